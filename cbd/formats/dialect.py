@@ -1,0 +1,153 @@
+"""How a table was saved: what separates its cells, how it spells numbers, and where it starts."""
+
+import csv
+import math
+import re
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+from statistics import mode
+from typing import NamedTuple
+
+from cbd.errors import DataError
+
+SAMPLE = 100  # the rows from which the layout is judged
+# "Na" is sodium, and "-" and "None" are common classes, so none of them is here.
+MISSING = {"", "?", "NA", "na", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "NULL", "null", "<NA>"}
+# A number as any country writes it, with or without thousands separators.
+NUMERAL = re.compile(r"[-+\u2212]?(?=[.,]?\d)(\d{1,3}([.,\s]\d{3})+|\d*)([.,]\d*)?([eE][-+]?\d+)?")
+AMBIGUOUS = re.compile(r"[-+\u2212]?[1-9]\d{0,2}[.,]\d{3}")  # about one, or about a thousand?
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+
+def read_lines(path: str) -> list[str]:
+    try:
+        text = Path(path).read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise DataError(f"{path} is not UTF-8 text. Save it as UTF-8 CSV.") from None
+    except FileNotFoundError:
+        raise DataError(f"{path} does not exist.") from None
+    except OSError as error:
+        raise DataError(f"{path} cannot be read: {error.strerror}.") from None
+    if "\0" in text:
+        raise DataError(f"{path} is not UTF-8 text. Save it as UTF-8 CSV.")
+    return text.split("\n")
+
+
+def quote(text: str) -> str:
+    """The user's text, short and safe enough for a message."""
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def to_number(cell: str, decimal_comma: bool) -> float:
+    """A cell's value: NaN if it is missing, and infinity if it is no usable number."""
+    if cell in MISSING:
+        return math.nan
+    if "_" in cell or (decimal_comma and "." in cell and AMBIGUOUS.fullmatch(cell)):
+        return math.inf
+    try:
+        return float((cell.replace(",", ".") if decimal_comma else cell).replace("\u2212", "-"))
+    except ValueError:
+        return math.inf
+
+
+def proves_decimal_mark(cell: str) -> bool:
+    """Whether the one comma or point in a cell cannot be there to set off thousands."""
+    return math.isfinite(to_number(cell, decimal_comma=True)) and not AMBIGUOUS.fullmatch(cell)
+
+
+def find_separator(lines: Iterable[str]) -> str:
+    """The first of tab, semicolon, comma and blank that most rows have outside quotes."""
+    top = "\n".join(islice(filter(str.strip, lines), SAMPLE))
+    rows = re.sub(r'"[^"]*"', "x", top).split("\n")
+    rows = rows[len(rows) // 2 :]  # clear of any title
+    # In "1,5 2,5" the commas are decimal marks.
+    comma = "" if any(re.search(r",\d+ +-?\d+,\d", row) for row in rows) else ","
+    for separator in f"\t;{comma} ":
+        if 2 * sum(separator in row.strip(" ") for row in rows) >= len(rows):
+            return separator
+    return "\t"  # one column
+
+
+def split_rows(path: str, lines: Iterable[str], separator: str) -> Iterator[Row]:
+    """The rows that are not empty, with their cells stripped."""
+    if separator == " ":
+        lines = (line.replace("\t", " ").strip() for line in lines)
+    ended = (line.rstrip(" ") + "\n" for line in lines)
+    reader = csv.reader(ended, delimiter=separator, skipinitialspace=True, strict=True)
+    line = 1
+    try:
+        for raw in reader:
+            if any(cells := list(map(str.strip, raw))):
+                yield Row(line, cells)
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise DataError(f"{path}, line {line}: {error}. Check its quotation marks.") from None
+
+
+class Layout:
+    """What the first rows show: the table's width, and which are titles, header and data."""
+
+    def __init__(self, top: list[Row], separator: str) -> None:
+        self.top = [row.cells for row in top]
+        self.separator = separator
+        body = self.top[len(top) // 2 :]  # clear of any title
+        # The most common width of the rows that hold numbers, or failing those, of all.
+        numbered = [row for row in self.top if any(map(NUMERAL.fullmatch, row))]
+        self.width = mode(map(len, (numbered or self.top) + body[1:]))
+        self.numeric = {i for row in body for i, cell in enumerate(row) if NUMERAL.fullmatch(cell)}
+
+    def find_header(self) -> int | None:
+        """The row above the numbers that names the most columns."""
+        scores = []
+        for row in self.top:
+            numbers = sum(map(bool, map(NUMERAL.fullmatch, row)))
+            if len(row) == self.width and 2 * numbers >= max(len(self.numeric), 1):
+                break
+            scores.append(0 if numbers else self.count_names(row))
+        return scores.index(max(scores)) if any(scores) else None
+
+    def count_names(self, row: list[str]) -> int:
+        """How many words a possible header has where the rows below have numbers."""
+        filled = sum(map(bool, row))
+        # Data frames leave the column of row numbers without a name.
+        full = 2 * (filled + (row[0] == "")) > self.width
+        # Blanks split any sentence, so there only the right number of words makes a header.
+        fits = self.separator != " " or (len(row) == self.width and row[0] != "#")
+        fits &= len(row) == self.width or not row[0].startswith("#")
+        if not (full and fits) or "?" in row:
+            return 0
+        names = sum(is_word(row[i]) for i in self.numeric or range(len(row)) if i < len(row))
+        return 0 if names == 1 and self.has_label(row) else names
+
+    def has_label(self, row: list[str]) -> bool:
+        """Whether a word of this row comes again in its column, as classes do."""
+        others = (other for other in self.top if other is not row)
+        return any(a == b and is_word(a) for o in others for a, b in zip(row, o, strict=False))
+
+    def is_title(self, row: list[str]) -> bool:
+        """Whether a row with no header under it is a line of prose."""
+        if self.width == 1 or self.has_label(row):
+            return False
+        alone = is_word(row[0]) and not any(row[1:])
+        if (
+            len(row) == self.width and row[0] != "#"
+        ):  # a spreadsheet pads its title with empty cells
+            return alone and 0 in self.numeric
+        sentence = self.separator == " " and 2 * sum(map(is_word, row)) > len(row)
+        return alone or sentence or row[0].startswith("#")
+
+    def may_be_one_column(self) -> bool:
+        """Whether the rows under a lone name read as well as numbers with decimal commas."""
+        pairs = all(re.fullmatch(r"-?\d+,\d+", self.separator.join(row)) for row in self.top[1:])
+        return len(self.top[0]) == 1 and pairs
+
+
+def is_word(cell: str) -> bool:
+    """Whether a cell is text, and not a mistyped number such as 5.l or 3cm."""
+    numberlike = re.match(r"[-+.,]*\d|[-+]?inf$", cell, re.IGNORECASE)
+    return cell not in MISSING and not numberlike and any(map(str.isalpha, cell))

@@ -1,0 +1,281 @@
+"""Tables of data, read as people save them and written as CSV."""
+
+import csv
+import io
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from itertools import chain, islice, takewhile
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cbd.errors import DataError
+from cbd.formats import dialect
+from cbd.formats.atomic import replacing
+from cbd.formats.dialect import AMBIGUOUS, MISSING, NUMERAL, Row, quote
+
+
+@dataclass(eq=False)
+class Table:
+    """Cells as they were typed. Columns count from 0 in code, and from 1 in messages."""
+
+    path: str
+    names: list[str] | None
+    cells: NDArray[Any] = field(repr=False)
+    lines: list[int] = field(repr=False)  # where each row is in the file
+    notes: list[str]  # what was skipped or assumed
+    decimal_comma: bool = False
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    @property
+    def width(self) -> int:
+        return int(self.cells.shape[1])
+
+    def title(self, column: int) -> str:
+        return (self.names and self.names[column]) or f"column {column + 1}"
+
+    def locate(self, row: int, column: int) -> str:
+        """A cell's place, for messages. Rows are numbered as in an editor or a spreadsheet."""
+        name = f" ({quote(self.names[column])})" if self.names else ""
+        return f"{self.path}, row {self.lines[row]}, column {column + 1}{name}"
+
+    def select(self, spec: str) -> list[int]:
+        """The columns of a list such as "species,1,64-70"."""
+        parts = [spec] if spec in (self.names or []) else spec.split(",")
+        return list(dict.fromkeys(chain.from_iterable(self._find(p.strip()) for p in parts)))
+
+    def is_numeric(self, column: int) -> bool:
+        """Whether every cell that is not missing is written as a number."""
+        unusable = self.cells[np.isinf(self._values(column)), column]
+        return all(map(NUMERAL.fullmatch, unusable))
+
+    def numbers(self, columns: Sequence[int], missing_ok: bool = False) -> NDArray[np.float64]:
+        """The columns' values. If `missing_ok`, a missing one is NaN."""
+        values = np.empty((len(self), len(columns)))
+        for i, column in enumerate(columns):
+            values[:, i] = self._values(column)
+        wrong = np.isinf(values) if missing_ok else ~np.isfinite(values)
+        if wrong.any():
+            row, i = divmod(int(wrong.argmax()), len(columns))
+            raise self._complaint(row, columns[i])
+        return values
+
+    def labels(self, column: int) -> list[str]:
+        labels: list[str] = self.cells[:, column].tolist()
+        for row, label in enumerate(labels):
+            if label in MISSING:
+                raise self._complaint(row, column)
+        return labels
+
+    def without_missing(self, columns: Sequence[int]) -> "Table":
+        """The rows that have a value in each of the columns."""
+        keep = np.ones(len(self), dtype=bool)
+        for column in columns:
+            keep &= ~np.isnan(self._values(column))
+        if keep.all():
+            return self
+        if not keep.any():
+            raise DataError(
+                f"{self.path}: every row has a missing value. Leave out its column with --ignore."
+            )
+        lines = np.array(self.lines)
+        note = f"{self.path}: left out rows with missing values: {_some(lines[~keep])}."
+        notes = [*self.notes, note]
+        return replace(self, cells=self.cells[keep], lines=lines[keep].tolist(), notes=notes)
+
+    def _find(self, part: str) -> Sequence[int]:
+        names = self.names or []
+        named = [i for i, name in enumerate(names) if part and name == part]
+        named = named or [
+            i for i, name in enumerate(names) if part and name.lower() == part.lower()
+        ]
+        span = re.fullmatch(r"(\d{1,9})(?:\s*-\s*(\d{1,9}))?", part)
+        first, last = (int(span[1]), int(span[2] or span[1])) if span else (0, 0)
+        numbered = list(range(first - 1, last)) if 1 <= first <= last <= self.width else []
+        if len(named) > 1 or (named and numbered and named != numbered):
+            raise DataError(
+                f"{self.path}: {quote(part)} could be column "
+                f"{' or '.join(str(i + 1) for i in sorted({*named, *numbered}))}. "
+                f"Give its place as a range, such as {named[0] + 1}-{named[0] + 1}."
+            )
+        if not (named or numbered):
+            known = f"named {_some([quote(n) for n in names], 20)}" if names else "with no header"
+            raise DataError(
+                f"{self.path} has no column {quote(part)}. "
+                f"Its columns are 1 to {self.width}, {known}."
+            )
+        return named or numbered
+
+    def _values(self, column: int) -> NDArray[np.float64]:
+        """`dialect.to_number` of a whole column, in bulk if nothing in it needs a closer look."""
+        cells: list[str] = self.cells[:, column].tolist()
+        text = "".join(cells)
+        if "_" not in text and not (self.decimal_comma and "." in text):
+            plain = [cell.replace(",", ".") for cell in cells] if self.decimal_comma else cells
+            with suppress(ValueError):
+                return np.array(plain, dtype=float)
+        value = {cell: dialect.to_number(cell, self.decimal_comma) for cell in set(cells)}
+        return np.array([value[cell] for cell in cells])
+
+    def _complaint(self, row: int, column: int) -> DataError:
+        cell, ignore = self.cells[row, column], f"leave the column out with --ignore {column + 1}"
+        if np.isnan(dialect.to_number(cell, self.decimal_comma)):
+            problem = f"the value is missing. Leave out such rows with --skip-missing, or {ignore}."
+        elif NUMERAL.fullmatch(cell) and re.search(r"[,\s]|\.\d{3}$", cell):
+            problem = (
+                f"{quote(cell)} may have a thousands separator or a decimal mark. "
+                f"Save the table with decimal points and no thousands separators, or {ignore}."
+            )
+        else:
+            problem = f"{quote(cell)} is not a finite number. Correct it, or {ignore}."
+            if row == 0 and not self.names:
+                problem += " If this row names the columns, give --header."
+        return DataError(f"{self.locate(row, column)}: {problem}")
+
+
+def read_table(path: str | os.PathLike[str], header: bool | None = None) -> Table:
+    """Read a table. Unless `header` says whether it has one, its first rows decide."""
+    path = os.fspath(path)
+    return parse_table(path, dialect.read_lines(path), header)
+
+
+def parse_table(path: str, text: list[str], header: bool | None = None) -> Table:
+    """The table in the lines of a file."""
+    separator = dialect.find_separator(text)
+    rows = dialect.split_rows(path, text, separator)
+    top = list(islice(rows, dialect.SAMPLE))
+    if not top:
+        raise DataError(f"{path} is empty.")
+    layout = dialect.Layout(top, separator)
+    found = None if header is False else layout.find_header()
+    start = len(list(takewhile(layout.is_title, layout.top))) if found is None else found
+    titles, top = top[:start], top[start:]
+    heading = top.pop(0) if top and (header or found is not None) else None
+    if not top:
+        raise DataError(f"{path} has no rows of data.")
+    if titles and not heading and header is None and layout.may_be_one_column():
+        raise DataError(
+            f"{path} may have a title over two columns, or one column with decimal commas. "
+            "Give --no-header for the first, or save it with decimal points."
+        )
+
+    cells, lines = _gather(path, chain(top, rows), layout.width)
+    table = Table(path, None, cells, lines, notes=[])
+    for line, title in titles:
+        words = quote(" ".join(filter(None, title)))
+        table.notes.append(f"{path}: skipped line {line} as a title: {words}.")
+    if heading and not header and (layout.count_names(heading.cells) < 2 or not layout.numeric):
+        table.notes.append(f"{path}: took line {heading.line} as the header; see --no-header.")
+    if header is None and not heading and _counts_up(top[0].cells):
+        table.notes.append(f"{path}: took line {lines[0]} as data; if it is not, give --header.")
+    if empty := [n for n in range(lines[0], lines[-1]) if not text[n - 1].strip(separator + ' "')]:
+        table.notes.append(f"{path}: skipped empty rows: {_some(empty)}.")
+    _name_columns(table, heading)
+    _drop_totals(table)
+    _find_decimal_mark(table, separator)
+    return table
+
+
+def _gather(path: str, rows: Iterable[Row], width: int) -> tuple[NDArray[Any], list[int]]:
+    """Rows as one array, which takes a quarter of the memory of Python's strings."""
+    lines = []
+
+    def checked() -> Iterator[list[str]]:
+        for line, cells in rows:
+            if len(cells) < width or any(cells[width:]):
+                raise DataError(
+                    f"{path}, line {line} has {len(cells)} cells where other rows have {width}. "
+                    "Correct or delete it; write ? for a missing value."
+                )
+            lines.append(line)
+            yield cells[:width]
+
+    cells = np.fromiter(chain.from_iterable(checked()), np.dtypes.StringDType())
+    return cells.reshape(-1, width), lines
+
+
+def _name_columns(table: Table, heading: Row | None) -> None:
+    """Apply the header, and drop the columns at the right that have neither name nor values."""
+    names = heading.cells if heading else []
+    named = max((i + 1 for i, name in enumerate(names) if name), default=0)
+    width = table.width
+    while width > named and (table.cells[:, width - 1] == "").all():
+        width -= 1
+    if width < table.width:
+        table.notes.append(f"{table.path}: skipped the empty columns after column {width}.")
+        table.cells = table.cells[:, :width]
+    if heading:
+        if not named <= width <= len(names):
+            raise DataError(
+                f"{table.path}, line {heading.line}: the header has {named} names, "
+                f"but the rows have {width} cells. Give each column one name."
+            )
+        table.names = names[:width]
+
+
+def _drop_totals(table: Table) -> None:
+    label = table.cells[-1, 0]
+    sums = label.lower().rstrip(":") in ("total", "totals", "sum") and len(table) > 1
+    if sums and label not in table.cells[:-1, 0].tolist():  # a word that recurs is a class
+        table.notes.append(f"{table.path}: skipped line {table.lines.pop()} as a row of totals.")
+        table.cells = table.cells[:-1]
+
+
+def _find_decimal_mark(table: Table, separator: str) -> None:
+    """Take commas as decimal marks if some cell shows that they are, and none that points are."""
+
+    def containing(mark: str) -> Iterator[str]:
+        for column in table.cells.T:
+            yield from column[np.strings.find(column, mark) >= 0]
+
+    if any(map(dialect.proves_decimal_mark, containing("."))):
+        return
+    if any(map(dialect.proves_decimal_mark, containing(","))):
+        table.decimal_comma = True
+        cell = next(filter(AMBIGUOUS.fullmatch, table.cells[: dialect.SAMPLE].ravel()), "")
+        example = f", so {cell} is {dialect.to_number(cell, True)}" if "," in cell else ""
+        table.notes.append(f"{table.path}: read commas in numbers as decimal marks{example}.")
+    elif separator == ";" and (cell := next(filter(AMBIGUOUS.fullmatch, containing(".")), None)):
+        # Where semicolons separate cells, points often separate thousands.
+        table.notes.append(f"{table.path}: read the point in {cell} as a decimal mark.")
+
+
+def _counts_up(cells: list[str]) -> bool:
+    """Whether a row's numbers run 0, 1, 2... or 2020, 2021, 2022..., as a header's may."""
+    counts = [int(cell) for cell in cells if cell.isdecimal() and len(cell) < 10]
+    return len(counts) >= max(3, len(cells) - 1) and bool((np.diff(counts) == 1).all())
+
+
+def _some(items: Sequence[object] | NDArray[Any], most: int = 5) -> str:
+    more = f" and {len(items) - most} more" if len(items) > most else ""
+    return ", ".join(map(str, items[:most])) + more
+
+
+def write_table(
+    path: str | os.PathLike[str], header: Sequence[str], rows: Iterable[Iterable[object]]
+) -> None:
+    """Write a CSV file, whole or not at all."""
+    with replacing(path) as stream:
+        text = io.TextIOWrapper(stream, "utf-8", "replace", newline="", write_through=True)
+        try:
+            writer = csv.writer(text, lineterminator="\n")
+            writer.writerows(map(_spell, row) for row in chain([header], rows))
+        finally:
+            text.detach()  # `replacing` closes the stream
+
+
+def _spell(value: object) -> str:
+    if isinstance(value, Integral | np.bool_):
+        return str(int(value))
+    if isinstance(value, Real):
+        return repr(float(value) + 0.0).removesuffix(".0")  # adding 0.0 turns -0.0 into 0.0
+    text = str(value)
+    formula = text.lstrip().startswith(("=", "+", "-", "@")) and not NUMERAL.fullmatch(text)
+    return "'" + text if formula else text

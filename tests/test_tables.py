@@ -1,0 +1,223 @@
+"""Tables are read as people save them, and nothing is dropped or retyped in silence."""
+
+import random
+from contextlib import suppress
+
+import numpy as np
+import pytest
+
+from cbd.errors import DataError
+from cbd.formats.tables import read_table, write_table
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, header=None):
+        path = tmp_path / "data.csv"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_table(path, header)
+
+    return read
+
+
+def values(table, **options):
+    return table.numbers(range(table.width), **options).tolist()
+
+
+@pytest.mark.parametrize(
+    ("text", "note"),
+    [
+        ("x,y,kind\n1.5,-2,a\n3,4,b\n", None),
+        ("\ufeffx,y,kind\r\n1.5,-2,a\r\n3,4,b\r\n\r\n", None),
+        ("x,y,kind\r1.5,\u22122,a\r3,4e0,b", None),
+        ("x\ty\tkind\n1.5\t-2\ta\n3\t4\tb\n", None),
+        ("  x   y kind\n1.5  -2 a \n  3   4 b\n", None),
+        ('"x", "y", "kind"\n"1.5", "-2", "a" \n3 , 4 , b\n', None),
+        ("x,y,kind,,\n1.5,-2,a\n3,4,b\n", None),
+        ("x;y;kind\n1,5;-2;a\n3;4;b\n", "decimal marks"),
+        ("x y kind\n1,5 -2,0 a\n3,0 4,0 b\n", "decimal marks"),
+        ('x,y,kind\n"1,5",-2,a\n3,4,b\n', "decimal marks"),
+        ("Plants; spring 2024\n\nx,y,kind\n1.5,-2,a\n3,4,b\n", "line 1 as a title"),
+        ("Plants,,\nRows:,2\nx,y,kind\n1.5,-2,a\n3,4,b\n", "line 2 as a title"),
+        ("All the plants we found\nx y kind\n1.5 -2 a\n3 4 b\n", "line 1 as a title"),
+        ("sep=;\nx;y;kind\n1.5;-2;a\n3;4;b\n", "'sep='"),
+        ("x,y,kind\n1.5,-2,a\n\n,,\n3,4,b\n", "empty rows: 3, 4"),
+        ("x,y,kind,,\n1.5,-2,a,,\n3,4,b,,\n", "empty columns after column 3"),
+        ("x,y,kind\n1.5,-2,a,\n3,4,b,\n", "empty columns after column 3"),
+        ("x,y,kind\n1.5,-2,a\n3,4,b\nTotal,2,\n", "line 4 as a row of totals"),
+    ],
+)
+def test_the_same_table_saved_in_many_ways(read, text, note):
+    table = read(text)
+    assert (table.names, table.width, len(table)) == (["x", "y", "kind"], 3, 2)
+    assert table.numbers([0, 1]).tolist() == [[1.5, -2], [3, 4]]
+    assert table.labels(2) == ["a", "b"]
+    assert note in " ".join(table.notes) if note else table.notes == []
+
+
+def test_a_text_column_makes_no_header(read):
+    table = read("5.1,3.5,setosa\n7.0,3.2,versicolor\n\n")
+    assert (table.names, table.lines, table.notes) == (None, [1, 2], [])
+    assert [table.is_numeric(column) for column in range(3)] == [True, True, False]
+    assert table.title(2) == "column 3"
+
+
+@pytest.mark.parametrize("title", ["Flowers", "Flowers,,", "# flowers, 1936"])
+def test_a_title_with_no_header(read, title):
+    table = read(f"{title}\n5,3,1\n7,3,2\n")
+    assert (table.names, table.lines) == (None, [2, 3])
+    assert "skipped line 1 as a title" in table.notes[0]
+
+
+@pytest.mark.parametrize(
+    "first", ["5.l,3,a", "x,3,a", "?,?,a", "?,x,c", "NA,NA,c", ",,a", ",,c", "5,,", "5.l,3.o,c"]
+)
+def test_a_damaged_first_row_is_still_data(read, first):
+    table = read(f"{first}\n4,3,a\n7,3,b\n6,2,b\n")
+    assert (table.names, table.lines) == (None, [1, 2, 3, 4])
+    with pytest.raises(DataError, match="row 1, column"):
+        table.numbers([0, 1])
+
+
+def test_a_doubtful_header_is_noted_and_can_be_settled(read):
+    assert read("l.5,a\n2,a\n3,b\n").names is None
+    assert "took line 1 as the header" in read("x,kind\n2,a\n3,b\n").notes[0]
+    assert "took line 1 as data" in read("0,1,2,kind\n5,3,1,a\n").notes[0]
+    assert read("0,1,2\n5,3,1\n", header=True).names == ["0", "1", "2"]
+    assert read("x,y\n5,3\n", header=False).labels(0) == ["x", "5"]
+
+
+@pytest.mark.parametrize("names", [["RI", "Na"], ["", "x"], ["label", "1x1"], ["#", "x"]])
+def test_unusual_headers(read, names):
+    assert read(",".join(names) + "\n0,5\n1,6\n").names == names
+
+
+def test_one_column(read):
+    table = read("petal length\n1.5\n2\n")
+    assert (table.names, values(table)) == (["petal length"], [[1.5], [2]])
+
+
+def test_quoted_cells_keep_separators_and_line_numbers(read):
+    table = read('1,"a; ""b"",\nc"\n2,007\n')
+    assert (table.labels(1), table.lines) == (['a; "b",\nc', "007"], [1, 3])
+
+
+def test_times_are_not_numbers(read):
+    table = read("Time;CO\n18.00.00;2,6\n19.00.00;1,234\n")
+    assert not table.is_numeric(0)
+    assert table.numbers([1]).tolist() == [[2.6], [1.234]]
+    assert table.notes[-1].endswith("so 1,234 is 1.234.")
+
+
+@pytest.mark.parametrize(
+    "text", ["1,234;2\n", '"1,234",2.5\n', "1.234;2,5\n", "1.234,5;2\n", "1,234;2,5;2.5\n"]
+)
+def test_thousands_are_not_guessed(read, text):
+    table = read(text)
+    assert table.is_numeric(0)
+    with pytest.raises(DataError, match=r"row 1, column 1: .* thousands separator"):
+        table.numbers([0])
+
+
+def test_a_point_between_semicolons_is_noted(read):
+    assert "the point in 1.234" in read("1.234;2\n").notes[0]
+
+
+def test_missing_values(read):
+    table = read("x,y\n1,2\n?,4\n5,\nNaN,NA\n")
+    assert table.is_numeric(0)
+    expected = [[1, 2], [np.nan, 4], [5, np.nan], [np.nan, np.nan]]
+    np.testing.assert_equal(values(table, missing_ok=True), expected)
+    for use in (lambda: table.numbers([1, 0]), lambda: table.labels(0)):
+        with pytest.raises(DataError, match=r"row 3, column 1 \('x'\).*--skip-missing.*--ignore 1"):
+            use()
+    kept = table.without_missing([0])
+    assert (kept.lines, kept.numbers([0]).tolist()) == ([2, 4], [[1], [5]])
+    assert kept.notes[0].endswith("missing values: 3, 5.")
+    assert (len(table), table.notes) == (4, [])
+    with pytest.raises(DataError, match="every row has a missing value"):
+        read("1,?\n2,?\n").without_missing([1])
+
+
+@pytest.mark.parametrize("cell", ["abc", "inf", "1e999", "1_0", "0x10", "5%"])
+def test_unusable_numbers(read, cell):
+    with pytest.raises(DataError, match=rf"data.csv, row 2, column 2: '{cell}' .* --ignore 2"):
+        values(read(f"1,2\n3,{cell}\n"), missing_ok=True)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "is empty"),
+        ("x,y\n", "no rows of data"),
+        ("1,2,3\n4,5\n6,7,8\n", "line 2 has 2 cells where other rows have 3"),
+        ("1,2\n3,4,5\n6,7,8\n", "line 1 has 2 cells"),
+        ("1 2\n3 4 5\n6 7 8\n", "line 1 has 2 cells"),
+        ("1,2\n" * 200 + "3,4,5\n", "line 201 has 3 cells"),
+        ("x,y\n1,2,3\n4,5,6\n", "the header has 2 names, but the rows have 3"),
+        ("x\n1,5\n2,25\n", "decimal commas"),
+        ('1,a\n2,"b\n3,c\n', "line 2: .* quotation marks"),
+        ("é,1".encode("latin-1"), "Save it as UTF-8 CSV"),
+        ("1,2".encode("utf-16-le"), "Save it as UTF-8 CSV"),
+    ],
+)
+def test_bad_files(read, content, message):
+    with pytest.raises(DataError, match=message):
+        read(content)
+
+
+def test_no_file(tmp_path):
+    with pytest.raises(DataError, match="does not exist"):
+        read_table(tmp_path / "absent.csv")
+    with pytest.raises(DataError, match="cannot be read"):
+        read_table(tmp_path)
+
+
+def test_select(read):
+    table = read('id,Size,"a, b",x-y,id\n1,2,3,4,5\n')
+    assert table.select("x-y, size,1-3") == [3, 1, 0, 2]
+    assert table.select("a, b") == [2]
+    for spec in ("0", "6", "4-2", "2-6", "weight", ""):
+        with pytest.raises(DataError, match=r"no column .* 1 to 5, named 'id', 'Size'"):
+            table.select(spec)
+    with pytest.raises(DataError, match="could be column 1 or 5"):
+        table.select("id")
+    with pytest.raises(DataError, match=r"could be column 1 or 2\. .* 2-2"):
+        read("0,1\n5,6\n", header=True).select("1")
+
+
+def test_write(tmp_path):
+    path = tmp_path / "out.csv"
+    rows = [[1.0, 0.1 + 0.2, "=1+1"], [np.int64(2**60), np.float64(-0.0), "-1"], [1e300, -2, "@é,"]]
+    write_table(path, ["a", "+b", "c"], rows)
+    assert path.read_bytes().decode() == (
+        "a,'+b,c\n1,0.30000000000000004,'=1+1\n1152921504606846976,0,-1\n1e+300,-2,\"'@é,\"\n"
+    )
+
+
+def test_numbers_survive_writing_exactly(tmp_path):
+    numbers = np.random.default_rng(0).normal(size=(50, 2)) * [1e-20, 1e20]
+    write_table(tmp_path / "out.csv", ["a", "b"], numbers)
+    assert values(read_table(tmp_path / "out.csv")) == numbers.tolist()
+
+
+def test_a_failed_write_keeps_the_old_file(tmp_path):
+    path = tmp_path / "out.csv"
+    path.write_text("old")
+    with pytest.raises(ZeroDivisionError):
+        write_table(path, ["a"], ([1 / n] for n in (1, 0)))
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_fuzz(read):
+    rng = random.Random(0)
+    pieces = [*'0123,,;;\t  \n\n\n\r".-?#e_é²', "1,5", "1.234", "x,y\n", "1,2\n", "nan", "Total"]
+    for _ in range(1500):
+        with suppress(DataError):
+            text = "".join(rng.choices(pieces, k=rng.randrange(25)))
+            table = read(text, rng.choice([None, None, True, False]))
+            assert len(table) and table.cells.shape == (len(table), table.width)
+            assert table.names is None or len(table.names) == table.width
+            columns = table.select(rng.choice(["1", f"1-{table.width}", "x", text]))
+            table.is_numeric(columns[0])
+            assert np.isfinite(table.without_missing(columns).numbers(columns)).all()
