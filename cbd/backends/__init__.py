@@ -1,0 +1,95 @@
+"""The back ends, and the choice between them."""
+
+from math import prod
+from typing import Literal, TypeAlias, get_args
+
+from cbd.backends.base import Runner
+from cbd.backends.python import PythonCode
+from cbd.blocks import Function, Loop, MatMul, Solve, Source, State
+from cbd.errors import DiagramError
+from cbd.graph import Node
+from cbd.program import Program, Routine
+
+Backend: TypeAlias = Literal["auto", "python", "native"]
+
+# Rough times in seconds. They decide only how soon a result comes.
+PYTHON_SCALAR, PYTHON_ARRAY, ELEMENT = 25e-9, 1.2e-6, 0.5e-9  # a block, a block, an element
+LOAD_LLVM, COMPILE_SCALAR, COMPILE_ARRAY = 0.03, 25e-6, 1e-3  # once, a block, a block
+OPTIMISE_SCALAR, GAIN_SCALAR = 150e-6, 0.5e-9  # what optimising a block costs, and saves a step
+ALWAYS_OPTIMISED = 1000  # blocks
+TYPICAL_ROUNDS = 10  # of a Loop that may stop early
+
+
+def python_code(program: Program) -> PythonCode:
+    code: PythonCode | None = program.compiled.get("python")
+    return code or program.compiled.setdefault("python", PythonCode(program))
+
+
+def python_seconds(routine: Routine, worst: bool = False) -> float:
+    """About how long a step takes in Python."""
+
+    def seconds(node: Node) -> float:
+        block, sizes = node.block, [prod(x.shape) for x in (node, *node.inputs)]
+        if isinstance(block, Loop):
+            rounds = block.limit if worst or not block.until else min(block.limit, TYPICAL_ROUNDS)
+            return rounds * (PYTHON_SCALAR + python_seconds(routine.bodies[node], worst))
+        if isinstance(block, Function):
+            return 1.0 if worst else 0.0  # unknown, and the same in every back end
+        if isinstance(block, MatMul | Solve):
+            sizes.append(sizes[0] * node.inputs[0].shape[-1] // 8)
+        return PYTHON_ARRAY + ELEMENT * max(sizes) if max(sizes) > 1 else PYTHON_SCALAR
+
+    return 4 * PYTHON_SCALAR + sum(map(seconds, routine.step))
+
+
+class Costs:
+    def __init__(self, program: Program) -> None:
+        blocks = list(program.blocks())
+        arrays = sum(
+            any(x.shape for x in (node, *node.inputs))
+            and not isinstance(node.block, Source | State)
+            for node in blocks
+        )
+        self.blocks = len(blocks)
+        self.scalar = not any(node.shape for node in blocks)
+        self.step = python_seconds(program)
+        self.worst_step = python_seconds(program, worst=True)
+        self.compiling = LOAD_LLVM + COMPILE_SCALAR * len(blocks) + COMPILE_ARRAY * arrays
+        self.steps = 0  # asked of this program so far, by every run
+
+
+class Chooser:
+    """Picks the code that runs each stretch of one simulation."""
+
+    def __init__(self, program: Program, backend: Backend) -> None:
+        if backend not in get_args(Backend):
+            raise DiagramError(f'backend is "auto", "python" or "native", not {backend!r}.')
+        self.program, self.backend = program, backend
+        if "costs" not in program.compiled:
+            program.compiled["costs"] = Costs(program)
+        self.costs: Costs = program.compiled["costs"]
+        self.name = "native" if backend == "native" else "python"
+        self.steps = 0
+        self.runners: dict[bool, Runner] = {}
+
+    def runner(self, steps: int) -> Runner:
+        costs = self.costs
+        self.steps += steps
+        costs.steps += steps
+        # Scalars give the same bits in every back end, so earlier runs may count toward compiling.
+        # Arrays agree only to rounding, and a result must not depend on what ran before.
+        work = costs.steps if costs.scalar else self.steps
+        if self.backend == "auto" and work * costs.step > costs.compiling:
+            self.name = "native"
+        if self.name == "python":
+            return python_code(self.program).run
+        optimise = costs.blocks <= ALWAYS_OPTIMISED or work * GAIN_SCALAR > OPTIMISE_SCALAR
+        if optimise not in self.runners:
+            from cbd.backends.native import native_runner  # loads LLVM
+
+            self.runners[optimise] = native_runner(self.program, optimise)
+        return self.runners[optimise]
+
+    def steps_within(self, seconds: float) -> int:
+        """A number of steps that is safe to run before any has been timed."""
+        return int(seconds / self.costs.worst_step) or 1

@@ -1,0 +1,78 @@
+"""Which arrays are never stored, because the loop that needs them computes them as it goes."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+
+from cbd import blocks
+from cbd.blocks import Adder, Elementwise, MatMul, Product, Source, State
+from cbd.graph import Node
+
+DEEPEST = 24  # blocks fused in a chain; generating them recurses once for each
+MEMORY = None  # the "loop" of a reader that needs the array stored
+
+
+def is_view(node: Node) -> bool:
+    """It only renumbers its input's elements."""
+    if isinstance(node.block, blocks.Take):
+        return not node.inputs[1].shape
+    return isinstance(
+        node.block, blocks.Reshape | blocks.Transpose | blocks.Slice | blocks.Broadcast
+    )
+
+
+def is_pointwise(node: Node) -> bool:
+    """Each of its elements costs a few operations. So it is for a product with one term."""
+    if isinstance(node.block, MatMul):
+        return bool(node.inputs[0].shape[-1] == 1)
+    return isinstance(node.block, Elementwise)
+
+
+def is_cheap(node: Node) -> bool:
+    """A matrix such as `x - w` or an outer product, which is quicker to redo than to store."""
+    whole = [source for source in node.inputs if source.shape == node.shape]
+    return (
+        len(node.shape) > 1
+        and isinstance(node.block, Adder | Product | MatMul)
+        and len(node.inputs) <= 2
+        and len(whole) <= 1
+        and all(isinstance(source.block, Source | State) for source in whole)
+    )
+
+
+def reads_once(node: Node, source: Node) -> bool:
+    """Whether a block reads each element of an input just once."""
+    block = node.block
+    if isinstance(block, blocks.Reduce):
+        return not block.operation.startswith("arg")
+    if isinstance(block, Elementwise):
+        return bool(source.shape == node.shape) and not is_view(node)
+    return isinstance(block, blocks.Concatenate | State)
+
+
+def fused(order: Sequence[Node], readers: Iterable[tuple[Node, Hashable]]) -> set[Node]:
+    """The blocks of `order` to fuse. `readers` pairs blocks with the later loops that read them.
+
+    A block joins a loop if all its readers are in that loop.
+    """
+    loops: dict[Node, set[Hashable]] = defaultdict(set)
+    depth: dict[Node, int] = defaultdict(int)
+    for node, loop in readers:
+        loops[node].add(loop)
+    result = set()
+    for node in reversed(order):
+        loop = node
+        if node.shape and depth[node] < DEEPEST:
+            if is_view(node):
+                result.add(node)
+            elif is_pointwise(node) and MEMORY not in loops[node]:
+                if len(loops[node]) == 1:
+                    result.add(node)
+                    (loop,) = loops[node]
+                elif is_cheap(node):
+                    result.add(node)
+                    loop = MEMORY
+        for source in node.inputs[1:] if isinstance(node.block, State) else node.inputs:
+            if source.shape:
+                loops[source].add(loop if reads_once(node, source) else MEMORY)
+                depth[source] = max(depth[source], depth[node] + 1 if node in result else 0)
+    return result

@@ -1,0 +1,273 @@
+"""Each primitive as loops: the native twin of its Python line."""
+
+from collections.abc import Callable, Sequence
+from functools import partial, reduce, singledispatch
+from math import nan, prod
+from typing import Any
+
+from cbd import blocks
+from cbd.backends.nests import ZERO, At, Nests, Tensor, offset, scalar
+from cbd.backends.printer import Index, Printer, Value
+from cbd.blocks import Shape
+
+
+def formula(block: blocks.Block, n: Nests, x: Sequence[Value]) -> Value:
+    """One element of a block that works element by element."""
+    p = n.p
+    zero, one = p.number(0), p.number(1)
+    match block:
+        case blocks.Adder(signs=signs):
+            total = x[0] if signs[0] == "+" else p.op("negate", x[0])
+            for sign, term in zip(signs[1:], x[1:], strict=True):
+                total = p.op(sign, total, term)
+            return total
+        case blocks.Product():
+            return reduce(partial(p.op, "*"), x)
+        case blocks.Divide():
+            return p.op("/", *x)
+        case blocks.Math(function=name):
+            return n.combine(name, *x) if len(x) == 2 else p.op(name, *x)
+        case blocks.HardLimit(at_zero=tie, tolerance=band):
+            low = p.op("select", p.op("<", x[0], p.number(-band)), p.number(-1), p.number(tie))
+            return unless_nan(p, p.op("select", p.op(">", x[0], p.number(band)), one, low), *x)
+        case blocks.Compare(relation=relation):
+            return unless_nan(p, p.op("select", p.op(relation, *x), one, zero), *x)
+        case blocks.Select():
+            return unless_nan(p, p.op("select", p.op("!=", x[0], zero), x[1], x[2]), x[0])
+        case blocks.Check():
+            return p.op("select", p.op(">", p.op("absolute", x[0]), zero), one, p.number(nan))
+        case blocks.Wire() | blocks.Broadcast():
+            return x[0]
+    raise NotImplementedError(f"{block.kind} has no native form.")
+
+
+def unless_nan(p: Printer, value: Value, *inputs: Value) -> Value:
+    return p.op("select", p.op("unordered", inputs[0], inputs[-1]), p.number(nan), value)
+
+
+def derived(shape: Shape, element: Callable[[At], Value], *x: Tensor, **traits: Any) -> Tensor:
+    """A tensor that reads others at indices other than its own."""
+    return Tensor(shape, element, reads={node: False for t in x for node in t.reads}, **traits)
+
+
+@singledispatch
+def kernel(block: blocks.Block, n: Nests, shape: Shape, x: Sequence[Tensor]) -> Tensor:
+    """The block's output. Nothing is printed until an element is asked for, where that can wait."""
+    key = object()
+
+    def element(at: At) -> Value:
+        if (key, at) not in n.p.known:
+            value = formula(block, n, [t.broadcast(shape, at) for t in x])
+            n.p.known[key, at] = value
+        return n.p.known[key, at]
+
+    reads: dict[Any, bool] = {}
+    for t in x:
+        for node, aligned in t.reads.items():
+            reads[node] = reads.get(node, True) and aligned and t.shape == shape
+    flat = all(t.flat and t.shape in ((), shape) for t in x)
+    return Tensor(shape, element, flat=flat, transposed=any(t.transposed for t in x), reads=reads)
+
+
+@kernel.register
+def wire(block: blocks.Wire, n: Nests, shape: Shape, x: Sequence[Tensor]) -> Tensor:
+    return x[0]
+
+
+@kernel.register
+def reshape(block: blocks.Reshape, n: Nests, shape: Shape, x: Sequence[Tensor]) -> Tensor:
+    return reshaped(n, x[0], shape)
+
+
+def reshaped(n: Nests, x: Tensor, shape: Shape) -> Tensor:
+    if shape == x.shape:
+        return x
+    if [size for size in shape if size > 1] != [size for size in x.shape if size > 1]:
+        x = n.keep(x)
+    if x.address:
+        return n.stored(shape, x.address, dict.fromkeys(x.reads, False))
+
+    def element(at: At) -> Value:  # only axes of length 1 come or go
+        long = (i for size, i in zip(shape, at, strict=True) if size > 1)
+        return x(*[next(long) if size > 1 else ZERO for size in x.shape])
+
+    return derived(shape, element, x, transposed=x.transposed)
+
+
+@kernel.register
+def transpose(block: blocks.Transpose, n: Nests, shape: Shape, x: Sequence[Tensor]) -> Tensor:
+    return transposed(n, x[0], block.axes)
+
+
+def transposed(n: Nests, x: Tensor, axes: Sequence[int] = (1, 0)) -> Tensor:
+    shape = tuple(x.shape[axis] for axis in axes)
+    long = [axis for axis in axes if x.shape[axis] > 1]
+    if long == sorted(long):
+        return reshaped(n, x, shape)
+    back = [axes.index(axis) for axis in range(len(axes))]
+    return derived(shape, lambda at: x(*[at[i] for i in back]), x, transposed=not x.transposed)
+
+
+@kernel.register
+def sliced(block: blocks.Slice, n: Nests, shape: Shape, x: Sequence[Tensor]) -> Tensor:
+    def element(at: At) -> Value:
+        i = at[block.axis].times(block.step).plus(block.start)
+        return x[0](*at[: block.axis], i, *at[block.axis + 1 :])
+
+    return derived(shape, element, *x, transposed=x[0].transposed)
+
+
+@kernel.register
+def concatenate(block: blocks.Concatenate, n: Nests, shape: Shape, x: Sequence[Tensor]) -> Tensor:
+    result = corner = n.allocate(shape)
+    for piece in x:
+        for at in n.every(piece.shape):
+            n.p.store(corner.plus(offset(shape, at)), piece(*at))
+        corner = corner.plus(piece.shape[block.axis] * prod(shape[block.axis + 1 :]))
+    return n.stored(shape, result)
+
+
+def position(p: Printer, index: Value, size: int) -> tuple[Value, Index]:
+    """Whether an index is a position, and one that is in range even if it is not."""
+    zero, end = p.number(0), p.number(size)
+    i = p.op("select", p.op("<", index, zero), p.op("+", index, end), index)
+    inside = p.op("and", p.op(">=", i, zero), p.op("<", i, end))
+    valid = p.op("and", inside, p.op("==", index, p.op("floor", index)))
+    return valid, p.index_of(p.op("select", valid, i, zero))
+
+
+@kernel.register
+def take(block: blocks.Take, n: Nests, shape: Shape, x: Sequence[Tensor]) -> Tensor:
+    (source, indices), axis, p = x, block.axis, n.p
+    others = source.shape[:axis] + source.shape[axis + 1 :]
+
+    def layer(index: Value) -> Tensor:
+        valid, i = position(p, index, source.shape[axis])
+
+        def element(at: At) -> Value:
+            return p.op("select", valid, source(*at[:axis], i, *at[axis:]), p.number(nan))
+
+        return derived(others, element, source, transposed=source.transposed)
+
+    if not indices.shape:
+        return layer(indices())
+    result = n.allocate(shape)
+    for pick in n.every(indices.shape, lanes=False):
+        taken = layer(indices(*pick))
+        for at in n.every(others):
+            p.store(result.plus(offset(shape, (*at[:axis], *pick, *at[axis:]))), taken(*at))
+    return n.stored(shape, result)
+
+
+@kernel.register
+def add_at(block: blocks.AddAt, n: Nests, shape: Shape, x: Sequence[Tensor]) -> Tensor:
+    (source, indices, amount), axis, p = x, block.axis, n.p
+    result = n.copy(source)
+    assert result.address
+    faults = p.variable(p.number(0))
+    for pick in n.every(indices.shape, lanes=False):
+        valid, i = position(p, indices(*pick), shape[axis])
+        p.set(faults, p.op("select", valid, p.get(faults), p.number(1)))
+        for at in n.every(shape[:axis] + shape[axis + 1 :]):
+            place = result.address.plus(offset(shape, (*at[:axis], i, *at[axis:])))
+            p.store(place, p.op("+", p.load(place), amount(*at[:axis], *pick, *at[axis:])))
+    with p.when(p.op(">", p.get(faults), p.number(0))):
+        n.write([(result.address, Tensor(shape, lambda at: p.number(nan), flat=True))])
+    return result
+
+
+@kernel.register
+def reduction(block: blocks.Reduce, n: Nests, shape: Shape, x: Sequence[Tensor]) -> Tensor:
+    (source,), axis, p = x, block.axis, n.p
+    size = source.shape[axis]
+    name = {"sum": "+", "min": "minimum", "max": "maximum"}[block.operation.removeprefix("arg")]
+    innermost = prod(source.shape[axis + 1 :]) == 1  # then the lanes run along the reduced axis
+
+    def element(at: At) -> Value:
+        def term(k: Index) -> Value:
+            return source(*at[:axis], k, *at[axis:])
+
+        def place(k: Index) -> Value:
+            return p.op("select", p.op("==", term(k), best), p.value_of(k), p.number(size))
+
+        lanes = None if innermost else max(i.lanes for i in at)
+        [best] = n.fold(name, size, lambda k: [term(k)], lanes=lanes)
+        if not block.operation.startswith("arg"):
+            return best
+        [first] = n.fold("minimum", size, lambda k: [place(k)], lanes=lanes)
+        return unless_nan(p, first, best)
+
+    if not shape:
+        return scalar(element(()))
+    result = n.allocate(shape)
+    for at in n.every(shape, lanes=not innermost):
+        p.store(result.plus(offset(shape, at)), element(at))
+    return n.stored(shape, result)
+
+
+@kernel.register
+def matmul(block: blocks.MatMul, n: Nests, shape: Shape, x: Sequence[Tensor]) -> Tensor:
+    inner = x[1].shape[0]
+    a = reshaped(n, x[0], (prod(x[0].shape) // inner, inner))
+    b = reshaped(n, x[1], (inner, prod(x[1].shape) // inner))
+    if (b.shape[1] == 1 and a.transposed) or (a.shape[0] == 1 and b.transposed):
+        a, b = transposed(n, b), transposed(n, a)  # the same vector, read along memory
+    return reshaped(n, product(n, a, b), shape)
+
+
+def product(n: Nests, a: Tensor, b: Tensor) -> Tensor:
+    p, (height, inner), width = n.p, a.shape, b.shape[1]
+    shape = (height, width)
+    if inner == 1:
+        return derived(shape, lambda at: p.op("*", a(at[0], ZERO), b(ZERO, at[1])), a, b)
+    if b.transposed:
+        b = n.copy(b)
+
+    def terms(rows: list[Index], j: Index, k: Index) -> list[tuple[Value, Value]]:
+        shared = b(k, j)
+        return [(a(i, k), shared) for i in rows]
+
+    result = n.allocate(shape)
+    for j in n.along(width, lanes=True):
+        for rows in n.tiles(height):
+            lanes = None if width == 1 else j.lanes
+            totals = n.fold("+", inner, partial(terms, rows, j), len(rows), lanes)
+            for i, total in zip(rows, totals, strict=True):
+                p.store(result.plus(offset(shape, (i, j))), total)
+    return n.stored(shape, result)
+
+
+@kernel.register
+def solve(block: blocks.Solve, n: Nests, shape: Shape, x: Sequence[Tensor]) -> Tensor:
+    """Gauss-Jordan elimination with partial pivoting, on whole rows of [matrix | right]."""
+    p, size = n.p, shape[0]
+    right = reshaped(n, x[1], (size, prod(shape[1:])))
+    width = size + right.shape[1]
+    table = kernel(blocks.Concatenate(2, 1), n, (size, width), [x[0], right])
+
+    def set_row(i: Index, value: Callable[[Index], Value]) -> None:
+        assert table.address
+        for j in n.along(width, lanes=True):
+            p.store(table.address.plus(offset(table.shape, (i, j))), value(j))
+
+    def eliminate(column: Index) -> None:
+        largest, pivot = p.variable(p.number(-1)), p.variable(p.value_of(column))
+        for i in n.along(size):
+            magnitude, free = p.op("absolute", table(i, column)), p.value_of(i)
+            below = p.op(">=", free, p.value_of(column))
+            better = p.op("and", below, p.op(">", magnitude, p.get(largest)))
+            p.set(largest, p.op("select", better, magnitude, p.get(largest)))
+            p.set(pivot, p.op("select", better, free, p.get(pivot)))
+        best = p.index_of(p.get(pivot))
+        regular = p.op(">", p.get(largest), p.number(0))
+        scale = p.op("select", regular, table(best, column), p.number(nan))
+        unit = n.copy(Tensor((width,), lambda at: p.op("/", table(best, *at), scale)))
+        set_row(best, partial(table, column))
+        for i in n.along(size):
+            factor = p.op("negate", table(i, column))
+            set_row(i, lambda j, i=i, by=factor: p.op("fma", by, unit(j), table(i, j)))  # type: ignore[misc]
+        set_row(column, unit)
+
+    for column in n.along(size):
+        eliminate(column)
+    return reshaped(n, kernel(blocks.Slice(1, size, width), n, right.shape, [table]), shape)

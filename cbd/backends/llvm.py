@@ -1,0 +1,213 @@
+"""The printer for LLVM IR. Array loops are printed as vectors, so no vectoriser has to guess."""
+
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import reduce
+from itertools import count
+from math import inf
+
+from cbd.backends.printer import Address, Index, Printer, Value
+
+ARITHMETIC = {"+": "fadd", "-": "fsub", "*": "fmul", "/": "fdiv", "negate": "fneg"}
+LOGIC = {"and": "and", "or": "or"}
+RELATIONS = {
+    "<": "olt", "<=": "ole", "==": "oeq", "!=": "une", ">=": "oge", ">": "ogt", "unordered": "uno",
+}  # fmt: skip
+# Exact, or in the case of "fma" used only inside array reductions.
+INTRINSICS = {
+    "absolute": "fabs", "sqrt": "sqrt", "floor": "floor", "ceil": "ceil", "trunc": "trunc",
+    "rint": "rint", "fma": "fmuladd",
+}  # fmt: skip
+# Any other function is the C library's, as in Python's `math`. These have another name there.
+C_NAMES = {"arcsin": "asin", "arccos": "acos", "arctan": "atan", "arctan2": "atan2", "power": "pow"}
+
+
+def type_of(value: Value, element: str | None = None) -> str:
+    element = element or ("i1" if value.truth else "double")
+    return element if value.lanes == 1 else f"<{value.lanes} x {element}>"
+
+
+def typed(*values: Value) -> str:
+    return ", ".join(f"{type_of(value)} {value.text}" for value in values)
+
+
+def suffix(value: Value) -> str:
+    return "f64" if value.lanes == 1 else f"v{value.lanes}f64"
+
+
+class LLVM(Printer):
+    def __init__(self, register: int) -> None:
+        """`register` is how many numbers a SIMD register holds."""
+        super().__init__()
+        self.lanes, self.rows = 2 * register, 8 if register == 8 else 4
+        self.declarations: dict[str, None] = {}
+        self.entry: list[str] = []
+        self.lines: list[str] = []
+        self.exits: list[str] = []
+        self.numbers = count()
+        self.bad = self.variable(Value("false", truth=True))
+
+    def module(self, parameters: str) -> str:
+        head = [*self.declarations, f"define void @run({parameters}) {{"]
+        return "\n".join([*head, *self.entry, *self.lines, "ret void", "}"])
+
+    def emit(self, instruction: str, lanes: int = 1, truth: bool = False) -> Value:
+        name = f"%v{next(self.numbers)}"
+        self.lines.append(f"{name} = {instruction}")
+        return Value(name, lanes, truth)
+
+    def label(self, name: str) -> None:
+        self.lines.append(f"{name}:")
+        self.known.clear()
+
+    def number(self, value: float) -> Value:
+        return Value("0x" + struct.pack(">d", value).hex())
+
+    def spread(self, value: Value, lanes: int) -> Value:
+        if value.lanes == lanes:
+            return value
+        vector = type_of(value._replace(lanes=lanes))
+        first = self.emit(f"insertelement {vector} poison, {typed(value)}, i32 0").text
+        every = f"shufflevector {vector} {first}, {vector} poison, <{lanes} x i32> zeroinitializer"
+        return self.emit(every, lanes, value.truth)
+
+    def lane(self, value: Value, i: int) -> Value:
+        return value if value.lanes == 1 else self.emit(f"extractelement {typed(value)}, i32 {i}")
+
+    def gather(self, values: list[Value]) -> Value:
+        vector = Value("poison", len(values))
+        for i, value in enumerate(values):
+            vector = self.emit(f"insertelement {typed(vector, value)}, i32 {i}", len(values))
+        return vector
+
+    def call(self, name: str, *x: Value, lanes: int = 1, flags: str = "", after: str = "") -> Value:
+        result = type_of(Value("", lanes))
+        self.declarations[f"declare {result} @{name}({', '.join(map(type_of, x))})"] = None
+        return self.emit(f"call {flags} {result} @{name}({typed(*x)}) {after}", lanes)
+
+    def op(self, name: str, *operands: Value) -> Value:
+        lanes = max(value.lanes for value in operands)
+        x = [self.spread(value, lanes) for value in operands] if lanes > 1 else operands
+        listed = f"{type_of(x[0])} {', '.join([value.text for value in x])}"
+        if name in ARITHMETIC:
+            return self.emit(f"{ARITHMETIC[name]} {listed}", lanes)
+        if name in RELATIONS:
+            return self.emit(f"fcmp {RELATIONS[name]} {listed}", lanes, truth=True)
+        if name in LOGIC:
+            return self.emit(f"{LOGIC[name]} {listed}", lanes, truth=True)
+        if name == "select":
+            return self.emit(f"select {typed(*x)}", lanes)
+        if name in INTRINSICS:
+            return self.call(f"llvm.{INTRINSICS[name]}.{suffix(x[0])}", *x, lanes=lanes)
+        # As a builtin, pow(x, 0.5) would become sqrt(x), which differs in the last bit.
+        results = [
+            self.call(C_NAMES.get(name, name), *[self.lane(v, i) for v in x], after="nobuiltin")
+            for i in range(lanes)
+        ]
+        return self.gather(results) if lanes > 1 else results[0]
+
+    def across(self, name: str, vector: Value) -> Value:
+        if vector.lanes == 1:
+            return vector
+        if name == "+":
+            intrinsic = f"llvm.vector.reduce.fadd.{suffix(vector)}"
+            return self.call(intrinsic, self.number(-0.0), vector, flags="reassoc")
+        return self.call(f"llvm.vector.reduce.f{name}.{suffix(vector)}", vector, flags="nsz")
+
+    def integer(self, index: Index) -> str:
+        """The index of the first lane."""
+        terms = [
+            i if by == 1 else self.emit(f"mul nsw i64 {i}, {by}").text for i, by in index.terms
+        ]
+        terms += [str(index.offset)] if index.offset or not terms else []
+        return reduce(lambda a, b: self.emit(f"add nsw i64 {a}, {b}").text, terms)
+
+    def pointer(self, address: Address) -> str:
+        at = self.integer(address.at)
+        return self.emit(f"getelementptr inbounds double, ptr {address.pointer}, i64 {at}").text
+
+    def each_lane(self, address: Address) -> list[Address]:
+        index = address.at
+        first = Address(address.pointer, index._replace(lanes=1, stride=0))
+        return [first.plus(i * index.stride) for i in range(index.lanes)]
+
+    def load(self, address: Address) -> Value:
+        lanes = address.at.lanes
+        if lanes > 1 and address.at.stride != 1:
+            return self.gather([self.load(lane) for lane in self.each_lane(address)])
+        kind = type_of(Value("", lanes))
+        return self.emit(f"load {kind}, ptr {self.pointer(address)}, align 8", lanes)
+
+    def store(self, address: Address, value: Value) -> None:
+        if address.at.lanes > 1 and address.at.stride != 1:
+            for i, lane in enumerate(self.each_lane(address)):
+                self.store(lane, self.lane(value, i))
+            return
+        value = self.spread(value, address.at.lanes)
+        self.lines.append(f"store {typed(value)}, ptr {self.pointer(address)}, align 8")
+
+    def variable(self, value: Value, lanes: int = 1) -> Value:
+        variable = Value(f"%v{next(self.numbers)}", lanes, value.truth)
+        self.entry.append(f"{variable.text} = alloca {type_of(variable)}")
+        self.set(variable, value)
+        return variable
+
+    def get(self, variable: Value) -> Value:
+        return self.emit(f"load {type_of(variable)}, ptr {variable.text}", *variable[1:])
+
+    def set(self, variable: Value, value: Value) -> None:
+        value = self.spread(value, variable.lanes)
+        self.lines.append(f"store {typed(value)}, ptr {variable.text}")
+
+    def index_of(self, value: Value) -> Index:
+        return Index(terms=((self.emit(f"fptosi {typed(value)} to i64").text, 1),))
+
+    def value_of(self, index: Index) -> Value:
+        first = self.emit(f"sitofp i64 {self.integer(index)} to double")
+        if index.lanes == 1:
+            return first
+        steps = typed(*(self.number(i * index.stride) for i in range(index.lanes)))
+        return self.op("+", first, Value(f"<{steps}>", index.lanes))
+
+    @contextmanager
+    def loop(self, positions: range | None = None) -> Iterator[Index]:
+        name = f"loop{next(self.numbers)}"
+        start, step = (positions.start, positions.step) if positions else (0, 1)
+        self.lines += [f"br label %{name}.before", f"{name}.before:", f"br label %{name}"]
+        self.label(name)
+        i = self.emit(f"phi i64 [{start}, %{name}.before], [%{name}.next, %{name}.again]").text
+        self.exits.append(f"{name}.after")
+        yield Index(terms=((i, 1),))
+        self.lines += [f"br label %{name}.again", f"{name}.again:"]
+        self.lines += [f"%{name}.next = add nsw i64 {i}, {step}"]
+        more = (
+            self.emit(f"icmp slt i64 %{name}.next, {positions.stop}").text if positions else "true"
+        )
+        self.lines.append(f"br i1 {more}, label %{name}, label %{name}.after")
+        self.label(self.exits.pop())
+
+    def leave(self, condition: Value) -> None:
+        name = f"stay{next(self.numbers)}"
+        self.lines.append(f"br {typed(condition)}, label %{self.exits[-1]}, label %{name}")
+        self.label(name)
+
+    @contextmanager
+    def when(self, condition: Value) -> Iterator[None]:
+        name = f"when{next(self.numbers)}"
+        self.lines.append(f"br {typed(condition)}, label %{name}, label %{name}.after")
+        self.label(name)
+        yield
+        self.lines.append(f"br label %{name}.after")
+        self.label(f"{name}.after")
+
+    def watch(self, value: Value) -> None:
+        size, limit = self.op("absolute", value), self.spread(self.number(inf), value.lanes)
+        bad = self.emit(f"fcmp ueq {typed(size)}, {limit.text}", value.lanes, truth=True)
+        if value.lanes > 1:
+            bits = self.emit(f"bitcast {typed(bad)} to i{value.lanes}").text
+            bad = self.emit(f"icmp ne i{value.lanes} {bits}, 0", truth=True)
+        self.set(self.bad, self.op("or", self.failed(), bad))
+
+    def failed(self) -> Value:
+        return self.get(self.bad)

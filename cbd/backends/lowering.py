@@ -1,0 +1,132 @@
+"""A routine as straight-line code and fused loop nests, for any printer."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from math import prod
+from typing import Protocol
+
+from cbd.backends.fusion import MEMORY, fused
+from cbd.backends.kernels import formula, kernel
+from cbd.backends.nests import Nests, Tensor, scalar
+from cbd.backends.printer import Address, Value
+from cbd.blocks import Check, Constant, Delay, Elementwise, Loop, Result, Shape, Source
+from cbd.graph import Node
+from cbd.program import Program, Routine, is_literal
+
+
+class Host(Protocol):
+    """What lies outside the generated code."""
+
+    def source(self, node: Node) -> Address:
+        """Where a source's value is at this step."""
+
+    def delegate(self, node: Node, inputs: Sequence[Tensor]) -> Tensor | None:
+        """The output of a block that the host computes itself, or None."""
+
+
+class Lowering:
+    def __init__(self, routine: Routine, nests: Nests, host: Host) -> None:
+        self.routine, self.n, self.p, self.host = routine, nests, nests.p, host
+        self.values: dict[Node, Tensor] = {}
+        self.results: dict[Node, dict[str, Tensor]] = {}  # of each Loop
+        self.given: dict[Node, Tensor] = {}  # a Loop's inputs
+        # A scalar Delay lives in a variable, and so in a register. An array lives in memory.
+        self.variables: dict[Node, Value] = {}
+        self.arrays: dict[Node, Address] = {}
+
+    def prepare(self) -> None:
+        """Compute what is the same at every step."""
+        self.compute(self.routine.fixed, [(node, MEMORY) for node in self.exposed()])
+
+    def exposed(self) -> Iterable[Node]:
+        yield from self.routine.outputs.values()
+        for node in self.routine.step:
+            yield from node.inputs
+
+    def start(self) -> None:
+        self.compute(self.routine.start, [], starting=True)
+
+    def step(self, readers: Iterable[tuple[Node, Hashable]]) -> None:
+        updates = [(node.inputs[0], node.shape) for node in self.routine.delays]
+        self.compute(self.routine.step, [*readers, *updates])
+        for node in self.routine.checks:
+            self.p.watch(self.values[node]())
+
+    def compute(
+        self, order: list[Node], readers: list[tuple[Node, Hashable]], starting: bool = False
+    ) -> None:
+        lazy = fused(order, readers)
+        for node in order:
+            if starting and isinstance(node.block, Delay):
+                self.assign([(node, self.values[node.inputs[1]])])
+            tensor = self.evaluate(node)
+            self.values[node] = tensor if node in lazy else self.n.keep(tensor)
+
+    def evaluate(self, node: Node) -> Tensor:
+        block, n = node.block, self.n
+        if isinstance(block, Delay):
+            if node.shape:
+                return n.stored(node.shape, self.arrays[node], {node: True})
+            return scalar(self.p.get(self.variables[node]))
+        if isinstance(block, Constant) and is_literal(node):
+            return scalar(self.p.number(float(block.value)))
+        if isinstance(block, Source):
+            return self.given.get(node) or n.stored(node.shape, self.host.source(node))
+        if isinstance(block, Result):
+            return self.results[node.inputs[0]][block.output]
+        inputs = [self.values[source] for source in node.inputs]
+        if isinstance(block, Loop):
+            return self.loop(node, block, inputs)
+        if not node.shape and isinstance(block, Elementwise | Check):
+            return scalar(formula(block, n, [x() for x in inputs]))
+        return self.host.delegate(node, inputs) or kernel(block, n, node.shape, inputs)
+
+    def update(self) -> None:
+        """Move every Delay on, in place, with one loop for all those of a shape."""
+        groups: dict[Shape, list[tuple[Node, Tensor]]] = defaultdict(list)
+        written: set[Node] = set()
+        for node in self.routine.delays:
+            groups[node.shape].append((node, self.values[node.inputs[0]]))
+        # Small arrays are broadcast into large ones, so the large ones go first.
+        order = sorted(groups.values(), key=lambda group: -prod(group[0][0].shape))
+        for group in order:
+            written.update(node for node, _ in group)
+            for i, (node, value) in enumerate(group):
+                if any(read in written and not aligned for read, aligned in value.reads.items()):
+                    group[i] = node, self.n.copy(value)  # it would see its input half overwritten
+        for group in order:
+            self.assign(group)
+
+    def assign(self, group: Sequence[tuple[Node, Tensor]]) -> None:
+        # Inside a Loop, a NaN may belong to a trial that is thrown away.
+        watch = isinstance(self.routine, Program)
+        if group[0][0].shape:
+            self.n.write([(self.arrays[node], value) for node, value in group], watch)
+            return
+        for node, value in group:
+            self.p.set(self.variables[node], value())
+            if watch:
+                self.p.watch(value())
+
+    def loop(self, node: Node, block: Loop, inputs: Sequence[Tensor]) -> Tensor:
+        p, routine = self.p, self.routine.bodies[node]
+        body = Lowering(routine, self.n, self.host)
+        body.given = dict(zip(routine.inputs, inputs, strict=True))
+        for delay in routine.delays:
+            if delay.shape:
+                body.arrays[delay] = self.n.allocate(delay.shape)
+            else:
+                body.variables[delay] = p.variable(p.number(0))
+        body.prepare()
+        body.start()
+        with p.loop() as done:
+            body.step((output, MEMORY) for output in routine.outputs.values())
+            rounds = p.value_of(done.plus(1))
+            p.leave(p.op("or", p.failed(), p.op(">=", rounds, p.number(block.limit))))
+            if routine.stop:
+                p.leave(p.op("!=", body.values[routine.stop](), p.number(0)))
+            body.update()
+        self.results[node] = {name: body.values[x] for name, x in routine.outputs.items()}
+        return scalar(rounds)

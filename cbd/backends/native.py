@@ -1,0 +1,173 @@
+"""The native back end: a program as one function of machine code, and the calls to and from it."""
+
+from collections.abc import Callable, Generator, Sequence
+from ctypes import CFUNCTYPE, c_double, c_int64, c_void_p
+from math import nan, prod
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cbd.backends import runtime
+from cbd.backends.base import Outcome, Runner, guarded
+from cbd.backends.jit import machine_code, register_width
+from cbd.backends.llvm import LLVM
+from cbd.backends.lowering import Lowering
+from cbd.backends.nests import Nests, Tensor
+from cbd.backends.printer import Address, Index, Value
+from cbd.blocks import Array, Function, MatMul, Shape, Solve
+from cbd.graph import Node
+from cbd.program import CACHE_LINE, Program
+
+PARAMETERS = (
+    "double %count, double %starting, ptr %state, ptr %scratch, ptr %rows, ptr %sources, ptr %host"
+)
+SIGNATURE = CFUNCTYPE(None, c_double, c_double, *[c_void_p] * 5)
+CALLBACK = CFUNCTYPE(c_double, c_int64)
+LARGE_PRODUCT, LARGE_SYSTEM = 1 << 23, 64  # multiplications and rows, from which BLAS is quicker
+
+
+class Call(NamedTuple):
+    """A Python function on arrays in scratch memory, each as its offset and shape."""
+
+    function: Callable[..., Any]
+    inputs: list[tuple[int, Shape]]
+    output: tuple[int, Shape]
+
+
+class NativeCode:
+    """The compiled function. It reports in the first cells of scratch: done, stopped, failed."""
+
+    def __init__(self, program: Program, optimise: bool) -> None:
+        self.program, self.p = program, LLVM(register_width())
+        self.nests = Nests(self.p, Address("%scratch"))
+        self.slots = {node: slot for slot, node in enumerate(program.sources)}
+        self.calls: list[Call] = []
+        self.step = Index()
+        self.write(Lowering(program, self.nests, self))
+        self.machine = machine_code(self.p.module(PARAMETERS), optimise)
+        self.function = SIGNATURE(self.machine.address)
+        self.p.lines.clear()
+
+    def write(self, code: Lowering) -> None:
+        program, p, zero = self.program, self.p, self.p.number(0)
+        report = self.nests.allocate((3,))
+        homes = {n: Address("%state").plus(offset) for n, offset in program.state.offsets.items()}
+        code.arrays = {node: home for node, home in homes.items() if node.shape}
+        code.variables = {n: p.variable(p.load(home)) for n, home in homes.items() if not n.shape}
+        code.prepare()
+        with p.when(p.op("!=", Value("%starting"), zero)):
+            code.start()
+        with p.loop() as self.step:
+            code.step((node, name) for name, node in program.outputs.items())
+            row, watched = Address("%rows", self.step.times(program.row.size)), set(program.watched)
+            for name, node in program.records.items():
+                place = row.plus(program.row.offsets[name])
+                self.nests.write([(place, code.values[node])], watch=node in watched)
+            stop = code.values[program.stop]() if program.stop else zero
+            p.watch(stop)
+            code.update()
+            done = p.value_of(self.step.plus(1))
+            over = p.op("or", p.op(">=", done, Value("%count")), p.op("!=", stop, zero))
+            p.leave(p.op("or", over, p.failed()))
+        for node, variable in code.variables.items():
+            p.store(homes[node], p.get(variable))
+        for i, value in enumerate([done, stop, p.op("select", p.failed(), p.number(1), zero)]):
+            p.store(report.plus(i), value)
+
+    def source(self, node: Node) -> Address:
+        """The table of sources has two entries for each: its address, and its bytes a step."""
+        p, entry = self.p, Address("%sources").plus(2 * self.slots[node])
+        first = p.emit(f"load ptr, ptr {p.pointer(entry)}").text
+        if node.block.steady:
+            return Address(first)
+        stride = p.emit(f"load i64, ptr {p.pointer(entry.plus(1))}").text
+        distance = p.emit(f"mul i64 {stride}, {p.integer(self.step)}").text
+        return Address(p.emit(f"getelementptr i8, ptr {first}, i64 {distance}").text)
+
+    def delegate(self, node: Node, inputs: Sequence[Tensor]) -> Tensor | None:
+        function = host_function(node)
+        if function is None:
+            return None
+        places = [self.nests.allocate(x.shape) for x in inputs]
+        for place, x in zip(places, inputs, strict=True):
+            self.nests.write([(place, x)])
+        result = self.nests.allocate(node.shape)
+        given = [(place.at.offset, x.shape) for place, x in zip(places, inputs, strict=True)]
+        self.p.watch(self.p.emit(f"call double %host(i64 {len(self.calls)})"))
+        self.calls.append(Call(function, given, (result.at.offset, node.shape)))
+        return self.nests.stored(node.shape, result)
+
+
+def host_function(node: Node) -> Callable[..., Any] | None:
+    if isinstance(node.block, Function):
+        return guarded(node)
+    if isinstance(node.block, Solve) and node.shape[0] >= LARGE_SYSTEM:
+        return runtime.solve
+    if isinstance(node.block, MatMul) and len(node.shape) == 2:
+        inner = node.inputs[1].shape[0]
+        if prod(node.shape) * inner >= LARGE_PRODUCT and min(*node.shape, inner) >= 64:
+            return np.matmul
+    return None
+
+
+def serve(
+    calls: Sequence[Call], scratch: Array, errors: list[BaseException]
+) -> Generator[float, int, None]:
+    """Answer native code's calls with 0, or with NaN once one has failed.
+
+    ctypes swallows whatever a callback raises. A generator resumes inside its `try`, so unlike
+    a function it catches even the Ctrl-C that Python delivers as it is entered.
+    """
+
+    def view(offset: int, shape: Shape) -> Array:
+        return scratch[offset : offset + prod(shape)].reshape(shape)
+
+    bound = [(c.function, [view(*x) for x in c.inputs], view(*c.output)) for c in calls]
+    try:
+        while True:
+            function, inputs, output = bound[(yield 0.0)]
+            output[...] = function(*inputs)
+    except GeneratorExit:
+        raise
+    except BaseException as error:
+        errors.append(error)
+    while True:
+        yield nan
+
+
+def aligned(size: int) -> tuple[Array, int]:
+    """An array that starts on a cache line, where vector loads are quickest, and its address."""
+    spare = np.empty(size + CACHE_LINE)
+    address = spare.ctypes.data
+    skip = -(address // 8) % CACHE_LINE
+    return spare[skip : skip + size], address + 8 * skip
+
+
+def native_runner(program: Program, optimise: bool) -> Runner:
+    """A runner with scratch memory of its own, so that threads can share the code."""
+    key = ("native", optimise)
+    if key not in program.compiled:
+        program.compiled[key] = NativeCode(program, optimise)
+    code: NativeCode = program.compiled[key]
+    scratch, scratch_address = aligned(code.nests.used)
+    table_type = c_int64 * (2 * len(program.sources))
+
+    def run(state: Array, sources: Sequence[Array], rows: Array, starting: bool) -> Outcome:
+        after, address = aligned(len(state))
+        after[:] = state
+        table = table_type(*[n for x in sources for n in (x.ctypes.data, x.ndim and x.strides[0])])
+        arguments = len(rows), starting, address, scratch_address, rows.ctypes.data, table
+        errors: list[BaseException] = []
+        if code.calls:
+            server = serve(code.calls, scratch, errors)
+            next(server)
+            with np.errstate(all="ignore"):
+                code.function(*arguments, CALLBACK(server.send))
+        else:
+            code.function(*arguments, None)
+        done, stopped, failed = scratch[:3].tolist()
+        if failed:
+            return Outcome(int(done) - 1, state, error=errors[0] if errors else runtime.NotFinite())
+        return Outcome(int(done), after, bool(stopped))
+
+    return run

@@ -1,0 +1,109 @@
+"""The few instructions that loop nests are written in. A printer turns them into one language."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from contextlib import AbstractContextManager
+from typing import Any, NamedTuple
+
+
+class Value(NamedTuple):
+    """A number or a truth value, or a SIMD vector of several."""
+
+    text: str
+    lanes: int = 1
+    truth: bool = False
+
+
+class Index(NamedTuple):
+    """offset + the sum of (counter * factor). It may stand for several lanes, `stride` apart."""
+
+    offset: int = 0
+    terms: tuple[tuple[str, int], ...] = ()
+    lanes: int = 1
+    stride: int = 0
+
+    def plus(self, other: Index | int) -> Index:
+        if isinstance(other, int):
+            return self._replace(offset=self.offset + other)
+        return Index(
+            self.offset + other.offset,
+            self.terms + other.terms,
+            max(self.lanes, other.lanes),
+            self.stride + other.stride,
+        )
+
+    def times(self, factor: int) -> Index:
+        terms = tuple((counter, weight * factor) for counter, weight in self.terms)
+        return Index(self.offset * factor, terms, self.lanes, self.stride * factor)
+
+
+class Address(NamedTuple):
+    pointer: str
+    at: Index = Index()
+
+    def plus(self, other: Index | int) -> Address:
+        return Address(self.pointer, self.at.plus(other))
+
+
+class Printer(ABC):
+    #: The lanes of an array loop, and the rows of a matrix product that are kept in registers.
+    lanes = 1
+    rows = 1
+
+    def __init__(self) -> None:
+        #: Values already computed in this straight run of code. Every branch clears it.
+        self.known: dict[Any, Value] = {}
+
+    @abstractmethod
+    def number(self, value: float) -> Value: ...
+
+    @abstractmethod
+    def op(self, name: str, *operands: Value) -> Value:
+        """Arithmetic, a comparison, "select", or a function of the Math block, lane by lane."""
+
+    @abstractmethod
+    def across(self, name: str, vector: Value) -> Value:
+        """The "+", "minimum" or "maximum" of a vector's lanes."""
+
+    @abstractmethod
+    def load(self, address: Address) -> Value: ...
+
+    @abstractmethod
+    def store(self, address: Address, value: Value) -> None: ...
+
+    @abstractmethod
+    def variable(self, value: Value, lanes: int = 1) -> Value:
+        """A new variable that holds `value`, for `get` and `set`."""
+
+    @abstractmethod
+    def get(self, variable: Value) -> Value: ...
+
+    @abstractmethod
+    def set(self, variable: Value, value: Value) -> None: ...
+
+    @abstractmethod
+    def index_of(self, value: Value) -> Index:
+        """A whole number as an index. The caller has made sure that it is in range."""
+
+    @abstractmethod
+    def value_of(self, index: Index) -> Value: ...
+
+    @abstractmethod
+    def loop(self, positions: range | None = None) -> AbstractContextManager[Index]:
+        """Repeat for each of some positions or, with none given, count up until `leave`."""
+
+    @abstractmethod
+    def leave(self, condition: Value) -> None:
+        """Break out of the innermost loop if the condition holds."""
+
+    @abstractmethod
+    def when(self, condition: Value) -> AbstractContextManager[None]: ...
+
+    @abstractmethod
+    def watch(self, value: Value) -> None:
+        """Note whether any lane is NaN or infinite."""
+
+    @abstractmethod
+    def failed(self) -> Value:
+        """Whether any value watched so far was."""

@@ -1,0 +1,212 @@
+"""The Python back end: one readable line for each block."""
+
+import builtins
+import keyword
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from traceback import walk_tb
+from types import CodeType
+from typing import Any
+
+import numpy as np
+
+from cbd.backends import runtime
+from cbd.backends.base import Outcome, guarded
+from cbd.blocks import Array, Constant, Delay, Function, Loop, Result, Source
+from cbd.blocks.base import Term
+from cbd.graph import Node
+from cbd.program import Program, Routine, is_literal
+
+RESERVED = {*keyword.kwlist, *dir(builtins), *dir(runtime)}
+RESERVED |= {"run", "count", "starting", "state", "sources", "records", "k", "stopped", "_"}
+
+
+class Names:
+    """Identifiers as close to the user's names as the language allows, each given out once."""
+
+    def __init__(self, reserved: Iterable[str]) -> None:
+        self.uses = dict.fromkeys(reserved, 1)
+
+    def new(self, wish: str) -> str:
+        stem = re.sub(r"[^A-Za-z0-9]+", "_", wish).strip("_")[-40:]
+        stem = name = stem if stem[:1].isalpha() else "s" + stem
+        while name in self.uses:
+            self.uses[stem] += 1
+            name = f"{stem}_{self.uses[stem]}"
+        self.uses[name] = 1
+        return name
+
+    def of(self, node: Node, suffix: str = "") -> str:
+        return self.new((node.path if node.name else node.label.lower()) + suffix)
+
+
+class Writer:
+    """Writes a routine's lines. Each Loop has a writer of its own, and so its own variables."""
+
+    def __init__(self, routine: Routine, outer: "Writer | None" = None) -> None:
+        self.routine = routine
+        self.names: Names = outer.names if outer else Names(RESERVED)
+        self.handed: dict[Node, str] = outer.handed if outer else {}
+        self.functions: dict[str, Any] = outer.functions if outer else {}
+        self.loops: dict[Node, Writer] = {}
+        self.terms: dict[Node, Term] = {}
+
+    def term(self, node: Node) -> Term:
+        if node not in self.terms:
+            term = self.terms[node] = Term(self.spell(node))
+            term.shape = node.shape
+        return self.terms[node]
+
+    def spell(self, node: Node) -> str:
+        if node in self.handed and node.block.steady:
+            return self.handed[node]
+        if is_literal(node) and not node.name:
+            return literal(node)
+        return self.names.of(node)
+
+    def listed(self, nodes: Iterable[Node]) -> str:
+        return "".join(self.term(node) + ", " for node in nodes).removesuffix(" ")
+
+    def lines(self, nodes: Iterable[Node], starting: bool = False) -> Iterator[str]:
+        for node in nodes:
+            if isinstance(node.block, Loop):
+                yield from self.loop(node, node.block)
+            elif value := self.expression(node, starting):
+                yield f"{self.term(node)} = {value}"
+
+    def expression(self, node: Node, starting: bool) -> str | None:
+        """None if the block's variable is set elsewhere."""
+        block = node.block
+        if isinstance(block, Delay):
+            return self.term(node.inputs[1]) if starting else None
+        if isinstance(block, Source):
+            if node in self.handed and not block.steady:
+                return f"{self.handed[node]}[k]"
+            return literal(node) if is_literal(node) and node.name else None
+        if isinstance(block, Result):
+            body = self.loops[node.inputs[0]]
+            return body.term(body.routine.outputs[block.output])
+        inputs = [self.term(source) for source in node.inputs]
+        if isinstance(block, Function):
+            name = self.names.new(getattr(block.function, "__name__", "function"))
+            self.functions[name] = guarded(node)
+            return f"{name}({', '.join(inputs)})"
+        value = block.python(node.shape, inputs)
+        return f"float({value})" if not node.shape and any(x.shape for x in inputs) else value
+
+    def loop(self, node: Node, block: Loop) -> Iterator[str]:
+        routine, rounds = self.routine.bodies[node], self.term(node)
+        body = self.loops.setdefault(node, Writer(routine, self))
+        body.terms |= zip(routine.inputs, map(self.term, node.inputs), strict=True)
+        yield from body.lines(routine.fixed)
+        yield from body.lines(routine.start, starting=True)
+        yield f"{rounds} = 0.0"
+        yield "while True:"
+        yield from indent([*body.lines(routine.step), *body.watch(routine.checks)])
+        yield f"    {rounds} += 1.0"
+        stop = f"{body.term(routine.stop)} or " if routine.stop else ""
+        yield f"    if {stop}{rounds} >= {block.limit}:"
+        yield "        break"
+        yield from indent(body.update())
+
+    def watch(self, nodes: Iterable[Node]) -> Iterator[str]:
+        if unique := list(dict.fromkeys(nodes)):
+            scalars = self.listed(node for node in unique if not node.shape)
+            arrays = "".join(", " + self.term(node) for node in unique if node.shape)
+            yield f"require_finite(({scalars}){arrays})"
+
+    def update(self) -> Iterator[str]:
+        """All Delays move at once, so that two of them can swap."""
+        if delays := self.routine.delays:
+            yield f"{self.listed(delays)} = {self.listed(node.inputs[0] for node in delays)}"
+
+    def function(self, program: Program) -> str:
+        for node in program.sources:
+            self.handed[node] = self.names.of(node, "" if node.block.steady else " rows")
+        records = [self.names.new(name + " trace") for name in program.records]
+        state = f"[{self.listed(program.delays)}]"
+        setup = [
+            f"{state} = state",
+            f"[{', '.join(self.handed.values())}] = sources",
+            f"[{', '.join(records)}] = records",
+            "k = stopped = 0",
+            *self.lines(program.fixed),
+        ]
+        start = [*self.lines(program.start, starting=True), *self.watch(program.delays)]
+        step = [*self.lines(program.step), *self.watch(watched_in_step(program))]
+        for name, node in zip(records, program.records.values(), strict=True):
+            step.append(f"{name}[k] = {self.term(node)}")
+        if program.stop:
+            step += [f"stopped = {self.term(program.stop)}", *self.update(), "if stopped:"]
+            step += ["    break"]
+        else:
+            step += self.update()
+        body = [
+            *setup,
+            *(["if starting:", *indent(start)] if start else []),
+            "for k in range(count):",
+            *indent(step or ["pass"]),
+            f"return k + 1, bool(stopped), {state}",
+        ]
+        return "\n".join(["def run(count, starting, state, sources, records):", *indent(body), ""])
+
+
+def watched_in_step(program: Program) -> list[Node]:
+    return [*program.checks, *program.watched, *(node.inputs[0] for node in program.delays)]
+
+
+def literal(node: Node) -> str:
+    assert isinstance(node.block, Constant)
+    text = repr(float(node.block.value))
+    return f"({text})" if text.startswith("-") else text
+
+
+def indent(lines: Iterable[str]) -> list[str]:
+    return ["    " + line for line in lines]
+
+
+@lru_cache(maxsize=32)
+def compiled(source: str) -> CodeType:
+    return compile(source, "<diagram>", "exec")
+
+
+class PythonCode:
+    """A program as a Python function, whose text is `source`."""
+
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self.writer = Writer(program)
+        self.source = self.writer.function(program)
+        namespace = vars(runtime) | self.writer.functions
+        exec(compiled(self.source), namespace)
+        self.function = namespace["run"]
+
+    def run(self, state: Array, sources: Sequence[Array], rows: Array, starting: bool) -> Outcome:
+        program, layout = self.program, self.program.state
+        # Scalars go in as Python floats, on which arithmetic is several times faster.
+        before = [
+            layout.view(state, node) if node.shape else state.item(offset)
+            for node, offset in layout.offsets.items()
+        ]
+        given = [
+            x if n.shape else x.tolist() for n, x in zip(program.sources, sources, strict=True)
+        ]
+        records = [program.row.view(rows, name) for name in program.records]
+        try:
+            with np.errstate(all="ignore"):
+                done, stopped, after = self.function(len(rows), starting, before, given, records)
+        except Exception as error:
+            return Outcome(self.variables(error).get("k", 0), state, error=error)
+        state = np.empty_like(state)
+        for (node, offset), value in zip(layout.offsets.items(), after, strict=True):
+            if node.shape:
+                layout.view(state, node)[...] = value
+            else:
+                state[offset] = value
+        return Outcome(done, state, stopped)
+
+    def variables(self, error: BaseException) -> dict[str, Any]:
+        """The generated function's variables at the moment that it raised `error`."""
+        frames = (frame for frame, _ in walk_tb(error.__traceback__))
+        return next((dict(f.f_locals) for f in frames if f.f_code is self.function.__code__), {})

@@ -1,0 +1,103 @@
+"""Blocks that users define: from other blocks, from Python, or by repeating a diagram."""
+
+from collections.abc import Callable, Sequence
+from functools import partial, wraps
+from inspect import BoundArguments, signature
+from typing import Any, ParamSpec, TypeVar, overload
+
+from cbd import blocks
+from cbd.blocks.base import as_shape
+from cbd.diagram import Diagram
+from cbd.errors import DiagramError
+from cbd.graph import Group, choices
+from cbd.scheduling import schedule
+from cbd.signals import Signal, Value, apply, diagram_of
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+@overload
+def block(build: Callable[P, R], /) -> Callable[P, R]: ...
+@overload
+def block(*, gradient: Callable[..., Any]) -> Callable[[Callable[P, R]], Callable[P, R]]: ...
+def block(build: Any = None, /, *, gradient: Callable[..., Any] | None = None) -> Any:
+    """Make a function of signals a block: each call puts what it builds into a box of its own.
+
+    It returns a signal, or a tuple or dict of them. `gradient(g, y, *inputs)` may give the
+    gradient at each signal input, where the composed one would be slow or overflow.
+    """
+    if build is None:
+        return partial(block, gradient=gradient)
+    parameters = signature(build)
+
+    def expand(group: Group, call: BoundArguments) -> Any:
+        result = build(*call.args, **call.kwargs)
+        if isinstance(result, tuple):
+            outputs = {f"out{i}": x for i, x in enumerate(result, 1)}
+        else:
+            outputs = result if isinstance(result, dict) else {"out": result}
+        group.inputs, group.outputs = (
+            {port: x.node for port, x in side.items() if isinstance(x, Signal)}
+            for side in (call.arguments, outputs)
+        )
+        group.gradient = gradient
+        return result
+
+    @wraps(build)
+    def place(*inputs: Any, **named: Any) -> Any:
+        with diagram_of(*inputs, *named.values()).instance(build.__name__) as group:
+            return expand(group, parameters.bind(*inputs, **named))
+
+    place.expand = expand  # type: ignore[attr-defined]
+    return place
+
+
+def function(
+    compute: Callable[..., Any] | None = None, /, *, shape: int | Sequence[int] | None = None
+) -> Any:
+    """Make a pure Python function of floats and arrays a block.
+
+    Give `shape` unless the result has the shape that the inputs broadcast to.
+    """
+    if compute is None:
+        return partial(function, shape=shape)
+    size = None if shape is None else as_shape(shape)
+
+    @wraps(compute)
+    def build(*inputs: Value, **named: Value) -> Signal:
+        call = signature(compute).bind(*inputs, **named)
+        if call.kwargs:
+            raise DiagramError(f"pass the inputs of {compute.__name__} in order, with no gaps.")
+        return apply(blocks.Function(compute, len(call.args), size), *call.args)
+
+    return block(build)
+
+
+def loop(body: Diagram, *inputs: Value, limit: int, until: str | None = None) -> dict[str, Signal]:
+    """Run `body` within one step, until its output so named is not 0, or for `limit` rounds.
+
+    Returns the body's outputs at the last round, by name.
+    """
+    repeat = blocks.Loop(body.copy(), limit, until)
+    require_loopable(repeat)
+    diagram = diagram_of(*inputs)
+    with diagram.instance(body.name):
+        rounds = diagram.put(repeat, *inputs)
+        return {
+            name: rounds.through(blocks.Result(name, node.shape))
+            for name, node in body.outputs.items()
+        }
+
+
+def require_loopable(repeat: blocks.Loop) -> None:
+    body, limit, until = repeat.body, repeat.limit, repeat.until
+    schedule(body)
+    if not isinstance(limit, int) or not 0 < limit < 2**53:
+        raise DiagramError(f"a loop's limit must be a whole number above 0, not {limit!r}.")
+    if until is not None and (until not in body.outputs or body.outputs[until].shape):
+        raise DiagramError(f'"{until}" is not a scalar output.{choices(until, body.outputs)}')
+    for node in body.nodes:
+        timed = getattr(node.block, "period", None)
+        if timed or isinstance(node.block, blocks.Clock | blocks.Noise | blocks.Parameter):
+            raise DiagramError(f"{node} cannot be inside a loop: pass it in as an input.")

@@ -1,0 +1,36 @@
+"""A Delay with a period, as two plain ones."""
+
+from cbd.blocks import Delay
+from cbd.clock import whole_ticks
+from cbd.diagram import Diagram
+from cbd.errors import DiagramError
+from cbd.functions import fmod, where
+from cbd.graph import Node
+from cbd.signals import Signal
+
+
+def has_period(node: Node) -> bool:
+    return isinstance(node.block, Delay) and node.block.period is not None
+
+
+def remove_periods(d: Diagram, dt: float) -> None:
+    """The Delay itself keeps the last sample. Another holds the one before, which is the output."""
+    slow = list(filter(has_period, d.nodes))
+    outputs = d.interpose(slow)
+    for node in slow:
+        assert isinstance(node.block, Delay) and node.block.period
+        ticks = whole_ticks(node.block.period, dt)
+        if not ticks:
+            raise DiagramError(
+                f"the period {node.block.period} of {node} is not a whole number of ticks of "
+                f"dt = {dt}. Choose a dt that divides it."
+            )
+        node.block = Delay()
+        sampled = Signal(d, node)
+        with d.on_behalf_of(node):
+            due = fmod(d.tick, ticks) == 0
+            held = d.put(Delay())
+            held.initial = sampled
+            held.next = output = where(due, sampled, held)
+            node.inputs[0] = where(due, sampled.next, sampled).node
+        outputs[node].inputs[0] = output.node
