@@ -1,0 +1,1 @@
+"""The classic neural networks, each an explicit block diagram."""

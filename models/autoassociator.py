@@ -1,0 +1,45 @@
+"""The auto-associator on array signals. One step stores, or recalls, one pattern."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+import cbd
+
+RULES = ("hebb", "pseudoinverse")
+ROUNDING = 1e-10  # a net input this small, beside its largest possible value, is a tie
+
+
+@cbd.block
+def novelty(w: cbd.Signal, p: cbd.Signal) -> cbd.Signal:
+    """The part of `p` that the projection `w` does not yet keep, at length 1; or 0 if none."""
+    rest = p - w @ p
+    rest = rest - w @ rest  # a second pass removes the rounding error of the first
+    size = rest @ rest
+    return cbd.where(size > 1e-18 * (p @ p), rest / cbd.sqrt(size), 0)
+
+
+def training(pixels: int, rule: str = "hebb", start: ArrayLike | None = None) -> cbd.Diagram:
+    """Hebb: W += p p'. Pseudoinverse: the same with only what is new in p, which gives W = P P+."""
+    if rule not in RULES:
+        raise cbd.DiagramError(f'the rule is "hebb" or "pseudoinverse", not {rule!r}.')
+    d = cbd.Diagram(f"auto-associator, {rule} rule")
+    p = d.input("p", shape=pixels)
+    w = d.delay("W", initial=d.zeros((pixels, pixels)) if start is None else start).as_weight()
+    stored = p if rule == "hebb" else novelty(w, p)
+    w.next = w + cbd.outer(stored, stored)
+    return d
+
+
+def recall(weights: ArrayLike, binary: bool = False) -> cbd.Diagram:
+    """recalled = HardLimit(W p). An unknown pixel is 0 or, in `binary` 0/1 patterns, 0.5."""
+    weights = np.asarray(weights)
+    d = cbd.Diagram("auto-associator")
+    p = d.input("p", shape=weights.shape[1])
+    net = d.output("net", d.constant(weights, "W").as_weight() @ (2 * p - 1 if binary else p))
+    image = cbd.hardlimit(net, tolerance=tie_width(weights))
+    d.output("recalled", (image + 1) / 2 if binary else image)
+    return d
+
+
+def tie_width(weights: cbd.Array) -> float:
+    return ROUNDING * float(abs(weights).sum(axis=1).max())
