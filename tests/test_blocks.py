@@ -1,0 +1,162 @@
+"""Every primitive against NumPy in each back end, and its gradient against finite differences."""
+
+import numpy as np
+import pytest
+
+import cbd
+from cbd.blocks.maths import FUNCTIONS
+
+
+def add_at(x, index, amount, axis):
+    result = x.copy()
+    np.add.at(result, (*[slice(None)] * axis, index), amount)
+    return result
+
+
+def case(name, shapes, build, truth=None):
+    """`build(m, *inputs)` is run with `m` as cbd on signals, and as NumPy on arrays."""
+    return pytest.param(shapes, build, truth or (lambda *x: build(np, *x)), id=name)
+
+
+PAIRS = [((), ()), ((37,), ()), ((5, 1), (19,)), ((2, 1, 3), (4, 1))]
+PRODUCTS = [
+    ((5,), (5,)), ((9, 37), (37,)), ((37,), (37, 19)), ((11, 5), (5, 35)), ((3, 1), (1, 4)),
+    ((1, 6), (6, 1)), ((1,), (1,)), ((1,), (1, 3)),
+]  # fmt: skip
+BINARY = {
+    "add": lambda m, a, b: a + b,
+    "subtract": lambda m, a, b: -a - b,
+    "multiply": lambda m, a, b: a * b,
+    "divide": lambda m, a, b: a / b,
+    "mod": lambda m, a, b: (a - 0.5) % (b - 0.5) + (a - 0.5) // (b - 0.5),
+    "compare": lambda m, a, b: 1 * (a < b) + 2 * (a >= b) + 4 * (a == a) + 8 * (a != b) + (a <= b),
+    "logic": lambda m, a, b: 1 * ((a > 0.5) & (b > 0.5)) + 2 * ((a > 0.5) | ~(b > 0.5)),
+    "where": lambda m, a, b: m.where(a > b, a * a, b),
+    "clip": lambda m, a, b: m.clip(a, 0.3, b + 0.3),
+}
+SUBSCRIPTS = [
+    1, -1, (2, 3), np.s_[1:], np.s_[::-1, ::2], np.s_[:, None], np.s_[..., 0], np.s_[None, ..., 4:1:-2],
+    [0, 2, 0], np.s_[:, [[1, -1], [0, 1]]], np.s_[1, [3, 2]],
+]  # fmt: skip
+CASES = [
+    *(case(f"{name}{shapes}", shapes, f) for name, f in BINARY.items() for shapes in PAIRS),
+    *(
+        case(f"{name}{shape}", [shape] * len(slopes), lambda m, *x, f=getattr(np, name): f(*x))
+        for name, slopes in FUNCTIONS.items()
+        for shape in [(), (19,)]
+    ),
+    *(case(f"matmul{shapes}", shapes, lambda m, a, b: a @ b) for shapes in PRODUCTS),
+    *(
+        case(f"transposed matmul{a, b}", [a[::-1], b[::-1]], lambda m, a, b: a.T @ b.T)
+        for a, b in PRODUCTS
+    ),
+    *(
+        case(f"{name}{shape, axis}", [shape], lambda m, x, f=name, a=axis: getattr(x * 2, f)(a))
+        for name in ["sum", "mean", "min", "max", "argmin", "argmax"]
+        for shape, axis in [((37,), 0), ((3, 19), 0), ((3, 19), -1), ((2, 3, 4), 1), ((4, 3), None)]
+    ),
+    *(case(f"index {key}", [(3, 19)], lambda m, x, key=key: x[key]) for key in SUBSCRIPTS),
+    case("signal index", [(5, 3), (5,)], lambda m, x, y: x[y.argmin()] + x.T[:, y.argmax()]),
+    case("keepdims", [(3, 4)], lambda m, x: x / x.sum(1, keepdims=True)),
+    case("any, all", [(3, 4)], lambda m, x: 2 * (x > 0.7).any(0) + (x > 0.3).all(0)),
+    case("reshape", [(4, 6)], lambda m, x: (x + 1).T.reshape(2, -1, 3).transpose(1, 2, 0)),
+    case("concatenate", [(2, 3), (2, 19)], lambda m, a, b: m.concatenate([a * 2, b, a], axis=1)),
+    case("stack", [(), ()], lambda m, a, b: m.stack([a, b, 3.0])),
+    case("stack columns", [(3,), (3,)], lambda m, a, b: m.stack([a, b], axis=-1)),
+    case("outer", [(3,), (19,)], lambda m, a, b: m.outer(a, b)),
+    case("square", [(3,)], lambda m, a: a**2 + 2**a + m.sign(a - 0.5)),
+    case("broadcast", [(3,)], lambda m, a: m.broadcast_to(a, (2, 3))),
+    case("hardlimit", [(19,)], lambda m, x: m.hardlimit(x - 0.5), lambda x: np.sign(x - 0.5)),
+    case(
+        "add_at", [(3, 4), (3, 3)],
+        lambda m, x, y: m.add_at(x, [1, -1, 1], y, axis=1), lambda x, y: add_at(x, [1, -1, 1], y, 1),
+    ),
+    *(
+        case(
+            f"solve{right}", [(right[0],) * 2, right],
+            lambda m, a, b: m.solve(a + np.eye(len(a))[::-1] * len(a), b),
+            lambda a, b: np.linalg.solve(a + np.eye(len(a))[::-1] * len(a), b),
+        )
+        for right in [(1,), (3,), (19, 2), (70,)]
+    ),
+    case("large matmul", [(210, 210), (210, 210)], lambda m, a, b: a @ b),
+]  # fmt: skip
+
+
+def prepared(shapes, build):
+    random = np.random.default_rng(0)
+    values = {f"x{i}": random.uniform(0.1, 0.9, shape) for i, shape in enumerate(shapes)}
+    d = cbd.Diagram()
+    inputs = [d.input(name, np.shape(value)) for name, value in values.items()]
+    return d, inputs, d.output("y", build(cbd, *inputs)), values
+
+
+@pytest.mark.parametrize("shapes, build, truth", CASES)
+def test_value_and_gradient(shapes, build, truth, backend):
+    d, inputs, y, values = prepared(shapes, build)
+    random = np.random.default_rng(1)
+    seed = random.normal(size=y.shape)
+    for name, slope in zip(values, cbd.gradient((y * seed).sum(), inputs), strict=True):
+        d.output("d" + name, slope)
+    trace = cbd.simulate(d, 1, inputs=values, backend=backend)
+
+    expected = truth(*values.values())
+    assert trace["y"].shape == (1, *np.shape(expected))
+    np.testing.assert_allclose(trace["y"][0], expected, rtol=1e-11, atol=1e-14)
+    for name, value in values.items():
+        nudge = 1e-7 * random.normal(size=np.shape(value))
+        up, down = (truth(*(values | {name: value + h}).values()) for h in (nudge, -nudge))
+        change = np.sum(seed * (np.asarray(up, float) - down)) / 2
+        assert trace["d" + name].shape[1:] == np.shape(value)
+        assert np.sum(trace["d" + name][0] * nudge) == pytest.approx(change, rel=1e-5, abs=1e-13)
+
+
+SPECIAL = [0.0, -0.0, 0.5, -0.5, 1.0, -1.0, 2.0, -2.5, 1e-320, 710.0, -1e308, np.inf, -np.inf, np.nan]
+
+
+def test_scalars_give_the_same_bits_in_both_back_ends_even_at_the_edges():
+    d = cbd.Diagram()
+    a, b = d.input("a"), d.input("b")
+    signals = {name: getattr(np, name)(*[a, b][: len(rule)]) for name, rule in FUNCTIONS.items()}
+    signals |= {name: build(cbd, a, b) for name, build in BINARY.items()}
+    signals |= {"root": a**0.5, "two": 2**a, "no fma": a * b + a, "limit": cbd.hardlimit(a)}
+    names = [signal.named(f"y {name}").node.path for name, signal in signals.items()]
+    pairs = np.reshape(np.meshgrid(SPECIAL, SPECIAL), (2, -1))
+    pairs = np.hstack([pairs, np.random.default_rng(0).normal(size=(2, 3000))])
+    python, native = (
+        cbd.simulate(d, inputs=dict(zip("ab", pairs, strict=True)), record=names, backend=backend)
+        for backend in ("python", "native")
+    )
+    for name in names:
+        assert list(map(float.hex, python[name])) == list(map(float.hex, native[name])), name
+    with np.errstate(all="ignore"):
+        for name, rule in FUNCTIONS.items():
+            truth = getattr(np, name)(*pairs[: len(rule)])
+            np.testing.assert_allclose(native[f"y {name}"], truth, rtol=1e-14, err_msg=name)
+
+
+@pytest.mark.parametrize("shape", [(), (5,)])
+def test_hardlimit_at_zero(shape, backend):
+    d = cbd.Diagram()
+    x = d.input("x") * np.ones(shape)
+    d.output("plain", cbd.hardlimit(x))
+    d.output("tie", cbd.hardlimit(x, at_zero=0.5, tolerance=1e-9))
+    trace = cbd.simulate(d, inputs={"x": [-1, -1e-12, -0.0, 0, 1e-12, 1]}, backend=backend)
+    assert (trace["plain"].T == [-1, -1, 1, 1, 1, 1]).all()
+    assert (trace["tie"].T == [-1, 0.5, 0.5, 0.5, 0.5, 1]).all()
+
+
+def test_the_first_wins_a_tie(backend):
+    d = cbd.Diagram()
+    x = d.input("x", 40)
+    d.output("y", cbd.stack([x.argmin(), x.argmax()]))
+    values = np.zeros(40)
+    values[[7, 20, 39]], values[[17, 18, 33]] = -1, 1
+    assert cbd.simulate(d, 1, inputs={"x": values}, backend=backend)["y"].tolist() == [[7, 17]]
+
+
+def test_an_adder_of_thousands(backend):
+    d = cbd.Diagram()
+    x = d.input("x")
+    d.output("y", d.add("sum", cbd.Adder("++-" * 1500), *[x] * 4500))
+    assert cbd.simulate(d, inputs={"x": [2]}, backend=backend)["y"] == [3000]

@@ -1,0 +1,342 @@
+"""What a step means, and how a run is driven."""
+
+import io
+import signal
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import cbd
+from cbd.backends.jit import machine_code
+
+
+def counter():
+    d = cbd.Diagram("counter")
+    count = d.delay("count", 0)
+    count.next = count + d.parameter("by", 1)
+    d.output("count", count)
+    return d
+
+
+@pytest.mark.parametrize(
+    "dt, until, samples", [(0.1, 0.3, 4), (1 / 3, 1, 4), (0.3, 0.9, 4), (0.1, 1e5, 1_000_001)]
+)
+def test_the_last_sample_is_exactly_at_the_end(dt, until, samples, backend):
+    d = cbd.Diagram()
+    d.output("t", d.time)
+    trace = cbd.simulate(d, until=until, dt=dt, backend=backend)
+    assert trace.steps == samples
+    assert trace.time[-1] == until
+    assert (trace["t"] == trace.time).all()
+    assert (trace.time[:-1] == np.arange(samples - 1) * dt).all()
+
+
+def test_nothing_is_evaluated_past_the_end():
+    assert cbd.simulate(counter(), until=1, dt=0.3).time.tolist() == [0, 0.3, 0.6, 3 * 0.3]
+
+
+def test_a_second_run_is_the_same_and_a_new_dt_is_used(backend):
+    d = cbd.Diagram()
+    d.output("y", cbd.delay(d.time, initial=d.dt) + d.tick)
+    runs = [cbd.simulate(d, 3, dt=dt, backend=backend)["y"].tolist() for dt in (1, 1, 0.5)]
+    assert runs == [[1, 1, 3], [1, 1, 3], [0.5, 1, 2.5]]
+
+
+def test_an_edit_is_seen_by_the_next_run(backend):
+    d = counter()
+    cbd.simulate(d, 2, backend=backend)
+    d.output("twice", 2 * d["count"])
+    assert cbd.simulate(d, 2, backend=backend)["twice"].tolist() == [0, 2]
+
+
+def test_a_diagram_keeps_its_own_copy_of_an_array(backend):
+    d, value = cbd.Diagram(), np.ones(2)
+    d.output("y", d.constant(value))
+    value[:] = 7
+    assert cbd.simulate(d, 1, backend=backend)["y"].tolist() == [[1, 1]]
+
+
+def test_final_is_after_the_last_update(backend):
+    trace = cbd.simulate(counter(), 3, parameters={"by": 2}, backend=backend)
+    assert trace["count"].tolist() == [0, 2, 4]
+    assert trace.final == {"count": 6}
+
+
+def test_initial_values_may_be_wired_through_other_delays(backend):
+    d = cbd.Diagram()
+    b = d.delay("b", initial=None)
+    a = d.delay("a", initial=d.input("u", 2) * 10)
+    b.initial = a + 1
+    a.next, b.next = b, a
+    d.output("b", b)
+    trace = cbd.simulate(d, inputs={"u": [[1, 2], [0, 0], [0, 0]]}, backend=backend)
+    assert trace["b"].tolist() == [[11, 21], [10, 20], [11, 21]]
+
+
+def test_a_delay_that_transposes_itself(backend):
+    d, start = cbd.Diagram(), np.arange(400.0).reshape(20, 20)
+    w = d.delay("w", start)
+    w.next = w.T + w[0]
+    assert (cbd.simulate(d, 1, backend=backend).final["w"] == start.T + start[0]).all()
+
+
+def test_a_delay_with_a_period(backend):
+    d = cbd.Diagram()
+    slow = d.delay("slow", initial=-1, period=0.9)
+    slow.next = d.tick
+    trace = cbd.simulate(d, 8, dt=0.3, record="slow", backend=backend)
+    assert trace["slow"].tolist() == [-1, -1, -1, 0, 0, 0, 3, 3]
+    assert trace.final == {"slow": 6}
+    assert cbd.simulate(d, 3, dt=0.9, record=[slow], backend=backend)["slow"].tolist() == [-1, 0, 1]
+    with pytest.raises(cbd.DiagramError, match=r'period 0.9 of Delay "slow" .* dt = 0.4'):
+        cbd.simulate(d, 8, dt=0.4, backend=backend)
+
+
+def noisy(*names):
+    d = cbd.Diagram()
+    for name in names:
+        d.output(name, d.noise(name, 3, "uniform" if name == "flat" else "normal"))
+    return d
+
+
+def test_noise_depends_only_on_its_seed_and_name(backend):
+    first = cbd.simulate(noisy("a", "b", "flat"), 2000, seed=5, backend="python")
+    pieces = cbd.Simulation(noisy("b", "a"), seed=5, backend=backend)
+    pieces.run(7)
+    assert (pieces.run(1993)["a"] == first["a"]).all()
+    assert (cbd.simulate(noisy("a"), 2000, seed=6, backend=backend)["a"] != first["a"]).all()
+    assert abs(np.corrcoef(first["a"].ravel(), first["b"].ravel())[0, 1]) < 0.05
+    assert [first["a"].std(), first["flat"].mean()] == pytest.approx([1, 0.5], abs=0.03)
+
+
+def test_step_resume_and_reset(backend):
+    simulation = cbd.Simulation(counter(), backend=backend)
+    assert [simulation.step(), simulation.step()] == [{"count": 0}, {"count": 1}]
+    early = simulation.run(2, parameters={"by": 10})
+    early.final["count"] = -1
+    assert simulation.run(until=5)["count"].tolist() == [0, 1, 2, 12, 22, 32]
+    simulation.reset()
+    assert simulation.run(3)["count"].tolist() == [0, 1, 2]
+    assert early["count"].tolist() == [0, 1, 2, 12]
+
+
+def test_stop_ends_the_run_and_it_can_go_on(backend):
+    d = counter()
+    d.output("noise", d.noise("n"))
+    simulation = cbd.Simulation(d, stop=d["count"] % 4 == 3, backend=backend)
+    assert simulation.run(10**15).final == {"count": 4}
+    assert simulation.stopped
+    assert (simulation.run(100)["noise"] == cbd.simulate(d, 8)["noise"]).all()
+
+
+def test_a_loop_runs_a_diagram_within_a_step(backend):
+    heron = cbd.Diagram("heron")
+    square = heron.input("square", 2)
+    root = heron.delay("root", initial=square)
+    root.next = (root + square / root) / 2
+    heron.output("root", root)
+    heron.output("close", (abs(root * root - square) < 1e-12).all())
+    d = cbd.Diagram()
+    u = d.input("u", 2)
+    full, cut = (cbd.loop(heron, u, limit=limit, until="close") for limit in (50, 2))
+    d.output("full", full["root"])
+    d.output("cut", cut["root"])
+    trace = cbd.simulate(d, inputs={"u": [[4, 9], [2, 1]]}, backend=backend)
+    np.testing.assert_allclose(trace["full"], [[2, 3], [2**0.5, 1]])
+    assert trace["cut"].tolist() == [[2.5, 5], [1.5, 1]]
+
+
+def test_a_python_function_sees_only_real_values(backend):
+    seen = []
+
+    @cbd.function(shape=2)
+    def pair(x, v):
+        seen.append(x)
+        v[0] = 99
+        return [1 / x, v[1]]
+
+    d = cbd.Diagram()
+    v = d.input("v", 2)
+    d.output("y", pair(d.constant(1), v) + v)
+    assert cbd.simulate(d, 2, inputs={"v": [3, 4]}, backend=backend)["y"].tolist() == [[4, 8]] * 2
+    assert set(seen) == {1}
+
+
+def test_a_python_functions_exception_surfaces(backend):
+    d = counter()
+    d.output("y", cbd.function(lambda count: [5, 6, 7][int(count)])(d["count"]))
+    simulation = cbd.Simulation(d, backend=backend)
+    with pytest.raises(IndexError) as caught:
+        simulation.run(10)
+    assert "test_simulation.py" in caught.value.__notes__[0]
+    assert caught.value.__notes__[1] == "at step 3 (t = 3)"
+    assert simulation.trace["y"].tolist() == [5, 6, 7]
+
+
+def test_a_python_function_of_the_wrong_shape(backend):
+    d = cbd.Diagram()
+    d.output("y", cbd.function(lambda x: x.sum())(d.constant([1, 2])))
+    with pytest.raises(cbd.SimulationError, match=r"shape=\(\)"):
+        cbd.simulate(d, 1, backend=backend)
+
+
+def test_an_infinity_is_traced_to_its_block(backend):
+    d = counter()
+    with d.group("gain"):
+        ratio = (1 / (310 - d["count"])).named("ratio")
+    w = d.delay("w", np.zeros(3))
+    w.next = w + ratio
+    message = r'Divide "gain/ratio" \(test_simulation.py:\d+\) gave inf at step 310 \(t = 3.1\) '
+    with pytest.raises(cbd.SimulationError, match=message + r"from 1.0 / 0.0\.") as caught:
+        cbd.simulate(d, 1000, dt=0.01, backend=backend)
+    assert caught.value.trace["count"].tolist() == list(range(310))
+    assert caught.value.trace.final["w"] == pytest.approx([sum(1 / np.arange(1, 311))] * 3)
+
+
+HIDERS = [
+    cbd.hardlimit,
+    lambda x: x > 0,
+    lambda x: x != 0,
+    lambda x: cbd.where(x, 1, 2),
+    lambda x: cbd.maximum(x, 0) + cbd.minimum(0, x),
+    lambda x: x.argmin(),
+    lambda x: x.max(),
+    lambda x: cbd.take(np.ones((3, 2)), x),
+    lambda x: cbd.add_at(np.ones(3), x, 1),
+]
+
+
+@pytest.mark.parametrize("shape", [(), (21,)])
+@pytest.mark.parametrize("hide", HIDERS)
+def test_no_block_makes_a_nan_plausible(hide, shape, backend):
+    d, values = cbd.Diagram(), np.ones((2, *shape))
+    values.flat[-1] = -1
+    d.output("y", hide(cbd.sqrt(d.input("u", shape))))
+    with pytest.raises(cbd.SimulationError, match=r"gave nan .*at step 1 .* from sqrt\(-1.0\)"):
+        cbd.simulate(d, inputs={"u": values}, backend=backend)
+
+
+@pytest.mark.parametrize("index", [3, -4, 0.5, 1e300])
+def test_an_index_out_of_range_is_an_error(index, backend):
+    d = cbd.Diagram()
+    d.output("y", cbd.take([5, 6, 7], d.input("i")))
+    with pytest.raises(cbd.SimulationError, match=r"Take .* at step 1"):
+        cbd.simulate(d, inputs={"i": [-3, index]}, backend=backend)
+
+
+def test_a_nan_in_an_unselected_branch_does_no_harm(backend):
+    d = cbd.Diagram()
+    u = d.input("u")
+    d.output("y", cbd.where(u > 0, cbd.log(u), 1 / (u + 2)))
+    assert cbd.simulate(d, inputs={"u": [-1, 1]}, record=True, backend=backend)["y"].tolist() == [1, 0]
+    with pytest.raises(cbd.SimulationError, match="Divide"):
+        cbd.simulate(d, inputs={"u": [-2]}, backend=backend)
+
+
+def test_a_bad_initial_value_a_singular_matrix_and_a_check(backend):
+    d = cbd.Diagram()
+    u = d.input("u")
+    d.delay("x", initial=cbd.log(u)).next = 0
+    d.output("y", cbd.solve(cbd.stack([1, 1, 1, u]).reshape(2, 2), [1, 2]))
+    d.check(u < 5, "u must stay below 5")
+    for values, message in [([0], r"log\(0.0\)"), ([2, 1], "Solve"), ([2, 5], "step 1 .* below 5")]:
+        with pytest.raises(cbd.SimulationError, match=message):
+            cbd.simulate(d, inputs={"u": values}, backend=backend)
+
+
+@pytest.mark.parametrize(
+    "arguments, message",
+    [
+        ({"steps": 1}, 'Input "u" .* needs values'),
+        ({"inputs": {"u": [1, 2]}}, "how long"),
+        ({"inputs": {"v": 1}}, 'no input "v". The choices are "u"'),
+        ({"inputs": {"u": [[1, 2, 3]]}}, r"shape \(2,\), or a row .* \(1, 3\)"),
+        ({"steps": 2, "inputs": {"u": [[1, 2]]}}, "has 1 rows for 2 steps"),
+        ({"steps": 1.5, "inputs": {"u": [1, 2]}}, "whole number"),
+        ({"steps": 1, "until": 1, "inputs": {"u": [1, 2]}}, "not both"),
+        ({"parameters": {"bye": 1}}, 'no parameter "bye"'),
+        ({"parameters": {"by": [1, 2]}}, r"has shape \(\), not \(2,\)"),
+        ({"dt": 0}, "dt must be"),
+        ({"backend": "gpu"}, "backend is"),
+        ({"stop": "u"}, "stop must be a scalar"),
+    ],
+)
+def test_bad_arguments(arguments, message):
+    d = counter()
+    d.input("u", 2)
+    with pytest.raises(cbd.DiagramError, match=message):
+        cbd.simulate(d, **arguments)
+
+
+def test_a_recording_that_cannot_fit_is_refused():
+    with pytest.raises(cbd.SimulationError, match="GB"):
+        cbd.simulate(counter(), 10**17)
+
+
+def test_a_trace_prints_as_a_table():
+    assert str(cbd.simulate(counter(), 2, dt=0.5)).splitlines() == [
+        "step  time  count",
+        "   0     0      0",
+        "   1   0.5      1",
+    ]
+    lines = str(cbd.simulate(counter(), 1000)).splitlines()
+    assert (len(lines), lines[11].strip(), lines[-1].split()) == (22, "...", ["999"] * 3)
+
+
+def test_auto_compiles_only_when_it_pays_and_only_once():
+    d = counter()
+    assert cbd.simulate(d, 10).backend == "python"
+    assert cbd.simulate(d, 10**6).backend == "native"
+    compiled = machine_code.cache_info().misses
+    assert cbd.simulate(d, 10, parameters={"by": 3}).backend == "native"
+    assert cbd.simulate(counter(), 10**6).backend == "native"
+    assert machine_code.cache_info().misses == compiled
+
+
+def test_for_arrays_auto_ignores_earlier_runs():
+    d = cbd.Diagram()
+    d.output("y", d.noise("n", 3).sum())
+    assert [cbd.simulate(d, n).backend for n in (10, 10**5, 10)] == ["python", "native", "python"]
+
+
+def test_threads_share_code_but_not_memory(backend):
+    d = cbd.Diagram()
+    w = d.delay("w", np.zeros((8, 8)))
+    w.next = w + (w * 0 + d.parameter("by", 0)) @ np.eye(8)
+
+    def run(by):
+        return cbd.simulate(d, 3000, parameters={"by": by}, backend=backend).final["w"].mean()
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(run, range(8))) == [3000 * by for by in range(8)]
+
+
+@pytest.mark.parametrize("calls_python", [False, True])
+def test_ctrl_c_stops_an_endless_run_and_keeps_the_trace(calls_python, backend):
+    d = counter()
+    x = cbd.function(lambda x: x)(d["count"]) if calls_python else d["count"]
+    d.output("slow", cbd.sin(x * np.arange(500)).sum())
+    simulation = cbd.Simulation(d, stop=x < 0, backend=backend)
+    simulation.run(1)
+    threading.Timer(0.15, signal.raise_signal, [signal.SIGINT]).start()
+    with pytest.raises(KeyboardInterrupt):
+        simulation.run(10**15)
+    done = simulation.steps
+    assert done > 1
+    assert simulation.run(2)["count"].tolist() == list(range(done + 2))
+
+
+@pytest.mark.parametrize("terminal", [True, False])
+def test_progress_shows_only_on_a_terminal(terminal, monkeypatch):
+    screen = io.StringIO()
+    screen.isatty = lambda: terminal
+    monkeypatch.setattr(sys, "stderr", screen)
+    monkeypatch.setattr("cbd.progress.PATIENCE", 0.005)
+    d = counter()
+    d.output("y", cbd.function(lambda x: time.sleep(0.01) or x)(d["count"]))
+    cbd.simulate(d, 5)
+    assert ("counter" in screen.getvalue()) == terminal
