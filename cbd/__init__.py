@@ -5,6 +5,7 @@ from cbd.autodiff import gradient
 from cbd.blocks import *  # noqa: F403
 from cbd.compose import block, function, loop
 from cbd.diagram import Diagram
+from cbd.drawing import draw
 from cbd.errors import DataError, DiagramError, SimulationError
 from cbd.functions import *  # noqa: F403
 from cbd.scheduling import Schedule, schedule
@@ -14,7 +15,7 @@ from cbd.trace import Trace
 
 __all__ = [
     "DataError", "Diagram", "DiagramError", "Schedule", "Signal", "Simulation", "SimulationError",
-    "Trace", "block", "function", "gradient", "loop", "schedule", "simulate",
+    "Trace", "block", "draw", "function", "gradient", "loop", "schedule", "simulate",
 ]  # fmt: skip
 __all__ += blocks.__all__
 __all__ += functions.__all__

@@ -21,4 +21,6 @@ def shared():
 
 @pytest.fixture(scope="session")
 def textbook(shared):
-    return {case["id"]: case for case in json.loads((shared / "textbook.json").read_text())["cases"]}
+    return {
+        case["id"]: case for case in json.loads((shared / "textbook.json").read_text())["cases"]
+    }

@@ -111,7 +111,22 @@ def test_value_and_gradient(shapes, build, truth, backend):
         assert np.sum(trace["d" + name][0] * nudge) == pytest.approx(change, rel=1e-5, abs=1e-13)
 
 
-SPECIAL = [0.0, -0.0, 0.5, -0.5, 1.0, -1.0, 2.0, -2.5, 1e-320, 710.0, -1e308, np.inf, -np.inf, np.nan]
+SPECIAL = [
+    0.0,
+    -0.0,
+    0.5,
+    -0.5,
+    1.0,
+    -1.0,
+    2.0,
+    -2.5,
+    1e-320,
+    710.0,
+    -1e308,
+    np.inf,
+    -np.inf,
+    np.nan,
+]
 
 
 def test_scalars_give_the_same_bits_in_both_back_ends_even_at_the_edges():

@@ -54,7 +54,9 @@ def by_hand(starts, periods, feed, steps, nexts, outputs):
     shown = list(map(np.asarray, starts))
     sampled, rows = list(shown), []
     for k in range(STEPS):
-        shown = [s if k % p == 0 else old for s, old, p in zip(sampled, shown, periods, strict=True)]
+        shown = [
+            s if k % p == 0 else old for s, old, p in zip(sampled, shown, periods, strict=True)
+        ]
         values = [*shown, feed[k]]
         for name, i, j, _ in steps:
             values.append(np.asarray(operations(np)[name](values[i], values[j])))

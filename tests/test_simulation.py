@@ -232,7 +232,10 @@ def test_a_nan_in_an_unselected_branch_does_no_harm(backend):
     d = cbd.Diagram()
     u = d.input("u")
     d.output("y", cbd.where(u > 0, cbd.log(u), 1 / (u + 2)))
-    assert cbd.simulate(d, inputs={"u": [-1, 1]}, record=True, backend=backend)["y"].tolist() == [1, 0]
+    assert cbd.simulate(d, inputs={"u": [-1, 1]}, record=True, backend=backend)["y"].tolist() == [
+        1,
+        0,
+    ]
     with pytest.raises(cbd.SimulationError, match="Divide"):
         cbd.simulate(d, inputs={"u": [-2]}, backend=backend)
 

@@ -14,8 +14,8 @@ Backend: TypeAlias = Literal["auto", "python", "native"]
 
 # Rough times in seconds. They decide only how soon a result comes.
 PYTHON_SCALAR, PYTHON_ARRAY, ELEMENT = 25e-9, 1.2e-6, 0.5e-9  # a block, a block, an element
-LOAD_LLVM, COMPILE_SCALAR, COMPILE_ARRAY = 0.03, 25e-6, 1e-3  # once, a block, a block
-OPTIMISE_SCALAR, GAIN_SCALAR = 150e-6, 0.5e-9  # what optimising a block costs, and saves a step
+LOAD_LLVM, COMPILE_SCALAR, COMPILE_ARRAY = 0.03, 70e-6, 1e-3  # once, a block, a block
+OPTIMISE_SCALAR, GAIN_SCALAR = 300e-6, 0.3e-9  # what optimising a block costs, and saves a step
 ALWAYS_OPTIMISED = 1000  # blocks
 TYPICAL_ROUNDS = 10  # of a Loop that may stop early
 

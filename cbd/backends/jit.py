@@ -40,7 +40,6 @@ def machine_code(text: str, optimise: bool) -> Machine:
             # The loops are already fused and vectorised, so a few quick passes are enough.
             passes = llvm.create_new_module_pass_manager()
             passes.add_sroa_pass()
-            passes.add_simplify_cfg_pass()
             passes.add_sccp_pass()
             passes.add_dead_code_elimination_pass()
             options = llvm.create_pipeline_tuning_options()

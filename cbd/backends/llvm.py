@@ -9,6 +9,7 @@ from math import inf
 
 from cbd.backends.printer import Address, Index, Printer, Value
 
+LONGEST_RUN = 500  # instructions; LLVM takes quadratic time within one basic block
 ARITHMETIC = {"+": "fadd", "-": "fsub", "*": "fmul", "/": "fdiv", "negate": "fneg"}
 LOGIC = {"and": "and", "or": "or"}
 RELATIONS = {
@@ -44,6 +45,7 @@ class LLVM(Printer):
         self.declarations: dict[str, None] = {}
         self.entry: list[str] = []
         self.lines: list[str] = []
+        self.run_start = 0
         self.exits: list[str] = []
         self.numbers = count()
         self.bad = self.variable(Value("false", truth=True))
@@ -54,11 +56,15 @@ class LLVM(Printer):
 
     def emit(self, instruction: str, lanes: int = 1, truth: bool = False) -> Value:
         name = f"%v{next(self.numbers)}"
+        if len(self.lines) - self.run_start > LONGEST_RUN:
+            self.lines += [f"br label {name}.on", f"{name[1:]}.on:"]
+            self.run_start = len(self.lines)
         self.lines.append(f"{name} = {instruction}")
         return Value(name, lanes, truth)
 
     def label(self, name: str) -> None:
         self.lines.append(f"{name}:")
+        self.run_start = len(self.lines)
         self.known.clear()
 
     def number(self, value: float) -> Value:

@@ -1,0 +1,1 @@
+"""What train_nn.py and run_nn.py do."""

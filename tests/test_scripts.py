@@ -1,0 +1,160 @@
+"""The two scripts, as users call them."""
+
+import csv
+import json
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from cbd import DataError
+from cbd.formats.model import load_model
+from cbd.models.scripts import run, train
+
+ROOT = Path(__file__).parents[1]
+LETTERS = "A\n###\n#.#\n###\n#.#\n#.#\n\nB\n##.\n#.#\n##.\n#.#\n##.\n"
+
+
+@pytest.fixture
+def call(tmp_path, monkeypatch, capsys):
+    """Run a script in an empty folder, and return what it printed."""
+    monkeypatch.chdir(tmp_path)
+
+    def call(script, *words, status=0):
+        assert script.main([str(word) for word in words]) == status
+        printed = capsys.readouterr()
+        return printed.err if status else printed.out
+
+    return call
+
+
+def rows_of(path):
+    return list(csv.reader(Path(path).read_text(encoding="utf-8-sig").splitlines()))
+
+
+@pytest.mark.parametrize(
+    "script, parts",
+    [
+        ("train_nn.py", ["p1 = [1, 1, -1, -1]", "   0   2  -2  -2"]),
+        ("run_nn.py", ["[1, 1, 1, -1] gives [1, 1, -1, -1]", "erased A", "???", "noisy A"]),
+    ],
+)
+def test_with_no_arguments(script, parts, tmp_path):
+    command = [sys.executable, ROOT / script, "--draw", "ran.dot"]
+    printed = subprocess.check_output(command, cwd=tmp_path, text=True)
+    assert all(part in printed for part in parts)
+    assert printed.count("recalls A") == (2 if script == "run_nn.py" else 0)
+    assert ("O4" if script == "run_nn.py" else "w44") in (tmp_path / "ran.dot").read_text("utf-8")
+
+
+def test_typed_letters(call):
+    Path("letters.txt").write_text(LETTERS)
+    assert "Rule: hebb" in call(train, "autoassociator", "letters.txt", "-o", "m")
+    assert "reached stored pattern B" in call(run, "m", "##./#.#/##./???/???")
+    assert "the negative of A" in call(run, "m", ".../.#./.../.#./.#.")
+    assert "the nearest, A, differs in 1 pixel." in call(run, "m", "###/#.#/.../.../...")
+
+
+def test_the_model_remembers_its_coding(call):
+    Path("binary.csv").write_text("a,b,c,d\n1,1,0,0\n1,0,1,1\n")
+    Path("probes.csv").write_text("d,c,b,a\n0,1,1,1\n?,?,0,1\n1,1,0,0\n")
+    call(train, "autoassociator", "binary.csv", "-o", "m")
+    call(run, "m", "probes.csv", "-o", "out.csv")
+    assert rows_of("out.csv") == [
+        ["a", "b", "c", "d", "reached"],
+        ["1", "1", "0", "0", "1"],
+        ["1", "0", "1", "1", "2"],
+        ["0", "0", "1", "1", ""],
+    ]
+    assert "-1" in call(run, "m", "1,1,-1,-1", status=1)
+
+
+@pytest.mark.parametrize("words", [["1,0,0,1"], ["1", "?", "1", "?"], ["[1, -1, 1, 0]"]])
+def test_a_pattern_on_the_command_line(words, call):
+    call(train, "-o", "m")
+    assert "reached stored pattern 2" in call(run, "m", *words)
+    assert "negative of 2" in call(run, "m", "-1,1,-1,-1")
+
+
+def test_images(call):
+    pictures = np.random.default_rng(0).integers(0, 2, (3, 12, 10)).astype(np.uint8) * 255
+    for name, picture in zip(["cat", "dog", "eel"], pictures, strict=True):
+        Image.fromarray(picture).save(f"{name}.png")
+    pictures[1, :2] = 255
+    Image.fromarray(pictures[1]).save("torn.bmp")
+    call(train, "autoassociator", "cat.png", "dog.png", "eel.png", "-o", "m")
+    assert "Input torn: reached stored pattern dog" in call(run, "m", "torn.bmp")
+
+
+def test_a_hundred_patterns_of_1024_pixels(call):
+    random = np.random.default_rng(0)
+    patterns = random.choice([-1, 1], (100, 1024))
+    flips = random.permuted(np.tile(np.where(np.arange(1024) < 102, -1, 1), (100, 1)), axis=1)
+    np.savetxt("clean.csv", patterns, "%d", ",")
+    np.savetxt("noisy.csv", patterns * flips, "%d", ",")
+    assert "Rule: pseudoinverse" in call(train, "autoassociator", "clean.csv", "-o", "m")
+    assert "in native code" in call(run, "m", "noisy.csv", "-o", "out.csv")
+    recalled = np.array([row[:-1] for row in rows_of("out.csv")[1:]], dtype=int)
+    assert (recalled == patterns).all(axis=1).sum() >= 95
+
+
+def test_ordinary_letters_need_the_pseudoinverse(call, shared):
+    lines = (shared / "tables" / "letters_clean.csv").read_text("utf-8-sig").splitlines()
+    Path("seven.csv").write_text("\n".join(lines[:7]))
+    printed = call(train, "autoassociator", "seven.csv", "--ignore", "64-70", "-o", "m")
+    assert "Tried hebb" in printed
+    assert "Rule: pseudoinverse, under which 7 of 7" in printed
+
+
+@pytest.mark.parametrize(
+    "script, words, message",
+    [
+        (train, ["autoassociator", "absent.csv"], "absent.csv"),
+        (train, ["autoassociator", "letters.txt", "-o", "letters.txt"], "would be overwritten"),
+        (train, ["autoassociator", "letters.txt", "-o", "no/m"], "there is no folder"),
+        (train, ["autoassociator", "letters.txt", "--shape", "4x4"], "does not fit"),
+        (run, ["m"], "DATA"),
+        (run, ["letters.txt", "m"], "is not a model file"),
+        (run, ["absent", "1,1"], "absent: No such file"),
+        (run, ["m", "1,1,1"], "have 15 pixels (5x3), but these have 3"),
+        (run, ["m", "letters.txt", "-o", "m"], "would be overwritten"),
+    ],
+)
+def test_mistakes_change_no_file(script, words, message, call):
+    Path("letters.txt").write_text(LETTERS)
+    call(train, "autoassociator", "letters.txt", "-o", "m")
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    assert message in call(script, *words, status=1)
+    assert before == {path: path.read_bytes() for path in Path().iterdir()}
+
+
+def test_an_interrupted_save_leaves_the_old_model(call, monkeypatch):
+    call(train, "-o", "m")
+    before = Path("m").read_bytes()
+
+    def interrupt(*arguments, **options):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(np, "save", interrupt)
+    call(train, "-o", "m", "--rule", "pseudoinverse", status=130)
+    assert [path.read_bytes() for path in Path().iterdir()] == [before]
+
+
+def test_a_model_is_versioned_data(call):
+    call(train, "-o", "m")
+    with zipfile.ZipFile("m") as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    assert np.load("m", allow_pickle=False)["0"].tolist() == [[1, 1, -1, -1], [1, -1, 1, 1]]
+    index = json.loads(members["model.json"])
+    with zipfile.ZipFile("newer", "w") as archive:
+        archive.writestr("model.json", json.dumps(index | {"version": index["version"] + 1}))
+    assert "Upgrade" in call(run, "newer", "1,1,1,1", status=1)
+    whole = Path("m").read_bytes()
+    for length in range(0, len(whole), 97):
+        Path("cut").write_bytes(whole[:length])
+        with pytest.raises(DataError):
+            load_model("cut")
