@@ -1,0 +1,99 @@
+"""A layout, written as DOT with every position fixed."""
+
+from collections.abc import Sequence
+from itertools import count, pairwise
+from math import dist
+
+import graphviz
+
+from cbd.drawing.folding import title
+from cbd.drawing.layout import ARROW, Layout
+from cbd.drawing.marks import BLUE, GREY, INK, ORANGE, ROLES, Mark, Point, text
+from cbd.drawing.view import Link
+
+HEAD = 6  # an arrowhead's length
+
+
+class Sheet:
+    """A Graphviz graph used as paper."""
+
+    def __init__(self) -> None:
+        self.dot = graphviz.Digraph(
+            "diagram",
+            graph_attr={"layout": "nop2", "outputorder": "nodesfirst", "pad": "0.15"},
+            node_attr={"shape": "none", "fixedsize": "shape", "label": "", "margin": "0"},
+            edge_attr={"arrowsize": str(HEAD / 10)},
+        )
+        self.dot.node_attr["fontname"] = "Helvetica,Arial,sans-serif"
+        self.serial = count()
+
+    def put(self, mark: Mark, name: str = "") -> None:
+        style = dict(mark.style)
+        if not (name or style.get("shape") or style.get("label")):
+            return
+        if style.get("label") and "fontcolor" in style:  # Graphviz crashes on an empty line
+            style["label"] += {1: r"\l", -1: r"\r", 0: ""}[mark.side]
+        style.setdefault("id", name or f"mark{next(self.serial)}")
+        size = {"width": f"{mark.width / 72:.4f}", "height": f"{mark.height / 72:.4f}"}
+        self.dot.node(style["id"], pos=position((mark.x, mark.y)), **size, **style)
+
+    def line(self, ends: Sequence[str], points: list[Point], arrow: bool, **style: str) -> None:
+        """Straight pieces, as the Bezier curves that Graphviz wants."""
+        tip = ""
+        if arrow:
+            (x0, y0), (x, y) = points[-2:]
+            share = (HEAD + 1) / dist(*points[-2:])
+            tip = f"e,{position((x, y))} "
+            points = [*points[:-1], (x + (x0 - x) * share, y + (y0 - y) * share)]
+        controls = [points[0], *(p for a, b in pairwise(points) for p in (a, b, b))]
+        pos = tip + " ".join(map(position, controls))
+        self.dot.edge(*ends, pos=pos, dir="forward" if arrow else "none", **style)
+
+
+def write(layout: Layout, heading: str, notes: Sequence[str]) -> str:
+    sheet, grid = Sheet(), layout.grid
+    for frame in grid.view.frames:
+        left, right = (layout.xs[grid.spans[frame][end]] for end in (0, -1))
+        top, bottom = (border.y for border in grid.borders[frame])
+        colour, fill = (BLUE, "#f1f7fd") if frame.kind == "gradient" else (GREY, "#fafafa")
+        style = {"shape": "box", "style": "rounded,filled", "color": "#c4c4c4", "fillcolor": fill}
+        sheet.put(Mark(right - left, bottom - top, style).at(left, top, 1, 1), grid.view.ids[frame])
+        sheet.put(text(title(frame), 10, colour).at(left + 7, top + 3, 1, 1))
+    for item, glyph in layout.glyphs.items():
+        x, y = layout.centre(item)
+        sheet.put(glyph.body.at(x, y), item.id)
+        for mark in glyph.marks:
+            sheet.put(mark.at(x + mark.x, y + mark.y))
+        if glyph.curve:
+            curve = [(x + dx, y + dy) for dx, dy in glyph.curve]
+            sheet.line([item.id] * 2, curve, False, color=glyph.body.style["color"], penwidth="1.4")
+    for link, points, branches in layout.wires():
+        style = pen(link)
+        arrow = layout.glyphs[link.target].body.width > 7
+        sheet.line([link.net.source.id, link.target.id], points, arrow, id=link.id, **style)
+        if branches:
+            size = 3 + float(style["penwidth"])
+            sheet.put(Mark(size, size, {"shape": "point", "color": style["color"]}).at(*points[0]))
+    ys = [cell.y + reach for cell in grid.everything() for reach in (cell.top, cell.bottom)]
+    left = ARROW
+    sheet.put(text(heading, 13, longest=80).at(left, min(ys, default=0) - 10, 1, -1), "heading")
+    for row, note in enumerate(notes):
+        y = max(ys, default=0) + 10 + 13 * row
+        sheet.put(text(note, 9, GREY, longest=200).at(left, y, 1, 1), f"note{row}")
+    return str(sheet.dot.source)
+
+
+def pen(link: Link) -> dict[str, str]:
+    """Arrays are thick. Dashes and dots say what colour says, for those who cannot see it."""
+    net = link.net
+    wide = not link.tap and (len(net.nodes) > 1 or any(node.shape for node in net.nodes))
+    if link.looped:
+        return {"color": ORANGE, "penwidth": "2.6"}
+    if net.source.kind == "open":
+        return {"color": ORANGE, "penwidth": "1", "style": "dashed"}
+    style = {"color": ROLES.get(net.role, INK), "penwidth": "1.7" if wide else "0.9"}
+    return style | ({"style": "dashed"} if net.role == "backward" else {})
+
+
+def position(point: Point) -> str:
+    return f"{point[0]:.1f},{-point[1]:.1f}"

@@ -1,0 +1,106 @@
+"""Which groups are open, and which blocks are hidden in a box."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+
+from cbd.errors import DiagramError
+from cbd.graph import Graph, Group, Node, choices
+
+PAGE = 70  # blocks and boxes that read well on one page
+DEEPEST = 16  # levels of open groups
+FAMILIAR = {"clip", "mod", "outer", "relu", "sigmoid", "softmax"}  # the name says it all
+
+
+class Folding:
+    """Puts each of `blocks` on show, or into a folded group, or into the one box `rest`."""
+
+    def __init__(
+        self,
+        graph: Graph,
+        blocks: Sequence[Node],
+        depth: int | None,
+        open: Iterable[str],
+        fold: Iterable[str],
+    ) -> None:
+        if depth is not None and (not isinstance(depth, int) or depth < 0):
+            raise DiagramError(f"depth must be a whole number of 0 or more, not {depth!r}.")
+        self.graph, self.blocks = graph, blocks
+        self.rest = Group("rest", graph.root)
+        self.sizes = Counter(node.group for node in blocks)  # what opening a group puts on show
+        self.children: dict[Group | None, list[Group]] = defaultdict(list)
+        for group in graph.groups.values():
+            self.children[group.parent].append(group)
+        self.wanted = {outer for group in self._named(open) for outer in lineage(group)[1:]}
+        self.opened = self._open(depth, self._named(fold))
+
+    def homes(self, most: int) -> dict[Node, Node | Group]:
+        """What stands for each block in a drawing with room for `most` blocks and boxes."""
+        boxes: dict[Group | None, Group] = {}
+        for group in self.graph.groups.values():
+            if group not in self.opened:
+                boxes[group] = boxes.get(group.parent, group)
+        homes: dict[Node, Node | Group] = {n: boxes.get(n.group, n) for n in self.blocks}
+        fitting = [x for x in homes.values() if isinstance(x, Group) or len(x.inputs) <= most]
+        fitting.sort(key=lambda home: frame_of(home) not in self.wanted)
+        kept = set(list(dict.fromkeys(fitting))[:most])
+        return {node: home if home in kept else self.rest for node, home in homes.items()}
+
+    def is_familiar(self, group: Group) -> bool:
+        """Whether it reads as one block: an instance of a well-known or a one-block composite."""
+        return group.kind in FAMILIAR or bool(group.kind and self._size(group) == 1)
+
+    def _size(self, *groups: Group) -> int:
+        return sum(self.sizes[group] + len(self.children[group]) for group in groups)
+
+    def _open(self, depth: int | None, folded: set[Group]) -> set[Group]:
+        """Open level by level. A family (neuron 1, neuron 2, ...) opens together or not at all."""
+        level = [self.graph.root]
+        opened, shown = set(level), self._size(*level, *self.wanted)
+        for reached in range(DEEPEST):
+            inner = [group for parent in level for group in self.children[parent]]
+            level = [group for group in inner if group in self.wanted]
+            families = defaultdict(list)
+            for group in inner:
+                if not (group in self.wanted or group in folded or self.is_familiar(group)):
+                    families[stem(group.name)].append(group)
+            for family in sorted(families.values(), key=lambda family: self._size(*family)):
+                if shown + self._size(*family) <= PAGE if depth is None else reached < depth:
+                    level += family
+                    shown += self._size(*family)
+            opened.update(level)
+        return opened
+
+    def _named(self, names: Iterable[str]) -> set[Group]:
+        """The groups with these paths, names or kinds."""
+        found, groups = set(), self.graph.groups
+        for name in [names] if isinstance(names, str) else names:
+            matches = {g for path, g in groups.items() if name and name in (path, g.name, g.kind)}
+            if not matches:
+                raise DiagramError(
+                    f'"{self.graph.name}" has no group "{name}".{choices(name, groups)}'
+                )
+            found |= matches
+        return found
+
+
+def lineage(group: Group) -> list[Group]:
+    """The groups from the root down to this one."""
+    line = [group]
+    while line[-1].parent:
+        line.append(line[-1].parent)
+    return line[::-1]
+
+
+def frame_of(home: Node | Group) -> Group:
+    return home.group if isinstance(home, Node) else home.parent or home
+
+
+def stem(name: str) -> str:
+    """A name without its numbers."""
+    return re.sub(r"#?\d+", "", name)
+
+
+def title(group: Group) -> str:
+    """A group's name, without the number that tells instances apart."""
+    return group.kind if re.fullmatch(rf"{re.escape(group.kind)}#\d+", group.name) else group.name

@@ -1,0 +1,96 @@
+"""What a reader takes a diagram's wiring to be: where a signal really starts, and what is wrong."""
+
+from collections import Counter, defaultdict
+
+import networkx as nx
+
+from cbd.blocks import Broadcast, Constant, Input, Parameter, Product, Wire
+from cbd.graph import Graph, Node
+from cbd.scheduling import needed_at_start, needed_in_step
+
+
+class Wiring:
+    """Sorts a diagram's nodes into blocks, plain wire, and numbers written where they are used."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+        self.loops = algebraic_loops(graph)
+        self.starts: dict[Node, Node] = {}  # of each Wire block that is just wire
+        self.names: dict[Node, list[str]] = defaultdict(list)  # of each signal, by its start
+        for node in graph.nodes:
+            self._follow(node)
+        for node in graph.names.values():
+            self.names[self.start(node)].append(node.label)
+        self.outputs = {name: self.start(node) for name, node in graph.outputs.items()}
+        self.literals = self._literals()
+        self.gains = self._gains()
+        absorbed = {*self.starts, *self.literals, *self.gains.values()}
+        self.blocks = [
+            n for n in graph.nodes if n not in absorbed and not isinstance(n.block, Input)
+        ]
+
+    def start(self, node: Node) -> Node:
+        return self.starts.get(node, node)
+
+    def sources(self, node: Node) -> list[Node | None]:
+        return [source and self.start(source) for source in node.inputs]
+
+    def is_looped(self, source: Node, reader: Node) -> bool:
+        return any(source in loop and loop[source] == loop.get(reader) for loop in self.loops)
+
+    def is_faulty(self, node: Node) -> bool:
+        return None in node.inputs or any(node in loop for loop in self.loops)
+
+    def _follow(self, node: Node) -> None:
+        passed = []
+        while node not in self.starts and self._is_plain_wire(node):
+            passed.append(node)
+            node = node.inputs[0]
+        self.starts.update(dict.fromkeys(passed, self.start(node)))
+
+    def _is_plain_wire(self, node: Node) -> bool:
+        """A sub-diagram's port is not, since its name belongs inside. Nor is a ring of wires."""
+        if not isinstance(node.block, Wire) or node.inputs[0] is None:
+            return False
+        is_port = node.group.inputs.get(node.label) is node
+        closes_loop = self.is_faulty(node) and node.inputs[0].number >= node.number
+        return not (is_port or closes_loop)
+
+    def _literals(self) -> dict[Node, Node]:
+        """Unnamed constants, alone or broadcast, each with the Constant that holds its value."""
+        literals: dict[Node, Node] = {}
+        outputs = set(self.outputs.values())
+        for node in self.graph.nodes:
+            if node in self.names or node in outputs:
+                continue
+            if isinstance(node.block, Constant):
+                literals[node] = node
+            elif isinstance(node.block, Broadcast) and node.inputs[0] in literals:
+                literals[node] = literals[node.inputs[0]]
+        return literals
+
+    def _gains(self) -> dict[Node, Node]:
+        """Each product of a signal and a literal or a parameter used only there, with that."""
+        uses = Counter(self.start(x) for x, n, _ in self.graph.wires() if n not in self.starts)
+        uses.update(self.outputs.values())
+        gains = {}
+        for node in self.graph.nodes:
+            if isinstance(node.block, Product) and len(node.inputs) == 2:
+                for x in filter(None, self.sources(node)):
+                    if x in self.literals or (isinstance(x.block, Parameter) and uses[x] == 1):
+                        gains[node] = x
+                        break
+        return gains
+
+
+def algebraic_loops(graph: Graph) -> list[dict[Node, int]]:
+    """For a step and for the start: each node that waits for itself, with its loop's number."""
+    loops = []
+    for needs in (needed_in_step, needed_at_start):
+        wires = [(x, node) for node in graph.nodes for x in needs(node) if x]
+        if any(x.number >= node.number for x, node in wires):  # or else none can close a loop
+            waits = nx.DiGraph(wires)
+            parts = enumerate(nx.strongly_connected_components(waits))
+            loop = {n: i for i, p in parts for n in p if len(p) > 1 or waits.has_edge(n, n)}
+            loops += [loop] if loop else []
+    return loops
