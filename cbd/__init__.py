@@ -1,6 +1,7 @@
 """Causal block diagrams: the diagram you see is the program that runs."""
 
 from cbd import blocks, functions
+from cbd.activations import relu, sigmoid, softmax
 from cbd.autodiff import gradient
 from cbd.blocks import *  # noqa: F403
 from cbd.compose import block, function, loop
@@ -15,7 +16,8 @@ from cbd.trace import Trace
 
 __all__ = [
     "DataError", "Diagram", "DiagramError", "Schedule", "Signal", "Simulation", "SimulationError",
-    "Trace", "block", "draw", "function", "gradient", "loop", "schedule", "simulate",
+    "Trace", "block", "draw", "function", "gradient",
+    "loop", "relu", "schedule", "sigmoid", "simulate", "softmax",
 ]  # fmt: skip
 __all__ += blocks.__all__
 __all__ += functions.__all__

@@ -31,7 +31,7 @@ class Diagram(Graph):
 
     def __init__(self, name: str = "diagram") -> None:
         super().__init__(name)
-        self._instances: dict[str, Iterator[int]] = {}
+        self._instances: dict[str, int] = {}  # the last number used for each kind of box
 
     def __repr__(self) -> str:
         return f'<Diagram "{self.name}": {len(self.nodes)} blocks>'
@@ -161,8 +161,8 @@ class Diagram(Graph):
     @contextmanager
     def instance(self, kind: str) -> Iterator[Group]:
         """Open a new box named `kind`, then `kind#2`, and so on."""
-        numbers = self._instances.setdefault(self.scope.prefix + kind, count(1))
-        for number in numbers:
+        for number in count(self._instances.get(self.scope.prefix + kind, 1)):
+            self._instances[self.scope.prefix + kind] = number
             name = kind if number == 1 else f"{kind}#{number}"
             path = self.scope.prefix + name
             if path not in self.groups and path not in self.names:

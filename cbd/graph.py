@@ -31,6 +31,9 @@ class Group:
     def __post_init__(self) -> None:
         self.prefix: str = f"{self.parent.prefix}{self.name}/" if self.parent else ""
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Group, (self.name, self.parent, self.kind, {}, {}, self.gradient)
+
     @property
     def path(self) -> str:
         return self.prefix[:-1]
@@ -48,6 +51,10 @@ class Node:
     origin: tuple[str, int]
     shape: Any = None  # a Shape, or None until the inputs' shapes are known
     role: str = ""  # for drawings: "weight" or "backward"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        rest = self.name, self.group, self.number, self.origin, self.shape, self.role
+        return Node, (self.block, [], *rest)  # the graph restores the wires
 
     @property
     def label(self) -> str:
@@ -109,6 +116,20 @@ class Graph:
         self.scope = self.root = Group()  # new blocks go into `scope`
         self.derived: dict[Any, Any] = {}  # compiled forms, dropped at every edit
         self._waiting: dict[Node, list[Node]] = {}  # for a node's shape
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Wires go into a pickle as numbers, or a long chain of blocks would overflow the stack."""
+        wiring = [[source and source.number for source in node.inputs] for node in self.nodes]
+        ports = [(group.inputs, group.outputs) for group in self.groups.values()]
+        return vars(self) | {"derived": {}, "wiring": wiring, "ports": ports}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        wiring, ports = state.pop("wiring"), state.pop("ports")
+        vars(self).update(state)
+        for node, numbers in zip(self.nodes, wiring, strict=True):
+            node.inputs = [None if number is None else self.nodes[number] for number in numbers]
+        for group, (inputs, outputs) in zip(self.groups.values(), ports, strict=True):
+            group.inputs, group.outputs = inputs, outputs
 
     @property
     def inputs(self) -> dict[str, Node]:

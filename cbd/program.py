@@ -2,11 +2,12 @@
 
 from collections.abc import Hashable, Iterator, Mapping
 from math import prod
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from cbd.blocks import Array, Check, Constant, Delay, Loop, Shape, Source
 from cbd.diagram import Diagram
 from cbd.graph import Graph, Node, ancestors
+from cbd.rewrite.initial import open_initial_values
 from cbd.rewrite.periods import has_period, remove_periods
 from cbd.scheduling import schedule
 
@@ -49,25 +50,26 @@ class Routine:
         }
         checked = [node for node, body in self.bodies.items() if body.has_checks]
         self.has_checks: bool = bool(self.checks or checked)
-        live = ancestors([*self.outputs.values(), *self.delays, *self.checks, *checked])
+        results = [*self.outputs.values(), *self.checks, *checked]
+        repeated = ancestors([*results, *self.delays], in_step_or_next)
+        live = repeated.union(order.start)
         fixed: dict[Node, None] = {}
         for node in order.step:
             if node in live and node.block.steady and all(x in fixed for x in node.inputs):
                 fixed[node] = None
         self.fixed = list(fixed)
         self.start = [node for node in order.start if node not in fixed]
-        self.step = [node for node in order.step if node in live and node not in fixed]
+        self.step = [node for node in order.step if node in repeated and node not in fixed]
 
     def blocks(self) -> Iterator[Node]:
         """Every block, those inside loops too."""
-        yield from self.fixed
-        yield from self.step
+        yield from dict.fromkeys([*self.fixed, *self.start, *self.step])
         for body in self.bodies.values():
             yield from body.blocks()
 
     def handed_in(self, inner: bool = False) -> Iterator[Node]:
         """The sources whose values come by pointer. A loop's inputs come from its ports instead."""
-        for node in (*self.fixed, *self.step):
+        for node in (*self.fixed, *self.start, *self.step):
             outside = node.block.steady or not inner
             if outside and isinstance(node.block, Source) and not is_literal(node):
                 yield node
@@ -75,20 +77,27 @@ class Routine:
             yield from body.handed_in(inner=True)
 
 
+class Request(NamedTuple):
+    """What a run asks for that changes the code, as opposed to the numbers handed to it."""
+
+    extras: tuple[tuple[str, Node], ...] = ()  # to record beside the outputs
+    stop: Node | None = None
+    initial: tuple[str, ...] = ()  # the states whose initial values the run gives
+
+
 class Program(Routine):
     """A whole diagram, with the layout of its state and of a row of its trace."""
 
-    def __init__(
-        self, diagram: Diagram, extras: Mapping[str, Node], stop: Node | None, dt: float
-    ) -> None:
+    def __init__(self, diagram: Diagram, request: Request, dt: float) -> None:
         self.name = diagram.name
-        results = list(diagram.outputs)
-        wanted = {**diagram.outputs, **extras} | ({STOP: stop} if stop else {})
+        results, stop = list(diagram.outputs), request.stop
+        wanted = diagram.outputs | dict(request.extras) | ({STOP: stop} if stop else {})
         self.timed = any(map(has_period, diagram.nodes))  # then it holds for this dt alone
-        if self.timed:
+        if self.timed or request.initial:
             schedule(diagram)  # faults are reported in the user's blocks, not a rewrite's
             diagram = diagram.copy()
             diagram.outputs = {name: diagram.nodes[node.number] for name, node in wanted.items()}
+            open_initial_values(diagram, request.initial)
             remove_periods(diagram, dt)
             wanted = diagram.outputs
         super().__init__(with_outputs(diagram, wanted), STOP if stop else None)
@@ -103,6 +112,11 @@ class Program(Routine):
         self.compiled: dict[Any, Any] = {}  # by the back ends
 
 
+def in_step_or_next(node: Node) -> list[Node]:
+    """What serves only as an initial value is not computed again at each step."""
+    return node.inputs[:1] if isinstance(node.block, Delay) else node.inputs
+
+
 def with_outputs(diagram: Graph, outputs: dict[str, Node]) -> Graph:
     """The same blocks, not copied, with other outputs."""
     view = Graph(diagram.name)
@@ -115,13 +129,10 @@ def is_literal(node: Node) -> bool:
     return isinstance(node.block, Constant) and not node.shape
 
 
-def program_for(
-    diagram: Diagram, extras: Mapping[str, Node], stop: Node | None, dt: float
-) -> Program:
+def program_for(diagram: Diagram, request: Request, dt: float) -> Program:
     """The diagram's program, made once for as long as the diagram is not edited."""
-    key = (*extras.items(), stop)
-    program: Program | None = diagram.derived.get(key) or diagram.derived.get((key, dt))
+    program: Program | None = diagram.derived.get(request) or diagram.derived.get((request, dt))
     if program is None:
-        program = Program(diagram, extras, stop, dt)
-        diagram.derived[(key, dt) if program.timed else key] = program
+        program = Program(diagram, request, dt)
+        diagram.derived[(request, dt) if program.timed else request] = program
     return program

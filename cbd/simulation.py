@@ -18,8 +18,9 @@ from cbd.diagram import Diagram
 from cbd.errors import DiagramError, SimulationError
 from cbd.feeds import Feeds
 from cbd.graph import Node
-from cbd.program import program_for
+from cbd.program import Request, program_for
 from cbd.progress import Progress
+from cbd.rewrite.initial import parameter_for
 from cbd.signals import Signal
 from cbd.trace import Trace
 
@@ -39,6 +40,7 @@ class Simulation:
         *,
         dt: float = 1.0,
         parameters: Values = None,
+        initial: Values = None,
         record: Recording = (),
         stop: str | Signal | None = None,
         seed: int = 0,
@@ -54,14 +56,17 @@ class Simulation:
         self.dt = float(dt)
         self._seed: int = seed
         self._backend: Backend = backend
-        self._program = program_for(diagram, recorded(diagram, record), last, self.dt)
-        self._parameters = dict(parameters or {})
+        request = Request(tuple(recorded(diagram, record).items()), last, tuple(initial or ()))
+        self._program = program_for(diagram, request, self.dt)
+        starts = {parameter_for(name): value for name, value in (initial or {}).items()}
+        self._parameters = {**(parameters or {}), **starts}
         self.reset()
 
     def reset(self) -> None:
         """Go back to before step 0. Traces already handed out stay as they are."""
         self._feeds = Feeds(self._program, self.dt, self._parameters, self._seed)
         self._chooser = Chooser(self._program, self._backend)
+        self._chunk = self._chooser.steps_within(CHUNK_SECONDS)
         self._state = np.zeros(self._program.state.size)
         self._rows = np.empty((0, self._program.row.size))
         self.steps = 0  # done so far
@@ -135,16 +140,15 @@ class Simulation:
         run = self._chooser.runner(steps)
         drawn = 1 + sum(prod(node.shape) for node in self._feeds.streams)
         longest = max(1, CHUNK_NUMBERS // drawn)
-        chunk = self._chooser.steps_within(CHUNK_SECONDS)
         with Progress(program.name, steps) as progress:
             while self.steps < end and not self.stopped:
-                count, began = min(chunk, longest, end - self.steps), perf_counter()
+                count, began = min(self._chunk, longest, end - self.steps), perf_counter()
                 outcome = self._attempt(run, count)
                 if outcome.error:
                     self._fail(run, outcome.done, outcome.error)
                 self._keep(outcome)
-                spent = perf_counter() - began
-                chunk = int(count * min(4, CHUNK_SECONDS / (spent or 1e-9))) or 1
+                fitting = count * CHUNK_SECONDS / (perf_counter() - began or 1e-9)
+                self._chunk = int(min(fitting, max(4 * count, self._chunk))) or 1
                 progress.reach(self.steps - first)
 
     def _attempt(self, run: Runner, count: int) -> Outcome:
@@ -211,6 +215,7 @@ def simulate(
     dt: float = 1.0,
     inputs: Values = None,
     parameters: Values = None,
+    initial: Values = None,
     record: Recording = (),
     stop: str | Signal | None = None,
     seed: int = 0,
@@ -228,6 +233,8 @@ def simulate(
         By name, a row for each step or one value to hold.
     parameters
         By name, values in the place of the defaults.
+    initial
+        By name, values for states to start from, such as an earlier trace's `final`.
     record
         Signals or their names, to record beside the outputs. True records every block.
     stop
@@ -238,6 +245,13 @@ def simulate(
         "python", "native", or "auto" for whichever should finish first.
     """
     simulation = Simulation(
-        diagram, dt=dt, parameters=parameters, record=record, stop=stop, seed=seed, backend=backend
+        diagram,
+        dt=dt,
+        parameters=parameters,
+        initial=initial,
+        record=record,
+        stop=stop,
+        seed=seed,
+        backend=backend,
     )
     return simulation.run(steps, until=until, inputs=inputs)

@@ -35,13 +35,13 @@ BINARY = {
     "clip": lambda m, a, b: m.clip(a, 0.3, b + 0.3),
 }
 SUBSCRIPTS = [
-    1, -1, (2, 3), np.s_[1:], np.s_[::-1, ::2], np.s_[:, None], np.s_[..., 0], np.s_[None, ..., 4:1:-2],
-    [0, 2, 0], np.s_[:, [[1, -1], [0, 1]]], np.s_[1, [3, 2]],
+    1, -1, (2, 3), np.s_[1:], np.s_[::-1, ::2], np.s_[:, None], np.s_[..., 0],
+    np.s_[None, ..., 4:1:-2], [0, 2, 0], np.s_[:, [[1, -1], [0, 1]]], np.s_[1, [3, 2]],
 ]  # fmt: skip
 CASES = [
     *(case(f"{name}{shapes}", shapes, f) for name, f in BINARY.items() for shapes in PAIRS),
     *(
-        case(f"{name}{shape}", [shape] * len(slopes), lambda m, *x, f=getattr(np, name): f(*x))
+        case(f"{name}{shape}", [shape] * len(slopes), lambda m, *x, f=name: getattr(np, f)(*x))
         for name, slopes in FUNCTIONS.items()
         for shape in [(), (19,)]
     ),
@@ -65,11 +65,15 @@ CASES = [
     case("stack columns", [(3,), (3,)], lambda m, a, b: m.stack([a, b], axis=-1)),
     case("outer", [(3,), (19,)], lambda m, a, b: m.outer(a, b)),
     case("square", [(3,)], lambda m, a: a**2 + 2**a + m.sign(a - 0.5)),
+    case("sigmoid", [(19,)], lambda m, x: m.sigmoid(x), lambda x: 1 / (1 + np.exp(-x))),
+    case("relu", [(19,)], lambda m, x: m.relu(x - 0.5), lambda x: (x - 0.5) * (x > 0.5)),
+    case("softmax", [(3, 5)], lambda m, x: m.softmax(x), lambda x: (np.e**x.T / sum(np.e**x.T)).T),
     case("broadcast", [(3,)], lambda m, a: m.broadcast_to(a, (2, 3))),
     case("hardlimit", [(19,)], lambda m, x: m.hardlimit(x - 0.5), lambda x: np.sign(x - 0.5)),
     case(
         "add_at", [(3, 4), (3, 3)],
-        lambda m, x, y: m.add_at(x, [1, -1, 1], y, axis=1), lambda x, y: add_at(x, [1, -1, 1], y, 1),
+        lambda m, x, y: m.add_at(x, [1, -1, 1], y, axis=1),
+        lambda x, y: add_at(x, [1, -1, 1], y, 1),
     ),
     *(
         case(
@@ -175,3 +179,34 @@ def test_an_adder_of_thousands(backend):
     x = d.input("x")
     d.output("y", d.add("sum", cbd.Adder("++-" * 1500), *[x] * 4500))
     assert cbd.simulate(d, inputs={"x": [2]}, backend=backend)["y"] == [3000]
+
+
+@pytest.mark.parametrize("name", ["exp", "tanh"])
+def test_vector_functions_are_right_to_rounding(name):
+    random = np.random.default_rng(0)
+    x = np.concatenate([SPECIAL, np.linspace(-750, 715, 5000), random.normal(size=5000)])
+    x = np.concatenate([x, x * 1e-9, [709.78, -745.1]])
+    d = cbd.Diagram()
+    y = getattr(cbd, name)(d.constant(x)).named("y")
+    with np.errstate(all="ignore"):
+        truth = getattr(np, name)(x)
+    result = cbd.simulate(d, 1, record=y, backend="native")["y"][0]
+    np.testing.assert_allclose(result, truth, rtol=1e-15, atol=5e-324)
+
+
+def test_a_gradient_survives_saturation_and_stops_at_delays(backend):
+    d = cbd.Diagram()
+    x = d.input("x")
+    d.output("slope", cbd.gradient(cbd.sigmoid(x) + cbd.delay(x), x))
+    trace = cbd.simulate(d, inputs={"x": [-800, 0, 800]}, backend=backend)
+    assert trace["slope"].tolist() == [0, 0.25, 0]
+
+
+def test_a_gradient_refuses_python_and_loops_by_name():
+    d, body = cbd.Diagram(), cbd.Diagram("inner")
+    body.output("y", body.input("x"))
+    x = d.input("x")
+    with pytest.raises(cbd.DiagramError, match=r'Function in "abs" .* has no gradient'):
+        cbd.gradient(cbd.function(abs)(x), x)
+    with pytest.raises(cbd.DiagramError, match=r'Loop in "inner" .* has no gradient'):
+        cbd.gradient(cbd.loop(body, x, limit=1)["y"], x)

@@ -122,7 +122,7 @@ def test_the_schedule_can_be_read_and_queried():
 
 
 def test_any_text_is_a_name(backend):
-    names = ["np", "k", "lambda", "1", "a.b", "a_b", 'q"\n#\\', "σ", "Ω", "require_finite", "W"]
+    names = ["np", "k", "lambda", "1", "a.b", "a_b", 'q"\n#\\', "λ", "Ω", "require_finite", "W"]
     d = cbd.Diagram()
     d.output("\nraise", sum(d.parameter(name, i) for i, name in enumerate(names)) + d["a.b"])
     assert cbd.simulate(d, 1, backend=backend)["\nraise"] == [59]

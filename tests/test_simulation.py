@@ -1,6 +1,8 @@
 """What a step means, and how a run is driven."""
 
+import functools
 import io
+import pickle
 import signal
 import sys
 import threading
@@ -343,3 +345,29 @@ def test_progress_shows_only_on_a_terminal(terminal, monkeypatch):
     d.output("y", cbd.function(lambda x: time.sleep(0.01) or x)(d["count"]))
     cbd.simulate(d, 5)
     assert ("counter" in screen.getvalue()) == terminal
+
+
+def test_a_run_can_start_where_another_ended(backend):
+    d = counter()
+    first = cbd.simulate(d, 3, backend=backend)
+    assert cbd.simulate(d, 2, initial=first.final, backend=backend)["count"].tolist() == [3, 4]
+    with pytest.raises(cbd.DiagramError, match='no state "by"'):
+        cbd.simulate(d, 1, initial={"by": 1})
+
+
+def test_a_sparse_update_sees_the_old_values(backend):
+    d = cbd.Diagram()
+    w, other = d.delay("w", [[1, 2], [3, 4]]), d.delay("other", np.zeros((2, 2)))
+    w.next, other.next = cbd.add_at(w, d.input("rows", 2), w[::-1]), w
+    final = cbd.simulate(d, inputs={"rows": [[0, 1]]}, backend=backend).final
+    assert (final["w"].tolist(), final["other"].tolist()) == ([[4, 6], [4, 6]], [[1, 2], [3, 4]])
+    with pytest.raises(cbd.SimulationError, match="AddAt"):
+        cbd.simulate(d, inputs={"rows": [[0, 2]]}, backend=backend)
+
+
+def test_a_long_diagram_pickles():
+    d = counter()
+    x = d.delay("x", 0)
+    x.next = d.output("y", functools.reduce(lambda y, _: cbd.sigmoid(y), range(1500), x))
+    before = cbd.simulate(d, 2)["y"]
+    assert (cbd.simulate(pickle.loads(pickle.dumps(d)), 2)["y"] == before).all()

@@ -1,11 +1,12 @@
 """Which arrays are never stored, because the loop that needs them computes them as it goes."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 
 from cbd import blocks
 from cbd.blocks import Adder, Elementwise, MatMul, Product, Source, State
 from cbd.graph import Node
+from cbd.program import Routine
 
 DEEPEST = 24  # blocks fused in a chain; generating them recurses once for each
 MEMORY = None  # the "loop" of a reader that needs the array stored
@@ -47,6 +48,19 @@ def reads_once(node: Node, source: Node) -> bool:
     if isinstance(block, Elementwise):
         return bool(source.shape == node.shape) and not is_view(node)
     return isinstance(block, blocks.Concatenate | State)
+
+
+def sparse_updates(routine: Routine) -> dict[Node, int]:
+    """Each `w.next = add_at(w, ...)` that nothing else reads, and its axis. It needs no copy."""
+    readers = Counter(source for node in routine.step for source in node.inputs)
+    readers.update(routine.outputs.values())
+    return {
+        node: node.block.axis
+        for delay in routine.delays
+        if isinstance((node := delay.inputs[0]).block, blocks.AddAt)
+        and node.inputs[0] is delay
+        and readers[node] == 1
+    }
 
 
 def fused(order: Sequence[Node], readers: Iterable[tuple[Node, Hashable]]) -> set[Node]:

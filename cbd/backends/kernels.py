@@ -6,6 +6,7 @@ from math import nan, prod
 from typing import Any
 
 from cbd import blocks
+from cbd.backends.elementary import VECTOR_FORMS
 from cbd.backends.nests import ZERO, At, Nests, Tensor, offset, scalar
 from cbd.backends.printer import Index, Printer, Value
 from cbd.blocks import Shape
@@ -25,6 +26,8 @@ def formula(block: blocks.Block, n: Nests, x: Sequence[Value]) -> Value:
             return reduce(partial(p.op, "*"), x)
         case blocks.Divide():
             return p.op("/", *x)
+        case blocks.Math(function=name) if name in VECTOR_FORMS and x[0].lanes > 1:
+            return VECTOR_FORMS[name](p, x[0])
         case blocks.Math(function=name):
             return n.combine(name, *x) if len(x) == 2 else p.op(name, *x)
         case blocks.HardLimit(at_zero=tie, tolerance=band):
@@ -161,19 +164,29 @@ def take(block: blocks.Take, n: Nests, shape: Shape, x: Sequence[Tensor]) -> Ten
 
 @kernel.register
 def add_at(block: blocks.AddAt, n: Nests, shape: Shape, x: Sequence[Tensor]) -> Tensor:
-    (source, indices, amount), axis, p = x, block.axis, n.p
-    result = n.copy(source)
-    assert result.address
+    result = n.copy(x[0])
+    scatter(n, block.axis, result, x[1], x[2])
+    return result
+
+
+def scatter(
+    n: Nests, axis: int, target: Tensor, indices: Tensor, amount: Tensor, watch: bool = False
+) -> None:
+    """AddAt, in the target's own memory."""
+    p, shape = n.p, target.shape
+    assert target.address
     faults = p.variable(p.number(0))
     for pick in n.every(indices.shape, lanes=False):
         valid, i = position(p, indices(*pick), shape[axis])
         p.set(faults, p.op("select", valid, p.get(faults), p.number(1)))
         for at in n.every(shape[:axis] + shape[axis + 1 :]):
-            place = result.address.plus(offset(shape, (*at[:axis], i, *at[axis:])))
-            p.store(place, p.op("+", p.load(place), amount(*at[:axis], *pick, *at[axis:])))
+            place = target.address.plus(offset(shape, (*at[:axis], i, *at[axis:])))
+            value = p.op("+", p.load(place), amount(*at[:axis], *pick, *at[axis:]))
+            p.store(place, value)
+            if watch:
+                p.watch(value)
     with p.when(p.op(">", p.get(faults), p.number(0))):
-        n.write([(result.address, Tensor(shape, lambda at: p.number(nan), flat=True))])
-    return result
+        n.write([(target.address, Tensor(shape, lambda at: p.number(nan), flat=True))], watch)
 
 
 @kernel.register

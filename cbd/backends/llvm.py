@@ -104,6 +104,11 @@ class LLVM(Printer):
             return self.emit(f"{LOGIC[name]} {listed}", lanes, truth=True)
         if name == "select":
             return self.emit(f"select {typed(*x)}", lanes)
+        if name == "two_to":  # a whole number, moved into the bits of the exponent
+            whole, low = type_of(x[0], "i64"), self.op("+", x[0], self.number(2**52 + 1023))
+            bits = self.emit(f"bitcast {typed(low)} to {whole}").text
+            bits = self.emit(f"shl {whole} {bits}, splat (i64 52)").text
+            return self.emit(f"bitcast {whole} {bits} to {type_of(x[0])}", lanes)
         if name in INTRINSICS:
             return self.call(f"llvm.{INTRINSICS[name]}.{suffix(x[0])}", *x, lanes=lanes)
         # As a builtin, pow(x, 0.5) would become sqrt(x), which differs in the last bit.

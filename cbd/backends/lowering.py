@@ -7,8 +7,8 @@ from collections.abc import Hashable, Iterable, Sequence
 from math import prod
 from typing import Protocol
 
-from cbd.backends.fusion import MEMORY, fused
-from cbd.backends.kernels import formula, kernel
+from cbd.backends.fusion import MEMORY, fused, sparse_updates
+from cbd.backends.kernels import formula, kernel, scatter
 from cbd.backends.nests import Nests, Tensor, scalar
 from cbd.backends.printer import Address, Value
 from cbd.blocks import Check, Constant, Delay, Elementwise, Loop, Result, Shape, Source
@@ -35,6 +35,9 @@ class Lowering:
         # A scalar Delay lives in a variable, and so in a register. An array lives in memory.
         self.variables: dict[Node, Value] = {}
         self.arrays: dict[Node, Address] = {}
+        self.sparse = sparse_updates(routine)
+        # Inside a Loop, a NaN may belong to a trial that is thrown away.
+        self.watch = isinstance(routine, Program)
 
     def prepare(self) -> None:
         """Compute what is the same at every step."""
@@ -42,7 +45,7 @@ class Lowering:
 
     def exposed(self) -> Iterable[Node]:
         yield from self.routine.outputs.values()
-        for node in self.routine.step:
+        for node in (*self.routine.start, *self.routine.step):
             yield from node.inputs
 
     def start(self) -> None:
@@ -61,6 +64,8 @@ class Lowering:
         for node in order:
             if starting and isinstance(node.block, Delay):
                 self.assign([(node, self.values[node.inputs[1]])])
+            if node in self.sparse:
+                continue
             tensor = self.evaluate(node)
             self.values[node] = tensor if node in lazy else self.n.keep(tensor)
 
@@ -88,7 +93,13 @@ class Lowering:
         groups: dict[Shape, list[tuple[Node, Tensor]]] = defaultdict(list)
         written: set[Node] = set()
         for node in self.routine.delays:
-            groups[node.shape].append((node, self.values[node.inputs[0]]))
+            if node.inputs[0] not in self.sparse:
+                groups[node.shape].append((node, self.values[node.inputs[0]]))
+        scatters = []
+        for node, axis in self.sparse.items():
+            target, *rest = (self.values[source] for source in node.inputs)
+            indices, amount = (self.n.copy(x) if x.reads else x for x in rest)
+            scatters.append((axis, target, indices, amount))
         # Small arrays are broadcast into large ones, so the large ones go first.
         order = sorted(groups.values(), key=lambda group: -prod(group[0][0].shape))
         for group in order:
@@ -98,16 +109,16 @@ class Lowering:
                     group[i] = node, self.n.copy(value)  # it would see its input half overwritten
         for group in order:
             self.assign(group)
+        for axis, target, indices, amount in scatters:
+            scatter(self.n, axis, target, indices, amount, self.watch)
 
     def assign(self, group: Sequence[tuple[Node, Tensor]]) -> None:
-        # Inside a Loop, a NaN may belong to a trial that is thrown away.
-        watch = isinstance(self.routine, Program)
         if group[0][0].shape:
-            self.n.write([(self.arrays[node], value) for node, value in group], watch)
+            self.n.write([(self.arrays[node], value) for node, value in group], self.watch)
             return
         for node, value in group:
             self.p.set(self.variables[node], value())
-            if watch:
+            if self.watch:
                 self.p.watch(value())
 
     def loop(self, node: Node, block: Loop, inputs: Sequence[Tensor]) -> Tensor:

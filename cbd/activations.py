@@ -1,0 +1,32 @@
+"""The activation functions of neural networks, composed from primitives."""
+
+from cbd.compose import block
+from cbd.functions import exp, maximum
+from cbd.signals import Signal
+
+
+def sigmoid_gradient(g: Signal, y: Signal, x: Signal) -> Signal:
+    return g * y * (1 - y)  # the composed one is NaN where exp overflows
+
+
+@block(gradient=sigmoid_gradient)
+def sigmoid(x: Signal) -> Signal:
+    return 1 / (1 + exp(-x))
+
+
+@block
+def relu(x: Signal) -> Signal:
+    return maximum(x, 0)
+
+
+def softmax_gradient(g: Signal, y: Signal, x: Signal) -> Signal:
+    weighted: Signal = (g * y).sum(-1, keepdims=True)
+    return y * (g - weighted)
+
+
+@block(gradient=softmax_gradient)
+def softmax(x: Signal) -> Signal:
+    """Along the last axis."""
+    powers = exp(x - x.max(-1, keepdims=True))
+    total: Signal = powers.sum(-1, keepdims=True)
+    return powers / total
