@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import cbd
+from cbd.models.parts import fixed, learned, require
 
 RULES = ("hebb", "pseudoinverse")
 ROUNDING = 1e-10  # a net input this small, beside its largest possible value, is a tie
@@ -18,13 +19,12 @@ def novelty(w: cbd.Signal, p: cbd.Signal) -> cbd.Signal:
     return cbd.where(size > 1e-18 * (p @ p), rest / cbd.sqrt(size), 0)
 
 
-def training(pixels: int, rule: str = "hebb", start: ArrayLike | None = None) -> cbd.Diagram:
+def training(pixels: int, rule: str = "hebb") -> cbd.Diagram:
     """Hebb: W += p p'. Pseudoinverse: the same with only what is new in p, which gives W = P P+."""
-    if rule not in RULES:
-        raise cbd.DiagramError(f'the rule is "hebb" or "pseudoinverse", not {rule!r}.')
+    require("rule", rule, RULES)
     d = cbd.Diagram(f"auto-associator, {rule} rule")
     p = d.input("p", shape=pixels)
-    w = d.delay("W", initial=d.zeros((pixels, pixels)) if start is None else start).as_weight()
+    w = learned(d, "W", d.zeros((pixels, pixels)))
     stored = p if rule == "hebb" else novelty(w, p)
     w.next = w + cbd.outer(stored, stored)
     return d
@@ -35,7 +35,7 @@ def recall(weights: ArrayLike, binary: bool = False) -> cbd.Diagram:
     weights = np.asarray(weights)
     d = cbd.Diagram("auto-associator")
     p = d.input("p", shape=weights.shape[1])
-    net = d.output("net", d.constant(weights, "W").as_weight() @ (2 * p - 1 if binary else p))
+    net = d.output("net", fixed(d, "W", weights) @ (2 * p - 1 if binary else p))
     image = cbd.hardlimit(net, tolerance=tie_width(weights))
     d.output("recalled", (image + 1) / 2 if binary else image)
     return d

@@ -1,0 +1,193 @@
+"""Associative memories. Patterns are 0/1 or -1/+1, and in recall NaN is an unknown pixel."""
+
+import warnings
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_random_state
+
+import cbd
+from cbd import Array
+from cbd.models import autoassociator, heteroassociator, hopfield
+from cbd.models.estimators.base import Columns, Network, given
+from cbd.models.estimators.targets import Supervised
+from cbd.models.parts import require
+
+
+def coding_of(values: Array) -> str:
+    if np.isin(values, (-1, 1)).all():
+        return "bipolar"
+    return "binary" if np.isin(values, (0, 1)).all() else "linear"
+
+
+def bipolar(values: Array, coding: str) -> Array:
+    return 2 * values - 1 if coding == "binary" else values
+
+
+class Memory(Network):
+    """`rule` is "hebb", "pseudoinverse", or "auto": Hebb's while every pattern recalls rightly.
+
+    `rule_` is the one in use, and `stable_` says which of `patterns_` are recalled rightly.
+    """
+
+    rule: str = "auto"
+    initial_weights: ArrayLike | None = None
+    _finite: ClassVar[bool | str] = "allow-nan"
+
+    def _checked(self, X: Any, y: Any, first: bool) -> tuple[Array, Array]:
+        """The patterns, and what each should recall."""
+        x = self._samples(X, first)
+        if coding_of(x if first else np.vstack([self.patterns_, x])) == "linear":
+            raise ValueError("patterns to store must be all 0/1 or all -1/+1, with none unknown.")
+        return x, x
+
+    def _fit(self, X: Any, y: Any, classes: Any, whole: bool) -> Self:
+        require("rule", self.rule, ("auto", *autoassociator.RULES))
+        first = not self.__sklearn_is_fitted__()
+        x, t = self._checked(X, y, first)
+        self.patterns_: Array = x.copy() if first else np.vstack([self.patterns_, x])
+        self._answers: Array = t.copy() if first else np.vstack([self._answers, t])
+        codings = coding_of(self.patterns_), coding_of(self._answers)
+        if first or codings != self._codings:
+            self._codings: tuple[str, str] = codings
+            self._restart("hebb" if self.rule == "auto" else self.rule)
+        else:
+            self._store(x, t)
+        if self.rule == "auto" and self.rule_ == "hebb" and not self.stable_.all():
+            self._restart("pseudoinverse")
+        return self
+
+    def _restart(self, rule: str) -> None:
+        self.rule_, self._built_for, self.errors_ = rule, None, []
+        self._begin({})
+        self.training_diagram_ = self._training(None)
+        self._state = {}
+        if self.initial_weights is not None:
+            if self.rule != "hebb":
+                raise ValueError('initial_weights need rule="hebb", which simply adds to them.')
+            shape = self._answers.shape[1], self.patterns_.shape[1]
+            self._state = {"W": given("initial_weights", self.initial_weights, shape)}
+        self._store(self.patterns_, self._answers)
+
+    def _store(self, x: Array, t: Array) -> None:
+        columns = {"p": bipolar(x, self._codings[0]), "t": bipolar(t, self._codings[1])}
+        self._learn(
+            {name: columns[name] for name in self.training_diagram_.inputs}, len(x), 1, False
+        )
+
+    def _remedy(self) -> str:
+        return "Scale the patterns down."
+
+    @property
+    def stable_(self) -> Any:
+        return np.isclose(self._run(self.patterns_)["recalled"], self._answers).all(axis=1)
+
+    def _run(self, X: ArrayLike) -> cbd.Trace:
+        diagram, x, coding = self.recall_diagram_, self._samples(X), self._codings[0]
+        if coding == "binary" and (x < 0).any():
+            raise ValueError("the stored patterns are 0/1, but these have values below 0.")
+        if coding == "linear" and np.isnan(x).any():
+            raise ValueError("NaN is an unknown pixel only among patterns of 0/1 or -1/+1.")
+        probes = np.where(np.isnan(x), self._unknown(), x)
+        return cbd.simulate(diagram, inputs={"p": probes}, backend=self.backend)
+
+    def _unknown(self) -> float:
+        return 0.5 if self._codings[0] == "binary" else 0
+
+    def predict(self, X: ArrayLike) -> Array:
+        """The recalled patterns."""
+        return self._run(X)["recalled"]
+
+    def score(self, X: ArrayLike, y: ArrayLike | None = None) -> float:
+        """The share of rows that recall their row of `y` or, by default, themselves."""
+        recalled = self.predict(X)
+        right = np.isclose(recalled, np.reshape(np.asarray(X if y is None else y), recalled.shape))
+        return float(right.reshape(len(right), -1).all(axis=1).mean())
+
+
+class AutoAssociator(Memory):
+    """Kunzle's network: one pass of HardLimit(W p)."""
+
+    def _training(self, batch: int | None) -> cbd.Diagram:
+        return autoassociator.training(self.n_features_in_, self.rule_)
+
+    def _recall(self) -> cbd.Diagram:
+        return autoassociator.recall(self.weights_, self._codings[0] == "binary")
+
+
+class HeteroAssociator(Memory, Supervised):
+    """Recalls `y` from X. Either may hold any numbers; such a `y` is recalled with no limiter."""
+
+    def _checked(self, X: Any, y: Any, first: bool) -> tuple[Array, Array]:
+        x, y = self._pairs(X, y, first)
+        self._target_shape = y.shape[1:]
+        return x, np.asarray(y, dtype=np.float64).reshape(len(y), -1)
+
+    def _training(self, batch: int | None) -> cbd.Diagram:
+        return heteroassociator.training(self.n_features_in_, self._answers.shape[1], self.rule_)
+
+    def _recall(self) -> cbd.Diagram:
+        return heteroassociator.recall(
+            self.weights_, self._codings[0] == "binary", self._codings[1]
+        )
+
+    def predict(self, X: ArrayLike) -> Array:
+        return super().predict(X).reshape(-1, *self._target_shape)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = tags.target_tags.multi_output = True
+        return tags
+
+
+class Hopfield(Memory):
+    """`update` is "asynchronous", in `order` or in a random one, or "synchronous".
+
+    `units` is "bipolar", or "binary" for the textbook's 0/1 units, which need 0/1 patterns.
+    `hold_input` keeps the probe on as an input.
+    """
+
+    update: str = "asynchronous"
+    order: ArrayLike | None = None
+    units: str = "bipolar"
+    hold_input: bool = False
+    random_state: Any = None
+
+    def _begin(self, columns: Columns) -> None:
+        require("update", self.update, ("asynchronous", "synchronous"))
+        require("units", self.units, ("bipolar", "binary"))
+        if self.units == "binary" and self.patterns_.min() < 0:
+            raise ValueError('units="binary" needs patterns of 0 and 1.')
+        shuffled = check_random_state(self.random_state).permutation(self.n_features_in_)
+        self._order = shuffled if self.order is None else self.order
+
+    def _training(self, batch: int | None) -> cbd.Diagram:
+        return hopfield.training(self.n_features_in_, self.rule_)
+
+    @property
+    def settling_diagram_(self) -> cbd.Diagram:
+        """The loop inside `recall_diagram_`, to watch one probe settle."""
+        w, binary = self.weights_, self.units == "binary"
+        if not np.allclose(w, w.T):
+            raise ValueError("a Hopfield network's initial_weights must be symmetric.")
+        # With these thresholds 0/1 units act as -1/+1 ones, for which the pseudoinverse is made.
+        thresholds = w.sum(axis=1) / 2 if binary and self.rule_ == "pseudoinverse" else 0
+        order = self._order if self.update == "asynchronous" else None
+        return hopfield.settling(w, order, binary, self.hold_input, thresholds)
+
+    def _recall(self) -> cbd.Diagram:
+        recode = self._codings[0] == "binary" and self.units == "bipolar"
+        return hopfield.recall(self.settling_diagram_, recode)
+
+    def settle(self, X: ArrayLike) -> cbd.Trace:
+        """For each probe: what is `recalled`, its `energy`, and `settled` or `two-cycle`."""
+        return self._run(X)
+
+    def predict(self, X: ArrayLike) -> Array:
+        trace = self.settle(X)
+        if restless := np.flatnonzero(trace["settled"] == 0).tolist():
+            message = f"rows {restless[:10]} ended in a two-cycle, not at a fixed point."
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        return trace["recalled"]

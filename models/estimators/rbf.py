@@ -1,0 +1,104 @@
+"""The radial basis function network. `weights_` has a row for each output, over `centres_`."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.metrics import pairwise_distances
+
+import cbd
+from cbd.models import rbf
+from cbd.models.estimators.base import Columns, given, positive, whole_number
+from cbd.models.estimators.linear import LMS
+from cbd.models.estimators.prototypes import Competitive
+from cbd.models.estimators.targets import Regressor, Scoring
+from cbd.models.parts import require
+
+BATCH = 1024  # rows between solutions, enough for solving to cost less than adding them up
+
+
+class RBF(LMS):
+    """`centres` is "competitive", "samples" or an array; `rule` is "solve" or "lms".
+
+    The centres and `sigma_` are chosen from the first data. Up to `n_centres` samples are all used.
+    """
+
+    centres: str | ArrayLike = "competitive"
+    n_centres: int = 100
+    sigma: float | None = None
+    rule: str = "solve"
+    ridge: float = 1e-3
+    bias: bool = True
+
+    def _begin(self, columns: Columns) -> None:
+        require("rule", self.rule, ("solve", "lms"))
+        if not self.ridge >= 0 or (self.rule == "lms" and not self.bias):
+            raise ValueError(
+                'ridge must be 0 or more, and only rule="solve" can do without a bias.'
+            )
+        x = columns["x"]
+        self.centres_ = self._centres(x)
+        self.sigma_ = (
+            width(x, self.centres_) if self.sigma is None else positive("sigma", self.sigma)
+        )
+        self._start_layer(columns["t"].shape[1], len(self.centres_))
+
+    def _centres(self, x: cbd.Array) -> cbd.Array:
+        if not isinstance(self.centres, str):
+            return given("centres", self.centres, (len(np.asarray(self.centres)), x.shape[1]))
+        require("centres", self.centres, ("competitive", "samples"))
+        units = whole_number("n_centres", self.n_centres)
+        if len(x) <= units:
+            return x.copy()
+        if self.centres == "samples":
+            return np.asarray(x[self._random.permutation(len(x))[:units]])
+        layer = Competitive(
+            n_units=units, epochs=10, random_state=self._random, backend=self.backend
+        )
+        return np.asarray(layer.fit(x).weights_)
+
+    def _batch(self, samples: int) -> int | None:
+        return min(samples, max(BATCH, len(self.centres_))) if self.rule == "solve" else None
+
+    def _learn(self, columns: Columns, samples: int, epochs: int, shuffle: bool) -> None:
+        once = self.rule == "solve"
+        super()._learn(columns, samples, 1 if once else epochs, shuffle and not once)
+
+    def _powers(self, x: cbd.Array) -> cbd.Array:
+        d = cbd.Diagram("hidden power")
+        h = rbf.gaussians(d.input("x", x.shape[1]), self.centres_, self.sigma_)
+        d.output("power", h @ h + 1)
+        return cbd.simulate(d, inputs={"x": x})["power"]
+
+    def _parameters(self, columns: Columns) -> dict[str, float]:
+        return {"ridge": self.ridge} if self.rule == "solve" else super()._parameters(columns)
+
+    def _converged(self, errors: list[float]) -> int | None:
+        return None if self.rule == "solve" else super()._converged(errors)
+
+    def _remedy(self) -> str:
+        solved = f"The centres overlap too much for ridge={self.ridge}: raise it."
+        return solved if self.rule == "solve" else super()._remedy()
+
+    def _training(self, batch: int | None) -> cbd.Diagram:
+        if batch:
+            outputs = len(self._start[1])
+            return rbf.solved_training(self.centres_, self.sigma_, outputs, batch, self.bias)
+        return rbf.lms_training(self.centres_, self.sigma_, *self._start)
+
+    def _recall(self) -> cbd.Diagram:
+        return rbf.recall(self.centres_, self.sigma_, self.weights_, self.bias_)
+
+
+def width(x: cbd.Array, centres: cbd.Array) -> float:
+    """The geometric mean of the data's spread and of the gap from a centre to the nearest other."""
+    gaps = pairwise_distances(np.unique(centres, axis=0) - centres.mean(axis=0))
+    spread = np.sqrt(x.var(axis=0).sum())
+    gap = np.sort(gaps, axis=1)[:, 1].mean() if len(gaps) > 1 else spread
+    return float(np.sqrt(gap * spread) or gap or 1)
+
+
+class RBFClassifier(Scoring, RBF):
+    """An RBF network with targets of -1 and +1."""
+
+
+class RBFRegressor(Regressor, RBF):
+    """An RBF network that fits values."""

@@ -1,0 +1,91 @@
+"""Labels and values, as the input `t` of a diagram and back from its outputs."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import column_or_1d, validate_data
+
+from cbd import Array
+from cbd.models.estimators.base import Columns, Network
+
+
+class Supervised(Network):
+    def _pairs(self, X: Any, y: Any, first: bool) -> tuple[Array, NDArray[Any]]:
+        plain = type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "iU"
+        if first or not (plain and self._is_plain(X) and len(X) == len(y)):
+            options = {"dtype": np.float64, "order": "C", "multi_output": True}
+            X, y = validate_data(self, X, y, reset=first, **options)
+        return X, y
+
+
+class Classifier(ClassifierMixin, Supervised):  # type: ignore[misc]
+    """One output unit for two classes, and one for each of more.
+
+    A `y` of several columns, 0/1 or -1/+1, gives each column a unit of its own.
+    """
+
+    _off: ClassVar[float] = -1  # the target of a unit that should be off
+    _units_are_classes: ClassVar[bool] = False  # then even two classes have a unit each
+
+    def _columns(self, X: Any, y: Any, classes: Any, first: bool) -> Columns:
+        X, y = self._pairs(X, y, first)
+        y = column_or_1d(y, warn=True) if y.shape[1:] == (1,) else y
+        if first:
+            self._declare(y, classes)
+        elif classes is not None and not np.array_equal(np.unique(classes), self.classes_):
+            raise ValueError(f"classes must stay {self.classes_.tolist()}, as in the first call.")
+        numbers = np.minimum(self.classes_.searchsorted(y), len(self.classes_) - 1)
+        if y.shape[1:] != self._target_shape or (self.classes_[numbers] != y).any():
+            raise ValueError(
+                f"y must hold only the classes {self.classes_.tolist()}, in the shape that it "
+                "first had. Declare them all with classes= in the first call of partial_fit."
+            )
+        return {"x": X, "t": self._encode(numbers)}
+
+    def _declare(self, y: NDArray[Any], classes: Any) -> None:
+        check_classification_targets(y)
+        self.classes_ = np.unique(y if classes is None else classes)
+        self._target_shape = y.shape[1:]
+        if y.ndim > 1 and (len(self.classes_) != 2 or self._units_are_classes):
+            raise ValueError(f"{type(self).__name__} cannot learn these {y.shape[1]} columns of y.")
+        if len(self.classes_) < 2 and not self._units_are_classes:
+            raise ValueError("y has only one class, so there is nothing to tell apart.")
+
+    def _encode(self, numbers: NDArray[np.intp]) -> Array:
+        if len(self.classes_) == 2 and not self._units_are_classes:
+            return np.where(numbers.reshape(len(numbers), -1), 1.0, self._off)
+        targets = np.full((len(numbers), len(self.classes_)), self._off, dtype=np.float64)
+        targets[np.arange(len(numbers)), numbers] = 1
+        return targets
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        trace = self._run(X)
+        labels: NDArray[Any] = self.classes_
+        return labels[trace["on" if self._target_shape else "winner"].astype(np.intp)]
+
+
+class Scoring(Classifier):
+    def decision_function(self, X: ArrayLike) -> Array:
+        """Each output unit's value. With two classes, it is not below 0 for the second."""
+        y = self._run(X)["y"]
+        return y[:, 0] if y.shape[1] == 1 else y
+
+
+class Regressor(RegressorMixin, Supervised):  # type: ignore[misc]
+    def _columns(self, X: Any, y: Any, classes: Any, first: bool) -> Columns:
+        X, y = self._pairs(X, y, first)
+        if first:
+            self._target_shape = y.shape[1:]
+        return {"x": X, "t": np.asarray(y, dtype=np.float64).reshape(len(y), -1)}
+
+    def predict(self, X: ArrayLike) -> Array:
+        y = self._run(X)["y"]
+        return y.reshape(len(y), *self._target_shape)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags

@@ -1,0 +1,24 @@
+"""The Hebb net: a weight grows when its input and its target agree. Both are -1 or +1."""
+
+from numpy.typing import ArrayLike
+
+import cbd
+from cbd.models.parts import answer, fixed, learned
+
+
+def training(weights: ArrayLike, bias: ArrayLike) -> cbd.Diagram:
+    """W += t x', b += t. Each row of W belongs to one output."""
+    d = cbd.Diagram("Hebb net, training")
+    w, b = learned(d, "W", weights), learned(d, "b", bias)
+    x, t = d.input("x", w.shape[1]), d.input("t", w.shape[0])
+    w.next = w + cbd.outer(t, x)
+    b.next = b + t
+    return d
+
+
+def recall(weights: ArrayLike, bias: ArrayLike, name: str = "Hebb net") -> cbd.Diagram:
+    """y = W x + b, and a unit is on where y is not below 0."""
+    d = cbd.Diagram(name)
+    w, b = fixed(d, "W", weights), fixed(d, "b", bias)
+    answer(d, w @ d.input("x", w.shape[1]) + b)
+    return d

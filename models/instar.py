@@ -1,0 +1,26 @@
+"""Grossberg's instar: while a unit is active, its incoming weights become its input."""
+
+from numpy.typing import ArrayLike
+
+import cbd
+from cbd.models.parts import distance, falling, fixed, learned, progress
+
+
+def training(weights: ArrayLike) -> cbd.Diagram:
+    """W[i] += rate t[i] (x - W[i]), where t[i] is the activity of unit i."""
+    d = cbd.Diagram("instar, training")
+    w = learned(d, "W", weights)
+    x, t = d.input("x", w.shape[1]), d.input("t", w.shape[0])
+    rate = falling(d, "rate", 1, 1, progress(d))
+    w.next = w + (rate * t)[:, None] * (x - w)
+    d.output("error", t @ distance(x, w))
+    return d
+
+
+def recall(weights: ArrayLike) -> cbd.Diagram:
+    """y = W x + b. With b = -|W[i]|^2 / 2, the unit whose weights are nearest responds most."""
+    d = cbd.Diagram("instar")
+    w = fixed(d, "W", weights)
+    y = d.output("y", w @ d.input("x", w.shape[1]) - (w**2).sum(1) / 2)
+    d.output("winner", y.argmax())
+    return d

@@ -1,0 +1,25 @@
+"""Grossberg's outstar: while a unit is active, its outgoing weights become the pattern shown."""
+
+from numpy.typing import ArrayLike
+
+import cbd
+from cbd.models.parts import falling, fixed, learned, progress
+
+
+def training(weights: ArrayLike) -> cbd.Diagram:
+    """W[:, j] += rate x[j] (t - W[:, j]), where x[j] is the activity of unit j."""
+    d = cbd.Diagram("outstar, training")
+    w = learned(d, "W", weights)
+    x, t = d.input("x", w.shape[1]), d.input("t", w.shape[0])
+    rate = falling(d, "rate", 1, 1, progress(d))
+    w.next = w + (t[:, None] - w) * (rate * x)
+    d.output("error", ((t - w @ x) ** 2).sum())
+    return d
+
+
+def recall(weights: ArrayLike) -> cbd.Diagram:
+    """y = W x"""
+    d = cbd.Diagram("outstar")
+    w = fixed(d, "W", weights)
+    d.output("y", w @ d.input("x", w.shape[1]))
+    return d

@@ -1,0 +1,284 @@
+"""The estimators, against peers and closed forms."""
+
+import pickle
+import warnings
+
+import numpy as np
+import pytest
+from minisom import MiniSom
+from sklearn import datasets, linear_model, neural_network
+from sklearn.model_selection import GridSearchCV, train_test_split
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import check_estimator
+
+import cbd
+from cbd import models
+
+IRIS, SPECIES = datasets.load_iris(return_X_y=True)
+SCALED = StandardScaler().fit_transform(IRIS)
+DIGITS, DIGIT = datasets.load_digits(return_X_y=True)
+DIGITS = DIGITS / 16
+MIXED = np.random.default_rng(0).permutation(150)
+NARROW_DOMAIN = {"AutoAssociator", "Hopfield", "Outstar"}  # of patterns, or of activities
+CLASSIFIERS = ["Perceptron", "AdalineClassifier", "MLPClassifier", "RBFClassifier", "LVQ", "Instar"]
+
+
+def made(name, **settings):
+    model = getattr(models, name)(**settings)
+    return model.set_params(random_state=0) if "random_state" in model.get_params() else model
+
+
+@pytest.mark.parametrize("name", sorted(set(models.__all__) - NARROW_DOMAIN))
+def test_scikit_learns_checks(name):
+    results = check_estimator(getattr(models, name)(), on_skip=None)
+    assert sum(result["status"] == "passed" for result in results) > 35
+
+
+@pytest.mark.parametrize("name", models.__all__)
+def test_both_back_ends_agree_and_a_pickle_goes_on_learning(name):
+    random = np.random.default_rng(1)
+    x = random.integers(0, 2, (6, 20)) if name in NARROW_DOMAIN else SCALED[MIXED[:40]]
+    y = SPECIES[MIXED[: len(x)]]
+    native, python = made(name), made(name, backend="python")
+    for model in (native, python):
+        model.set_params(**{"epochs": 3} if hasattr(model, "epochs") else {}).fit(x, y)
+    np.testing.assert_allclose(native.predict(x), python.predict(x), atol=1e-7)
+    copy = pickle.loads(pickle.dumps(native))
+    assert (copy.partial_fit(x, y).predict(x) == native.partial_fit(x, y).predict(x)).all()
+    assert any(node.role == "weight" for node in copy.training_diagram_.nodes)
+    assert len(copy.recall_diagram_.inputs) == 1
+
+
+@pytest.mark.parametrize("name", CLASSIFIERS)
+def test_defaults_learn_digits_with_any_labels(name):
+    names = np.array(list("jihgfedcba"))[DIGIT]
+    x, x_test, y, y_test = train_test_split(DIGITS, names, random_state=0)
+    assert made(name).fit(x, y).score(x_test, y_test) > (0.87 if name == "Instar" else 0.92)
+
+
+@pytest.mark.parametrize("name", [*CLASSIFIERS, "HebbClassifier"])
+def test_a_declared_class_can_come_later(name):
+    x, y = np.eye(4) * 2 - 1, np.array(list("abcd"))
+    model = made(name, **{"centres": x} if name == "RBFClassifier" else {})
+    model.partial_fit(x[:3], y[:3], classes=y)
+    for _ in range(100):
+        model.partial_fit(x[3:], y[3:]).partial_fit(x[:3], y[:3])
+    assert model.predict(x).tolist() == list("abcd")
+    with pytest.raises(ValueError, match="classes="):
+        model.partial_fit(x[:1], ["e"])
+
+
+def test_several_outputs():
+    x = np.array([[1, 1], [1, -1], [-1, 1], [-1, -1]])
+    y = np.column_stack([x.min(1) > 0, x.max(1) > 0]).astype(int)
+    for name in ["HebbClassifier", *CLASSIFIERS[:4]]:
+        assert (made(name).fit(x, y).predict(x) == y).all()
+
+
+@pytest.mark.parametrize("settings", [{}, {"rule": "lms", "epochs": 2000}])
+def test_xor(settings):
+    x, y = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
+    assert made("RBFClassifier", **settings).fit(x, y).predict(x).tolist() == y
+    assert made("MLPClassifier").fit(x, y).predict(x).tolist() == y
+
+
+def test_a_grid_search_in_a_pipeline():
+    pipeline = make_pipeline(StandardScaler(), made("MLPClassifier", epochs=30))
+    search = GridSearchCV(pipeline, {"mlpclassifier__learning_rate": [1e-6, 0.03]}).fit(
+        IRIS, SPECIES
+    )
+    assert search.best_params_ == {"mlpclassifier__learning_rate": 0.03}
+    assert search.best_score_ > 0.9
+
+
+@pytest.mark.parametrize(
+    "kind, activation, solver, batch",
+    [
+        ("three classes", "relu", "adam", 32),
+        ("three classes", "sigmoid", "sgd", 1),
+        ("two classes", "tanh", "sgd", 7),
+        ("values", "tanh", "adam", 64),
+    ],
+)
+def test_the_mlp_matches_scikit_learn(kind, activation, solver, batch):
+    x, y = SCALED[MIXED], SPECIES[MIXED]
+    y = {"three classes": y, "two classes": y > 1, "values": IRIS[MIXED, :2]}[kind]
+    name = "MLPRegressor" if kind == "values" else "MLPClassifier"
+    shared = {"hidden_layer_sizes": (9, 5), "solver": solver, "batch_size": batch, "shuffle": False}
+    peer = getattr(neural_network, name)(
+        activation=activation.replace("sigmoid", "logistic"), learning_rate_init=0.01, max_iter=1,
+        nesterovs_momentum=False, warm_start=True, random_state=0, **shared,
+    )  # fmt: skip
+    with warnings.catch_warnings(action="ignore"):  # that it has not converged
+        peer.fit(x, y)
+        start = {"initial_weights": peer.coefs_, "initial_bias": peer.intercepts_}
+        ours = made(name, activation=activation, epochs=5, **shared, **start).fit(x, y)
+        peer.set_params(max_iter=5).fit(x, y)
+    for a, b in zip(ours.weights_ + ours.bias_, peer.coefs_ + peer.intercepts_, strict=True):
+        np.testing.assert_allclose(a, b, atol=1e-10)
+
+
+def test_the_perceptron_and_lms_match_scikit_learn():
+    shared = {"shuffle": False, "max_iter": 5, "tol": None}
+    peer = linear_model.Perceptron(**shared).fit(DIGITS, DIGIT)
+    assert (
+        made("Perceptron", shuffle=False, epochs=5).fit(DIGITS, DIGIT).weights_ == peer.coef_
+    ).all()
+    peer = linear_model.SGDRegressor(penalty=None, learning_rate="constant", eta0=0.01, **shared)
+    ours = made("AdalineRegressor", shuffle=False, epochs=5, learning_rate=0.01).fit(DIGITS, DIGIT)
+    np.testing.assert_allclose(ours.weights_[0], peer.fit(DIGITS, DIGIT).coef_, atol=1e-10)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "cosine"])
+def test_the_online_som_matches_minisom(metric):
+    x = DIGITS[:300]
+    peer = MiniSom(5, 7, 64, sigma=3, learning_rate=0.6, activation_distance=metric, random_seed=0)
+    ours = models.SOM(
+        shape=(5, 7), radius=3, final_radius=1, learning_rate=0.6, final_learning_rate=0.2,
+        epochs=2,
+        metric=metric, shuffle=False, initial_weights=peer.get_weights(),
+    ).fit(x)  # fmt: skip
+    peer.train(x, 600)
+    np.testing.assert_allclose(ours.weights_, peer.get_weights().reshape(35, 64), atol=1e-12)
+    if metric == "euclidean":
+        assert ours.quantisation_error(x) == pytest.approx(peer.quantization_error(x))
+        assert ours.topographic_error(x) == peer.topographic_error(x)
+        assert (ours.hits(x) == peer.activation_response(x).ravel()).all()
+        heights = ours.u_matrix()
+        np.testing.assert_allclose(heights / heights.max(), peer.distance_map("mean"))
+
+
+@pytest.mark.parametrize("metric, order", [("euclidean", 2), ("manhattan", 1)])
+def test_a_batch_step_is_the_neighbourhood_mean(metric, order):
+    x = 1e6 + np.random.default_rng(0).normal(size=(1031, 3))
+    settings = {"shape": (3, 4), "topology": "toroidal", "radius": 1, "metric": metric}
+    model = models.SOM(rule="batch", initial_weights=x[:12], epochs=1, **settings).fit(x)
+    distances = np.linalg.norm(x[:, None] - x[:12], order, axis=2)
+    places = np.indices((3, 4)).reshape(2, -1).T
+    gaps = abs(places[:, None] - places[distances.argmin(1)])
+    pull = np.exp(-(np.minimum(gaps, [3, 4] - gaps) ** 2).sum(2) / 2)
+    np.testing.assert_allclose(model.weights_, pull @ x / pull.sum(1)[:, None], atol=1e-7, rtol=0)
+    assert model.errors_ == pytest.approx([distances.min(1).mean()])
+
+
+@pytest.mark.parametrize("settings", [{}, {"rule": "batch"}, {"init": "sample"}])
+def test_the_default_map_is_ordered(settings):
+    model = made("SOM", shape=(20, 20), **settings).fit(DIGITS)
+    assert model.topographic_error(DIGITS) < 0.05
+    assert np.mean(model.labels(DIGITS, DIGIT)[model.predict(DIGITS)] == DIGIT) > 0.93
+
+
+def frozen(weights, shape, **settings):
+    still = {"learning_rate": 1e-300, "epochs": 1}
+    return models.SOM(shape=shape, initial_weights=weights, **still, **settings)
+
+
+def test_quantisation_error_and_one_metric_everywhere():
+    assert (
+        frozen([[5, 6, 7, 8]], (1, 1)).fit([[1, 2, 3, 4]]).quantisation_error([[1, 2, 3, 4]]) == 8
+    )
+    model = frozen([[3, 0], [2, 2]], (1, 2), metric="manhattan").fit([[0, 0]])
+    assert (model.predict([[0, 0]]), model.quantisation_error([[0, 0]])) == ([0], 3)
+    assert (model.errors_, model.u_matrix().tolist()) == ([3], [[3, 3]])
+
+
+@pytest.mark.parametrize("shape, centre", [((3, 3), 4), ((5, 4), 9), ((3, 7), 10)])
+def test_a_hexagon_has_six_neighbours(shape, centre):
+    start = np.zeros((np.prod(shape), 1))
+    start[centre] = 0.5
+    settings = {"topology": "hexagonal", "neighbourhood": "bubble", "radius": 1}
+    model = models.SOM(shape=shape, initial_weights=start, **settings).partial_fit([[1]])
+    assert np.count_nonzero(model.weights_) == 7
+
+
+def test_the_pca_start_lies_in_the_plane_of_the_data():
+    x = np.array([[3, 6, 6], [-3, -6, -6], [2, 1, -2], [-2, -1, 2]])
+    weights = frozen(None, (4, 6)).fit(x).weights_
+    np.testing.assert_allclose(weights @ [2, -2, 1], 0, atol=1e-6)
+    assert np.linalg.matrix_rank(weights, tol=1e-6) == 2
+
+
+@pytest.mark.parametrize(
+    "name, units", [("SOM", 100), ("Competitive", 8), ("LVQ", 9), ("Instar", 3)]
+)
+def test_resuming_does_not_restart_the_decay(name, units):
+    x, y = SCALED[MIXED], SPECIES[MIXED]
+    whole, halves = (made(name, initial_weights=x[:units], decay_steps=200) for _ in range(2))
+    halves.partial_fit(x[:75], y[:75]).partial_fit(x[75:], y[75:])
+    assert (halves.weights_ == whole.partial_fit(x, y).weights_).all()
+
+
+@pytest.mark.parametrize("rule", ["online", "batch"])
+@pytest.mark.parametrize("neighbourhood", ["gaussian", "bubble"])
+def test_a_short_training_of_a_large_map(rule, neighbourhood):
+    model = made("SOM", shape=(9, 9), epochs=1, radius=0.1, rule=rule, neighbourhood=neighbourhood)
+    assert np.isfinite(model.fit(IRIS[:3]).weights_).all()
+
+
+@pytest.mark.parametrize("epochs", [1, 1000])
+def test_divergence_names_the_rate(epochs):
+    with pytest.raises(cbd.SimulationError, match=r"learning_rate from 0\.1"):
+        models.AdalineRegressor(learning_rate=0.1, epochs=epochs).fit([[10]], [1])
+    settings = {"solver": "sgd", "activation": "linear", "learning_rate": 0.1, "epochs": epochs}
+    with pytest.raises(cbd.SimulationError, match=r"learning_rate from 0\.1"):
+        made("MLPRegressor", **settings).fit(IRIS * 10, SPECIES)
+
+
+def test_storing_again():
+    model = models.Hopfield().partial_fit([[1, 1, -1, -1]]).partial_fit([[1, -1, 1, -1]])
+    assert model.weights_[0].tolist() == [0, 0, 0, -2]
+
+
+@pytest.mark.parametrize("name", ["Hopfield", "AutoAssociator"])
+def test_correlated_letters(name, shared):
+    table = np.loadtxt(shared / "tables" / "letters_clean.csv", delimiter=",", encoding="utf-8-sig")
+    letters = table[:7, :63]
+    assert made(name).fit(letters).stable_.all()
+    assert not made("Hopfield", rule="hebb").fit(letters).stable_.any()
+
+
+@pytest.mark.parametrize("units", ["bipolar", "binary"])
+@pytest.mark.parametrize("hold", [False, True])
+def test_settling_is_the_textbooks_sweep_and_lowers_the_energy(units, hold, backend):
+    random = np.random.default_rng(2)
+    off, order = (0 if units == "binary" else -1), random.permutation(21)
+    patterns, probes = (random.choice([off, 1], (rows, 21)) for rows in (4, 20))
+    settings = {"units": units, "hold_input": hold, "order": order, "backend": backend}
+    model = models.Hopfield(rule="hebb", **settings).fit(patterns)
+    states = probes.copy()
+    for i in np.tile(order, 20):
+        net = states @ model.weights_[i] + hold * probes[:, i]
+        states[:, i] = np.select([net > 0, net < 0], [1, off], states[:, i])
+    assert (model.predict(probes) == states).all()
+    trace = cbd.simulate(model.settling_diagram_, 99, inputs={"p": probes[0]}, stop="done")
+    assert trace.steps > 2
+    assert (np.diff(trace["energy"]) < 0).all()
+
+
+def test_a_two_cycle_is_reported():
+    model = models.Hopfield(update="synchronous").fit([[1, -1]])
+    trace = model.settle([[1, 1], [1, np.nan]])
+    assert (trace["two-cycle"].tolist(), trace["settled"].tolist()) == ([1, 0], [0, 1])
+    with pytest.warns(UserWarning, match="two-cycle"):
+        model.predict([[1, 1]])
+
+
+@pytest.mark.parametrize("settings", [{}, {"units": "binary"}, {"update": "synchronous"}])
+def test_a_memory_of_zeros_and_ones_fills_in_unknown_pixels(settings):
+    patterns = np.random.default_rng(0).choice([0, 1], (12, 80), p=[0.8, 0.2])
+    model = made("Hopfield", **settings).fit(patterns)
+    assert model.rule_ == "pseudoinverse"
+    assert (model.predict(np.where(np.arange(80) < 15, np.nan, patterns)) == patterns).all()
+
+
+def test_the_hetero_pseudoinverse_is_least_squares():
+    random = np.random.default_rng(0)
+    x, t = random.normal(size=(30, 4)) @ random.normal(size=(4, 7)), random.normal(size=(30, 2))
+    np.testing.assert_allclose(made("HeteroAssociator").fit(x, t).weights_.T, np.linalg.pinv(x) @ t)
+
+
+def test_an_outstar_learns_each_sources_pattern():
+    patterns = np.array([[1, 2, 3], [-4, 0, 9]])
+    model = made("Outstar", epochs=500).fit(np.eye(2), patterns)
+    np.testing.assert_allclose(model.predict(np.eye(2)), patterns, atol=1e-6)
