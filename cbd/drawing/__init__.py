@@ -1,8 +1,8 @@
 """Pictures of diagrams.
 
 What is shown:    wiring -> folding -> view, and values
-Where it goes:    columns -> grid -> routing -> layout
-How it looks:     marks -> glyphs -> dot
+Where it goes:    columns -> grid -> heights, routing -> layout
+How it looks:     marks -> captions, tags -> glyphs -> dot
 """
 
 import os
@@ -86,7 +86,7 @@ def fitted(wiring: Wiring, folding: Folding, most: int) -> Grid:
     """Show less and less, until the layout is sure to be quick."""
     while True:
         view = View(wiring, folding, most)
-        if len(view.links) <= MOST_CELLS or not most:
+        if sum(len(item.links) for item in view.items) <= MOST_CELLS or not most:
             grid = Grid(view)
             if len(grid.everything()) <= MOST_CELLS or not most:
                 return grid

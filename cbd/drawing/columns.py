@@ -78,8 +78,8 @@ def forward_first(view: View) -> list[Link]:
 
     def lateness(link: Link) -> tuple[bool, bool, int]:
         source, target = link.net.source, link.target
-        updates = target.role == "weight" and isinstance(target.nodes[0].block, State)
-        remembered = any(isinstance(node.block, State) for node in link.net.nodes[:1])
-        return updates and len(target.nets) > 0, remembered, downstream[source]
+        updates = target.role == "weight" and isinstance(target.block, State)
+        remembered = isinstance(link.net.nodes[0].block, State)
+        return updates, remembered, downstream[source]
 
     return sorted(view.links, key=lateness)

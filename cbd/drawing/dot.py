@@ -64,6 +64,9 @@ def write(layout: Layout, heading: str, notes: Sequence[str]) -> str:
         sheet.put(glyph.body.at(x, y), item.id)
         for mark in glyph.marks:
             sheet.put(mark.at(x + mark.x, y + mark.y))
+        for link in (link for link in item.links if link.is_stub):
+            points = [(x + dx, y + dy) for dx, dy in glyph.inlets[link]]
+            sheet.line([item.id] * 2, points, True, id=link.id, **pen(link))
         if glyph.curve:
             curve = [(x + dx, y + dy) for dx, dy in glyph.curve]
             sheet.line([item.id] * 2, curve, False, color=glyph.body.style["color"], penwidth="1.4")
@@ -86,11 +89,11 @@ def write(layout: Layout, heading: str, notes: Sequence[str]) -> str:
 def pen(link: Link) -> dict[str, str]:
     """Arrays are thick. Dashes and dots say what colour says, for those who cannot see it."""
     net = link.net
-    wide = not link.tap and (len(net.nodes) > 1 or any(node.shape for node in net.nodes))
+    wide = len(net.nodes) > 1 or any(node.shape for node in net.nodes)
     if link.looped:
         return {"color": ORANGE, "penwidth": "2.6"}
     if net.source.kind == "open":
-        return {"color": ORANGE, "penwidth": "1", "style": "dashed"}
+        return {"color": ORANGE, "penwidth": "1.3"}
     style = {"color": ROLES.get(net.role, INK), "penwidth": "1.7" if wide else "0.9"}
     return style | ({"style": "dashed"} if net.role == "backward" else {})
 

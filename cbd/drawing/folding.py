@@ -43,7 +43,9 @@ class Folding:
         homes: dict[Node, Node | Group] = {n: boxes.get(n.group, n) for n in self.blocks}
         fitting = [x for x in homes.values() if isinstance(x, Group) or len(x.inputs) <= most]
         fitting.sort(key=lambda home: frame_of(home) not in self.wanted)
-        kept = set(list(dict.fromkeys(fitting))[:most])
+        units = list(dict.fromkeys(fitting))
+        # A full page of a diagram that is cut off anyway says no more than its beginning does.
+        kept = set(units[: most if len(units) <= most or self.wanted else most // 6])
         return {node: home if home in kept else self.rest for node, home in homes.items()}
 
     def is_familiar(self, group: Group) -> bool:

@@ -1,28 +1,18 @@
-"""How each item looks: its symbol, its ports, and the labels on the wires that leave it."""
+"""How each item looks: its symbol, and where its wires meet it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from itertools import accumulate
 from math import sqrt
-from typing import Any
-
-import numpy as np
 
 from cbd.blocks import Adder, Array, Given, Product
-from cbd.drawing.marks import (
-    GREY, INK, MINUS, ORANGE, ROLES, TIMES, Mark, Point, dimensions, literal, picture, text,
-)  # fmt: skip
-from cbd.drawing.view import Item, Link, Net
+from cbd.drawing.captions import caption, footnote, port_names, written
+from cbd.drawing.marks import GREY, INK, MINUS, ORANGE, ROLES, TIMES, Mark, Point, text
+from cbd.drawing.tags import tag
+from cbd.drawing.view import FEW, Item, Link, Net
 from cbd.graph import Node
 
 PITCH = 16  # between ports
-SYMBOLS = {
-    "Delay": "z⁻¹", "Integrator": "1/s", "Divide": "÷", "MatMul": "A B", "Transpose": "Aᵀ",
-    "Time": "t", "Tick": "k", "TimeStep": "dt", "Concatenate": "join", "Select": "select",
-    "Take": "take", "AddAt": "add at", "Solve": "solve", "Check": "check", "Loop": "loop",
-}  # fmt: skip
-PORTS = {"Divide": [TIMES, "÷"], "MatMul": "AB", "Compare": "ab", "Math": "ab"}
-SPELLINGS = {"absolute": "abs", "maximum": "max", "minimum": "min"}
 CURVES: dict[str, list[Point]] = {
     "HardLimit": [(-10, 7), (0, 7), (0, -7), (10, -7)],
     "clip": [(-11, 7), (-5, 7), (5, -7), (11, -7)],
@@ -49,150 +39,109 @@ class Glyph:
 
 
 def glyph(item: Item, values: Mapping[Node, Array], seats: Mapping[Link, float]) -> Glyph:
+    """The item's symbol with all its labels. `seats` places the wires of a circle."""
     tags = {net: tag(net, values) for net in item.nets}
     result = symbol(item, tags, seats)
+    side = result.body.width / 2
     for net, marks in tags.items():
-        x, y = result.outlets.setdefault(net, (result.body.width / 2, 0))
+        x, y = result.outlets.setdefault(net, (side, 0))
         result.marks += [mark.at(x + mark.x, y + mark.y) for mark in marks]
-    for link, ((x, y), *_) in result.inlets.items():
+    for link, inlet in result.inlets.items():
+        x, y = inlet[0]
         if link.tap:
-            result.marks.append(text(link.tap, 9).at(x - 8, y - 1, -1, -1))
+            result.marks.append(text(link.tap, 8, GREY).at(min(x, -side) - 10, y - 1, -1, -1))
+        if link.is_stub:
+            if len(inlet) == 1:
+                inlet.insert(0, (x - 14, y))
+            result.marks.append(stub(link.net.source, *inlet[0]))
     if note := footnote(item, values):
         result.marks.append(text(note, 8, GREY).at(0, result.body.height / 2 + 2, down=1))
     return result
 
 
-def symbol(item: Item, tags: Mapping[Net, list[Mark]], seats: Mapping[Link, float]) -> Glyph:
-    colour = ORANGE if item.faulty else ROLES.get(item.role, INK)
+def stub(item: Item, x: float, y: float) -> Mark:
+    """A literal, or the name of an open port, at the loose end of a short wire."""
     if item.kind == "open":
-        return Glyph(text(f"{item.name} ?", 10, ORANGE).padded(6))
-    block: Any = item.nodes[0].block
-    if item.kind == "literal":
-        return Glyph(text(literal(block.value), 11, colour).padded(6))
+        label = text(f"{item.name} ?", 10, ORANGE)
+    else:
+        label = text(written(item.nodes[0]), 11, ROLES.get(item.role, INK))
+    return label.at(x - 3, y, across=-1) if x else label.at(x, y, down=1 if y > 0 else -1)
+
+
+def symbol(item: Item, tags: Mapping[Net, list[Mark]], seats: Mapping[Link, float]) -> Glyph:
+    block, colour = item.block, ORANGE if item.faulty else ROLES.get(item.role, INK)
     if item.kind in ("input", "output"):
         body = outline(text(item.name, 11, colour), 18, colour)
-        body = body.styled(style="rounded,filled", fillcolor="#eeeeee")
-        return Glyph(body, inlets={link: [(-body.width / 2, 0)] for link in item.links})
+        return plain(item, body.styled(style="rounded,filled", fillcolor="#eeeeee"))
     if item.kind == "box":
-        return box(item, item.name, colour, tags)
-    if block.kind in ("Wire", "Reshape", "Broadcast"):
-        size = 0 if block.kind == "Wire" else 7
-        body = Mark(size, size, {"shape": "diamond" if size else "none", "color": GREY})
-        return Glyph(body, inlets={link: [(-size / 2, 0)] for link in item.links})
-    if isinstance(block, Product) and item.setting:
-        return gain(item, item.setting.name or literal(value_of(item.setting)), colour)
+        result = box(item, item.group.kind if item.group else "", item.name, colour, tags)
+        return replace(result, body=result.body.styled(fillcolor="#f3f5f8", penwidth="1.6"))
+    if block.kind == "Wire":
+        return plain(item, Mark(0, 0))
+    if block.kind in ("Reshape", "Broadcast"):
+        return plain(item, Mark(7, 7, {"shape": "diamond", "color": GREY}))
+    if isinstance(block, Product) and (factor := item.setting):
+        label = text(factor.name or written(factor), 10, ROLES.get(factor.role, colour))
+        return gain(item, label, colour)
     if block == Adder("-"):
-        return gain(item, f"{MINUS}1", colour)
+        return gain(item, text(f"{MINUS}1", 10, colour), colour)
     if item.is_junction:
         return junction(item, colour, seats)
     if isinstance(block, Given):
-        return Glyph(outline(text(item.name or literal(block.value), 10, colour), 16, colour))
-    return box(item, caption(block), colour, tags)
+        return Glyph(outline(text(item.name or written(item.nodes[0]), 10, colour), 16, colour))
+    return box(item, block.kind, caption(block), colour, tags)
 
 
-def value_of(node: Any) -> Array:
-    value: Array = node.block.value
-    return value
+def outline(label: Mark, height: float, colour: str, width: float = 0, shape: str = "box") -> Mark:
+    style = {"shape": shape, "style": "filled", "fillcolor": "white", "color": colour}
+    return Mark(width or max(label.width + 12, 26), height, label.style | style)
 
 
-def outline(label: Mark, height: float, colour: str, width: float = 0) -> Mark:
-    style = {"shape": "box", "style": "filled", "fillcolor": "white", "color": colour}
-    return Mark(max(label.width + 12, width, 26), height, label.style | style)
+def plain(item: Item, body: Mark) -> Glyph:
+    return Glyph(body, inlets={link: [(-body.width / 2, 0)] for link in item.links})
 
 
-def caption(block: Any) -> str:
-    match block.kind:
-        case "Math":
-            return SPELLINGS.get(block.function, str(block.function))
-        case "Reduce":
-            return str(block.operation)
-        case "Compare":
-            return f"a {block.relation} b"
-        case "Slice":
-            stop = block.stop if block.stop >= 0 else ""
-            step = f":{block.step}" if block.step != 1 else ""
-            return f"[{':, ' * block.axis}{block.start}:{stop}{step}]"
-        case "Noise":
-            return f"{block.distribution} noise"
-        case "Result":
-            return str(block.output)
-        case "Function":
-            return str(getattr(block.function, "__name__", "function"))
-    return SYMBOLS.get(block.kind, str(block.kind))
-
-
-def footnote(item: Item, values: Mapping[Node, Array]) -> str:
-    """The settings that the symbol does not show."""
-    if item.group and item.group.kind in ("clip", "mod"):
-        operands = [x for node in item.nodes if node.block.kind == "Math" for x in node.inputs]
-        given = [x for x in operands if x and x.block.kind == "Constant" and not x.name]
-        return " … ".join(literal(value_of(x)) for x in given)
-    if item.kind != "block":
-        return ""
-    block: Any = item.nodes[0].block
-    if isinstance(block, Product):
-        return literal(values[item.setting]) if item.setting in values and item.setting.name else ""
-    notes = [f"initial {literal(value_of(item.setting))}"] if item.setting else []
-    if getattr(block, "period", None):
-        notes.append(f"period {block.period:g}")
-    if hasattr(block, "axis") and any(len(x.shape or ()) > 1 for x in item.nodes[0].inputs if x):
-        notes.append(f"axis {block.axis}")
-    if getattr(block, "at_zero", 1) != 1:
-        notes.append(f"{block.at_zero:g} at 0")
-    return ", ".join(notes)
-
-
-def gain(item: Item, factor: str, colour: str) -> Glyph:
+def gain(item: Item, factor: Mark, colour: str) -> Glyph:
     """Graphviz centres a triangle on its centroid, a third of the way from its base to its tip."""
-    label = text(factor, 10, ROLES.get(item.setting.role, colour) if item.setting else colour)
-    base = max(12, label.width / 2 + 4)
-    body = replace(outline(label, 30, colour), width=4 * base)
-    body = body.styled(shape="triangle", orientation="270")
+    base = max(12, factor.width / 2 + 4)
+    body = outline(factor, 30, colour, 4 * base, "triangle").styled(orientation="270")
     return Glyph(body, inlets={item.links[0]: [(-base, 0)]})
 
 
 def junction(item: Item, colour: str, seats: Mapping[Link, float]) -> Glyph:
     """A sum or a product: a circle whose wires point at its centre."""
-    block, count = item.nodes[0].block, len(item.links)
-    radius = (5 if isinstance(block, Product) else 8) + 2 * count
-    label = text(TIMES if isinstance(block, Product) else "Σ" if count > 6 else "", 13, colour)
-    result = Glyph(replace(outline(label, 2 * radius, colour), width=2 * radius))
-    result.body = result.body.styled(shape="circle")
-    signs = dict(zip(item.links, getattr(block, "signs", ""), strict=False))
+    signs = dict(zip(item.links, getattr(item.block, "signs", ""), strict=False))
+    crowded = len(signs) > 6  # then only its minus signs are written
+    radius = (8 if signs else 5) + 2 * len(seats)
+    label = text("Σ" if crowded else "" if signs else TIMES, 13, colour)
+    result = Glyph(outline(label, 2 * radius, colour, 2 * radius, "circle"))
     reach = radius + 12
     for link, y in seats.items():
         x = -sqrt(1 - y * y)
         result.inlets[link] = [(reach * x, round(reach * y)), (radius * x, radius * y)]
-        if signs.get(link) == "-" or (signs and count <= 6):
-            sign = text(signs[link].replace("-", MINUS), 9, colour)
+        if signs and not (crowded and signs[link] == "+"):
+            sign = text(signs[link].replace("-", MINUS), 10, colour)
             result.marks.append(sign.at((radius - 5.5) * x, (radius - 5.5) * y))
     return result
 
 
-def box(item: Item, name: str, colour: str, tags: Mapping[Net, list[Mark]]) -> Glyph:
-    """A rectangle with its ports in order down each side, named where the order matters."""
-    kind = item.group.kind if item.group else item.nodes[0].block.kind * (item.kind == "block")
-    ports = [link.port for link in item.links]
-    if item.kind == "block":
-        ports = list(PORTS.get(kind, [port * (port != "in") for port in ports]))
-    left = [text(port * (len(item.links) > 1), 8, GREY) for port in ports[: len(item.links)]]
-    right = [text(net.port * (len(tags) > 1), 8, GREY) for net in tags]
-    pitch = PITCH if len(left) <= 8 or any(ports) else PITCH // 2
-    ins = centred([pitch] * len(left))
+def box(item: Item, kind: str, name: str, colour: str, tags: Mapping[Net, list[Mark]]) -> Glyph:
+    """A rectangle with its ports in order down each side."""
+    left = [text(port, 8, GREY) for port in port_names(item)]
+    right = [text(net.port if len(tags) > 1 else "", 8, GREY) for net in tags]
+    margin = max((mark.width for mark in left + right), default=0)
+    ins = centred([PITCH if margin or len(left) <= FEW else PITCH // 2] * len(left))
     outs = centred([PITCH + round(sum(mark.height for mark in tags[net])) for net in tags])
     label = text("" if kind in CURVES else name, 11, colour)
-    margin = max((mark.width for mark in left + right), default=0)
+    side = max(label.width / 2, 9) + 7 + margin
     height = max([26, *(2 * abs(y) + PITCH for y in ins + outs)])
-    body = outline(label, height, colour, max(32, label.width + 2 * margin + 14))
-    if item.kind == "box":
-        body = body.styled(fillcolor="#f3f5f8", penwidth="1.6")
-    result, side = Glyph(body, curve=CURVES.get(kind, [])), body.width / 2
+    result = Glyph(outline(label, height, colour, 2 * side), curve=CURVES.get(kind, []))
     for link, y, mark in zip(item.links, ins, left, strict=True):
         result.inlets[link] = [(-side, y)]
-        result.marks.append(mark.at(3 - side, y, 1))
+        result.marks.append(mark.at(3 - side, y, across=1))
     for net, y, mark in zip(tags, outs, right, strict=True):
         result.outlets[net] = (side, y)
-        result.marks.append(mark.at(side - 3, y, -1))
+        result.marks.append(mark.at(side - 3, y, across=-1))
     return result
 
 
@@ -200,30 +149,3 @@ def centred(steps: list[int]) -> list[int]:
     """Positions about 0, each a step below the one before."""
     places = list(accumulate(steps))
     return [place - (places[0] + places[-1]) // 2 for place in places]
-
-
-def tag(net: Net, values: Mapping[Node, Array]) -> list[Mark]:
-    """The labels at the start of a net: its name and value above the wire, and its shape below."""
-    source = net.source
-    if source.is_stub:
-        return []
-    node, colour = net.nodes[0], ROLES.get(net.role, INK)
-    above = []
-    if all(x in values for x in net.nodes) and len({x.shape for x in net.nodes}) == 1:
-        stacked = np.array([values[x] for x in net.nodes])
-        value = stacked[0] if len(stacked) == 1 else stacked
-        above = [
-            mark.styled(id=f"{net.id}-value{i}") for i, mark in enumerate(picture(value, colour))
-        ]
-    if net.name and not (
-        net.name == source.name and (source.kind == "input" or isinstance(node.block, Given))
-    ):
-        above.append(text(net.name, 10, colour))
-    marks, y = [], -2.0
-    for mark in above:
-        marks.append(mark.at(5, y, 1, -1))
-        y -= mark.height + 1
-    if len(net.nodes) > 1 or node.shape:
-        size = f"{len(net.nodes):,} wires" if len(net.nodes) > 1 else dimensions(node.shape)
-        marks.append(text(size, 8, GREY).at(4, 2, 1, 1))
-    return marks

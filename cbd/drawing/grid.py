@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from itertools import pairwise
+from math import inf
 
 from cbd.drawing.columns import columns
 from cbd.drawing.folding import lineage
@@ -35,12 +36,13 @@ class Grid:
         # One feedback wire may rise into a circle from below, without first passing it.
         rising = {x.target: x for x in view.links if x in self.feedback and x.target.is_junction}
         self.rising = set(rising.values())
-        self.lanes: dict[tuple[Net | Cell, int, Group], Cell] = {}
+        self.lanes: dict[tuple[Net, Cell, int, Group], Cell] = {}
         self.paths = {link: self._path(link) for link in view.links}
+        self.rails = self._rails()
 
     def everything(self) -> list[Cell]:
         borders = [cell for pair in self.borders.values() for cell in pair]
-        return [*reversed(self.cells.values()), *self.lanes.values(), *borders]
+        return [*self.cells.values(), *self.lanes.values(), *borders]
 
     def column(self, item: Item) -> int:
         return self.cells[item].column
@@ -55,7 +57,24 @@ class Grid:
                 stacks[column] += borders
         return [sorted(stack, key=lambda cell: cell.order) for stack in stacks]
 
-    def rails(self) -> set[Net]:
+    def seats(self, item: Item) -> dict[Link, float]:
+        """Where each wire meets a circle, from -1 at its top, through 0 at its left, to 1."""
+
+        def height(link: Link) -> tuple[bool, bool, float]:
+            order = inf if link.is_stub else self.paths[link][-2].order
+            return link in self.rising, link in self.feedback, order
+
+        def asideness(link: Link) -> tuple[bool, ...]:
+            fed = any(not (x.is_stub or x in self.feedback) for x in link.net.source.links)
+            return link in self.rising, link.is_stub, len(self.paths.get(link, [])) > 2, not fed
+
+        links = sorted(item.links, key=height)
+        if len(links) < 3:
+            main = min(item.links, key=asideness, default=None)
+            return {link: i - (links[0] is not main) for i, link in enumerate(links)}
+        return {link: 2 * i / (len(links) - 1) - 1 for i, link in enumerate(links)}
+
+    def _rails(self) -> set[Net]:
         """Inputs that many read side by side. They cross anyway, so they have no say in order."""
         branches = defaultdict(set)
         for link, path in self.paths.items():
@@ -70,8 +89,7 @@ class Grid:
         import pygraphviz
 
         view = self.view
-        outputs = [cell for item, cell in self.cells.items() if item.kind == "output"]
-        names = {cell: f"c{i}" for i, cell in enumerate(dict.fromkeys(outputs + self.everything()))}
+        names = {cell: f"c{i}" for i, cell in enumerate(self.everything())}
         dot = graphviz.Digraph(node_attr={"shape": "point"})
         dot.attr(newrank="true", splines="none", nslimit="0.1")
         # Graphviz sees it from the outputs back, so that ties follow the order of the ports.
@@ -85,6 +103,9 @@ class Grid:
         graphs[view.graph.root] = dot
         for cell, name in names.items():
             graphs[cell.frame].node(name)
+        for item, cell in self.cells.items():
+            if len(item.links) > 1 and not item.is_junction:
+                graphs[cell.frame].node(names[cell], ordering="out")
         for frame in reversed(view.frames):
             graphs[frame.parent or frame].subgraph(graphs[frame])
         dot.edges((names[a], names[b]) for a, b in self._neighbours())
@@ -93,6 +114,9 @@ class Grid:
         graph.layout("dot")
         for cell, name in names.items():
             cell.order = float(graph.get_node(name).attr["pos"].split(",")[0])
+        for cells in self._terminals():  # Graphviz takes their order as a hint only
+            for cell, order in zip(cells, sorted(cell.order for cell in cells), strict=True):
+                cell.order = order
         found = {view.graph.root: graph}
         for frame, (top, bottom) in self.borders.items():
             found[frame] = found[frame.parent or frame].get_subgraph(graphs[frame].name)
@@ -100,19 +124,22 @@ class Grid:
 
     def _neighbours(self) -> list[tuple[Cell, Cell]]:
         """Cells that a wire joins, right one first, and cells of one column, upper one first."""
-        pairs, rails = [], self.rails()
+        pairs: list[tuple[Cell, Cell]] = []
         for link, path in self.paths.items():
-            if link in self.feedback:
-                pairs += [
-                    (a, b) if a.column != b.column or a is path[0] else (b, a)
-                    for a, b in pairwise(path)
-                    if a is not b
-                ]
+            if link not in self.feedback:
+                pairs += pairwise(reversed(path[1:] if link.net in self.rails else path))
+            elif link in self.rising:
+                pairs += pairwise(path)
             else:
-                pairs += pairwise(path[: 0 if link.net in rails else None : -1])
-        for kind in ("input", "output"):
-            pairs += pairwise(cell for item, cell in self.cells.items() if item.kind == kind)
-        return list(dict.fromkeys(pairs))
+                # Both ends lie above the lanes. The last pair stands for the turn into the target.
+                pairs += [*pairwise(path[:-1]), (path[-1], path[-2]), (path[-3], path[-1])]
+        for cells in self._terminals():
+            pairs += pairwise(cells)
+        return [(a, b) for a, b in dict.fromkeys(pairs) if a is not b]
+
+    def _terminals(self) -> list[list[Cell]]:
+        cells = self.cells.items()
+        return [[c for item, c in cells if item.kind == kind] for kind in ("input", "output")]
 
     def _path(self, link: Link) -> list[Cell]:
         """The cells from a link's source to its target. Branches share lanes while they can."""
@@ -120,10 +147,10 @@ class Grid:
         first, last = self.column(source), self.column(target)
         back = range(first, last if link in self.rising else last - 1, -1)
         frames = [*lineage(source.frame), *lineage(target.frame)]
-        lanes: list[Cell] = []
+        path = [self.cells[source]]
         for column in back if link in self.feedback else range(first + 1, last):
             around = [frame for frame in frames if column in self.spans[frame]]
             frame = min(around, key=lambda frame: len(self.spans[frame]))
-            key = (lanes[-1] if lanes else link.net, column, frame)
-            lanes.append(self.lanes.setdefault(key, Cell(column, frame)))
-        return [self.cells[source], *lanes, self.cells[target]]
+            key = (link.net, path[-1], column, frame)
+            path.append(self.lanes.setdefault(key, Cell(column, frame)))
+        return [*path, self.cells[target]]

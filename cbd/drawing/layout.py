@@ -3,20 +3,20 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from itertools import groupby, pairwise
-from math import ceil, floor
+from math import ceil, floor, hypot
 
 from cbd.blocks import Array
 from cbd.drawing.folding import title
 from cbd.drawing.glyphs import glyph
 from cbd.drawing.grid import Grid
-from cbd.drawing.heights import GAP, Pin, Wire, settle
+from cbd.drawing.heights import Pin, Wire, settle
 from cbd.drawing.marks import Point, text
-from cbd.drawing.routing import Trunk, assign_tracks
+from cbd.drawing.routing import NEAR, Trunk, assign_tracks
 from cbd.drawing.view import Item, Link
 from cbd.graph import Node
 
 TRACK = 9  # between vertical wires
-ARROW = 12  # the room before an item for its arrowheads
+ARROW = 16  # the room before an item for its arrowheads
 TITLE = 8  # the room under a frame's top for its name
 
 
@@ -25,7 +25,10 @@ class Layout:
         self.grid = grid
         grid.sort()
         self.stacks = grid.stacks()
-        self.glyphs = {item: glyph(item, values, self._seats(item)) for item in grid.cells}
+        for link in grid.paths:
+            if link.net in grid.rails and len(link.net.nodes) == 1:
+                link.tap = link.net.source.name  # spares the reader the way back along the rail
+        self.glyphs = {item: glyph(item, values, grid.seats(item)) for item in grid.cells}
         self._set_heights()
         for link in grid.paths:
             self._cut_corner(link)
@@ -50,24 +53,6 @@ class Layout:
             drawn |= {(link.net, point) for point in points}
             yield link, points[max(shared, default=0) :], bool(shared)
 
-    def _seats(self, item: Item) -> dict[Link, float]:
-        """Where each wire meets a circle, from -1 at its top, through 0 at its left, to 1."""
-        grid = self.grid
-
-        def height(link: Link) -> tuple[bool, bool, float]:
-            return link in grid.rising, link in grid.feedback, grid.paths[link][-2].order
-
-        def asideness(link: Link) -> tuple[bool, ...]:
-            source = link.net.source
-            passes = len(grid.paths[link]) > 2
-            return link in grid.rising, source.is_stub, passes, not source.links
-
-        links = sorted(item.links, key=height)
-        if len(links) < 3:
-            main = min(item.links, key=asideness, default=None)
-            return {link: i - (links[0] is not main) for i, link in enumerate(links)}
-        return {link: 2 * i / (len(links) - 1) - 1 for i, link in enumerate(links)}
-
     def _pins(self, link: Link) -> list[Pin]:
         first, *lanes, last = self.grid.paths[link]
         start = Pin(first, self.glyphs[link.net.source].outlets[link.net][1])
@@ -79,58 +64,57 @@ class Layout:
             yield a.cell.column - (step > 0 and link in self.grid.feedback), a, b
 
     def _set_heights(self) -> None:
-        grid, rails = self.grid, self.grid.rails()
+        grid = self.grid
         for item, cell in grid.cells.items():
             _, top, _, bottom = self.glyphs[item].bounds()
             cell.top, cell.bottom = floor(top), ceil(bottom)
         for border, _ in grid.borders.values():
             border.bottom = TITLE
-        costs: dict[Wire, tuple[float, ...]] = {}
-        wires = [(Pin(top), Pin(bottom)) for top, bottom in grid.borders.values()]
-        for link in grid.paths:
-            first, *_, last = pins = self._pins(link)
-            for a, b in pairwise(pins):
-                wires.append((a, b))
-                if (
-                    b is last
-                    and link.target.is_junction
-                    and len(link.target.links) > 2
-                    and b.offset
-                ):
-                    continue  # a circle with many wires is best in their middle
-                passing, railed = a is not first and b is not last, a is first and link.net in rails
-                costs[a, b] = (
-                    not link.net.source.is_stub,
-                    railed,
-                    not passing,
-                    b.cell.y if railed else abs(b.offset),
-                    len(pins),
-                )
-        settle(self.stacks, sorted(costs, key=costs.__getitem__), wires)
+        wires = [wire for link in grid.paths for wire in pairwise(self._pins(link))]
+        wires += [(Pin(top), Pin(bottom)) for top, bottom in grid.borders.values()]
+        settle(self.stacks, self._worth_straightening(), wires)
+
+    def _worth_straightening(self) -> list[Wire]:
+        """Lanes first, then wires into the middle of an item. Rails take what is left."""
+        ranks: dict[Wire, tuple[float, float, float]] = {}
+        for link, path in self.grid.paths.items():
+            # A circle with many wires looks best in their middle, not level with one.
+            crowded = link.target.is_junction and len(link.target.links) > 2
+            for a, b in pairwise(self._pins(link)):
+                starts, ends = a.cell is path[0], b.cell is path[-1]
+                if starts and link.net in self.grid.rails:
+                    ranks[a, b] = (2, a.cell.order, b.cell.order)
+                elif not (crowded and b.offset and link not in self.grid.rising):
+                    ranks[a, b] = (starts or ends, abs(b.offset), len(path))
+        return sorted(ranks, key=ranks.__getitem__)
 
     def _cut_corner(self, link: Link) -> None:
         """Let a wire turn towards a circle from the height it has, if nothing is in the way."""
         inlet = self.glyphs[link.target].inlets[link]
-        (x, y), (*_, before, last) = inlet[0], self._pins(link)
-        cell, wanted = last.cell, before.y - last.cell.y
+        (x, y), (*_, before, (cell, _)) = inlet[0], self._pins(link)
+        wanted = before.y - cell.y
         if not link.target.is_junction or wanted * y <= 0:
             return
-        if x:
-            free = len(link.target.links) < 5 and abs(wanted) < cell.bottom - 5
+        if x:  # it comes in at a slant
+            free = len(link.target.links) < 5 and abs(wanted) <= hypot(x, y) - NEAR
         else:
-            others = [other for other in self.stacks[cell.column] if other is not cell]
             low, high = sorted((cell.y, before.y))
-            free = abs(wanted) > abs(y) and all(
-                other.y + other.bottom + GAP <= low or other.y + other.top - GAP >= high
-                for other in others
-            )
+            blocking = {
+                other
+                for other in self.stacks[cell.column]
+                if low - NEAR < other.y + other.bottom and other.y + other.top < high + NEAR
+            }
+            own = self.grid.lanes.get((link.net, before.cell, cell.column, cell.frame))
+            if own and own.y == before.y:
+                blocking.discard(own)  # it branches off its own net
+            free = abs(wanted) > abs(y) and blocking <= {cell}
         if free:
             inlet[0] = (x, wanted)
             cell.top, cell.bottom = min(cell.top, wanted), max(cell.bottom, wanted)
 
     def _spread(self) -> list[float]:
         """The x of each column, and of the trunks between."""
-        grid, x = self.grid, 0.0
+        grid, x = self.grid, self._lay_tracks(-1, 0)
         xs: list[float] = []
         for column in range(grid.count):
             bounds = [g.bounds() for item, g in self.glyphs.items() if grid.column(item) == column]
@@ -139,19 +123,20 @@ class Layout:
                 if right.column == column:
                     x = max(x, xs[left.column] + text(title(frame), 10).width + 14)
             xs.append(x)
-            x += max((right for _, _, right, _ in bounds), default=0) + 2
-            for trunk in self.trunks[column].values():
-                trunk.x = x
-            tracks = assign_tracks(list(self.trunks[column].values()))
-            for trunk in tracks:
-                trunk.x = x + TRACK * trunk.track
-            x += TRACK * max((trunk.track for trunk in tracks), default=0)
+            x = self._lay_tracks(column, x + max((right for *_, right, _ in bounds), default=0) + 2)
         return xs
+
+    def _lay_tracks(self, gap: int, left: float) -> float:
+        """Place the trunks of a gap that begins at `left`, and return where it ends."""
+        trunks = assign_tracks(list(self.trunks[gap].values()))
+        for trunk in trunks:
+            trunk.x = left + TRACK * trunk.track
+        return max((trunk.x for trunk in trunks), default=left)
 
     def _route(self, link: Link) -> list[Point]:
         x, y = self.centre(link.net.source)
         dx, dy = self.glyphs[link.net.source].outlets[link.net]
-        points = [(x + dx, y + dy)]
+        points, lanes = [(x + dx, y + dy)], self.grid.paths[link][1:-1]
         for gap, a, b in self._hops(link):
             trunk, y = self.trunks[gap][a], a.y
             if trunk.detour:
@@ -161,6 +146,7 @@ class Layout:
                     (y,) = parts[gap].right
                     points += parts[a.cell.column].between(a.y, y)
             points += trunk.between(y, b.y)
+            points += [(self.xs[b.cell.column], b.y)] if b.cell in lanes else []
         x, y = self.centre(link.target)
         points += [(x + dx, y + dy) for dx, dy in self.glyphs[link.target].inlets[link]]
         return [point for point, _ in groupby(points)]

@@ -1,10 +1,8 @@
-"""The ink of a drawing: shapes, text and heat maps. Lengths are in points, and y runs down."""
+"""The ink of a drawing: shapes and text. Lengths are in points, and y runs down."""
 
 import unicodedata
 from dataclasses import dataclass, field, replace
 from typing import TypeAlias
-
-import numpy as np
 
 from cbd.blocks import Array, Shape
 
@@ -12,8 +10,6 @@ Point: TypeAlias = tuple[float, float]
 
 INK, GREY, RED, BLUE, ORANGE = "#1c1c1c", "#707070", "#c8102e", "#0b63b0", "#e07000"
 ROLES = {"weight": RED, "backward": BLUE}
-# Purple through white to orange: both ends stay apart for every kind of colour blindness.
-NEGATIVE, POSITIVE = np.array([140, 125, 200]), np.array([250, 170, 60])
 LONGEST = 40  # characters of a name
 MINUS, TIMES = "\N{MINUS SIGN}", "\N{MULTIPLICATION SIGN}"
 
@@ -33,9 +29,6 @@ class Mark:
         """Centred on a point or, with `across` or `down` at 1 or -1, beside it."""
         x, y = x + across * self.width / 2, y + down * self.height / 2
         return replace(self, x=x, y=y, side=across or self.side)
-
-    def padded(self, margin: float) -> "Mark":
-        return replace(self, width=self.width + margin)
 
     def styled(self, **style: str) -> "Mark":
         return replace(self, style=self.style | style)
@@ -75,43 +68,3 @@ def literal(value: Array) -> str:
     if value.ndim == 1 and value.size <= 4:
         return f"({', '.join(map(number, value))})"
     return dimensions(value.shape) if value.ndim else number(float(value))
-
-
-def picture(value: Array, colour: str) -> list[Mark]:
-    """A value, from the bottom up: a number, a heat map, or the range of a large array."""
-    if value.size == 1:
-        return [text(number(value.item()), 10, colour)]
-    extent = text(f"{number(value.min(), 3)} … {number(value.max(), 3)}", 8, colour)
-    grid = value.reshape(len(value), -1)
-    if value.ndim > 2 or max(grid.shape) > 32:
-        return [extent]
-    if max(grid.shape) <= 6:
-        return [heat_map(grid, numbers=True)]
-    return [heat_map(grid, numbers=False), extent]
-
-
-def heat_map(grid: Array, numbers: bool) -> Mark:
-    cells = [[text(number(x, 2) if numbers else "", 8) for x in row] for row in grid]
-    height = 13 if numbers else min(8, 96 // max(grid.shape))
-    width = round(max(cell.width for row in cells for cell in row)) + 7 if numbers else height
-    scale = abs(grid[np.isfinite(grid)]).max(initial=0) or 1
-    rows = [
-        "".join(
-            f'<td width="{width}" height="{height}" bgcolor="{shade(float(x / scale))}">'
-            f"{cell.style['label']}</td>"
-            for x, cell in zip(values, row, strict=True)
-        )
-        for values, row in zip(grid, cells, strict=True)
-    ]
-    table = '<table border="1" color="#bbbbbb" cellborder="0" cellspacing="0" cellpadding="0">'
-    label = f"<{table}<tr>{'</tr><tr>'.join(rows)}</tr></table>>"
-    return Mark(
-        width * grid.shape[1] + 2, height * len(grid) + 2, {"label": label, "fontsize": "8"}
-    )
-
-
-def shade(share: float) -> str:
-    if not abs(share) <= 1:
-        return "#999999"
-    rgb = 255 + abs(share) * ((POSITIVE if share > 0 else NEGATIVE) - 255)
-    return "#" + bytes(rgb.round().astype(np.uint8)).hex()

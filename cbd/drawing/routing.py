@@ -35,7 +35,8 @@ class Trunk:
 
 def assign_tracks(trunks: Sequence[Trunk]) -> list[Trunk]:
     """Number the tracks of one gap from the left, from 1. Returns the trunks and their detours."""
-    order = precedence([trunk for trunk in trunks if trunk.top < trunk.bottom])
+    trunks = list(trunks)
+    order = precedence(trunks)
     placed: list[Trunk] = []
     regret = {a: {b: crossings(a, b) - crossings(b, a) for b in order} for a in order}
     while order:
@@ -45,7 +46,7 @@ def assign_tracks(trunks: Sequence[Trunk]) -> list[Trunk]:
         best.track = 1 + max((trunk.track for trunk in beside), default=0)
         placed.append(best)
         order.remove_node(best)
-    return placed
+    return trunks
 
 
 def precedence(trunks: list[Trunk]) -> "nx.DiGraph[Trunk]":
@@ -55,8 +56,8 @@ def precedence(trunks: list[Trunk]) -> "nx.DiGraph[Trunk]":
     """
     while True:
         order: nx.DiGraph[Trunk] = nx.DiGraph()
-        order.add_nodes_from(trunks)
-        for a, b in permutations(trunks, 2):
+        order.add_nodes_from(trunk for trunk in trunks if trunk.top < trunk.bottom)
+        for a, b in permutations(order, 2):
             if any(abs(y - other) < NEAR for y in a.left for other in b.right):
                 order.add_edge(*((b, a) if b.detour is a else (a, b)))
         if nx.is_directed_acyclic_graph(order):

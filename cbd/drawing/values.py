@@ -12,18 +12,15 @@ from cbd.trace import Trace
 def values_at(wiring: Wiring, trace: Trace | None, step: int) -> dict[Node, Array]:
     """What the trace holds for one step, and what the diagram itself holds."""
     graph = wiring.graph
-    values = {
-        node: node.block.value
-        for node in graph.nodes
-        # A run may have set a parameter, so beside a trace its default could mislead.
-        if isinstance(node.block, Given) and (trace is None or isinstance(node.block, Constant))
-    }
+    given = {node: node.block.value for node in graph.nodes if isinstance(node.block, Given)}
     if trace is None:
-        return values
+        return {node: value for node, value in given.items() if not node.shape}
     if not isinstance(trace, Trace):
         raise DiagramError(f"values must be the trace of a run, not {trace!r:.60}.")
     if not isinstance(step, int | np.integer) or not -trace.steps <= step < trace.steps:
         raise DiagramError(f"the trace has {trace.steps} steps, so it has no step {step!r}.")
+    # The run may have set a parameter, so its default could mislead.
+    values = {node: value for node, value in given.items() if isinstance(node.block, Constant)}
     nodes = {node.path: node for node in graph.nodes} | graph.outputs
     for name in trace:
         if name in nodes and trace[name].shape[1:] == nodes[name].shape:

@@ -1,7 +1,6 @@
 """What a drawing shows: items, the nets that leave them and the links that reach them.
 
-Nothing here says how they look. Each has an `id` that depends on the diagram alone, not on what is
-folded, and that its SVG element carries too.
+Nothing here says how they look. The `id` of an item or a link is that of its SVG element too.
 """
 
 from __future__ import annotations
@@ -9,7 +8,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from cbd.blocks import Adder, Product, State
 from cbd.drawing.folding import Folding, frame_of, lineage, stem, title
@@ -40,15 +39,14 @@ class Item:
         return role_of(self.nodes)
 
     @property
-    def is_stub(self) -> bool:
-        """Whether it belongs to one port of another item."""
-        return self.kind in ("literal", "open")
+    def block(self) -> Any:
+        return self.nodes[0].block
 
     @property
     def is_junction(self) -> bool:
         """Whether it is a sum or a product of several wires, whose order does not matter."""
         several = self.kind == "block" and len(self.links) > 1
-        return several and isinstance(self.nodes[0].block, Adder | Product)
+        return several and isinstance(self.block, Adder | Product)
 
 
 @dataclass(eq=False, repr=False)
@@ -77,6 +75,11 @@ class Link:
     tap: str = ""  # the signal that it takes from a bus
     looped: bool = False  # part of an algebraic loop
 
+    @property
+    def is_stub(self) -> bool:
+        """Whether it comes from no item of the view, but from a label at its port."""
+        return self.net.source.kind in ("literal", "open")
+
 
 class View:
     """A diagram, folded to at most `most` blocks and boxes."""
@@ -94,7 +97,7 @@ class View:
         for item in body:
             (self._wire_box if item.kind == "box" else self._wire_block)(item)
         self._outputs()
-        self.links = [link for item in self.items for link in item.links]
+        self.links = [link for item in self.items for link in item.links if not link.is_stub]
         self.frames = list(dict.fromkeys(g for item in body for g in lineage(item.frame)[1:]))
 
     def notes(self) -> list[str]:
@@ -208,7 +211,7 @@ class View:
             net.name = "" if net.name == item.name else net.name
 
     def _link(self, target: Item, source: Node | None, port: str) -> Link:
-        """Link `source` to the next port. A literal, or the lack of a source, gets its own item."""
+        """Link `source` to the next port. A literal, or the lack of a source, makes a stub."""
         name = f"{target.id}-{len(target.links)}"
         net = self.nets.get(source) if source else None
         if net is None:
@@ -216,7 +219,6 @@ class View:
             stub = Item(f"{name}-stub", "literal" if source else "open", target.frame, nodes, port)
             net = Net(f"{name}-net", stub, nodes)
             stub.nets.append(net)
-            self.items.append(stub)
         target.links.append(Link(f"{name}-link", net, target, port))
         return target.links[-1]
 

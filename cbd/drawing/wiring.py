@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 
 import networkx as nx
 
-from cbd.blocks import Broadcast, Constant, Input, Parameter, Product, Wire
+from cbd.blocks import Broadcast, Constant, Input, Parameter, Product, Reshape, Wire
 from cbd.graph import Graph, Node
 from cbd.scheduling import needed_at_start, needed_in_step
 
@@ -57,7 +57,7 @@ class Wiring:
         return not (is_port or closes_loop)
 
     def _literals(self) -> dict[Node, Node]:
-        """Unnamed constants, alone or broadcast, each with the Constant that holds its value."""
+        """Unnamed constants, alone or filling an array, each with its Constant."""
         literals: dict[Node, Node] = {}
         outputs = set(self.outputs.values())
         for node in self.graph.nodes:
@@ -65,8 +65,10 @@ class Wiring:
                 continue
             if isinstance(node.block, Constant):
                 literals[node] = node
-            elif isinstance(node.block, Broadcast) and node.inputs[0] in literals:
-                literals[node] = literals[node.inputs[0]]
+            elif isinstance(node.block, Broadcast | Reshape):
+                constant = literals.get(node.inputs[0])
+                if constant and not constant.shape:
+                    literals[node] = constant
         return literals
 
     def _gains(self) -> dict[Node, Node]:

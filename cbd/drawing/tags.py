@@ -1,0 +1,74 @@
+"""The labels on wires: names, shapes, and values as numbers or heat maps."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from cbd.blocks import Array, Given
+from cbd.drawing.marks import GREY, INK, ROLES, Mark, dimensions, number, text
+from cbd.drawing.view import Net
+from cbd.graph import Node
+
+# Purple through white to orange: both ends stay apart for every kind of colour blindness.
+NEGATIVE, POSITIVE = np.array([155, 140, 210]), np.array([250, 170, 60])
+
+
+def tag(net: Net, values: Mapping[Node, Array]) -> list[Mark]:
+    """The labels at the start of a net: its name and value above the wire, and its shape below."""
+    nodes, source, colour = net.nodes, net.source, ROLES.get(net.role, INK)
+    above = []
+    if all(node in values and node.shape == nodes[0].shape for node in nodes):
+        value = np.array([values[node] for node in nodes]) if nodes[1:] else values[nodes[0]]
+        above = picture(value, colour)
+        above[0] = above[0].styled(id=f"{net.id}-value")
+    inscribed = source.kind == "input" or isinstance(source.block, Given)
+    if net.name and not (inscribed and net.name == source.name):
+        above.append(text(net.name, 10, colour))
+    marks, y = [], -3.0
+    for mark in above:
+        marks.append(mark.at(5, y, 1, -1))
+        y -= mark.height + 1
+    if nodes[1:] or nodes[0].shape:
+        size = f"{len(nodes):,} wires" if nodes[1:] else dimensions(nodes[0].shape)
+        marks.append(text(size, 8, GREY).at(4, 2, 1, 1))
+    return marks
+
+
+def picture(value: Array, colour: str) -> list[Mark]:
+    """A value, from the bottom up: a number, a heat map, or the range of a large array."""
+    if value.size == 1:
+        return [text(number(value.item()), 10, colour)]
+    extent = text(f"{number(value.min(), 3)} … {number(value.max(), 3)}", 8, colour)
+    grid = value.reshape(len(value), -1)
+    if value.ndim > 2 or max(grid.shape) > 32:
+        return [extent]
+    if max(grid.shape) <= 6:
+        return [heat_map(grid, numbers=True)]
+    return [heat_map(grid, numbers=False), extent]
+
+
+def heat_map(grid: Array, numbers: bool) -> Mark:
+    cells = [[text(number(x, 2) if numbers else "", 8) for x in row] for row in grid]
+    height = 13 if numbers else min(8, 96 // max(grid.shape))
+    width = round(max(cell.width for row in cells for cell in row)) + 7 if numbers else height
+    scale = abs(grid[np.isfinite(grid)]).max(initial=0) or 1
+    rows = [
+        "".join(
+            f'<td width="{width}" height="{height}" bgcolor="{shade(float(x / scale))}">'
+            f"{cell.style['label']}</td>"
+            for x, cell in zip(values, row, strict=True)
+        )
+        for values, row in zip(grid, cells, strict=True)
+    ]
+    table = '<table border="1" color="#bbbbbb" cellborder="0" cellspacing="0" cellpadding="0">'
+    label = f"<{table}<tr>{'</tr><tr>'.join(rows)}</tr></table>>"
+    return Mark(
+        width * grid.shape[1] + 2, height * len(grid) + 2, {"label": label, "fontsize": "8"}
+    )
+
+
+def shade(share: float) -> str:
+    if not abs(share) <= 1:
+        return "#999999"
+    rgb = 255 + abs(share) * ((POSITIVE if share > 0 else NEGATIVE) - 255)
+    return "#" + bytes(rgb.round().astype(np.uint8)).hex()
