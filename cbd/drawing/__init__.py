@@ -23,6 +23,7 @@ from cbd.trace import Trace
 __all__ = ["draw", "to_dot", "to_svg"]
 
 SUFFIXES = (".svg", ".png", ".pdf", ".dot", ".gv")
+WIDEST = 22  # columns of items that read well on one page
 MOST_CELLS = 1500  # Graphviz lays out this many in seconds
 
 
@@ -74,20 +75,22 @@ def to_dot(
 
     wiring = Wiring(diagram)
     numbers = values_at(wiring, values, step)
-    folding = Folding(diagram, wiring.blocks, depth, open, fold)
-    grid = fitted(wiring, folding, 2 * PAGE if depth is None and not open else 8 * PAGE)
+    grid = fitted(wiring, Folding(diagram, wiring.blocks, depth, open, fold))
     notes = grid.view.notes()
     if values is not None:
         notes.insert(0, f"Values at step {step % values.steps} (t = {values.time[step]:g}).")
     return write(Layout(grid, numbers), diagram.name, notes)
 
 
-def fitted(wiring: Wiring, folding: Folding, most: int) -> Grid:
-    """Show less and less, until the layout is sure to be quick."""
+def fitted(wiring: Wiring, folding: Folding) -> Grid:
+    """Show less and less, until it fits a page and the layout is sure to be quick."""
+    most = 2 * PAGE if folding.depth is None and not folding.wanted else 8 * PAGE
     while True:
         view = View(wiring, folding, most)
         if sum(len(item.links) for item in view.items) <= MOST_CELLS or not most:
             grid = Grid(view)
+            if len(set(map(grid.column, view.items))) > WIDEST and folding.tighten():
+                continue
             if len(grid.everything()) <= MOST_CELLS or not most:
                 return grid
         most = min(most, len(view.items)) // 2

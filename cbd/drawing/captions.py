@@ -53,8 +53,8 @@ def port_names(item: Item) -> list[str]:
 
 
 def written(node: Any) -> str:
-    """The value of a Constant."""
-    return literal(node.block.value)
+    """A Constant or a Parameter, by its name or else its value."""
+    return node.name or literal(node.block.value)
 
 
 def footnote(item: Item, values: Mapping[Node, Array]) -> str:

@@ -32,7 +32,17 @@ class Folding:
         for group in graph.groups.values():
             self.children[group.parent].append(group)
         self.wanted = {outer for group in self._named(open) for outer in lineage(group)[1:]}
-        self.opened = self._open(depth, self._named(fold))
+        self.depth, self.unwanted = depth, self._named(fold)
+        self.room = PAGE
+        self.opened = self._open()
+
+    def tighten(self) -> bool:
+        """Fold more of the groups that were open only because they fitted, if there are any."""
+        before = self.opened
+        while self.opened == before and self.room and self.depth is None:
+            self.room = self.room * 7 // 8
+            self.opened = self._open()
+        return self.opened != before
 
     def homes(self, most: int) -> dict[Node, Node | Group]:
         """What stands for each block in a drawing with room for `most` blocks and boxes."""
@@ -55,7 +65,7 @@ class Folding:
     def _size(self, *groups: Group) -> int:
         return sum(self.sizes[group] + len(self.children[group]) for group in groups)
 
-    def _open(self, depth: int | None, folded: set[Group]) -> set[Group]:
+    def _open(self) -> set[Group]:
         """Open level by level. A family (neuron 1, neuron 2, ...) opens together or not at all."""
         level = [self.graph.root]
         opened, shown = set(level), self._size(*level, *self.wanted)
@@ -64,10 +74,11 @@ class Folding:
             level = [group for group in inner if group in self.wanted]
             families = defaultdict(list)
             for group in inner:
-                if not (group in self.wanted or group in folded or self.is_familiar(group)):
+                if not (group in self.wanted or group in self.unwanted or self.is_familiar(group)):
                     families[stem(group.name)].append(group)
             for family in sorted(families.values(), key=lambda family: self._size(*family)):
-                if shown + self._size(*family) <= PAGE if depth is None else reached < depth:
+                fits = shown + self._size(*family) <= self.room
+                if fits if self.depth is None else reached < self.depth:
                     level += family
                     shown += self._size(*family)
             opened.update(level)

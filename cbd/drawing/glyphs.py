@@ -81,14 +81,14 @@ def symbol(item: Item, tags: Mapping[Net, list[Mark]], seats: Mapping[Link, floa
     if block.kind in ("Reshape", "Broadcast"):
         return plain(item, Mark(7, 7, {"shape": "diamond", "color": GREY}))
     if isinstance(block, Product) and (factor := item.setting):
-        label = text(factor.name or written(factor), 10, ROLES.get(factor.role, colour))
+        label = text(written(factor), 10, ROLES.get(factor.role, colour))
         return gain(item, label, colour)
     if block == Adder("-"):
         return gain(item, text(f"{MINUS}1", 10, colour), colour)
     if item.is_junction:
         return junction(item, colour, seats)
     if isinstance(block, Given):
-        return Glyph(outline(text(item.name or written(item.nodes[0]), 10, colour), 16, colour))
+        return Glyph(outline(text(written(item.nodes[0]), 10, colour), 16, colour))
     return box(item, block.kind, caption(block), colour, tags)
 
 

@@ -104,7 +104,7 @@ class Grid:
         for cell, name in names.items():
             graphs[cell.frame].node(name)
         for item, cell in self.cells.items():
-            if len(item.links) > 1 and not item.is_junction:
+            if len(item.links) > 1 and item.is_ordered:
                 graphs[cell.frame].node(names[cell], ordering="out")
         for frame in reversed(view.frames):
             graphs[frame.parent or frame].subgraph(graphs[frame])
@@ -121,6 +121,9 @@ class Grid:
         for frame, (top, bottom) in self.borders.items():
             found[frame] = found[frame.parent or frame].get_subgraph(graphs[frame].name)
             top.order, _, bottom.order, _ = map(float, found[frame].graph_attr["bb"].split(","))
+        for item in self.cells:
+            if item.kind == "box" and not item.is_ordered:
+                item.links.sort(key=lambda link: self.paths[link][-2].order)
 
     def _neighbours(self) -> list[tuple[Cell, Cell]]:
         """Cells that a wire joins, right one first, and cells of one column, upper one first."""

@@ -96,7 +96,7 @@ class Layout:
         if not link.target.is_junction or wanted * y <= 0:
             return
         if x:  # it comes in at a slant
-            free = len(link.target.links) < 5 and abs(wanted) <= hypot(x, y) - NEAR
+            free = len(link.target.links) < 5 and abs(wanted) < hypot(x, y) - 2
         else:
             low, high = sorted((cell.y, before.y))
             blocking = {

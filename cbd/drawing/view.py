@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import Any, TypeVar
 
 from cbd.blocks import Adder, Product, State
@@ -41,6 +42,11 @@ class Item:
     @property
     def block(self) -> Any:
         return self.nodes[0].block
+
+    @property
+    def is_ordered(self) -> bool:
+        """Whether its ports keep their order, which says something only if they have names."""
+        return not self.is_junction and any(link.port for link in self.links)
 
     @property
     def is_junction(self) -> bool:
@@ -103,11 +109,14 @@ class View:
     def notes(self) -> list[str]:
         """What was folded, and what is wrong."""
         boxes = [item for item in self.items if item.kind == "box"]
-        families = defaultdict(list)
-        for box in boxes:
-            if box.group and not self.folding.is_familiar(box.group):
-                families[stem(box.name)].append(box.name)
-        names = [span(list(dict.fromkeys(family))) for family in families.values()]
+        folded = {
+            box.group for box in boxes if box.group and not self.folding.is_familiar(box.group)
+        }
+        names = []
+        for siblings in self.folding.children.values():
+            for (shut, _), run in groupby(siblings, lambda g: (g in folded, stem(g.name))):
+                names += [span(list(dict.fromkeys(map(title, run))))] if shut else []
+        names = list(dict.fromkeys(names))
         names[FEW:] = ["others"] if names[FEW:] else []
         names += [f"{box.name} that do not fit" for box in boxes if not box.group]
         notes = [f"Folded: {', '.join(names)}."] if names else []
@@ -215,7 +224,7 @@ class View:
         name = f"{target.id}-{len(target.links)}"
         net = self.nets.get(source) if source else None
         if net is None:
-            nodes = [self.wiring.literals[source]] if source else []
+            nodes = [self.wiring.literals.get(source, source)] if source else []
             stub = Item(f"{name}-stub", "literal" if source else "open", target.frame, nodes, port)
             net = Net(f"{name}-net", stub, nodes)
             stub.nets.append(net)

@@ -1,0 +1,366 @@
+import random
+import re
+import subprocess
+import sys
+from collections import Counter
+from itertools import combinations, pairwise
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import cbd
+from cbd.drawing import fitted, to_dot, to_svg
+from cbd.drawing.folding import Folding
+from cbd.drawing.layout import Layout
+from cbd.drawing.marks import BLUE, MINUS, ORANGE, RED, TIMES
+from cbd.drawing.wiring import Wiring
+from cbd.models import autoassociator, kunzle
+
+W = np.outer(kunzle.P1, kunzle.P1) + np.outer(kunzle.P2, kunzle.P2)
+
+
+class Picture:
+    """A drawing, read back from its SVG."""
+
+    def __init__(self, diagram, **options):
+        self.root = ElementTree.fromstring(to_svg(diagram, **options))
+        self.texts = [text.text for text in self.root.findall(".//{*}text")]
+        self.parts = {part.get("id"): part for part in self.root.findall(".//{*}g")}
+
+    def words(self, name):
+        return [text.text for text in self.parts[name].findall("{*}text")]
+
+    def value(self, signal):
+        words = self.words(f"net{signal.node.number}-value")
+        return [float(word.replace(MINUS, "-")) for word in words]
+
+    def place(self, word):
+        text = self.root.findall(".//{*}text")[self.texts.index(word)]
+        return float(text.get("x")), float(text.get("y"))
+
+    def coloured(self, colour):
+        return {text.text for text in self.root.findall(f".//{{*}}text[@fill='{colour}']")}
+
+    def wires(self, colour):
+        return self.root.findall(f".//{{*}}g[@class='edge']/{{*}}path[@stroke='{colour}']")
+
+
+def counter():
+    d = cbd.Diagram("counter")
+    count = d.delay("last", initial=5)
+    count.next = count + 1
+    d.output("count", count)
+    return d
+
+
+def nested():
+    d = cbd.Diagram()
+    x = d.input("x")
+    with d.group("plant"):
+        x = cbd.sin(x)
+        with d.group("motor"):
+            x = cbd.exp(x)
+    d.output("y", cbd.clip(cbd.clip(x, -3, 4), 0, 1))
+    return d
+
+
+@pytest.mark.parametrize(
+    "suffix, start",
+    [("svg", b"<?xml"), ("PNG", b"\x89PNG"), ("pdf", b"%PDF"), ("dot", b"digraph"), ("gv", b"di")],
+)
+def test_the_suffix_picks_the_format(suffix, start, tmp_path):
+    cbd.draw(counter(), tmp_path / f"counter.{suffix}")
+    assert (tmp_path / f"counter.{suffix}").read_bytes().startswith(start)
+
+
+def test_a_png_has_ink_and_red_weights(tmp_path):
+    cbd.draw(kunzle.training(), tmp_path / "training.png")
+    with Image.open(tmp_path / "training.png") as image:
+        pixels = np.asarray(image.convert("RGB"))
+    assert (pixels == list(bytes.fromhex(RED[1:]))).all(axis=2).sum() > 500
+    assert (pixels < 80).all(axis=2).sum() > 5000
+
+
+@pytest.mark.parametrize(
+    "name, options, message",
+    [
+        ("a.jpg", {}, 'cannot draw to ".*a.jpg": end its name in .svg'),
+        ("a.svg", {"open": ["plan"]}, 'no group "plan". The choices are "plant"'),
+        ("a.svg", {"depth": -1}, "depth must be a whole number"),
+        ("a.svg", {"values": {"x": 1}}, "values must be the trace of a run"),
+        ("a.svg", {"values": cbd.simulate(counter(), 3), "step": 3}, "no step 3"),
+    ],
+)
+def test_bad_arguments_write_nothing(name, options, message, tmp_path):
+    with pytest.raises(cbd.DiagramError, match=message):
+        cbd.draw(nested(), tmp_path / name, **options)
+    assert not list(tmp_path.iterdir())
+
+
+def test_graphviz_is_imported_only_to_draw():
+    code = "import sys, cbd.drawing; assert not {'graphviz', 'pygraphviz'} & set(sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True, cwd=Path(__file__).parents[1])
+
+
+def test_kunzles_training_is_whole_and_in_order():
+    picture = Picture(kunzle.training())
+    weights = [f"w{i}{j}" for i in range(1, 5) for j in range(i, 5)]
+    assert picture.coloured(RED) == {*weights, "+"}
+    assert (picture.texts.count(TIMES), picture.texts.count("+")) == (20, 20)
+    for names in (weights, [f"{letter}{i}" for letter in "xy" for i in range(1, 5)]):
+        assert sorted(names, key=lambda name: picture.place(name)[1]) == names
+
+
+def test_kunzles_recall_shows_every_value():
+    d = kunzle.recall(W)
+    trace = cbd.simulate(d, inputs=kunzle.pixel_inputs("I", kunzle.PROBE), record=True)
+    picture = Picture(d, values=trace)
+    for node in d.nodes:
+        assert picture.value(d[node.path]) == [trace[node.path][-1]]
+    weights = [f"{i}{j}" for i in range(1, 5) for j in range(1, 5)]
+    assert set(weights) <= picture.coloured(RED)
+    assert sorted(weights, key=lambda name: picture.place(name)[1]) == weights
+
+
+def test_values_are_those_recorded_at_the_step():
+    d = counter()
+    picture = Picture(d, values=cbd.simulate(d, 4), step=2)
+    assert picture.value(d["last"]) == [7]
+    assert sum(name.endswith("-value") for name in picture.parts) == 1
+    assert {"z⁻¹", "initial 5", "1", "last", "count"} <= set(picture.texts)
+
+
+def test_a_parameter_never_shows_a_value_that_the_run_did_not_use():
+    d = cbd.Diagram()
+    d.output("y", d.parameter("k", 3) * d.time)
+    assert "3" in Picture(d).texts
+    for record, shown in [((), set()), (True, {"8"})]:
+        trace = cbd.simulate(d, 1, parameters={"k": 8}, record=record)
+        assert {"3", "8"} & set(Picture(d, values=trace).texts) == shown
+
+
+def test_a_gain_shows_its_parameter_even_when_folded():
+    @cbd.block
+    def scale(x, factor):
+        return cbd.sin(x) * factor
+
+    d = cbd.Diagram()
+    d.output("y", scale(d.input("x"), d.parameter("Kp", 2)))
+    assert Picture(d).words("block3") == ["Kp"]
+    assert {"scale", "factor", "Kp"} <= set(Picture(d, depth=0).texts)
+
+
+def test_a_matrix_is_a_heat_map():
+    d = autoassociator.training(4)
+    trace = cbd.simulate(d, inputs={"p": [kunzle.P1, kunzle.P2, kunzle.P1]}, record=True)
+    picture = Picture(d, values=trace)
+    assert picture.value(d["W"]) == list(W.flat)
+    cells = picture.parts[f"net{d['W'].node.number}-value"].findall("{*}polygon")[:16]
+    assert len({cell.get("fill") for cell in cells}) == 3
+    assert len({(cell.get("fill"), w) for cell, w in zip(cells, W.flat, strict=True)}) == 3
+    assert f"[4{TIMES}4]" in picture.texts
+
+
+@pytest.mark.parametrize("shape", [(), (1,), (3,), (20, 20), (100,), (2, 2, 2)])
+@pytest.mark.parametrize("fill", [0, np.nan, np.inf, -1e308])
+def test_any_value_draws(shape, fill):
+    d = cbd.Diagram()
+    d.constant(np.full(shape, fill), "c")
+    d.output("t", d.time)
+    assert "net0-value" in Picture(d, values=cbd.simulate(d, 1)).parts
+
+
+def test_signs_and_ports_are_where_their_wires_arrive():
+    d = cbd.Diagram()
+    a, b = d.input("a"), d.input("b")
+    d.output("y", (b - a) / 7)
+    layout = laid_out(d)
+    for item, glyph in layout.glyphs.items():
+        if item.is_junction:
+            (minus,) = [mark for mark in glyph.marks if mark.style["label"] == MINUS]
+            nearest = min(item.links, key=lambda link: abs(glyph.inlets[link][-1][1] - minus.y))
+            assert nearest.net.source.name == "a"
+    picture = Picture(d)
+    assert picture.place("7")[1] > picture.place(TIMES)[1] + 10
+
+
+def test_wires_and_generated_names_do_not_show():
+    d = nested()
+    d.output("z", d["y"].named("first").named("second"))
+    picture = Picture(d, depth=9)
+    assert "first, second" in picture.texts
+    assert f"{MINUS}3 … 4" in picture.texts
+    for texts in (picture.texts, Picture(d, open="clip").texts):
+        assert not re.search("#|Wire|Constant", " ".join(texts))
+
+
+def test_new_kinds_of_block():
+    class Gearbox(cbd.Elementwise):
+        pass
+
+    class Integrator(cbd.State):
+        pass
+
+    d = cbd.Diagram()
+    d.put(Integrator(0), d.put(Gearbox(), d.time))
+    assert {"Gearbox", "1/s"} <= set(Picture(d).texts)
+
+
+def test_the_backward_pass_is_dashed_and_blue():
+    d = cbd.Diagram()
+    x = d.input("x")
+    y = d.output("y", cbd.sin(x))
+    assert not Picture(d).wires(BLUE)
+    d.output("slope", cbd.gradient(y, x))
+    picture = Picture(d)
+    assert {"cos", "gradient"} <= picture.coloured(BLUE)
+    assert "sin" not in picture.coloured(BLUE)
+    assert picture.wires(BLUE)
+    assert all(wire.get("stroke-dasharray") for wire in picture.wires(BLUE))
+
+
+def test_faults_are_marked():
+    d = cbd.Diagram()
+    with d.group("inner"):
+        total = d.add("sum", cbd.Adder(3), d.input("u"))
+        d.connect(cbd.sin(total), "sum.in2")
+    d.output("y", cbd.cos(total))
+    picture = Picture(d)
+    assert picture.coloured(ORANGE) == {"in3 ?"}
+    assert len(picture.wires(ORANGE)) == 3  # the open port, and the two wires of the loop
+    assert {"Ports not connected: 1.", "It has an algebraic loop."} <= set(picture.texts)
+    assert Picture(d, depth=0).coloured(ORANGE) == {"inner"}
+    assert not Picture(counter()).wires(ORANGE)
+
+
+@pytest.mark.parametrize(
+    "options, shown",
+    [
+        ({}, {"sin", "exp"}),
+        ({"depth": 0}, set()),
+        ({"depth": 1}, {"sin"}),
+        ({"fold": ["motor"]}, {"sin"}),
+        ({"fold": "plant"}, set()),
+        ({"depth": 0, "open": ["plant/motor"]}, {"sin", "exp"}),
+        ({"depth": 0, "open": ["clip"]}, {"minimum"}),
+    ],
+)
+def test_folding(options, shown):
+    assert {"sin", "exp", "minimum"} & set(Picture(nested(), **options).texts) == shown
+
+
+def test_a_group_too_wide_for_a_page_folds():
+    d = cbd.Diagram()
+    x = d.input("x")
+    for name, length in [("short", 3), ("long", 30)]:
+        with d.group(name):
+            for _ in range(length):
+                x = cbd.sin(x)
+    assert Picture(d).texts[-1] == "Folded: long."
+    assert Picture(d, depth=1).texts.count("sin") == 33
+
+
+def test_fifteen_pixels_are_fifteen_neurons():
+    d = kunzle.recall(np.eye(15))
+    folded, opened = Picture(d), Picture(d, open=["neuron 3"])
+    assert "Folded: neuron 1 … neuron 15." in folded.texts
+    assert [folded.words(f"group{i}") for i in range(15)] == [
+        [f"neuron {i + 1}"] for i in range(15)
+    ]
+    assert (folded.texts.count(TIMES), opened.texts.count(TIMES)) == (0, 15)
+    assert {"3_7", "I7"} <= set(opened.texts)
+    assert "Folded: neuron 1, neuron 2, neuron 4 … neuron 15." in opened.texts
+
+
+@pytest.mark.parametrize("grouped", [False, True])
+def test_a_huge_diagram_is_cut_to_a_page(grouped):
+    choose, d = random.Random(0).choice, cbd.Diagram()
+    nodes, adder = [d.input("x").node], cbd.Adder()
+    for i in range(100_000):
+        if grouped and i % 10 == 0:
+            d.scope = d.new_group(f"part {i}", d.root)
+        nodes.append(d.place(adder, [choose(nodes), choose(nodes)]))
+    texts = Picture(d).texts
+    assert len(texts) < 1000
+    assert "more blocks that do not fit" in texts[-1]
+
+
+NAMES = [
+    'say "hi"', "back\\slash\\", r"\N \G \l", "<b>bold</b>", "<<i>>", "&amp; &#65; &", "a:b:n",
+    "</script>", "]]> --> {|}", "重み", "вес", "وزن", "node", "a\nb\tc", "\0\x1b\x7f\ud800\uffff",
+]  # fmt: skip
+
+
+@pytest.mark.parametrize("name", NAMES, ids=ascii)
+def test_names_stay_text(name):
+    child = cbd.Diagram("child")
+    child.output("out", child.input(name) + cbd.sin(child.input("other")))
+    d = cbd.Diagram(name)
+    with d.group("g"), d.group(name):
+        x = cbd.exp(d.input(name) * d.parameter(name + "!", 2)).named(name + "?")
+    d.output(name, d.add(name, child, x, x + 1))
+    shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in name)
+    picture = Picture(d, fold="child")
+    counts = Counter(picture.texts)
+    # The heading, the input, the group, the box, its port and the output.
+    assert (counts[shown], counts[shown + "!"], counts[shown + "?"]) == (6, 1, 1)
+    tags = {element.tag.split("}")[1] for element in picture.root.iter()}
+    assert tags <= {"svg", "g", "title", "text", "path", "polygon", "ellipse"}
+
+
+def laid_out(d, depth=None):
+    wiring = Wiring(d)
+    return Layout(fitted(wiring, Folding(d, wiring.blocks, depth, (), ())), {})
+
+
+def tangle(seed):
+    """Random blocks in random groups, with feedback, algebraic loops and open ports."""
+    rng, d = random.Random(seed), cbd.Diagram()
+    nodes, groups = [d.input(f"u{i}").node for i in range(rng.choice([1, 3, 10]))], [d.root]
+    for i in range(rng.randrange(5)):
+        groups.append(d.new_group(f"g{i}", rng.choice(groups)))
+    kinds = [cbd.Adder("+-"), cbd.Adder(rng.randint(1, 8)), cbd.Product(), cbd.Divide()]
+    kinds += [cbd.Delay(0), cbd.Delay(), cbd.HardLimit(), cbd.Select(), cbd.Wire(), cbd.Constant(2)]
+    for i in range(rng.randrange(30)):
+        with d.inside(rng.choice(groups)):
+            nodes.append(d.put(rng.choice(kinds), name=rng.choice([None, f"n{i}"])).node)
+    for i, node in enumerate(nodes):
+        for port, source in enumerate(node.inputs):
+            if source is None and rng.random() < 0.95:
+                d.wire(rng.choice(nodes[:i][-6:] if rng.random() < 0.85 else nodes), node, port)
+    d.outputs = {f"y{i}": rng.choice(nodes) for i in range(3)}
+    return d
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_wires_never_merge_or_run_through_blocks(seed):
+    d, depth = tangle(seed), [None, None, 0, 1][seed % 4]
+    layout = laid_out(d, depth)
+    pieces = [
+        (link.net, sorted((a[0], b[0])), sorted((a[1], b[1])))
+        for link, points, _ in layout.wires()
+        for a, b in pairwise(points)
+    ]
+    for (net, x, y), (other, u, v) in combinations(pieces, 2):
+        for along, across in [((x, u), y + v), ((y, v), x + u)]:
+            shared = min(end for _, end in along) - max(start for start, _ in along)
+            assert net is other or shared <= 0 or max(across) - min(across) >= 2
+    for item, glyph in layout.glyphs.items():
+        (x, y), reach = layout.centre(item), min(glyph.body.width, glyph.body.height) / 3
+        for _, (left, right), (top, bottom) in pieces if reach else []:
+            assert not (left - reach < x < right + reach and top - reach < y < bottom + reach)
+    assert to_dot(d, depth=depth) == to_dot(d, depth=depth)
+
+
+def test_feedback_runs_back_from_the_delay():
+    layout = laid_out(counter())
+    (link,) = layout.grid.feedback
+    assert link.net.name == "last"
+    assert layout.centre(link.target)[0] < layout.centre(link.net.source)[0]
+
+
+def test_an_empty_diagram():
+    assert Picture(cbd.Diagram("nothing")).texts == ["nothing"]
