@@ -31,11 +31,15 @@ def gradient(y: Signal, wrt: Signal | Sequence[Signal], seed: Value | None = Non
     def inputs(node: Node) -> Sequence[Node]:
         return list(rules[node].inputs.values()) if node in rules else needed_in_step(node)
 
-    order = sort(d, ancestors([y.node], inputs), inputs, "A gradient cannot pass through it.")
+    order, loops = sort(d, ancestors([y.node], inputs), inputs)
     varying = set(targets)
     for node in order:
         if not varying.isdisjoint(inputs(node)):
             varying.add(node)
+
+    for loop in loops:
+        if not varying.isdisjoint(loop):
+            raise DiagramError(f"a gradient cannot pass through the algebraic loop of {loop[0]}.")
 
     first = len(d.nodes)
     with d.instance("gradient"):
@@ -85,11 +89,7 @@ def slopes(
         return y.node.block.gradient(g, y, x)
     except NotImplementedError:
         looped = isinstance(y.node.block, Result) and isinstance(x[0].node.block, Loop)
-        raise NoGradient(f"{x[0].node if looped else y.node} has no gradient.") from None
-
-
-class NoGradient(DiagramError):
-    """A Loop or a Python function lies on the way."""
+        raise DiagramError(f"{x[0].node if looped else y.node} has no gradient.") from None
 
 
 def total(parts: Sequence[Signal]) -> Signal:

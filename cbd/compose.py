@@ -92,12 +92,15 @@ def loop(body: Diagram, *inputs: Value, limit: int, until: str | None = None) ->
 
 def require_loopable(repeat: blocks.Loop) -> None:
     body, limit, until = repeat.body, repeat.limit, repeat.until
-    schedule(body)
+    if (order := schedule(body)).loops or order.start_loops:
+        raise DiagramError(f'"{body.name}" has an algebraic loop, so it cannot be a loop\'s body.')
     if not isinstance(limit, int) or not 0 < limit < 2**53:
         raise DiagramError(f"a loop's limit must be a whole number above 0, not {limit!r}.")
     if until is not None and (until not in body.outputs or body.outputs[until].shape):
         raise DiagramError(f'"{until}" is not a scalar output.{choices(until, body.outputs)}')
     for node in body.nodes:
         timed = getattr(node.block, "period", None)
+        if isinstance(node.block, blocks.Integrator | blocks.Event):
+            raise DiagramError(f"{node} cannot be inside a loop, where no time passes.")
         if timed or isinstance(node.block, blocks.Clock | blocks.Noise | blocks.Parameter):
             raise DiagramError(f"{node} cannot be inside a loop: pass it in as an input.")

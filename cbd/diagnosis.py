@@ -1,13 +1,45 @@
 """Finding the block that first made a NaN or an infinity."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cbd.backends.python import PythonCode, Writer, watched_in_step
-from cbd.blocks import Array, Check, Constant, Delay, Divide, Elementwise, Math, Select
+from cbd.blocks import (
+    Array,
+    Check,
+    Constant,
+    Delay,
+    Divide,
+    Elementwise,
+    Guard,
+    Math,
+    Result,
+    Select,
+)
 from cbd.graph import Node
+
+
+class Probe(NamedTuple):
+    """A block in the step that failed. Inside a Loop, it is seen as of the last round."""
+
+    node: Node
+    writer: Writer
+    variables: dict[str, Any]
+    outer: "Probe | None" = None  # the Loop that it is in
+
+    @property
+    def value(self) -> Any:
+        if isinstance(self.node.block, Constant):
+            return self.node.block.value
+        return self.variables.get(self.writer.terms.get(self.node, ""), 0.0)
+
+    def at(self, node: Node) -> "Probe":
+        return self._replace(node=node)
+
+    def within(self, node: Node) -> "Probe":
+        return Probe(node, self.writer.loops[self.node], self.variables, self)
 
 
 def explain(
@@ -17,57 +49,63 @@ def explain(
     program = code.program
     error = code.run(state, sources, np.empty((1, program.row.size)), starting).error
     variables = code.variables(error) if error else {}
-    roots = [*program.delays, *watched_in_step(program)]
-    return trace_back(code.writer, roots, variables, when) or f"a value overflowed {when}."
+    roots = [*program.watched_delays, *watched_in_step(program), *code.writer.loops]
+    candidates = with_inner_checks([Probe(node, code.writer, variables) for node in roots])
+    culprit = None
+    while cause := next((probe for probe in candidates if is_bad(probe.value)), None):
+        culprit, candidates = cause, suspects(cause, starting)
+    return describe(culprit, when) if culprit else f"a value overflowed {when}."
 
 
-def trace_back(
-    writer: Writer, roots: Sequence[Node], variables: dict[str, Any], when: str
-) -> str | None:
-    def value(node: Node) -> Any:
-        if isinstance(node.block, Constant):
-            return node.block.value
-        return variables.get(writer.terms.get(node, ""), 0.0)
-
-    for body in writer.loops.values():
-        if found := trace_back(body, body.routine.checks, variables, when):
-            return found
-    node = next((root for root in roots if is_bad(value(root))), None)
-    if node is None:
-        return None
-    while (cause := next((x for x in suspects(node, value) if is_bad(value(x))), None)) is not None:
-        node = cause
-    if isinstance(node.block, Check):
-        return f"{node} failed {when}: {node.block.message}"
-    result = np.asarray(value(node))
-    place = tuple(map(int, np.argwhere(~np.isfinite(result))[0])) if result.ndim else ()
-    element = f" in element {list(place)}" if place else ""
-    return f"{node} gave {result[place]}{element} {when}{operands(node, place, value)}."
+def with_inner_checks(probes: Sequence[Probe]) -> Iterator[Probe]:
+    for probe in probes:
+        yield probe
+        if body := probe.writer.loops.get(probe.node):
+            yield from with_inner_checks([*map(probe.within, [*body.routine.checks, *body.loops])])
 
 
 def is_bad(value: Any) -> bool:
     return not np.isfinite(value).all()
 
 
-def suspects(node: Node, value: Callable[[Node], Any]) -> Sequence[Node]:
-    """The inputs that a bad output may have come from."""
-    if isinstance(node.block, Delay):
-        return node.inputs[1:]  # a later value would have been caught on its way in
-    if isinstance(node.block, Select):
-        condition, then, otherwise = node.inputs
-        chosen = np.asarray(value(condition)) != 0
-        taken = [(then, chosen), (otherwise, ~chosen)]
-        return [condition, *(x for x, mask in taken if is_bad(np.where(mask, value(x), 0)))]
-    return node.inputs
+def suspects(probe: Probe, starting: bool) -> Iterator[Probe]:
+    """The blocks that a bad output may have come from."""
+    node, inputs = probe.node, list(map(probe.at, probe.node.inputs))
+    match node.block:
+        case Delay():
+            inputs = inputs[1:] if starting or probe.outer else []  # or it was caught coming in
+        case Guard():
+            inputs = inputs[1:]
+        case Result(output=name):
+            inputs = [inputs[0].within(probe.writer.loops[node.inputs[0]].routine.outputs[name])]
+        case Select():
+            condition, then, otherwise = inputs
+            chosen = np.asarray(condition.value) != 0
+            taken = [(then, chosen), (otherwise, ~chosen)]
+            inputs = [condition, *(x for x, mask in taken if is_bad(np.where(mask, x.value, 0)))]
+        case _ if probe.outer and node in probe.writer.routine.inputs:
+            port = probe.writer.routine.inputs.index(node)
+            inputs = [probe.outer.at(probe.outer.node.inputs[port])]
+    return iter(inputs)
 
 
-def operands(node: Node, place: tuple[int, ...], value: Callable[[Node], Any]) -> str:
-    block, values = node.block, [value(source) for source in node.inputs]
+def describe(probe: Probe, when: str) -> str:
+    node, block = probe.node, probe.node.block
+    values = [probe.at(source).value for source in node.inputs]
+    if isinstance(block, Check):
+        return f"{node} failed {when}: {block.message}"
+    if isinstance(block, Guard):
+        return f"{when}, {block.describe(*values[1:])}"
+    result = np.asarray(probe.value)
+    place = tuple(map(int, np.argwhere(~np.isfinite(result))[0])) if result.ndim else ()
+    element = f" in element {list(place)}" if place else ""
     if isinstance(block, Elementwise):
         values = [np.broadcast_to(x, node.shape)[place] for x in values]
     texts = [np.array2string(x, threshold=8) if np.ndim(x) else repr(float(x)) for x in values]
     if isinstance(block, Math):
-        return f" from {block.function}({', '.join(texts)})"
-    if isinstance(block, Divide):
-        return f" from {' / '.join(texts)}"
-    return f" from {' and '.join(texts)}" if texts else ""
+        origin = f" from {block.function}({', '.join(texts)})"
+    elif texts and not isinstance(block, Delay):
+        origin = f" from {(' / ' if isinstance(block, Divide) else ' and ').join(texts)}"
+    else:
+        origin = ""
+    return f"{node} gave {result[place]}{element} {when}{origin}."

@@ -8,7 +8,7 @@ from dataclasses import replace
 from inspect import signature
 from itertools import count
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias, get_args
 
 from numpy.typing import ArrayLike
 
@@ -18,6 +18,15 @@ from cbd.blocks.base import as_shape
 from cbd.errors import DiagramError
 from cbd.graph import Graph, Group, Node, caller, choices
 from cbd.signals import Signal, Value, diagram_of
+
+Method: TypeAlias = Literal["auto", "euler", "heun", "rk4", "rk45", "stiff"]
+DIRECTIONS = {"rising": 1, "falling": -1, "both": 0}
+
+
+def require_method(method: Method) -> Method:
+    if method not in get_args(Method):
+        raise DiagramError(f"there is no method {method!r}.{choices(method, get_args(Method))}")
+    return method
 
 
 class Diagram(Graph):
@@ -29,8 +38,9 @@ class Diagram(Graph):
     >>> _ = d.output("count", count)
     """
 
-    def __init__(self, name: str = "diagram") -> None:
+    def __init__(self, name: str = "diagram", method: Method = "auto") -> None:
         super().__init__(name)
+        self.method = require_method(method)  # for its integrators, unless a run names another
         self._instances: dict[str, int] = {}  # the last number used for each kind of box
 
     def __repr__(self) -> str:
@@ -75,6 +85,33 @@ class Diagram(Graph):
     def delay(self, name: str, initial: Value | None = 0, period: float | None = None) -> Signal:
         """A Delay, to be wired with `.next =`, and with `.initial =` if that is None here."""
         return self.put(blocks.Delay(initial, period), name=name)
+
+    def integrator(self, name: str, initial: Value | None = 0) -> Signal:
+        """An Integrator, to be wired with `.derivative =`."""
+        return self.put(blocks.Integrator(initial), name=name)
+
+    def unknown(self, name: str, guess: Value = 0) -> Signal:
+        """A signal that is defined by an equation in itself, to be wired with `.equals =`."""
+        return Signal(self, self.place(blocks.Unknown(), [None, self.node_of(guess)], name))
+
+    def event(
+        self,
+        name: str,
+        signal: Signal,
+        direction: int | str = 0,
+        reset: Mapping[Any, Value] | None = None,
+        stop: bool = False,
+    ) -> None:
+        """List in the trace each moment at which `signal` crosses 0.
+
+        `direction` is 1 or "rising", -1 or "falling", or 0 for both. `reset` maps integrators, or
+        their names, to their new values. With `stop`, the first such moment ends the run.
+        """
+        inputs: list[Value] = [signal]
+        for state, value in (reset or {}).items():
+            inputs += [self[state] if isinstance(state, str) else state, value]
+        sense = DIRECTIONS.get(direction, direction)  # type: ignore[arg-type]
+        self.put(blocks.Event(sense, len(inputs) // 2, bool(stop)), *inputs, name=name)
 
     def check(self, condition: Signal, message: str) -> None:
         """Stop the run with `message` at any step where the condition fails."""
@@ -194,7 +231,7 @@ class Diagram(Graph):
 
     def copy(self) -> Diagram:
         """The same diagram, to be changed freely. Each block keeps its number."""
-        twin = Diagram(self.name)
+        twin = Diagram(self.name, self.method)
         copies = twin.graft(self, {})
         twin.outputs = {name: copies[node] for name, node in self.outputs.items()}
         return twin
@@ -232,7 +269,8 @@ class Diagram(Graph):
         body = getattr(function, "expand", None)
         if body is None:
             raise DiagramError(f"mark {function.__name__} with @cbd.block or @cbd.function.")
-        call = signature(function).bind_partial(*inputs, **named)
+        source = next(iter(signature(function).parameters), "") == "d"  # as in cbd.step(d, at=1)
+        call = signature(function).bind_partial(*[self] * source, *inputs, **named)
         for name, parameter in call.signature.parameters.items():
             if name not in call.arguments and parameter.default is parameter.empty:
                 call.arguments[name] = self.put(Wire())

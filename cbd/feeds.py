@@ -6,12 +6,12 @@ from hashlib import sha256
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cbd.blocks import Array, Given, Input, Noise, Tick, Time
+from cbd.blocks import Array, Constant, Input, Noise, OnTick, Parameter, Span, Tick, Time
 from cbd.blocks.base import as_array
+from cbd.clock import Stretch, tick_times
 from cbd.errors import DiagramError
 from cbd.graph import Node, choices
 from cbd.program import Program
-from cbd.trace import times
 
 
 class Stream:
@@ -38,10 +38,12 @@ class Feeds:
         self, program: Program, dt: float, parameters: Mapping[str, ArrayLike], seed: int
     ) -> None:
         self.program, self.dt = program, dt
-        self.values: dict[Node, Array] = {}  # parameters, and this run's inputs
+        self.values: dict[str, Array] = {}  # by path: parameters, and this run's inputs
         self.origin = 0  # the step of the inputs' first row
         self.ends: dict[int, float] = {}
-        self.streams = {n: Stream(n, seed) for n in program.sources if isinstance(n.block, Noise)}
+        self.streams = {
+            n.path: Stream(n, seed) for n in program.sources if isinstance(n.block, Noise)
+        }
         self.set_parameters(parameters)
 
     def set_parameters(self, parameters: Mapping[str, ArrayLike]) -> None:
@@ -50,14 +52,14 @@ class Feeds:
             array = as_array(value, f'the parameter "{name}"')
             if array.shape != node.shape:
                 raise DiagramError(f"{node} has shape {node.shape}, not {array.shape}.")
-            self.values[node] = array.copy()
+            self.values[node.path] = array.copy()
 
     def set_inputs(self, inputs: Mapping[str, ArrayLike], origin: int) -> dict[str, int]:
         """Each input is one value to hold, or has a row a step. Returns the numbers of rows."""
         self.origin, lengths = origin, {}
         for name, value in inputs.items():
             node = self.lookup(name, self.program.named_inputs, "input")
-            array = self.values[node] = as_array(value, f'the input "{name}"')
+            array = self.values[node.path] = as_array(value, f'the input "{name}"')
             if array.shape != node.shape:
                 if not array.ndim or array.shape[1:] != node.shape:
                     raise DiagramError(
@@ -77,26 +79,40 @@ class Feeds:
             )
         return nodes[name]
 
-    def __call__(self, first: int, count: int) -> list[Array]:
-        """The sources' values for `count` steps from step `first`."""
+    def __call__(self, stretch: Stretch) -> list[Array]:
+        """The sources' values for some steps."""
+        first, count = stretch.tick, stretch.steps
         values, clocks = [], {}
         for node in self.program.sources:
             match node.block:
-                case Given(value=default):
-                    values.append(self.values.get(node, default))
-                case Input() if self.values[node].shape == node.shape:
-                    values.append(np.broadcast_to(self.values[node], (count, *node.shape)))
+                case Parameter(value=default):
+                    values.append(self.values.get(node.path, default))
+                case Constant(value=value):
+                    values.append(value)
+                case Input() | Noise() if stretch.short is not None:
+                    values.append(np.zeros((1, *node.shape)))  # unused: between ticks they hold
+                case Input() if self.values[node.path].shape == node.shape:
+                    values.append(np.broadcast_to(self.values[node.path], (count, *node.shape)))
                 case Input():
-                    values.append(self.values[node][first - self.origin :][:count])
+                    values.append(self.values[node.path][first - self.origin :][:count])
                 case Noise():
-                    values.append(self.streams[node].rows(first, count))
+                    values.append(self.streams[node.path].rows(first, count))
                 case clock:
                     if clock not in clocks:
-                        clocks[clock] = self.read(clock, first, count)
+                        clocks[clock] = self.read(clock, stretch)
                     values.append(clocks[clock])
         return values
 
-    def read(self, clock: object, first: int, count: int) -> Array:
-        if isinstance(clock, Time):
-            return times(first, count, self.dt, self.ends)
-        return times(first, count, 1.0, {}) if isinstance(clock, Tick) else np.array(self.dt)
+    def read(self, clock: object, stretch: Stretch) -> Array:
+        match clock:
+            case Time() if stretch.short is not None:
+                return np.array([stretch.short], dtype=np.float64)
+            case Time():
+                return tick_times(stretch.tick, stretch.steps, self.dt, self.ends)
+            case Tick():
+                return tick_times(stretch.tick, stretch.steps, 1.0, {})
+            case Span():
+                return np.array(stretch.span, dtype=np.float64)
+            case OnTick():
+                return np.array(float(stretch.short is None))
+        return np.array(self.dt)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from pathlib import Path
@@ -14,6 +14,7 @@ from typing import Any
 from cbd.blocks import Block, Input, Parameter, Shape, Wire
 from cbd.errors import DiagramError
 
+MOST_PASSES = 1000
 GENERATED = re.compile(r"(.*/)?[A-Z][A-Za-z]+#\d+")
 
 
@@ -106,6 +107,8 @@ def choices(wanted: str, names: Iterable[str]) -> str:
 
 class Graph:
     """Keeps names unique and shapes consistent as blocks are placed and wired in any order."""
+
+    depth = 0  # how many Loop bodies it lies within, while a rewrite is building them
 
     def __init__(self, name: str = "diagram") -> None:
         self.name = name
@@ -237,6 +240,33 @@ class Graph:
             reader.inputs = [wires.get(source, source) for source in reader.inputs]
         self.outputs = {name: wires.get(node, node) for name, node in self.outputs.items()}
         return wires
+
+    def settle_shapes(self) -> None:
+        """Around an algebraic loop each shape waits for the next. Start them all as scalars."""
+        waiting = [node for node in self.nodes if node.shape is None]
+        shapes: dict[Node, Shape] = {}
+        for _ in range(len(waiting) and MOST_PASSES):
+            before = dict(shapes)
+            for node in waiting:
+                given = [shapes.get(x, ()) if x.shape is None else x.shape for x in node.inputs]
+                with suppress(ValueError):
+                    shapes[node] = node.block.declared(given) or node.block.shape(given)
+            if shapes == before:
+                break
+        for node in waiting:
+            node.shape = shapes.get(node, ())
+        try:
+            for node in waiting:
+                if shape_of(node) != node.shape:
+                    raise DiagramError(
+                        f"the shape of {node} is unclear. Use d.unknown in its loop."
+                    )
+                for reader in self._waiting.get(node, ()):
+                    shape_of(reader)
+        except DiagramError:
+            for node in waiting:
+                node.shape = None
+            raise
 
     def wires(self) -> Iterator[tuple[Node, Node, int]]:
         """Each wire, as its source, its target and the number of the target's port."""

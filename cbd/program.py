@@ -2,18 +2,20 @@
 
 from collections.abc import Hashable, Iterator, Mapping
 from math import prod
-from typing import Any, Generic, NamedTuple, TypeVar
+from threading import RLock
+from typing import Any, Generic, TypeVar
 
-from cbd.blocks import Array, Check, Constant, Delay, Loop, Shape, Source
+from cbd.blocks import Array, Check, Constant, Delay, Event, Hold, Integrator, Loop, Shape, Source
 from cbd.diagram import Diagram
 from cbd.graph import Graph, Node, ancestors
-from cbd.rewrite.initial import open_initial_values
-from cbd.rewrite.periods import has_period, remove_periods
-from cbd.scheduling import schedule
+from cbd.rewrite import Request, prepare
+from cbd.rewrite.continuous import SOLVER, STOP
+from cbd.rewrite.periods import has_period
+from cbd.scheduling import Schedule, needed_next, schedule
 
 K = TypeVar("K", bound=Hashable)
+BUILDING = RLock()  # threads that want the same code wait for one to make it
 CACHE_LINE = 8  # numbers
-STOP = ""  # the output that ends a run; no user's output has this name
 
 
 class Layout(Generic[K]):
@@ -36,22 +38,24 @@ class Layout(Generic[K]):
 class Routine:
     """The blocks that matter, in order: `fixed` once, then `start` once, then `step` repeatedly."""
 
-    def __init__(self, diagram: Graph, stop: str | None) -> None:
-        order = schedule(diagram)
+    def __init__(
+        self, diagram: Graph, outputs: Mapping[str, Node], order: Schedule, stop: str | None
+    ) -> None:
         self.inputs = list(diagram.inputs.values())
-        self.outputs = dict(diagram.outputs)
-        self.stop = None if stop is None else self.outputs[stop]
+        self.outputs = dict(outputs)
+        self.stop = None if stop is None else self.outputs.get(stop)
         self.delays = [node for node in diagram.nodes if isinstance(node.block, Delay)]
+        self.watched_delays: list[Node] = []  # in a Loop, a NaN may belong to a rejected trial
         self.checks = [node for node in diagram.nodes if isinstance(node.block, Check)]
         self.bodies = {
-            node: Routine(node.block.body, node.block.until)
+            node: Routine(body, body.outputs, schedule(body), node.block.until)
             for node in diagram.nodes
-            if isinstance(node.block, Loop)
+            if isinstance(node.block, Loop) and (body := node.block.body)
         }
         checked = [node for node, body in self.bodies.items() if body.has_checks]
         self.has_checks: bool = bool(self.checks or checked)
         results = [*self.outputs.values(), *self.checks, *checked]
-        repeated = ancestors([*results, *self.delays], in_step_or_next)
+        repeated = ancestors([*results, *self.delays], needed_next)
         live = repeated.union(order.start)
         fixed: dict[Node, None] = {}
         for node in order.step:
@@ -59,6 +63,7 @@ class Routine:
                 fixed[node] = None
         self.fixed = list(fixed)
         self.start = [node for node in order.start if node not in fixed]
+        self.bodies = {node: body for node, body in self.bodies.items() if node in live}
         self.step = [node for node in order.step if node in repeated and node not in fixed]
 
     def blocks(self) -> Iterator[Node]:
@@ -77,51 +82,27 @@ class Routine:
             yield from body.handed_in(inner=True)
 
 
-class Request(NamedTuple):
-    """What a run asks for that changes the code, as opposed to the numbers handed to it."""
-
-    extras: tuple[tuple[str, Node], ...] = ()  # to record beside the outputs
-    stop: Node | None = None
-    initial: tuple[str, ...] = ()  # the states whose initial values the run gives
-
-
 class Program(Routine):
     """A whole diagram, with the layout of its state and of a row of its trace."""
 
     def __init__(self, diagram: Diagram, request: Request, dt: float) -> None:
-        self.name = diagram.name
-        results, stop = list(diagram.outputs), request.stop
-        wanted = diagram.outputs | dict(request.extras) | ({STOP: stop} if stop else {})
+        ready, outputs, order = prepare(diagram, request, dt)
+        super().__init__(ready, outputs, order, STOP)
+        self.name, self.exact = diagram.name, bool(request.lanes)
         self.timed = any(map(has_period, diagram.nodes))  # then it holds for this dt alone
-        if self.timed or request.initial:
-            schedule(diagram)  # faults are reported in the user's blocks, not a rewrite's
-            diagram = diagram.copy()
-            diagram.outputs = {name: diagram.nodes[node.number] for name, node in wanted.items()}
-            open_initial_values(diagram, request.initial)
-            remove_periods(diagram, dt)
-            wanted = diagram.outputs
-        super().__init__(with_outputs(diagram, wanted), STOP if stop else None)
-        self.records = {name: node for name, node in self.outputs.items() if name != STOP}
+        self.integrates = any(isinstance(node.block, Integrator) for node in diagram.nodes)
+        self.events = [node for node in diagram.nodes if isinstance(node.block, Event)]
+        self.records = {name: node for name, node in outputs.items() if name != STOP}
+        results = {STOP, *diagram.outputs}
         # What is recorded only on request may be NaN, as in a branch that is not selected.
-        self.watched = [self.outputs[name] for name in results] + ([self.stop] if self.stop else [])
-        self.parameters = diagram.parameters
-        self.named_inputs = diagram.inputs
+        self.watched = [node for name, node in outputs.items() if name in results]
+        self.watched_delays = [node for node in self.delays if not isinstance(node.block, Hold)]
+        self.parameters, self.named_inputs = ready.parameters, ready.inputs
+        self.solver = {node.name: node for node in self.delays if node.group.name == SOLVER}
         self.sources = list(dict.fromkeys(self.handed_in()))
         self.state = Layout({node: node.shape for node in self.delays}, align=CACHE_LINE)
         self.row = Layout({name: node.shape for name, node in self.records.items()})
         self.compiled: dict[Any, Any] = {}  # by the back ends
-
-
-def in_step_or_next(node: Node) -> list[Node]:
-    """What serves only as an initial value is not computed again at each step."""
-    return node.inputs[:1] if isinstance(node.block, Delay) else node.inputs
-
-
-def with_outputs(diagram: Graph, outputs: dict[str, Node]) -> Graph:
-    """The same blocks, not copied, with other outputs."""
-    view = Graph(diagram.name)
-    view.nodes, view.names, view.outputs = diagram.nodes, diagram.names, outputs
-    return view
 
 
 def is_literal(node: Node) -> bool:
@@ -131,8 +112,9 @@ def is_literal(node: Node) -> bool:
 
 def program_for(diagram: Diagram, request: Request, dt: float) -> Program:
     """The diagram's program, made once for as long as the diagram is not edited."""
-    program: Program | None = diagram.derived.get(request) or diagram.derived.get((request, dt))
-    if program is None:
-        program = Program(diagram, request, dt)
-        diagram.derived[(request, dt) if program.timed else request] = program
-    return program
+    with BUILDING:
+        program: Program | None = diagram.derived.get(request) or diagram.derived.get((request, dt))
+        if program is None:
+            program = Program(diagram, request, dt)
+            diagram.derived[(request, dt) if program.timed else request] = program
+        return program

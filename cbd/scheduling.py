@@ -1,14 +1,17 @@
 """The order in which a diagram's blocks are evaluated."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
 import networkx as nx
 
-from cbd.blocks import State
+from cbd.blocks import Integrator, State
 from cbd.errors import DiagramError
 from cbd.graph import Graph, Node, ancestors, choices
+
+Needs = Callable[[Node], Sequence[Node]]
 
 
 def needed_in_step(node: Node) -> Sequence[Node]:
@@ -21,6 +24,11 @@ def needed_at_start(node: Node) -> Sequence[Node]:
     return node.inputs[1:] if isinstance(node.block, State) else node.inputs
 
 
+def needed_next(node: Node) -> Sequence[Node]:
+    """What a block needs in every step or for the next: everything but an initial value."""
+    return node.inputs[:1] if isinstance(node.block, State) else node.inputs
+
+
 @dataclass(repr=False)
 class Schedule:
     """Two orders of blocks: `start` finds the initial values, once, and `step` is every step.
@@ -30,6 +38,8 @@ class Schedule:
 
     start: list[Node]
     step: list[Node]
+    start_loops: list[list[Node]]
+    loops: list[list[Node]]  # the algebraic loops of a step; each one's blocks stand together
 
     def __iter__(self) -> Iterator[str]:
         return (node.path for node in self.step)
@@ -54,29 +64,34 @@ class Schedule:
         return graph
 
     def __repr__(self) -> str:
-        lines = ["At the start:", *listing(self.start, needed_at_start)] if self.start else []
-        lines += ["In every step:", *listing(self.step, needed_in_step)]
+        lines = ["At the start:"] if self.start else []
+        lines += listing(self.start, self.start_loops, needed_at_start)
+        lines += ["In every step:", *listing(self.step, self.loops, needed_in_step)]
         if states := [node for node in self.step if isinstance(node.block, State)]:
             lines += ["Then, all at once:"]
-            lines += [f"        {node.path} <- {node.inputs[0].path}" for node in states]
+            for node in states:
+                moves = "integrates" if isinstance(node.block, Integrator) else "<-"
+                lines.append(f"        {node.path} {moves} {node.inputs[0].path}")
         return "\n".join(lines)
 
 
-def listing(order: Iterable[Node], needs: Callable[[Node], Sequence[Node]]) -> Iterator[str]:
+def listing(order: list[Node], loops: list[list[Node]], needs: Needs) -> Iterator[str]:
+    firsts, looped = {loop[0] for loop in loops}, {node for loop in loops for node in loop}
     for place, node in enumerate(order):
+        if node in firsts:
+            yield "        An algebraic loop, solved as one (is a Delay missing?):"
         inputs = ", ".join(source.path for source in needs(node))
-        yield f"{place:6}  {node.path} = {node.block.kind}({inputs})"
+        yield f"{place:6}  {'| ' * (node in looped)}{node.path} = {node.block.kind}({inputs})"
 
 
 def schedule(diagram: Graph) -> Schedule:
     """Order the blocks so that each comes after those that it waits for."""
     require_connected(diagram)
+    diagram.settle_shapes()
     states = [node for node in diagram.nodes if isinstance(node.block, State)]
-    step = sort(diagram, diagram.nodes, needed_in_step, "Put a Delay in it.")
-    advice = "It runs through an initial value, which cannot depend on itself."
-    return Schedule(
-        sort(diagram, ancestors(states, needed_at_start), needed_at_start, advice), step
-    )
+    start, start_loops = sort(diagram, ancestors(states, needed_at_start), needed_at_start)
+    step, loops = sort(diagram, diagram.nodes, needed_in_step)
+    return Schedule(start, step, start_loops, loops)
 
 
 def require_connected(diagram: Graph) -> None:
@@ -92,23 +107,25 @@ def require_connected(diagram: Graph) -> None:
         raise DiagramError(f'in "{diagram.name}", ' + ";\n".join(faults[:10] + more) + ".")
 
 
-def sort(
-    diagram: Graph, nodes: Collection[Node], needs: Callable[[Node], Sequence[Node]], advice: str
-) -> list[Node]:
+def dependencies(nodes: Collection[Node], needs: Needs) -> "nx.DiGraph[int]":
     graph: nx.DiGraph[int] = nx.DiGraph()
-    graph.add_nodes_from(node.number for node in nodes)
-    graph.add_edges_from((x.number, node.number) for node in nodes for x in needs(node) if x)
-    try:
+    graph.add_nodes_from(sorted(node.number for node in nodes))
+    wires = ((x.number, node.number) for node in nodes for x in needs(node) if x)
+    graph.add_edges_from(wire for wire in wires if wire[0] in graph)
+    return graph
+
+
+def sort(
+    diagram: Graph, nodes: Collection[Node], needs: Needs
+) -> tuple[list[Node], list[list[Node]]]:
+    """Some blocks in order, and the algebraic loops among them."""
+    graph = dependencies(nodes, needs)
+    with suppress(nx.NetworkXUnfeasible):
         # Among blocks that are ready, the oldest goes first: the order reads as it was written.
-        return [diagram.nodes[i] for i in nx.lexicographical_topological_sort(graph)]
-    except nx.NetworkXUnfeasible:
-        tangle = next(
-            part
-            for part in nx.strongly_connected_components(graph)
-            if len(part) > 1 or graph.has_edge(*part, *part)
-        )
-        cycle = [diagram.nodes[edge[0]] for edge in nx.find_cycle(graph.subgraph(tangle))]
-        hops = "\n  -> ".join(map(repr, [*cycle, cycle[0]]))
-        raise DiagramError(
-            f'"{diagram.name}" has an algebraic loop:\n     {hops}\n{advice}'
-        ) from None
+        return [diagram.nodes[i] for i in nx.lexicographical_topological_sort(graph)], []
+    condensed = nx.condensation(graph)
+    members = {part: sorted(condensed.nodes[part]["members"]) for part in condensed}
+    order = nx.lexicographical_topological_sort(condensed, key=lambda part: members[part][0])
+    parts = [[diagram.nodes[i] for i in members[part]] for part in order]
+    loops = [part for part in parts if len(part) > 1 or part[0] in needs(part[0])]
+    return [node for part in parts for node in part], loops

@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from math import prod
-from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias, Union
+from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias, Union, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +14,7 @@ from cbd import blocks
 from cbd.blocks import Adder, Block, Compare, Divide, Math, MatMul, Product, Shape
 from cbd.blocks.maths import FUNCTIONS
 from cbd.errors import DiagramError
-from cbd.graph import Node
+from cbd.graph import Graph, Node
 from cbd.indexing import subscript
 
 if TYPE_CHECKING:
@@ -25,10 +25,15 @@ Binary: TypeAlias = Callable[["Signal", Value], "Signal"]
 
 
 def diagram_of(*values: Any) -> Diagram:
+    """The diagram that a block on these inputs belongs in: the innermost, if there are several."""
+    found = None
     for value in values:
-        if isinstance(value, Signal):
-            return value.diagram
-    raise DiagramError("a block needs at least one signal as input. For plain numbers, use NumPy.")
+        diagram = value.diagram if isinstance(value, Signal) else value
+        if isinstance(diagram, Graph) and (found is None or diagram.depth > found.depth):
+            found = diagram
+    if found is None:
+        raise DiagramError("a block needs a signal among its inputs. For plain numbers, use NumPy.")
+    return cast("Diagram", found)
 
 
 def apply(block: Block, *inputs: Value) -> Signal:
@@ -137,6 +142,8 @@ class Signal:
         return property(read, wire)
 
     next = _port(blocks.Delay, 0, "next")
+    derivative = _port(blocks.Integrator, 0, "derivative")
+    equals = _port(blocks.Unknown, 0, "equals")
     initial = _port(blocks.State, 1, "initial")
 
     __add__, __radd__ = both_ways(Adder("++"))

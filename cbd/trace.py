@@ -1,12 +1,14 @@
 """Trace: what a run recorded."""
 
-from collections.abc import Iterator, Mapping
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from cbd.blocks import Array
+from cbd.events import Happening
 from cbd.graph import choices
 from cbd.program import Program
 
@@ -21,13 +23,14 @@ class Trace(Mapping[str, Array]):
         program: Program,
         rows: Array,
         state: Array | None,
-        dt: float,
-        ends: Mapping[int, float],
+        times: Callable[[], Array],
+        events: Sequence[Happening],
         backend: str,
     ) -> None:
-        self._row, self._layout = program.row, program.state
-        self._rows, self._state, self._dt, self._ends = rows, state, dt, dict(ends)
+        self._row, self._layout, self._delays = program.row, program.state, program.watched_delays
+        self._rows, self._state, self._times = rows, state, times
         self.steps = len(rows)
+        self.events = list(events)
         self.backend = backend  # the one that ran the last step
 
     def __getitem__(self, name: str) -> Array:
@@ -43,15 +46,48 @@ class Trace(Mapping[str, Array]):
 
     @cached_property
     def time(self) -> Array:
-        return times(0, self.steps, self._dt, self._ends)
+        return self._times()
 
     @cached_property
     def final(self) -> dict[str, Any]:
-        """Each named Delay, after its last update."""
+        """Each named Delay after its last update, and each Integrator at the last sample."""
         if self._state is None:
             return {}
         state, layout = self._state.copy(), self._layout
-        return {node.path: layout.view(state, node)[()] for node in layout.shapes if node.name}
+        return {node.path: layout.view(state, node)[()] for node in self._delays if node.name}
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds the numbers, and none of the program."""
+        program = {"_layout": None, "_delays": None, "_state": None, "_times": None}
+        return vars(self) | {"time": self.time, "final": self.final} | program
+
+    def columns(self) -> dict[str, Array]:
+        """A column for `time`, and one for each number recorded: y, or y[0], y[1] and so on."""
+        table = {"time": self.time}
+        for name, values in self.items():
+            for at in np.ndindex(values.shape[1:]):
+                title = f"{name}[{','.join(map(str, at))}]" if at else name
+                table[title + " (signal)" * (title in table)] = values[(slice(None), *at)]
+        return table
+
+    def to_pandas(self) -> Any:
+        """A DataFrame of `columns`, with the time as its index. It needs pandas."""
+        import pandas
+
+        return pandas.DataFrame(self.columns()).set_index("time")
+
+    def to_csv(self, path: str | os.PathLike[str]) -> None:
+        from cbd.formats.tables import write_table
+
+        table = self.columns()
+        write_table(path, list(table), zip(*table.values(), strict=True))
+
+    def plot(self, *names: str, path: str | os.PathLike[str] | None = None, ax: Any = None) -> Any:
+        """Plot signals, by default all, against time: to a file, on `ax`, or in a pyplot figure."""
+        from cbd.plotting import plot_trace
+
+        signals = {name: self[name] for name in names or self}
+        return plot_trace(self.time, signals, self.events, path, ax)
 
     def __repr__(self) -> str:
         """A table, without its middle if it is long."""
@@ -64,17 +100,10 @@ class Trace(Mapping[str, Array]):
         lines = ["  ".join(map(str.rjust, row, widths)) for row in zip(*columns, strict=True)]
         if self.steps > SHOWN:
             lines.insert(SHOWN // 2 + 1, "...".rjust(widths[0]))
+        lines += [f"{name} at t = {time:.10g}" for name, time in self.events[:SHOWN]]
+        if len(self.events) > SHOWN:
+            lines.append(f"and {len(self.events) - SHOWN} more events")
         return "\n".join(lines)
-
-
-def times(first: int, count: int, dt: float, ends: Mapping[int, float]) -> Array:
-    """Tick k is at k * dt, but a tick at which a run ended is at exactly its `until`."""
-    result = np.arange(first, first + count, dtype=np.float64)
-    result *= dt
-    for tick, time in ends.items():
-        if first <= tick < first + count:
-            result[tick - first] = time
-    return result
 
 
 def cell(value: Any) -> str:

@@ -55,7 +55,8 @@ class Costs:
         self.step = python_seconds(program)
         self.worst_step = python_seconds(program, worst=True)
         self.compiling = LOAD_LLVM + COMPILE_SCALAR * len(blocks) + COMPILE_ARRAY * arrays
-        self.steps = 0  # asked of this program so far, by every run
+        self.adaptive = "arrived" in program.solver  # then a step's work cannot be foreseen
+        self.steps, self.seconds = 0, 0.0  # asked of this program, and spent, by every run so far
 
 
 class Chooser:
@@ -72,18 +73,25 @@ class Chooser:
         self.steps = 0
         self.runners: dict[bool, Runner] = {}
 
-    def runner(self, steps: int) -> Runner:
-        costs = self.costs
+    def expect(self, steps: int) -> None:
         self.steps += steps
-        costs.steps += steps
+        self.costs.steps += steps
+
+    def spent(self, seconds: float) -> None:
+        self.costs.seconds += seconds
+
+    def runner(self) -> Runner:
         # Scalars give the same bits in every back end, so earlier runs may count toward compiling.
         # Arrays agree only to rounding, and a result must not depend on what ran before.
-        work = costs.steps if costs.scalar else self.steps
-        if self.backend == "auto" and work * costs.step > costs.compiling:
+        costs = self.costs
+        steps = costs.steps if costs.scalar else self.steps
+        busy = costs.seconds > costs.compiling if costs.scalar else costs.adaptive
+        if self.backend == "auto" and (busy or steps * costs.step > costs.compiling):
             self.name = "native"
         if self.name == "python":
             return python_code(self.program).run
-        optimise = costs.blocks <= ALWAYS_OPTIMISED or work * GAIN_SCALAR > OPTIMISE_SCALAR
+        optimise = costs.blocks <= ALWAYS_OPTIMISED or steps * GAIN_SCALAR > OPTIMISE_SCALAR
+        optimise = optimise or (costs.scalar and costs.seconds > OPTIMISE_SCALAR * costs.blocks)
         if optimise not in self.runners:
             from cbd.backends.native import native_runner  # loads LLVM
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial, reduce, singledispatch
-from math import nan, prod
+from math import inf, nan, prod
 from typing import Any
 
 from cbd import blocks
@@ -26,7 +26,7 @@ def formula(block: blocks.Block, n: Nests, x: Sequence[Value]) -> Value:
             return reduce(partial(p.op, "*"), x)
         case blocks.Divide():
             return p.op("/", *x)
-        case blocks.Math(function=name) if name in VECTOR_FORMS and x[0].lanes > 1:
+        case blocks.Math(function=name) if name in VECTOR_FORMS and x[0].lanes > 1 and not n.exact:
             return VECTOR_FORMS[name](p, x[0])
         case blocks.Math(function=name):
             return n.combine(name, *x) if len(x) == 2 else p.op(name, *x)
@@ -37,7 +37,9 @@ def formula(block: blocks.Block, n: Nests, x: Sequence[Value]) -> Value:
             return unless_nan(p, p.op("select", p.op(relation, *x), one, zero), *x)
         case blocks.Select():
             return unless_nan(p, p.op("select", p.op("!=", x[0], zero), x[1], x[2]), x[0])
-        case blocks.Check():
+        case blocks.Finite():
+            return p.op("select", p.op("<", p.op("absolute", x[0]), p.number(inf)), one, zero)
+        case blocks.Verdict():
             return p.op("select", p.op(">", p.op("absolute", x[0]), zero), one, p.number(nan))
         case blocks.Wire() | blocks.Broadcast():
             return x[0]
@@ -70,6 +72,11 @@ def kernel(block: blocks.Block, n: Nests, shape: Shape, x: Sequence[Tensor]) -> 
             reads[node] = reads.get(node, True) and aligned and t.shape == shape
     flat = all(t.flat and t.shape in ((), shape) for t in x)
     return Tensor(shape, element, flat=flat, transposed=any(t.transposed for t in x), reads=reads)
+
+
+@kernel.register
+def guard(block: blocks.Guard, n: Nests, shape: Shape, x: Sequence[Tensor]) -> Tensor:
+    return kernel(blocks.Verdict(), n, shape, x[:1])  # the other inputs serve only the message
 
 
 @kernel.register
@@ -186,7 +193,7 @@ def scatter(
             if watch:
                 p.watch(value)
     with p.when(p.op(">", p.get(faults), p.number(0))):
-        n.write([(target.address, Tensor(shape, lambda at: p.number(nan), flat=True))], watch)
+        n.write([(target.address, Tensor(shape, lambda at: p.number(nan), flat=True), watch)])
 
 
 @kernel.register

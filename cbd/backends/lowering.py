@@ -11,9 +11,9 @@ from cbd.backends.fusion import MEMORY, fused, sparse_updates
 from cbd.backends.kernels import formula, kernel, scatter
 from cbd.backends.nests import Nests, Tensor, scalar
 from cbd.backends.printer import Address, Value
-from cbd.blocks import Check, Constant, Delay, Elementwise, Loop, Result, Shape, Source
+from cbd.blocks import Constant, Delay, Elementwise, Guard, Loop, Result, Shape, Source
 from cbd.graph import Node
-from cbd.program import Program, Routine, is_literal
+from cbd.program import Routine, is_literal
 
 
 class Host(Protocol):
@@ -36,8 +36,7 @@ class Lowering:
         self.variables: dict[Node, Value] = {}
         self.arrays: dict[Node, Address] = {}
         self.sparse = sparse_updates(routine)
-        # Inside a Loop, a NaN may belong to a trial that is thrown away.
-        self.watch = isinstance(routine, Program)
+        self.watched = set(routine.watched_delays)
 
     def prepare(self) -> None:
         """Compute what is the same at every step."""
@@ -53,9 +52,11 @@ class Lowering:
 
     def step(self, readers: Iterable[tuple[Node, Hashable]]) -> None:
         updates = [(node.inputs[0], node.shape) for node in self.routine.delays]
-        self.compute(self.routine.step, [*readers, *updates])
+        checks = [(node, MEMORY) for node in self.routine.checks]
+        self.compute(self.routine.step, [*readers, *updates, *checks])
         for node in self.routine.checks:
-            self.p.watch(self.values[node]())
+            for at in self.n.every(node.shape):
+                self.p.watch(self.values[node](*at))
 
     def compute(
         self, order: list[Node], readers: list[tuple[Node, Hashable]], starting: bool = False
@@ -84,7 +85,7 @@ class Lowering:
         inputs = [self.values[source] for source in node.inputs]
         if isinstance(block, Loop):
             return self.loop(node, block, inputs)
-        if not node.shape and isinstance(block, Elementwise | Check):
+        if not node.shape and isinstance(block, Elementwise) and not isinstance(block, Guard):
             return scalar(formula(block, n, [x() for x in inputs]))
         return self.host.delegate(node, inputs) or kernel(block, n, node.shape, inputs)
 
@@ -99,7 +100,7 @@ class Lowering:
         for node, axis in self.sparse.items():
             target, *rest = (self.values[source] for source in node.inputs)
             indices, amount = (self.n.copy(x) if x.reads else x for x in rest)
-            scatters.append((axis, target, indices, amount))
+            scatters.append((axis, target, indices, amount, node.inputs[0] in self.watched))
         # Small arrays are broadcast into large ones, so the large ones go first.
         order = sorted(groups.values(), key=lambda group: -prod(group[0][0].shape))
         for group in order:
@@ -109,16 +110,16 @@ class Lowering:
                     group[i] = node, self.n.copy(value)  # it would see its input half overwritten
         for group in order:
             self.assign(group)
-        for axis, target, indices, amount in scatters:
-            scatter(self.n, axis, target, indices, amount, self.watch)
+        for arguments in scatters:
+            scatter(self.n, *arguments)
 
     def assign(self, group: Sequence[tuple[Node, Tensor]]) -> None:
         if group[0][0].shape:
-            self.n.write([(self.arrays[node], value) for node, value in group], self.watch)
+            self.n.write([(self.arrays[node], x, node in self.watched) for node, x in group])
             return
         for node, value in group:
             self.p.set(self.variables[node], value())
-            if self.watch:
+            if node in self.watched:
                 self.p.watch(value())
 
     def loop(self, node: Node, block: Loop, inputs: Sequence[Tensor]) -> Tensor:

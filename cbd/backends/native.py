@@ -16,7 +16,7 @@ from cbd.backends.nests import Nests, Tensor
 from cbd.backends.printer import Address, Index, Value
 from cbd.blocks import Array, Function, MatMul, Shape, Solve
 from cbd.graph import Node
-from cbd.program import CACHE_LINE, Program
+from cbd.program import BUILDING, CACHE_LINE, Program
 
 PARAMETERS = (
     "double %count, double %starting, ptr %state, ptr %scratch, ptr %rows, ptr %sources, ptr %host"
@@ -39,7 +39,7 @@ class NativeCode:
 
     def __init__(self, program: Program, optimise: bool) -> None:
         self.program, self.p = program, LLVM(register_width())
-        self.nests = Nests(self.p, Address("%scratch"))
+        self.nests = Nests(self.p, Address("%scratch"), program.exact)
         self.slots = {node: slot for slot, node in enumerate(program.sources)}
         self.calls: list[Call] = []
         self.step = Index()
@@ -62,7 +62,7 @@ class NativeCode:
             row, watched = Address("%rows", self.step.times(program.row.size)), set(program.watched)
             for name, node in program.records.items():
                 place = row.plus(program.row.offsets[name])
-                self.nests.write([(place, code.values[node])], watch=node in watched)
+                self.nests.write([(place, code.values[node], node in watched)])
             stop = code.values[program.stop]() if program.stop else zero
             p.watch(stop)
             code.update()
@@ -90,7 +90,7 @@ class NativeCode:
             return None
         places = [self.nests.allocate(x.shape) for x in inputs]
         for place, x in zip(places, inputs, strict=True):
-            self.nests.write([(place, x)])
+            self.nests.write([(place, x, False)])
         result = self.nests.allocate(node.shape)
         given = [(place.at.offset, x.shape) for place, x in zip(places, inputs, strict=True)]
         self.p.watch(self.p.emit(f"call double %host(i64 {len(self.calls)})"))
@@ -146,8 +146,9 @@ def aligned(size: int) -> tuple[Array, int]:
 def native_runner(program: Program, optimise: bool) -> Runner:
     """A runner with scratch memory of its own, so that threads can share the code."""
     key = ("native", optimise)
-    if key not in program.compiled:
-        program.compiled[key] = NativeCode(program, optimise)
+    with BUILDING:
+        if key not in program.compiled:
+            program.compiled[key] = NativeCode(program, optimise)
     code: NativeCode = program.compiled[key]
     scratch, scratch_address = aligned(code.nests.used)
     table_type = c_int64 * (2 * len(program.sources))

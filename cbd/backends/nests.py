@@ -60,8 +60,9 @@ def spans(size: int, width: int) -> list[range]:
 class Nests:
     """Prints loops, and hands out scratch memory."""
 
-    def __init__(self, printer: Printer, scratch: Address) -> None:
+    def __init__(self, printer: Printer, scratch: Address, exact: bool = False) -> None:
         self.p, self.scratch, self.used = printer, scratch, 0
+        self.exact = exact  # each element must get the very bits that a scalar would
 
     def allocate(self, shape: Shape) -> Address:
         address = self.scratch.plus(self.used)
@@ -105,19 +106,22 @@ class Nests:
             for rest in self.every(shape[1:], lanes):
                 yield (i, *rest)
 
-    def write(self, pairs: Sequence[tuple[Address, Tensor]], watch: bool = False) -> None:
-        """Fill arrays of one shape in one loop. At an index, all are read, then all written."""
-        shape = pairs[0][1].shape
-        for at in self.every(shape, flat=all(x.flat for _, x in pairs)):
-            values = [x(*at) for _, x in pairs]
-            for (address, _), value in zip(pairs, values, strict=True):
+    def write(self, jobs: Sequence[tuple[Address, Tensor, bool]]) -> None:
+        """Fill arrays of one shape in one loop, watching those so marked for NaN.
+
+        At each index all are read before any is written, so they may be each other's inputs.
+        """
+        shape = jobs[0][1].shape
+        for at in self.every(shape, flat=all(x.flat for _, x, _ in jobs)):
+            values = [x(*at) for _, x, _ in jobs]
+            for (address, _, watch), value in zip(jobs, values, strict=True):
                 self.p.store(address.plus(offset(shape, at)), value)
                 if watch:
                     self.p.watch(value)
 
     def copy(self, x: Tensor) -> Tensor:
         address = self.allocate(x.shape)
-        self.write([(address, x)])
+        self.write([(address, x, False)])
         return self.stored(x.shape, address)
 
     def keep(self, x: Tensor) -> Tensor:

@@ -133,7 +133,7 @@ class Writer:
             "k = stopped = 0",
             *self.lines(program.fixed),
         ]
-        start = [*self.lines(program.start, starting=True), *self.watch(program.delays)]
+        start = [*self.lines(program.start, starting=True), *self.watch(program.watched_delays)]
         step = [*self.lines(program.step), *self.watch(watched_in_step(program))]
         for name, node in zip(records, program.records.values(), strict=True):
             step.append(f"{name}[k] = {self.term(node)}")
@@ -153,7 +153,7 @@ class Writer:
 
 
 def watched_in_step(program: Program) -> list[Node]:
-    return [*program.checks, *program.watched, *(node.inputs[0] for node in program.delays)]
+    return [*program.checks, *program.watched, *(node.inputs[0] for node in program.watched_delays)]
 
 
 def literal(node: Node) -> str:

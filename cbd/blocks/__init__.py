@@ -14,7 +14,8 @@ from cbd.blocks.arithmetic import (
 )
 from cbd.blocks.arrays import AddAt, Concatenate, Reshape, Slice, Take, Transpose
 from cbd.blocks.base import Array, Block, Shape
-from cbd.blocks.control import Check, Function, Loop, Result
+from cbd.blocks.continuous import Event, Hold, Integrator, Piecewise, Sample, Unknown
+from cbd.blocks.control import Check, Finite, Function, Guard, Loop, Result, Verdict
 from cbd.blocks.maths import Math
 from cbd.blocks.sources import (
     Clock,
@@ -22,8 +23,10 @@ from cbd.blocks.sources import (
     Given,
     Input,
     Noise,
+    OnTick,
     Parameter,
     Source,
+    Span,
     Tick,
     Time,
     TimeStep,
@@ -32,8 +35,9 @@ from cbd.blocks.state import Delay, State
 
 __all__ = [
     "AddAt", "Adder", "Array", "Block", "Broadcast", "Check", "Clock", "Compare", "Concatenate",
-    "Constant", "Delay", "Divide", "Elementwise", "Function", "Given", "HardLimit", "Input",
-    "Loop", "MatMul", "Math", "Noise", "Parameter", "Product", "Reduce", "Reshape", "Result",
-    "Select", "Shape", "Slice", "Solve", "Source", "State", "Take", "Tick", "Time", "TimeStep",
-    "Transpose", "Wire",
+    "Constant", "Delay", "Divide", "Elementwise", "Event", "Finite", "Function", "Given", "Guard",
+    "HardLimit", "Hold", "Input", "Integrator", "Loop", "MatMul", "Math", "Noise", "OnTick",
+    "Parameter", "Piecewise", "Product", "Reduce", "Reshape", "Result", "Sample", "Select",
+    "Shape", "Slice", "Solve", "Source", "Span", "State", "Take", "Tick", "Time", "TimeStep",
+    "Transpose", "Unknown", "Verdict", "Wire",
 ]  # fmt: skip

@@ -5,23 +5,54 @@ from dataclasses import dataclass
 from typing import Any
 
 from cbd.blocks.arithmetic import Elementwise
-from cbd.blocks.base import Block, Shape, Term, as_shape, numbered
+from cbd.blocks.base import Block, Gradients, Shape, Term, as_shape, numbered
+
+
+class Verdict(Elementwise):
+    """y = 1 where its first input is not 0, and NaN elsewhere: a failure travels as NaN does."""
+
+    def shape(self, inputs: Sequence[Shape]) -> Shape:
+        return inputs[0]
+
+    def python(self, shape: Shape, inputs: Sequence[Term]) -> str:
+        holds = f"abs({inputs[0]}) > 0"
+        return f"np.where({holds}, 1.0, nan)" if shape else f"1.0 if {holds} else nan"
+
+    def gradient(self, g: Any, y: Any, x: Sequence[Any]) -> Gradients:
+        return [None] * len(x)
 
 
 @dataclass(frozen=True)
-class Check(Block):
-    """Stops the run with `message` at a step where its input is 0 or NaN."""
+class Check(Verdict):
+    """Stops the run with `message` at a step where any of its input is 0 or NaN."""
 
     message: str
 
-    def shape(self, inputs: Sequence[Shape]) -> Shape:
-        if inputs[0]:
-            raise ValueError("the condition must be a scalar: reduce it with .all() or .any()")
-        return ()
+
+@dataclass(frozen=True)
+class Guard(Verdict):
+    """A solver's verdict on its result, which is multiplied by it.
+
+    If that NaN ever matters, and `count` further inputs are finite, `describe` is given them.
+    """
+
+    describe: Callable[..., str]
+    count: int = 0
+
+    @property
+    def ports(self) -> tuple[str, ...]:
+        return ("in", *numbered(self.count))
+
+
+@dataclass(frozen=True)
+class Finite(Elementwise):
+    """y = 0 where u is NaN or infinite, else 1. No other block makes a number of a NaN."""
 
     def python(self, shape: Shape, inputs: Sequence[Term]) -> str:
-        # A failure is a NaN, so that the watch for NaN finds it too.
-        return f"1.0 if abs({inputs[0]}) > 0 else nan"
+        return f"np.isfinite({inputs[0]}) * 1.0" if shape else f"float(isfinite({inputs[0]}))"
+
+    def gradient(self, g: Any, y: Any, x: Sequence[Any]) -> Gradients:
+        return [None]
 
 
 @dataclass(frozen=True)

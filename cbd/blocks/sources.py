@@ -91,3 +91,13 @@ class Tick(Clock):
 @dataclass(frozen=True)
 class TimeStep(Clock):
     """y = dt"""
+
+
+@dataclass(frozen=True)
+class Span(Clock):
+    """y = the time from the last step to this one: dt, or less around a pause between ticks."""
+
+
+@dataclass(frozen=True)
+class OnTick(Clock):
+    """y = 1, but 0 in the short last step of a run that ends between ticks."""

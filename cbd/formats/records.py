@@ -15,8 +15,20 @@ from cbd.graph import Node
 from cbd.signals import Signal
 
 Record: TypeAlias = dict[str, Any]
-ABSTRACT = {"Array", "Block", "Clock", "Elementwise", "Given", "Shape", "Source", "State"}
-KINDS = {name: getattr(blocks, name) for name in set(blocks.__all__) - ABSTRACT - {"Function"}}
+ABSTRACT = {
+    "Array",
+    "Block",
+    "Clock",
+    "Elementwise",
+    "Given",
+    "Shape",
+    "Source",
+    "State",
+    "Verdict",
+}
+KINDS = {
+    name: getattr(blocks, name) for name in set(blocks.__all__) - ABSTRACT - {"Function", "Guard"}
+}
 COMMON = ("id", "block", "name", "group", "role", "inputs")
 DEEPEST_LOOP = 8
 
@@ -44,7 +56,13 @@ def to_record(d: Diagram, put_array: Callable[[Array], Any]) -> Record:
         | settings(node, put_array)
         for node in d.nodes
     ]
-    return {"name": d.name, "groups": groups, "blocks": nodes, "outputs": paths(d.outputs)}
+    return {
+        "name": d.name,
+        "method": d.method,
+        "groups": groups,
+        "blocks": nodes,
+        "outputs": paths(d.outputs),
+    }
 
 
 def without_blanks(**fields: Any) -> Record:
@@ -74,7 +92,7 @@ def settings(node: Node, put_array: Callable[[Array], Any]) -> Record:
 
 def from_record(record: Any, get_array: Callable[[Any], Any], file: str, depth: int = 0) -> Diagram:
     with blaming(file, "the diagram"):
-        d = Diagram(text(record["name"]))
+        d = Diagram(text(record["name"]), record.get("method", "auto"))
         if depth > DEEPEST_LOOP:
             raise ValueError(f"loops are nested more than {DEEPEST_LOOP} deep")
         boxes = record.get("groups", [])
@@ -132,7 +150,10 @@ def checked(key: str, value: Any) -> Any:
     """Settings end up in generated code, so each must be just what its block expects."""
     if key in ("size", "axes"):
         return tuple(checked("count", item) for item in (value if type(value) is list else [value]))
-    if key in ("count", "axis", "start", "stop", "step", "limit") and type(value) is int:
+    if (
+        key in ("count", "axis", "start", "stop", "step", "limit", "direction", "resets")
+        and type(value) is int
+    ):
         return value if abs(value) < (2**53 if key == "limit" else 2**31) else checked("", value)
     if (
         key in ("at_zero", "tolerance", "period")
@@ -140,7 +161,7 @@ def checked(key: str, value: Any) -> Any:
         and isfinite(value)
     ):
         return value
-    if key in TEXTS and type(value) is str:
+    if (key in TEXTS and type(value) is str) or (key == "ends" and type(value) is bool):
         return value
     raise ValueError(f"{key} cannot be {value!r:.40}")
 

@@ -1,0 +1,106 @@
+"""The blocks of the modelling course, under its names and with its ports: IN1, IC, OUT1.
+
+>>> d.add("sum", course.block("Adder", numberOfInputs=3))  # doctest: +SKIP
+"""
+
+import math
+from collections.abc import Callable
+from functools import reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cbd import functions as f
+from cbd.blocks import Adder, Delay, Integrator, Math, Product
+from cbd.diagram import Diagram
+from cbd.errors import DiagramError
+from cbd.graph import choices
+from cbd.signals import Signal, apply
+from cbd.standard import derivator, multiplexer, sequence
+
+MOST_INPUTS = 1000
+
+
+class Kind(NamedTuple):
+    """`build(d, *ports, **settings)` gives OUT1. "IN*" is as many ports as `numberOfInputs`."""
+
+    ports: str
+    build: Callable[..., Any]
+    settings: dict[str, Any] = {}  # noqa: RUF012
+
+
+# The functions of Python's `math` that a Generic block may name.
+GENERIC: dict[str, Callable[[Signal], Any]] = {
+    **{name: getattr(f, name) for name in ["sin", "cos", "tan", "sinh", "cosh", "tanh", "sqrt"]},
+    **{name: getattr(f, name) for name in ["exp", "expm1", "log", "log1p", "log2", "log10"]},
+    **{name: getattr(f, name) for name in ["floor", "ceil", "trunc"]},
+    "asin": f.arcsin,
+    "acos": f.arccos,
+    "atan": f.arctan,
+    "fabs": abs,
+    "degrees": lambda u: u * (180 / math.pi),
+    "radians": lambda u: u * (math.pi / 180),
+}
+
+
+def generic(d: Diagram, u: Signal, block_operator: Any) -> Any:
+    if not isinstance(block_operator, str) or block_operator not in GENERIC:
+        raise DiagramError(
+            f"Generic has no function {block_operator!r}. It has {', '.join(GENERIC)}."
+        )
+    return GENERIC[block_operator](u)
+
+
+KINDS = {
+    "Constant": Kind("", lambda d, value: d.signal_of(value), {"value": 0}),
+    "Time": Kind("", lambda d: d.time),
+    "DeltaT": Kind("", lambda d: d.dt),
+    "Sequence": Kind(
+        "", lambda d, **given: sequence(d, np.ravel(given["sequence"])), {"sequence": [0]}
+    ),
+    "Adder": Kind("IN*", lambda d, *u: apply(Adder(len(u)), *u)),
+    "Product": Kind("IN*", lambda d, *u: apply(Product(len(u)), *u)),
+    "Min": Kind("IN*", lambda d, *u: reduce(f.minimum, u)),
+    "Max": Kind("IN*", lambda d, *u: reduce(f.maximum, u)),
+    "And": Kind("IN*", lambda d, *u: reduce(lambda a, b: f.where(a, b, a), u)),
+    "Or": Kind("IN*", lambda d, *u: reduce(lambda a, b: f.where(a, a, b), u)),
+    "Multiplexer": Kind("select IN*", lambda d, select, *u: multiplexer(select, *u)),
+    "Negator": Kind("IN1", lambda d, u: -u),
+    "Inverter": Kind("IN1", lambda d, u: 1 / u),
+    "AddOne": Kind("IN1", lambda d, u: u + 1),
+    "Abs": Kind("IN1", lambda d, u: abs(u)),
+    "Not": Kind("IN1", lambda d, u: ~u),
+    "Int": Kind("IN1", lambda d, u: f.trunc(u)),
+    "Gain": Kind("IN1", lambda d, u, value: u * value, {"value": 1}),
+    "Clamp": Kind("IN1", lambda d, u, min, max: f.clip(u, min, max), {"min": -1, "max": 1}),
+    "Generic": Kind("IN1", generic, {"block_operator": None}),
+    "Modulo": Kind("IN1 IN2", lambda d, a, b: f.fmod(a, b)),
+    "Root": Kind("IN1 IN2", lambda d, a, b: a ** (1 / b)),
+    "Power": Kind("IN1 IN2", lambda d, a, b: apply(Math("power"), a, b)),
+    "LessThan": Kind("IN1 IN2", lambda d, a, b: a < b),
+    "LessThanOrEquals": Kind("IN1 IN2", lambda d, a, b: a <= b),
+    "Equals": Kind("IN1 IN2", lambda d, a, b: a == b),
+    "Delay": Kind("IN1 IC", lambda d, u, initial: apply(Delay(), u, initial)),
+    "Integrator": Kind("IN1 IC", lambda d, u, initial: apply(Integrator(), u, initial)),
+    "Derivator": Kind("IN1 IC", lambda d, u, initial: derivator(u, initial)),
+}
+
+
+def ports_of(kind: str, count: Any = 2) -> list[str]:
+    if count not in range(1, MOST_INPUTS + 1):
+        raise DiagramError(f"numberOfInputs is from 1 to {MOST_INPUTS}, not {count!r}.")
+    many = " ".join(f"IN{i + 1}" for i in range(int(count)))
+    return KINDS[kind].ports.replace("IN*", many).split()
+
+
+def block(kind: str, numberOfInputs: int = 2, **settings: Any) -> Diagram:
+    """One of the course's blocks, as a diagram to `add` or to call."""
+    kind = kind.removesuffix("Block")
+    if kind not in KINDS:
+        raise DiagramError(f'the course has no block "{kind}".{choices(kind, KINDS)}')
+    build, defaults = KINDS[kind][1:]
+    for name in settings.keys() - defaults.keys():
+        raise DiagramError(f'{kind} has no setting "{name}".{choices(name, defaults)}')
+    d = Diagram(kind)
+    d.output("OUT1", build(d, *map(d.input, ports_of(kind, numberOfInputs)), **defaults | settings))
+    return d

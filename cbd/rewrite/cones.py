@@ -1,0 +1,138 @@
+"""The tools of rewriting: evaluating part of a diagram again, and building a Loop in place."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import reduce
+from itertools import accumulate
+
+from cbd.blocks import Constant, Finite, Piecewise, Sample, Source, State, Wire
+from cbd.compose import loop
+from cbd.diagram import Diagram
+from cbd.functions import concatenate, maximum, where
+from cbd.graph import Node, ancestors
+from cbd.scheduling import needed_at_start, needed_in_step, sort
+from cbd.signals import Signal, Value, diagram_of
+
+Vector = Sequence[Signal]  # many numbers, in pieces that keep their own shapes
+VectorFunction = Callable[[Vector], Vector]
+
+
+class Body(Diagram):
+    """A Loop's body, in which the signals of the diagram around it may be used as they are."""
+
+    def __init__(self, outer: Diagram, name: str) -> None:
+        super().__init__(name)
+        self.outer, self.depth = outer, outer.depth + 1
+        self.captured: dict[Node, Signal] = {}
+
+    def signal_of(self, value: Value) -> Signal:
+        if not isinstance(value, Signal) or value.diagram is self:
+            return super().signal_of(value)
+        if isinstance(value.node.block, Constant):
+            return self.put(value.node.block)
+        node = self.outer.node_of(value)
+        if node not in self.captured:
+            with self.inside(self.root):
+                label = node.path if node.name else "in"
+                self.captured[node] = self.input(f"{label} ({len(self.captured)})", node.shape)
+        return self.captured[node]
+
+    def repeat(self, limit: int, until: Signal | None, results: Sequence[Value]) -> list[Signal]:
+        """Place the Loop in the outer diagram, and return `results` as of its last round."""
+        for i, result in enumerate(results):
+            self.output(str(i), result)
+        if until is not None:
+            self.output("done", until)
+        inputs = [Signal(self.outer, node) for node in self.captured]
+        outputs = loop(self, *inputs, limit=limit, until=None if until is None else "done")
+        return [outputs[str(i)] for i in range(len(results))]
+
+
+class Cone:
+    """The blocks `within` a set that lie between some leaves and some targets, as a function."""
+
+    def __init__(
+        self, d: Diagram, leaves: Sequence[Node], targets: Sequence[Node], within: Collection[Node]
+    ) -> None:
+        inner = set(within) - set(leaves)
+        reached = ancestors(targets, lambda node: node.inputs if node in inner else ())
+        self.d, self.leaves, self.targets = d, leaves, targets
+        self.order = sort(d, reached & inner, needed_in_step)[0]
+        self.inputs = {node: list(node.inputs) for node in self.order}
+        self.used = reached.intersection(leaves)
+        self.outside = sorted(reached - inner - self.used, key=lambda node: node.number)
+        self.instead: Mapping[Node, Node] = {}  # stand-ins for blocks outside
+
+    def __call__(self, values: Vector, title: str = "again") -> list[Signal]:
+        """Copy the blocks, with `values` for the leaves, and return the copies of the targets."""
+        d = diagram_of(self.d, *values)
+        copies = {leaf: d.node_of(x) for leaf, x in zip(self.leaves, values, strict=True)}
+        copies |= {x: d.node_of(Signal(self.d, self.instead.get(x, x))) for x in self.outside}
+        with d.instance(title):
+            for node in self.order:
+                inputs = [copies[x] for x in self.inputs[node]]
+                held = isinstance(node.block, Sample | Piecewise)  # only the original holds
+                block, inputs = (Wire(), inputs[:1]) if held else (node.block, inputs)
+                copy = copies[node] = d.place(block, inputs, node.name and node.path)
+                copy.origin, copy.role = node.origin, node.role
+        return [Signal(d, copies[node]) for node in self.targets]
+
+
+def unchanging(d: Diagram) -> set[Node]:
+    """The blocks that give the same value at every step."""
+    return set(d.nodes) - descendants(d, [node for node in d.nodes if not node.block.steady])
+
+
+def descendants(
+    d: Diagram, roots: Iterable[Node], passes: Callable[[Node], bool] = lambda node: True
+) -> set[Node]:
+    readers: dict[Node, list[Node]] = {}
+    for source, target, _ in d.wires():
+        if passes(target):
+            readers.setdefault(source, []).append(target)
+    return ancestors(roots, lambda node: readers.get(node, ()))
+
+
+def separate_start(d: Diagram, others: Sequence[Node] = ()) -> list[Node]:
+    """Give the initial values blocks of their own, which no later rewrite of a step can disturb.
+
+    Returns, for each of `others`, a block that gives its value at the start.
+    """
+    states, shared = [node for node in d.nodes if isinstance(node.block, State)], unchanging(d)
+
+    def needs(node: Node) -> Sequence[Node]:
+        return () if node in shared else needed_at_start(node)
+
+    needed = ancestors([*(node.inputs[1] for node in states), *others], needs)
+    copies = {}
+    with d.instance("start"):
+        for node in sorted(needed - shared, key=lambda node: node.number):
+            if not isinstance(node.block, Source):
+                block = Wire() if isinstance(node.block, State) else node.block
+                copy = copies[node] = d.place(block, (), node.name and node.path)
+                copy.origin, copy.shape = node.origin, node.shape
+    for node, copy in copies.items():
+        copy.inputs = [copies.get(x, x) for x in needs(node)]
+    for node in states:
+        node.inputs[1] = copies.get(node.inputs[1], node.inputs[1])
+    return [copies.get(node, node) for node in others]
+
+
+def joined(pieces: Vector) -> Signal:
+    return concatenate([piece.reshape(-1) for piece in pieces])
+
+
+def parted(vector: Signal, like: Vector) -> list[Signal]:
+    ends = accumulate(piece.size for piece in like)
+    return [
+        vector[end - piece.size : end].reshape(piece.shape)
+        for piece, end in zip(like, ends, strict=True)
+    ]
+
+
+def largest(pieces: Vector) -> Signal:
+    return reduce(maximum, [piece.max() if piece.shape else piece for piece in pieces])
+
+
+def or_else(x: Signal, otherwise: Value) -> Signal:
+    """`x` where it is finite."""
+    return where(x.through(Finite()), x, otherwise)

@@ -1,0 +1,166 @@
+"""Continuous time. An Integrator becomes a Delay of its last value, and a solver's way on from it.
+
+A step first moves the integrators up to its own time, so that nothing is evaluated past the end.
+The solver may pause short of that time, at an event or a switching time. Such a step is no tick:
+sampled blocks hold, and the driver, told by the STOP output, asks again for the same tick.
+"""
+
+from collections.abc import Sequence
+from copy import copy
+from functools import reduce
+from operator import or_
+
+from cbd import blocks
+from cbd.blocks import Delay, Event, Hold, Integrator, Piecewise, Sample, State, Time
+from cbd.clock import ROUNDING
+from cbd.diagram import Diagram
+from cbd.errors import DiagramError
+from cbd.functions import minimum, where
+from cbd.graph import Node
+from cbd.rewrite.cones import Cone, Vector, descendants, separate_start, unchanging
+from cbd.rewrite.control import Reached, crossed, integrate, patience
+from cbd.rewrite.jacobian import is_opaque
+from cbd.rewrite.methods import FIXED_STEP, METHODS
+from cbd.signals import Signal
+
+STOP = ""  # the output that ends a run; no user's output has this name
+RTOL, ATOL = 1e-8, 1e-12
+SOLVER = "(solver)"  # the group of the parameters below, and of the Holds that the driver reads
+
+
+def is_continuous(node: Node) -> bool:
+    return isinstance(node.block, Integrator | Event)
+
+
+def of_kind(d: Diagram, kind: type) -> list[Node]:
+    return [node for node in d.nodes if type(node.block) is kind]
+
+
+class Flow:
+    """The blocks that change between ticks, as f(t, x) and g(t, x)."""
+
+    def __init__(self, d: Diagram, wires: dict[Node, Node], moving: Sequence[Node]) -> None:
+        states, events = of_kind(d, Integrator), of_kind(d, Event)
+        # Copies, so that messages can name them as the user knows them.
+        self.states: Sequence[Node] = list(map(copy, states))
+        self.directions: Sequence[int] = [
+            node.block.direction for node in events if isinstance(node.block, Event)
+        ]
+        leaves = [wires[node] for node in moving]
+        self.clocks = len(moving) - len(states)
+        flowing = descendants(
+            d, leaves, lambda x: not isinstance(x.block, State | Sample | Piecewise)
+        )
+        self.f = Cone(d, leaves, [node.inputs[0] for node in states], flowing)
+        self.g = Cone(d, leaves, [node.inputs[0] for node in events], flowing)
+        self.opaque = is_opaque(self.f)
+        self.timed = not self.f.used.isdisjoint(leaves[: self.clocks])
+
+        # Everything else that they read keeps the value that it had in the last step.
+        constant = unchanging(d)
+        outside = dict.fromkeys([*self.f.outside, *self.g.outside])
+        held = [x for x in outside if x not in constant and not isinstance(x.block, Hold)]
+        self.f.instead = self.g.instead = instead = {}
+        for node, start in zip(held, separate_start(d, held), strict=True):
+            with d.on_behalf_of(node):
+                instead[node] = d.place(Hold(), [node, start])
+
+    def slope(self, t: Signal, x: Vector) -> Vector:
+        return self.f([*[t] * self.clocks, *x], "stage")
+
+    def levels(self, t: Signal, x: Vector) -> Vector:
+        return self.g([*[t] * self.clocks, *x], "levels")
+
+
+def discretise(d: Diagram, method: str) -> None:
+    states, events, clocks = (of_kind(d, kind) for kind in (Integrator, Event, Time))
+    kinds = Delay, Sample, blocks.Input, blocks.Noise, blocks.Tick
+    sampled, switches = [node for kind in kinds for node in of_kind(d, kind)], of_kind(d, Piecewise)
+    resets = {event: resets_of(event) for event in events}
+    wires = d.interpose([*clocks, *states, *sampled])
+    flow = Flow(d, wires, [*clocks, *states])
+    last = [Signal(d, node) for node in states]
+
+    with d.group(SOLVER):
+        now, on_tick = d.time, d.put(blocks.OnTick())
+        fired: Vector = []
+        if method in FIXED_STEP and not events:
+            before = hold(now, 0) if flow.timed else now
+            x = METHODS[method](flow, before, d.put(blocks.Span()), now, last).x
+        else:
+            x, now, arrived, fired = controlled(d, flow, method, last, switches, resets)
+            on_tick = on_tick & arrived
+
+    for node in clocks:
+        wires[node].inputs[0] = now.node
+    for node, value in zip(states, x, strict=True):
+        node.block, node.inputs[0], wires[node].inputs[0] = Delay(), value.node, value.node
+    for event, happened in zip(events, fired, strict=True):
+        with d.on_behalf_of(event):
+            for state, value in zip(resets[event], event.inputs[2::2], strict=True):
+                new = where(happened, Signal(d, value), Signal(d, state.inputs[0]))
+                state.inputs[0] = new.node
+        event.block, event.inputs = blocks.Wire(), [happened.node]
+    for node in sampled:
+        signal = Signal(d, node)
+        with d.on_behalf_of(node):
+            shown = d.put(Hold(signal.filled(0)))
+            shown.next = where(on_tick, signal, shown)
+            wires[node].inputs[0] = shown.next.node
+            if isinstance(node.block, Delay):
+                node.inputs[0] = where(on_tick, signal.next, signal).node
+
+
+def controlled(
+    d: Diagram,
+    flow: Flow,
+    method: str,
+    last: Vector,
+    switches: Sequence[Node],
+    resets: dict[Node, list[Node]],
+) -> tuple[Vector, Signal, Signal, Vector]:
+    """The integrators, the time reached, whether that is the step's own, and each event."""
+    target, adaptive = d.time, method not in FIXED_STEP
+    t, h = d.put(Hold(0), name="time"), d.put(Hold(d.dt * (1e-4 if adaptive else 2)), name="h")
+    end = target
+    for switch in switches:
+        until = hold(Signal(d, switch.inputs[1]), float("inf"))
+        end = where((until > t) & (until < target * (1 - ROUNDING)), minimum(end, until), end)
+    start = Reached(t, h, t, last, [], [])
+    tolerances = d.parameter("rtol", RTOL), d.parameter("atol", ATOL)
+    reached = integrate(flow, method, start, end, *tolerances)
+    arrived = reached.t >= target
+
+    fired = []
+    for i, event in enumerate(resets):
+        # A crossing in the solver's last step, or a jump as the sampled blocks moved on.
+        ends = reached.after[i], Signal(d, event.inputs[0])
+        fired.append(reduce(or_, [crossed(flow.directions[i], reached.before[i], g) for g in ends]))
+        hold(fired[-1], 0, f"event {i}")
+    # After a reset the solver starts from a tiny step, or it could miss the whole of a low bounce.
+    jolts = [happened for happened, states in zip(fired, resets.values(), strict=True) if states]
+    t.next = reached.t
+    h.next = where(reduce(or_, jolts), ROUNDING * reached.t, reached.h) if jolts else reached.h
+    hold(reached.strain > patience(flow), 0, "too stiff")
+    asked = arrived & Signal(d, d.outputs.pop(STOP)) if STOP in d.outputs else d.constant(0)
+    hold(asked, 0, "asked to stop")
+    hold(arrived, 0, "arrived")
+    hold(reduce(or_, fired, reached.t >= end) == 0, 0, "exhausted")
+    d.outputs[STOP] = reduce(or_, fired, asked | ~arrived).node
+    return reached.x, reached.t, arrived, fired
+
+
+def hold(signal: Signal, initial: float, name: str | None = None) -> Signal:
+    return signal.diagram.put(Hold(initial), signal, name=name)
+
+
+def resets_of(event: Node) -> list[Node]:
+    """The integrators that an event sets. Each may have come through ports or under a new name."""
+    states = []
+    for node in event.inputs[1::2]:
+        while type(node.block) is blocks.Wire:
+            node = node.inputs[0]
+        if not isinstance(node.block, Integrator):
+            raise DiagramError(f"{event} can reset only integrators, and {node} is not one.")
+        states.append(node)
+    return states

@@ -1,0 +1,52 @@
+"""The matrix of a function's derivatives, as blocks."""
+
+import numpy as np
+
+from cbd.autodiff import gradient
+from cbd.blocks import Adder, Function, Loop, Wire
+from cbd.functions import add_at, minimum, stack
+from cbd.rewrite.cones import Body, Cone, Vector, VectorFunction, joined, parted
+from cbd.signals import Signal, apply, diagram_of
+
+UNROLLED = 4  # rows; more are computed one after another, by a Loop
+NUDGE = 6e-6  # the cube root of the rounding error suits central differences
+
+
+def is_opaque(cone: Cone) -> bool:
+    """Whether it has a block that `gradient` cannot see into."""
+    return any(isinstance(node.block, Function | Loop) for node in cone.order)
+
+
+def jacobian(f: VectorFunction, x: Vector, rows: int, opaque: bool) -> Signal:
+    """J[i, j] = d f(x)[i] / d x[j]. A scalar, if `x` is one scalar and so is f(x)."""
+    d, columns = diagram_of(*x), sum(piece.size for piece in x)
+    if rows == 1 and [piece.shape for piece in x] == [()] and opaque:
+        step = NUDGE * (abs(x[0]) + 1e-3)
+        return ((f([x[0] + step])[0] - f([x[0] - step])[0]) / (2 * step)).reshape(())
+    if rows <= UNROLLED and not opaque:
+        x = [d.put(Wire(), piece) for piece in x]  # the gradient then ends here
+        elements = [y for piece in f(x) for y in (piece.reshape(-1) if piece.shape else [piece])]
+        slopes = [gradient(d.signal_of(y), x) for y in elements]
+        if rows == 1 and [piece.shape for piece in x] == [()]:
+            return slopes[0][0]
+        return stack([joined(row) for row in slopes])
+
+    body = Body(d, "Jacobian")
+    lines, length = (columns, rows) if opaque else (rows, columns)
+    i, matrix = body.delay("i", 0), body.delay("matrix", body.zeros((lines, length)))
+    i.next, unit = minimum(i + 1, lines - 1), i == np.arange(lines)
+    if opaque:
+        point = body.signal_of(joined(x))
+        step = NUDGE * (abs(point[i]) + 1e-3)
+        up, down = (joined(f(parted(point + sign * step * unit, x))) for sign in (1, -1))
+        line = (up - down) / (2 * step)
+    else:
+        x = [body.put(Wire(), piece) for piece in x]
+        y = f(x)
+        terms = [seed * piece for seed, piece in zip(parted(unit, y), y, strict=True)]
+        terms = [term.sum() if term.shape else term for term in terms]
+        line = joined(gradient(apply(Adder(len(terms)), *terms), x))
+    # One more round than lines: the matrix is then read from its Delay, and updated in place.
+    matrix.next = add_at(matrix, i, line)
+    [result] = body.repeat(lines + 1, None, [matrix])
+    return result.T if opaque else result

@@ -1,0 +1,13 @@
+"""The standard blocks. Each is a small diagram of primitives, which can be opened and drawn."""
+
+from cbd.standard.activations import relu, sigmoid, softmax
+from cbd.standard.linear import integral, pid, state_space, transfer_function
+from cbd.standard.nonlinear import dead_zone, lookup, multiplexer, relay, saturation
+from cbd.standard.sampled import delay_by, derivator, rate_limiter, sample_and_hold
+from cbd.standard.sources import pulse, ramp, sequence, sine, step
+
+__all__ = [
+    "dead_zone", "delay_by", "derivator", "integral", "lookup", "multiplexer", "pid", "pulse",
+    "ramp", "rate_limiter", "relay", "relu", "sample_and_hold", "saturation", "sequence",
+    "sigmoid", "sine", "softmax", "state_space", "step", "transfer_function",
+]  # fmt: skip

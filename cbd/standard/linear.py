@@ -1,0 +1,120 @@
+"""Linear systems, and the PID controller."""
+
+from collections.abc import Sequence
+from math import inf
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cbd.blocks import Adder, Delay, Integrator, Sample, Wire
+from cbd.blocks.base import as_array
+from cbd.compose import block
+from cbd.errors import DiagramError
+from cbd.functions import clip, where
+from cbd.signals import Signal, Value, apply
+
+
+@block
+def integral(u: Signal, initial: Value | None = None) -> Signal:
+    """The integral of u, from `initial` or from zeros."""
+    if initial is None:
+        initial = u.filled(0) if u.node.shape else 0
+    return apply(Integrator(), u, initial)
+
+
+def remembering(u: Signal, name: str, initial: Value, discrete: bool) -> Signal:
+    return u.diagram.put((Delay if discrete else Integrator)(initial), name=name)
+
+
+@block
+def state_space(
+    u: Signal,
+    A: ArrayLike,
+    B: ArrayLike,
+    C: ArrayLike,
+    D: ArrayLike = 0,
+    initial: Value | None = None,
+    discrete: bool = False,
+) -> Signal:
+    """x' = A x + B u, or x[k + 1] = A x + B u if `discrete`; y = C x + D u.
+
+    With one input and one output, both may be scalars.
+    """
+    d, a = u.diagram, np.atleast_2d(as_array(A, "A"))
+    b, c = as_array(B, "B"), np.atleast_2d(as_array(C, "C"))
+    b, through = b[:, None] if b.ndim == 1 else np.atleast_2d(b), as_array(D, "D")
+    if not (len(a) == len(a.T) == len(b) == len(c.T)) or (
+        through.any() and through.size != len(c) * len(b.T)
+    ):
+        raise DiagramError("A, B, C and D must be n by n, n by m, p by n and p by m.")
+    scalar = len(b.T) == 1 and not u.node.shape
+    u = (
+        u.through(Sample() if discrete else Wire())
+        .through(Wire(() if scalar else (len(b.T),)))
+        .reshape(-1)
+    )
+    x = remembering(u, "x", np.zeros(len(a)) if initial is None else initial, discrete)
+    d.wire((d.constant(a) @ x + b @ u).node, x.node, 0)
+    # With no D, y does not wait for u, so feedback around the block is no algebraic loop.
+    y = d.constant(c) @ x
+    y = y + through.reshape(len(c), -1) @ u if through.any() else y
+    result: Signal = y[0] if scalar and len(c) == 1 else y
+    return result
+
+
+@block
+def transfer_function(
+    u: Signal, numerator: Sequence[float], denominator: Sequence[float], discrete: bool = False
+) -> Signal:
+    """A ratio of polynomials in s, or in z if `discrete`, highest power first, from rest."""
+    top, bottom = (
+        np.trim_zeros(as_array(p, "a polynomial").ravel(), "f") for p in (numerator, denominator)
+    )
+    if not len(bottom) or len(top) > len(bottom):
+        raise DiagramError("a transfer function's numerator cannot outgrow its denominator.")
+    d, order = u.diagram, len(bottom) - 1
+    top, bottom = np.pad(top, (len(bottom) - len(top), 0)) / bottom[0], bottom / bottom[0]
+    u = u.through(Sample()) if discrete else u
+    rest = u.filled(0) if u.node.shape else 0
+    # The controllable form: a chain of integrators or delays, fed back to its head.
+    x = [remembering(u, f"x{i + 1}", rest, discrete) for i in range(order)]
+    for state, source in zip(x, [weighted([1, *-bottom[1:]], [u, *x]), *x], strict=False):
+        d.wire(source.node, state.node, 0)
+    return weighted([top[0], *(top[1:] - top[0] * bottom[1:])], [u, *x])
+
+
+def weighted(weights: Sequence[float], signals: Sequence[Signal]) -> Signal:
+    terms = [x if w == 1 else w * x for w, x in zip(weights, signals, strict=True) if w]
+    terms = terms or [0 * signals[-1]]
+    return apply(Adder(len(terms)), *terms) if len(terms) > 1 else terms[0]
+
+
+@block
+def pid(
+    error: Signal,
+    kp: Value = 1,
+    ki: Value = 0,
+    kd: Value = 0,
+    bandwidth: Value = 100,
+    low: Value | None = None,
+    high: Value | None = None,
+    tracking: Value | None = None,
+) -> Signal:
+    """kp + ki / s + kd s bandwidth / (s + bandwidth), kept between `low` and `high`.
+
+    Against windup, what the limits cut off drains the integral at the rate `tracking`: by default
+    ki / kp, at which the integral never passes the limit by more than the derivative term.
+    """
+    d = error.diagram
+    rest = error.filled(0) if error.node.shape else 0
+    total, smooth = d.integrator("integral", rest), d.integrator("filter", rest)
+    smooth.derivative = change = (error - smooth) * bandwidth
+    wanted = error * kp + total + change * kd
+    if low is None and high is None:
+        total.derivative = error * ki
+        return wanted
+    u = clip(wanted, -inf if low is None else low, inf if high is None else high)
+    if tracking is None:
+        tracking = where(d.signal_of(kp), abs(d.signal_of(ki) / kp), d.signal_of(ki) != 0)
+    total.derivative = error * ki + (u - wanted) * tracking
+    return u

@@ -1,0 +1,81 @@
+"""Limits, switches and tables."""
+
+from functools import reduce
+from math import inf, nan
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cbd.blocks import Adder, Array, Hold, Piecewise, Time
+from cbd.blocks.base import as_array
+from cbd.compose import block
+from cbd.errors import DiagramError
+from cbd.functions import clip, maximum, minimum, take, trunc, where
+from cbd.signals import Signal, Value, apply
+from cbd.standard.sources import just_after
+
+UNROLLED = 16  # entries of a table that are written out as scalar blocks
+
+
+@block
+def saturation(u: Signal, low: Value = -1, high: Value = 1) -> Signal:
+    return minimum(maximum(u, low), high)
+
+
+@block
+def dead_zone(u: Signal, low: Value = -1, high: Value = 1) -> Signal:
+    """0 between the limits, and beyond them the distance to the limit."""
+    return u - clip(u, low, high)
+
+
+@block
+def relay(
+    u: Signal, low: Value = -1, high: Value = 1, off: Value = 0, on: Value = 1, initial: Value = 0
+) -> Signal:
+    """`on` from when u reaches `high` until it falls to `low`. Each switch is an event."""
+    d = u.diagram
+    d.check(d.signal_of(low) < high, "its low threshold must be below its high one.")
+    d.event("on", u - high, "rising")
+    d.event("off", u - low, "falling")
+    memory = d.put(Hold(initial))
+    memory.next = closed = where(u >= high, 1, where(u <= low, 0, memory)).through(Piecewise(), inf)
+    return where(closed, on, off)
+
+
+@block
+def multiplexer(select: Signal, *inputs: Value) -> Signal:
+    """The input numbered `select`, from 0. A fraction is dropped."""
+    number, y = trunc(select), select.diagram.constant(nan)
+    select.diagram.check((number >= 0) & (number < len(inputs)), "it has no input of that number.")
+    for i, u in enumerate(inputs):
+        y = where(number == i, u, y)
+    return y
+
+
+@block
+def lookup(u: Signal, x: ArrayLike, y: ArrayLike, interpolate: bool = True) -> Signal:
+    """The table's `y` at `u`: along straight lines, or from the last entry not past `u`.
+
+    Beyond the table's ends, the value at the end holds.
+    """
+    x, y, d = as_array(x, "a table's x"), as_array(y, "a table's y"), u.diagram
+    if x.ndim != 1 or x.shape != y.shape or len(x) < 2 or not (np.diff(x) > 0).all():
+        raise DiagramError("a table needs two or more x, in rising order, and a y for each.")
+    slopes = np.append(np.diff(y) / np.diff(x), 0)
+    timed = isinstance(u.node.block, Time)  # then each entry is a switching time
+    place = just_after(d) if timed else u
+    if len(x) > UNROLLED:
+        i = (place[..., None] >= x[1:]).sum(-1)
+    else:
+        i = apply(Adder(len(x) - 1), *[place >= entry for entry in x[1:]])
+
+    def entry(column: Array) -> Signal:
+        if len(x) > UNROLLED:
+            return take(column, i)
+        return reduce(
+            lambda rest, k: where(i == k, column[k], rest), range(1, len(x)), d.constant(column[0])
+        )
+
+    if timed:
+        i = i.through(Piecewise(), entry(np.append(x[1:], inf)))
+    return entry(y) + entry(slopes) * (maximum(u, x[0]) - entry(x)) if interpolate else entry(y)

@@ -1,0 +1,55 @@
+"""Blocks that act at ticks and hold between them, so that they depend on dt by definition."""
+
+from cbd.blocks import Sample, Wire
+from cbd.clock import ROUNDING
+from cbd.compose import block
+from cbd.errors import DiagramError
+from cbd.functions import add_at, broadcast_to, clip, delay, fmod, rint, stack, where
+from cbd.signals import Signal, Value
+
+
+@block
+def derivator(u: Signal, initial: Value = 0) -> Signal:
+    """y[0] = initial, y[k] = (u[k] - u[k - 1]) / dt"""
+    d = u.diagram
+    return where(d.tick == 0, initial, (u - delay(u)) / d.dt).through(Sample())
+
+
+@block
+def sample_and_hold(u: Signal, period: Value | None = None) -> Signal:
+    """u as it was at the start of this period: by default, at the last tick."""
+    d = u.diagram
+    if period is None:
+        return u.through(Sample())
+    ticks = rint(period / d.dt)
+    whole = (ticks >= 1) & (abs(ticks * d.dt - period) <= ROUNDING * ticks * d.dt)
+    d.check(whole, "its period must be a whole number of ticks. Choose a dt that divides it.")
+    held = d.delay("held", initial=u.filled(0) if u.node.shape else 0)
+    held.next = y = where(fmod(d.tick, ticks) == 0, u, held).through(Sample())
+    return y
+
+
+@block
+def rate_limiter(u: Signal, rising: Value = 1, falling: Value | None = None) -> Signal:
+    """y starts at u and follows it, no faster than these rates. Both are above 0."""
+    d = u.diagram
+    last = d.delay("last", initial=u)
+    down, up = d.dt * (rising if falling is None else falling), d.dt * rising
+    d.check((down > 0) & (up > 0), "both of its rates must be above 0.")
+    last.next = y = clip(u, last - down, last + up).through(Sample())
+    return y
+
+
+@block
+def delay_by(u: Signal, ticks: int = 1, initial: Value = 0) -> Signal:
+    """y[k] = u[k - ticks], and `initial` before that."""
+    if not isinstance(ticks, int) or ticks < 1:
+        raise DiagramError(f"delay_by takes a whole number of ticks above 0, not {ticks!r}.")
+    d = u.diagram
+    shape = u.node.shape or ()
+    ring = d.delay("ring", initial=broadcast_to(d.signal_of(initial), (ticks, *shape)))
+    place = fmod(d.tick, ticks)
+    y = ring[place]
+    # Taking the old value away first leaves exactly the new one, and touches one place only.
+    ring.next = add_at(ring, stack([place, place]), stack([-y, u.through(Wire(shape))]))
+    return y

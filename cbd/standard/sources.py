@@ -1,0 +1,57 @@
+"""Signals of time. Each takes the diagram, as in `cbd.step(d, at=1)`."""
+
+from math import inf, tau
+
+from numpy.typing import ArrayLike
+
+from cbd.blocks import Piecewise
+from cbd.clock import ROUNDING
+from cbd.compose import block
+from cbd.diagram import Diagram
+from cbd.functions import floor, fmod, maximum, sin, where
+from cbd.signals import Signal, Value
+
+
+def just_after(d: Diagram) -> Signal:
+    """The time, nudged so that a switching time within rounding of a tick is that tick."""
+    return d.time * (1 + ROUNDING)
+
+
+@block
+def step(d: Diagram, at: Value = 0, before: Value = 0, after: Value = 1) -> Signal:
+    """`before`, and from the time `at` on, `after`."""
+    done = just_after(d) >= at
+    return where(done.through(Piecewise(), where(done, inf, at)), after, before)
+
+
+@block
+def ramp(d: Diagram, slope: Value = 1, at: Value = 0) -> Signal:
+    """0, and from the time `at` on, slope (t - at)."""
+    return step(d, at) * maximum(d.time - at, 0) * slope
+
+
+@block
+def sine(d: Diagram, amplitude: Value = 1, frequency: Value = 1, phase: Value = 0) -> Signal:
+    """amplitude sin(2 pi frequency t + phase)"""
+    return sin(d.time * tau * frequency + phase) * amplitude
+
+
+@block
+def pulse(
+    d: Diagram, period: Value = 1, width: Value | None = None, at: Value = 0, height: Value = 1
+) -> Signal:
+    """From the time `at` on, `height` for the first `width` of each period: by default, half."""
+    t, period = just_after(d), d.signal_of(period)
+    width = period / 2 if width is None else d.signal_of(width)
+    d.check((period > 0) & (width >= 0) & (width <= period), "a width must lie within the period.")
+    rise = maximum(floor((t - at) / period), 0) * period + at
+    on = (t >= rise) & (t < rise + width)
+    switch = where(t < rise, rise, rise + where(on, width, period))
+    return on.through(Piecewise(), switch) * height
+
+
+@block
+def sequence(d: Diagram, values: ArrayLike) -> Signal:
+    """One of `values` at each tick, over and over."""
+    table = d.constant(values)
+    return table[fmod(d.tick, len(table))]

@@ -1,0 +1,96 @@
+import numpy as np
+import pytest
+
+import cbd
+
+
+def ball(restitution=0.8, floor=0):
+    d = cbd.Diagram("ball")
+    height, speed = d.integrator("height", floor + 10), d.integrator("speed")
+    height.derivative, speed.derivative = speed, -9.81
+    d.event("bounce", height - floor, "falling", reset={speed: -restitution * speed})
+    d.output("height", height - floor)
+    return d
+
+
+@pytest.mark.parametrize("method", ["auto", "stiff", "rk4"])
+def test_three_crossings_inside_one_tick(method, backend):
+    d = cbd.Diagram()
+    t, y = d.time - 8, d.integrator("y", -120)
+    y.derivative = 3 * t * t + 12 * t - 4
+    d.event("zero", y)
+    d.event("up", y, direction=1)
+    trace = cbd.simulate(d, until=12, dt=12, method=method, backend=backend)
+    assert [e.time - 8 for e in trace.events if e.name == "zero"] == pytest.approx([-6, -2, 2])
+    assert [e.time - 8 for e in trace.events if e.name == "up"] == pytest.approx([-6, 2])
+    assert trace.time.tolist() == [0, 12]
+
+
+def test_a_stop_between_samples(backend):
+    d = cbd.Diagram()
+    y = d.output("y", cbd.integral(cbd.integral(d.constant(-0.5), 10)))
+    d.event("landing", y, stop=True)
+    d.output("tick", d.tick)
+    simulation = cbd.Simulation(d, dt=33, backend=backend)
+    trace = simulation.run(until=1e12)
+    assert trace.time == pytest.approx([0, 33, 40])
+    assert trace["y"] == pytest.approx([0, 57.75, 0], abs=1e-10)
+    assert (trace["tick"].tolist(), simulation.stopped) == ([0, 1, 1], True)
+    assert simulation.run(1).time == pytest.approx([0, 33, 40, 66])
+
+
+@pytest.mark.parametrize("dt", [0.01, 5])
+def test_a_bouncing_ball(dt, backend):
+    trace = cbd.simulate(ball(), until=12, dt=dt, backend=backend)
+    fall = (20 / 9.81) ** 0.5
+    truth = fall * (9 - 8 * 0.8 ** np.arange(12))
+    assert [event.time for event in trace.events] == pytest.approx(truth, abs=1e-9)
+    assert trace["height"].min() > -1e-12
+    assert "bounce at t = 1.4278" in str(trace)
+
+
+@pytest.mark.parametrize("method", ["auto", "rk4", "heun"])
+@pytest.mark.parametrize("restitution, floor", [(0.8, 0), (0.8, 5), (0.1, 0), (0.95, 0)])
+def test_a_ball_past_its_rest_time_neither_hangs_nor_falls_through(method, restitution, floor):
+    with pytest.raises(cbd.SimulationError, match=r'Event "bounce" .* chatters') as caught:
+        cbd.simulate(ball(restitution, floor), until=99, dt=0.001, method=method)
+    assert caught.value.trace["height"].min() > -1e-9
+
+
+def test_chatter_in_each_back_end(backend):
+    with pytest.raises(cbd.SimulationError, match=r"chatters: .* t = 12\.85"):
+        cbd.simulate(ball(), until=20, dt=0.1, backend=backend)
+
+
+def test_every_crossing_of_a_fast_function_of_time(backend):
+    d = cbd.Diagram()
+    d.event("zero", cbd.sine(d, frequency=10))
+    times = [event.time for event in cbd.simulate(d, until=3, backend=backend).events]
+    assert times[:59] == pytest.approx(np.arange(1, 60) / 20)
+
+
+def test_a_jump_at_a_tick_is_a_crossing(backend):
+    d = cbd.Diagram()
+    x = d.output("x", d.integrator("x"))
+    x.derivative = 1
+    d.event("press", d.input("button") - 0.5, "rising", reset={"x": 0})
+    trace = cbd.simulate(d, inputs={"button": [0, 0, 1, 1, 0, 1]}, backend=backend)
+    assert trace.events == [("press", 2), ("press", 5)]
+    assert trace["x"] == pytest.approx([0, 1, 2, 1, 2, 3])
+
+
+def test_stop_looks_only_at_samples(backend):
+    trace = cbd.simulate(d := ball(), until=9, dt=0.5, stop=d["speed"] > 0, backend=backend)
+    assert (trace.time[-1], len(trace.events)) == (1.5, 1)
+
+
+def test_only_an_integrator_can_be_reset():
+    d = ball()
+    d.event("wrong", d["height"], reset={2 * d["speed"]: 0})
+    with pytest.raises(cbd.DiagramError, match="only integrators"):
+        cbd.simulate(d, 1)
+
+
+def test_eulers_ball_gains_energy_but_stays_above_the_floor():
+    trace = cbd.simulate(ball(), until=20, dt=0.01, method="euler")
+    assert trace["height"].min() > -1e-9

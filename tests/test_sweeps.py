@@ -1,0 +1,134 @@
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor
+
+import numpy as np
+import pytest
+
+import cbd
+from cbd import sweeps
+
+
+def oscillator():
+    d = cbd.Diagram("oscillator")
+    x, v, lag = d.integrator("x", 1), d.integrator("v"), d.unknown("lag")
+    lag.equals = cbd.tanh(x) * cbd.exp(-v * v) - lag * d.parameter("c", 0.5)
+    x.derivative = v
+    v.derivative = cbd.step(d, 0.5) + d.noise("kick") - cbd.sqrt(d.parameter("k", 1)) * lag
+    d.output("x", x)
+    d.output("t", d.time)
+    return d
+
+
+@pytest.fixture(params=["lanes", "singly"])
+def mode(request, monkeypatch):
+    monkeypatch.setattr(sweeps, "WORTH_LANES", 0 if request.param == "lanes" else 1e99)
+
+
+@pytest.mark.parametrize("method", ["rk4", "auto"])
+def test_each_member_is_its_single_run_to_the_bit(method, mode):
+    d, settings = oscillator(), {"until": 2.03, "dt": 0.1, "method": method}
+    grid = {"k": np.linspace(1, 2, 7), "c": [0.1, 0.2, 0.3], "v": [0, 1]}
+    result = cbd.sweep(d, grid, **settings)
+    last = cbd.sweep(d, grid, final_only=True, **settings)
+    assert result["x"].shape == result["t"].shape == (7, 3, 2, 22)
+    for at in np.ndindex(result.shape):
+        k, c, v = (result.parameters[name][at] for name in grid)
+        single = cbd.simulate(
+            d, parameters={"k": k, "c": c}, initial={"v": v}, backend="python", **settings
+        )
+        assert result["x"][at].tobytes() == single["x"].tobytes()
+        assert (last["x"][at], last.final["v"][at]) == (single["x"][-1], single.final["v"])
+    assert (result.time == single.time).all()
+    assert (last.end == 2.03).all()
+
+
+def test_lanes_are_used_where_they_fit():
+    d = oscillator()
+    cbd.sweep(d, {"k": np.ones(64)}, steps=4000, dt=0.01, method="rk4", final_only=True)
+    assert any(request.lanes for request in d.derived)
+
+
+def test_a_failure_loses_no_other_member(mode):
+    d, k = oscillator(), np.arange(40.0)
+    k[21] = -1
+    result = cbd.sweep(d, {"k": k}, steps=5, method="euler")
+    assert list(result.errors) == [(21,)]
+    assert "sqrt(-1.0)" in str(result.errors[21,])
+    assert (
+        np.isnan(result["x"]).any(axis=1).tolist()
+        == np.isnan(result.final["x"]).tolist()
+        == list(k < 0)
+    )
+
+
+def test_monte_carlo_over_pairs_and_seeds():
+    d = oscillator()
+    result = cbd.sweep(d, {"c": [1, 2]}, paired={"seed": [4, 5, 6], "k": [1, 2, 3]}, steps=4)
+    single = cbd.simulate(d, 4, parameters={"c": 2, "k": 3}, seed=6)
+    assert (result.shape, result["x"][1, 2].tolist()) == ((2, 3), single["x"].tolist())
+
+
+def test_members_that_stop_early_and_array_parameters():
+    d = cbd.Diagram()
+    x = d.output("x", cbd.integral(d.parameter("speed", [1, 1])))
+    d.event("there", x[0] - 2.5, stop=True)
+    result = cbd.sweep(d, {"speed": [[1, 7], [2, 8]]}, until=9, stop=x[1] > 99)
+    assert result.end == pytest.approx([2.5, 1.25])
+    np.testing.assert_allclose(result["x"][1], [[0, 0], [2, 8], [2.5, 10], [np.nan] * 2])
+    assert result.events[1,][0].name == "there"
+
+
+@pytest.mark.parametrize(
+    "arguments, message",
+    [
+        ({"grid": {"K": [1]}, "steps": 1}, 'called "K"'),
+        ({"grid": {"k": 1}, "steps": 1}, "a list of values"),
+        ({"paired": {"k": [1], "c": [1, 2]}, "steps": 1}, "equally many"),
+        ({"grid": {"k": [1]}}, "how long"),
+    ],
+)
+def test_a_mistake_is_raised_once_and_not_for_each_member(arguments, message):
+    with pytest.raises(cbd.DiagramError, match=message):
+        cbd.sweep(oscillator(), **arguments)
+
+
+def agrees_with_threads(executor):
+    d = oscillator()
+    for settings in [{"method": "rk4", "steps": 9000}, {"steps": 9, "stop": d["x"] < 0.99}]:
+        grid = {"k": [-1, *range(1, 24)]}
+        here, there = (
+            cbd.sweep(d, grid, dt=0.01, executor=e, **settings) for e in (None, executor)
+        )
+        assert here["x"].tobytes() == there["x"].tobytes()
+        assert list(there.errors) == [(0,)]
+
+
+def test_a_pool_of_processes():
+    with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
+        agrees_with_threads(pool)
+
+
+def test_a_dask_cluster():
+    distributed = pytest.importorskip("distributed")
+    local = {
+        "n_workers": 2,
+        "threads_per_worker": 1,
+        "host": "127.0.0.1",
+        "dashboard_address": "127.0.0.1:0",
+    }
+    with distributed.LocalCluster(**local) as cluster, distributed.Client(cluster) as client:
+        agrees_with_threads(client.get_executor())
+
+
+def test_a_trace_as_a_table_a_frame_and_a_plot(tmp_path):
+    d = cbd.Diagram()
+    d.output("=v", d.time * [1, 0.1])
+    d.output("$_^", d.time)
+    trace = cbd.simulate(d, 3, dt=0.5)
+    trace.to_csv(tmp_path / "out.csv")
+    lines = (tmp_path / "out.csv").read_text("utf-8-sig").splitlines()
+    assert lines[0::2] == ["time,'=v[0],'=v[1],$_^", "0.5,0.5,0.05,0.5"]
+    assert trace.to_pandas().loc[1, "=v[1]"] == 0.1
+    axes = trace.plot(path=tmp_path / "plot.png")
+    assert [line.get_ydata()[-1] for line in axes.lines] == [1, 0.1, 1]
+    assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
