@@ -55,6 +55,25 @@ def test_the_same_table_saved_in_many_ways(read, text, note):
     assert note in " ".join(table.notes) if note else table.notes == []
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "op,a,b\nproduct,2,3\nratio,1,5\nsum,4,1\n",
+        "op,a,b\nsum,2,3\nratio,1,5\nsum,3,8\n",
+        "op,a,b\n1,2,3\n2,1,5\nsum,4,1\n",
+        "op,a,b\nproduct,2,3\nratio,1,5\nsum,?,?\n",
+    ],
+)
+def test_a_row_labelled_sum_is_kept(read, text):
+    table = read(text)
+    assert (len(table), table.labels(0)[-1]) == (3, "sum")
+
+
+def test_sums_under_names_may_be_totals_or_data(read):
+    with pytest.raises(DataError, match="line 3 may be a row of totals, or data named 'Sum'"):
+        read("Left;1,5;0\nRight;0;1\nSum;1,5;1\n")
+
+
 def test_a_text_column_makes_no_header(read):
     table = read("5.1,3.5,setosa\n7.0,3.2,versicolor\n\n")
     assert (table.names, table.lines, table.notes) == (None, [1, 2], [])

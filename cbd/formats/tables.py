@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import chain, islice, takewhile
+from itertools import chain, compress, islice, takewhile
 from numbers import Integral, Real
 from typing import Any
 
@@ -56,6 +56,12 @@ class Table:
         unusable = self.cells[np.isinf(self._values(column)), column]
         return all(map(NUMERAL.fullmatch, unusable))
 
+    def is_text(self, column: int) -> bool:
+        """Whether most cells are no numbers. A column of numbers with a typo in it is not text."""
+        values = self._values(column)
+        words = sum(not NUMERAL.fullmatch(cell) for cell in self.cells[np.isinf(values), column])
+        return bool(2 * words > np.sum(~np.isnan(values)))
+
     def numbers(self, columns: Sequence[int], missing_ok: bool = False) -> NDArray[np.float64]:
         """The columns' values. If `missing_ok`, a missing one is NaN."""
         values = np.empty((len(self), len(columns)))
@@ -74,21 +80,28 @@ class Table:
                 raise self._complaint(row, column)
         return labels
 
-    def without_missing(self, columns: Sequence[int]) -> "Table":
-        """The rows that have a value in each of the columns."""
+    def complete(self, columns: Sequence[int]) -> NDArray[np.bool_]:
+        """Which rows have a value in each of the columns."""
         keep = np.ones(len(self), dtype=bool)
         for column in columns:
             keep &= ~np.isnan(self._values(column))
+        return keep
+
+    def rows(self, keep: NDArray[np.bool_]) -> "Table":
+        lines = list(compress(self.lines, keep))
+        return replace(self, cells=self.cells[keep], lines=lines, notes=[*self.notes])
+
+    def without_missing(self, columns: Sequence[int]) -> "Table":
+        keep = self.complete(columns)
         if keep.all():
             return self
         if not keep.any():
             raise DataError(
                 f"{self.path}: every row has a missing value. Leave out its column with --ignore."
             )
-        lines = np.array(self.lines)
-        note = f"{self.path}: left out rows with missing values: {_some(lines[~keep])}."
-        notes = [*self.notes, note]
-        return replace(self, cells=self.cells[keep], lines=lines[keep].tolist(), notes=notes)
+        table, gone = self.rows(keep), list(compress(self.lines, ~keep))
+        table.notes.append(f"{self.path}: left out rows with missing values: {some(gone)}.")
+        return table
 
     def _find(self, part: str) -> Sequence[int]:
         names = self.names or []
@@ -106,7 +119,7 @@ class Table:
                 f"Give its place as a range, such as {named[0] + 1}-{named[0] + 1}."
             )
         if not (named or numbered):
-            known = f"named {_some([quote(n) for n in names], 20)}" if names else "with no header"
+            known = f"named {some([quote(n) for n in names], 20)}" if names else "with no header"
             raise DataError(
                 f"{self.path} has no column {quote(part)}. "
                 f"Its columns are 1 to {self.width}, {known}."
@@ -176,11 +189,10 @@ def parse_table(path: str, text: list[str], header: bool | None = None) -> Table
     if header is None and not heading and _counts_up(top[0].cells):
         table.notes.append(f"{path}: took line {lines[0]} as data; if it is not, give --header.")
     if empty := [n for n in range(lines[0], lines[-1]) if not text[n - 1].strip(separator + ' "')]:
-        table.notes.append(f"{path}: skipped empty rows: {_some(empty)}.")
+        table.notes.append(f"{path}: skipped empty rows: {some(empty)}.")
     _name_columns(table, heading)
-    _drop_totals(table)
     _find_decimal_mark(table, separator)
-    return table
+    return _without_totals(table)
 
 
 def _gather(path: str, rows: Iterable[Row], width: int) -> tuple[NDArray[Any], list[int]]:
@@ -220,12 +232,28 @@ def _name_columns(table: Table, heading: Row | None) -> None:
         table.names = names[:width]
 
 
-def _drop_totals(table: Table) -> None:
-    label = table.cells[-1, 0]
-    sums = label.lower().rstrip(":") in ("total", "totals", "sum") and len(table) > 1
-    if sums and label not in table.cells[:-1, 0].tolist():  # a word that recurs is a class
-        table.notes.append(f"{table.path}: skipped line {table.lines.pop()} as a row of totals.")
-        table.cells = table.cells[:-1]
+def _without_totals(table: Table) -> Table:
+    """Skip a last row of sums, but only where its "Total" cannot be a name or a class."""
+    label, place = table.cells[-1, 0], f"line {table.lines[-1]}"
+    if label.lower().rstrip(":") not in ("total", "totals", "sum") or len(table) == 1:
+        return table
+    above = table.rows(np.arange(len(table)) < len(table) - 1)
+    if label in above.cells[:, 0].tolist():  # a word that recurs is a class
+        return table
+    values = np.column_stack([table._values(column) for column in range(table.width)])
+    given = np.isfinite(values[-1])
+    with np.errstate(all="ignore"):
+        sums = np.nansum(values[:-1, given], axis=0)
+    if not (given.any() and np.allclose(values[-1, given], sums, rtol=0.01)):
+        table.notes.append(f"{table.path}: took {place} as data, as it does not hold the sums.")
+        return table
+    if not above.is_numeric(0):
+        raise DataError(
+            f"{table.path}, {place} may be a row of totals, or data named {quote(label)}. "
+            "Delete it, or give it another name."
+        )
+    above.notes.append(f"{table.path}: skipped {place} as a row of totals.")
+    return above
 
 
 def _find_decimal_mark(table: Table, separator: str) -> None:
@@ -253,7 +281,8 @@ def _counts_up(cells: list[str]) -> bool:
     return len(counts) >= max(3, len(cells) - 1) and bool((np.diff(counts) == 1).all())
 
 
-def _some(items: Sequence[object] | NDArray[Any], most: int = 5) -> str:
+def some(items: Sequence[object], most: int = 5) -> str:
+    """The first few items, for a message."""
     more = f" and {len(items) - most} more" if len(items) > most else ""
     return ", ".join(map(str, items[:most])) + more
 
