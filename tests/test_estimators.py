@@ -83,6 +83,12 @@ def test_xor(settings):
     assert made("MLPClassifier").fit(x, y).predict(x).tolist() == y
 
 
+def test_the_default_regressor_follows_every_bend():
+    x = np.linspace(-1.7, 1.7, 200)[:, None]
+    y = np.sin(4 * x[:, 0])
+    assert all(models.MLPRegressor(random_state=i).fit(x, y).score(x, y) > 0.98 for i in range(5))
+
+
 def test_a_grid_search_in_a_pipeline():
     pipeline = make_pipeline(StandardScaler(), made("MLPClassifier", epochs=30))
     search = GridSearchCV(pipeline, {"mlpclassifier__learning_rate": [1e-6, 0.03]}).fit(

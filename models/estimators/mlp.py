@@ -96,5 +96,7 @@ class MLPClassifier(Classifier, MLP):
 class MLPRegressor(Regressor, MLP):
     """A linear last layer, and half the squared error as the cost."""
 
+    hidden_layer_sizes: int | Sequence[int] = (32, 32)  # one layer of ReLUs often misses a bend
+
     def _ending(self) -> tuple[str, str]:
         return "linear", "squared"
