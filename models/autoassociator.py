@@ -10,6 +10,12 @@ RULES = ("hebb", "pseudoinverse")
 ROUNDING = 1e-10  # a net input this small, beside its largest possible value, is a tie
 
 
+def rules_to_try(rule: str) -> tuple[str, ...]:
+    """The first under which every pattern recalls rightly is kept: for "auto", Hebb's if it can."""
+    require("rule", rule, ("auto", *RULES))
+    return RULES if rule == "auto" else (rule,)
+
+
 @cbd.block
 def novelty(w: cbd.Signal, p: cbd.Signal) -> cbd.Signal:
     """The part of `p` that the projection `w` does not yet keep, at length 1; or 0 if none."""

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import cbd
-from cbd import Signal
+from cbd import Array, Signal
 
 METRICS = ("euclidean", "manhattan", "cosine")
 
@@ -14,6 +14,13 @@ METRICS = ("euclidean", "manhattan", "cosine")
 def require(option: str, value: object, allowed: tuple[object, ...]) -> None:
     if value not in allowed:
         raise cbd.DiagramError(f"{option} is one of {', '.join(map(str, allowed))}, not {value!r}.")
+
+
+def coding_of(values: Array) -> str:
+    """Patterns are "bipolar" (-1/+1) or "binary" (0/1). Any other numbers are "linear"."""
+    if np.isin(values, (-1, 1)).all():
+        return "bipolar"
+    return "binary" if np.isin(values, (0, 1)).all() else "linear"
 
 
 def learned(d: cbd.Diagram, name: str, start: ArrayLike | Signal) -> Signal:

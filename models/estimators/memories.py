@@ -13,13 +13,7 @@ from cbd import Array
 from cbd.models import autoassociator, heteroassociator, hopfield
 from cbd.models.estimators.base import Columns, Network, given
 from cbd.models.estimators.targets import Supervised
-from cbd.models.parts import require
-
-
-def coding_of(values: Array) -> str:
-    if np.isin(values, (-1, 1)).all():
-        return "bipolar"
-    return "binary" if np.isin(values, (0, 1)).all() else "linear"
+from cbd.models.parts import coding_of, require
 
 
 def bipolar(values: Array, coding: str) -> Array:
@@ -44,7 +38,7 @@ class Memory(Network):
         return x, x
 
     def _fit(self, X: Any, y: Any, classes: Any, whole: bool) -> Self:
-        require("rule", self.rule, ("auto", *autoassociator.RULES))
+        rules = autoassociator.rules_to_try(self.rule)
         first = not self.__sklearn_is_fitted__()
         x, t = self._checked(X, y, first)
         self.patterns_: Array = x.copy() if first else np.vstack([self.patterns_, x])
@@ -52,11 +46,11 @@ class Memory(Network):
         codings = coding_of(self.patterns_), coding_of(self._answers)
         if first or codings != self._codings:
             self._codings: tuple[str, str] = codings
-            self._restart("hebb" if self.rule == "auto" else self.rule)
+            self._restart(rules[0])
         else:
             self._store(x, t)
-        if self.rule == "auto" and self.rule_ == "hebb" and not self.stable_.all():
-            self._restart("pseudoinverse")
+        if self.rule_ != rules[-1] and not self.stable_.all():
+            self._restart(rules[-1])
         return self
 
     def _restart(self, rule: str) -> None:
