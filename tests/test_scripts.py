@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import subprocess
 import sys
 import zipfile
@@ -80,6 +81,45 @@ def test_a_pattern_on_the_command_line(words, call):
     assert "negative of 2" in call(run, "m", "-1,1,-1,-1")
 
 
+def test_hopfield_fills_in_unknown_pixels(call):
+    call(train, "hopfield", "-o", "m", "--plot", "trained.png")
+    printed = call(run, "m", "#####/..#../..#../?????/?????", "-o", "out.csv", "--plot", "e.svg")
+    assert "reached stored pattern T" in printed
+    # With overlaps of 25, 1 and -1, the energy is -(625 + 1 + 1 - 3 * 25) / 2.
+    assert [row[-3:] for row in rows_of("out.csv")] == [
+        ["reached", "energy", "two-cycle"],
+        ["T", "-276", "0"],
+    ]
+    assert "Energy while settling" in Path("e.svg").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    "options, row",
+    [
+        (["--synchronous"], ["0", "0", "", "1", "1"]),
+        (["--synchronous", "--hold-input"], ["1", "1", "", "-1", "0"]),
+    ],
+)
+def test_a_two_cycle_which_a_held_probe_prevents(options, row, call):
+    call(train, "hopfield", "1,0", "-o", "m", *options)
+    assert ("two-cycle" in call(run, "m", "1,1", "-o", "out.csv")) == (row[-1] == "1")
+    assert rows_of("out.csv")[1] == row
+
+
+def test_heavy_libraries_are_loaded_only_on_need(call):
+    call(train, "som", "-o", "map")
+    code = """
+import sys
+from cbd.models.scripts import run, train
+assert not train.main(["autoassociator", "-o", "m"]) + train.main(["hopfield"])
+assert not run.main(["m", "1,1,1,-1"]) + run.main(["map", "0,0,250"])
+assert not {"sklearn", "matplotlib"} & set(sys.modules)
+"""
+    subprocess.run(
+        [sys.executable, "-c", code], env=os.environ | {"PYTHONPATH": str(ROOT)}, check=True
+    )
+
+
 def test_images(call):
     pictures = np.random.default_rng(0).integers(0, 2, (3, 12, 10)).astype(np.uint8) * 255
     for name, picture in zip(["cat", "dog", "eel"], pictures, strict=True):
@@ -117,6 +157,10 @@ def test_ordinary_letters_need_the_pseudoinverse(call, shared):
         (train, ["autoassociator", "letters.txt", "-o", "letters.txt"], "would be overwritten"),
         (train, ["autoassociator", "letters.txt", "-o", "no/m"], "there is no folder"),
         (train, ["autoassociator", "letters.txt", "--shape", "4x4"], "does not fit"),
+        (train, ["hopfield", "letters.txt", "--epochs", "3"], "--epochs does not apply"),
+        (train, ["hopfield", "--rule", "oja"], "rule is one of auto, hebb, pseudoinverse"),
+        (train, ["autoassociator", "--synchronous"], "--synchronous does not apply"),
+        (run, ["m", "letters.txt", "--target", "1"], "--target does not apply"),
         (run, ["m"], "DATA"),
         (run, ["letters.txt", "m"], "is not a model file"),
         (run, ["absent", "1,1"], "absent: No such file"),

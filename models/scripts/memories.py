@@ -1,4 +1,4 @@
-"""Storing and recalling users' pixel patterns."""
+"""Storing and recalling pixel patterns, with the auto-associator or a Hopfield network."""
 
 from argparse import Namespace
 from math import isqrt
@@ -10,10 +10,13 @@ from cbd.console import count
 from cbd.formats.model import Model
 from cbd.formats.patterns import Patterns, pictures, read_patterns
 from cbd.formats.tables import write_table
-from cbd.models import autoassociator
+from cbd.models import autoassociator, hopfield
+from cbd.models.scripts import classics
+from cbd.models.scripts.options import refuse
+from cbd.models.scripts.printing import MOST_LINES, say_notes
 
 MOST_PIXELS = 10_000  # W then takes 800 MB
-MOST_PICTURES, MOST_LINES = 12, 200
+MOST_PICTURES, MOST_PLOTTED = 12, 10
 CODINGS = {"binary": "0/1", "bipolar": "-1/+1"}
 
 
@@ -22,8 +25,7 @@ def read(options: Namespace, coding: str | None = None) -> Patterns:
     if all(word.strip(" ,[]") in ("1", "+1", "-1", "0", "?") for word in sources):
         sources = [" ".join(sources)]  # one pattern, typed with no quotes around it
     patterns = read_patterns(sources, coding, options.ignore, options.header)
-    for note in patterns.notes:
-        print("Note:", note)
+    say_notes(patterns.notes)
     return patterns
 
 
@@ -42,7 +44,20 @@ def picture_shape(patterns: Patterns, given: tuple[int, int] | None) -> tuple[in
     return given or patterns.shape or ((size // columns, columns) if columns > 1 else (1, size))
 
 
-def train(patterns: Patterns, options: Namespace) -> Model:
+def recall_diagram(weights: cbd.Array, coding: str, options: Namespace) -> cbd.Diagram:
+    if options.network == "autoassociator":
+        return autoassociator.recall(weights, binary=coding == "binary")
+    order = np.random.default_rng(options.seed).permutation(len(weights))
+    settling = hopfield.settling(
+        weights, None if options.synchronous else order, hold_input=bool(options.hold_input)
+    )
+    return hopfield.recall(settling, recode=coding == "binary")
+
+
+def train(options: Namespace) -> Model:
+    network = hopfield if options.network == "hopfield" else autoassociator
+    rules = autoassociator.rules_to_try(options.rule or "auto")
+    patterns = read(options) if options.data else classics.patterns(options.network)
     pixels, coding = patterns.pixels, patterns.coding
     total, size = pixels.shape
     if size > MOST_PIXELS:
@@ -55,28 +70,33 @@ def train(patterns: Patterns, options: Namespace) -> Model:
     if total <= MOST_PICTURES:
         print("", pictures(list(pixels), patterns.names, shape), "", sep="\n")
 
-    for rule in [options.rule] if options.rule else autoassociator.RULES:
-        training = autoassociator.training(size, rule)
+    for rule in rules:
+        training = network.training(size, rule)
         trace = cbd.simulate(training, inputs={"p": pixels}, backend=options.backend)
-        recall = autoassociator.recall(trace.final["W"], binary=coding == "binary")
-        images = cbd.simulate(recall, inputs={"p": coded(pixels, coding)}, backend=options.backend)
+        diagram = recall_diagram(trace.final["W"], coding, options)
+        images = cbd.simulate(diagram, inputs={"p": coded(pixels, coding)}, backend=options.backend)
         stable = np.sum((images["recalled"] == coded(pixels, coding)).all(axis=1))
-        used = stable == total or options.rule or rule == autoassociator.RULES[-1]
+        used = stable == total or rule == rules[-1]
         verdict = "Rule:" if used else "Tried"
         print(f"{verdict} {rule}, under which {stable} of {total} patterns recall themselves.")
         if used:
             break
     if stable < total and rule == "hebb":
         print("The patterns overlap too much for it. --rule pseudoinverse stores them all.")
-    if rule == "pseudoinverse" and np.trace(trace.final["W"]) > size / 2:
+    if rule == "pseudoinverse" and total > size / 2:
         print("Note: with more than half as many patterns as pixels, few errors are corrected.")
     print(f"Trained in {trace.backend} code.")
     if options.draw:
         cbd.draw(training, options.draw)
     facts = {"rule": rule, "coding": coding, "shape": shape, "names": patterns.names}
-    return Model(
-        "autoassociator", recall, facts | {"columns": patterns.columns}, {"stored": pixels}
+    model = Model(
+        options.network, diagram, facts | {"columns": patterns.columns}, {"stored": pixels}
     )
+    if options.plot:
+        order = np.random.default_rng(options.seed).random(pixels.shape).argsort()
+        noisy = np.where(order < max(1, size // 10), -pixels, pixels)
+        plot(model, {"stored": pixels, "with noise": noisy}, patterns.names, options)
+    return model
 
 
 def lined_up(probes: Patterns, model: Model) -> cbd.Array:
@@ -102,34 +122,62 @@ def lined_up(probes: Patterns, model: Model) -> cbd.Array:
     return probes.pixels[:, [places[name] for name in names]]
 
 
-def run(model: Model, options: Namespace) -> None:
-    coding, shape, stored = model.facts["coding"], model.facts["shape"], model.arrays["stored"]
-    probes = read(options, coding)
-    pixels = lined_up(probes, model)
-    inputs = {"p": coded(pixels, coding)}
+def recall(model: Model, pixels: cbd.Array, options: Namespace) -> tuple[cbd.Trace, cbd.Array]:
+    """The run, and what it recalled as -1/+1."""
+    inputs = {"p": coded(pixels, model.facts["coding"])}
     trace = cbd.simulate(model.diagram, inputs=inputs, backend=options.backend)
-    images = np.where(trace["recalled"] > 0, 1, -1)
-    overlaps = images @ stored.T
+    return trace, np.where(trace["recalled"] > 0, 1.0, -1.0)
+
+
+def run(model: Model, options: Namespace) -> cbd.Array:
+    """Recall from each pattern, and return the inputs."""
+    refuse(options, ["target", "skip_missing"], model.network)
+    coding, shape, stored = model.facts["coding"], model.facts["shape"], model.arrays["stored"]
+    names, size, probes = model.facts["names"], len(stored.T), read(options, coding)
+    pixels = lined_up(probes, model)
+    trace, images = recall(model, pixels, options)
+    overlaps, cycling = images @ stored.T, trace.get("two-cycle", np.zeros(len(images)))
     matches = [
-        model.facts["names"][o.argmax()] if o.max() == len(stored.T) else "" for o in overlaps
+        names[o.argmax()] if o.max() == size and not cycle else ""
+        for o, cycle in zip(overlaps, cycling, strict=True)
     ]
 
-    if options.draw:
-        last = {"p": inputs["p"][-1:]}
-        cbd.draw(model.diagram, options.draw, cbd.simulate(model.diagram, inputs=last, record=True))
     if options.output:
-        header = model.facts["columns"] or [f"pixel{i}" for i in range(1, len(stored.T) + 1)]
-        rows = ([*image, match] for image, match in zip(trace["recalled"], matches, strict=True))
-        write_table(options.output, [*header, "reached"], rows)
-
+        header = model.facts["columns"] or [f"pixel{i}" for i in range(1, size + 1)]
+        extra = [name for name in ("energy", "two-cycle") if name in trace]
+        rows = zip(*trace["recalled"].T, matches, *(trace[name] for name in extra), strict=True)
+        write_table(options.output, [*header, "reached", *extra], rows)
     for i, name in enumerate(
         probes.names if len(images) <= MOST_LINES or not options.output else []
     ):
-        print(f"Input {name}: {verdict(overlaps[i], model.facts['names'], len(stored.T))}.")
+        cycle = "never settles, but swings between two states"
+        print(f"Input {name}: {cycle if cycling[i] else verdict(overlaps[i], names, size)}.")
         if len(images) <= MOST_PICTURES:
             print("", pictures([pixels[i], images[i]], ["input", "recalled"], shape), "", sep="\n")
     reached = sum(map(bool, matches))
     print(f"{reached} of {len(images)} reached a stored pattern, in {trace.backend} code.")
+    if cycling.any():
+        print(f"{cycling.sum():g} ended in a two-cycle. Without --synchronous, all would settle.")
+    if options.plot:
+        plot(model, {"input": pixels}, probes.names, options)
+    return coded(pixels, coding)
+
+
+def plot(model: Model, bands: dict[str, cbd.Array], names: list[str], options: Namespace) -> None:
+    """Some named bands of patterns, and what the last of them recalls."""
+    from cbd.models.scripts.plots import plot_recall
+
+    bands = {name: patterns[:MOST_PLOTTED] for name, patterns in bands.items()}
+    *_, probes = bands.values()
+    bands["recalled"] = recall(model, probes, options)[1]
+    # The energy on the way is a signal inside Hopfield's loop, so that is run by itself.
+    energies = [
+        cbd.simulate(loop.body, loop.limit, inputs={"p": probe}, stop=loop.until)["energy"]
+        for loop in (node.block for node in model.diagram.nodes)
+        if isinstance(loop, cbd.blocks.Loop)
+        for probe in probes
+    ]
+    plot_recall(options.plot, bands, names[:MOST_PLOTTED], model.facts["shape"], energies)
 
 
 def verdict(overlaps: cbd.Array, names: list[str], size: int) -> str:

@@ -1,18 +1,69 @@
-"""The options that both scripts take."""
+"""The options that both scripts take, and the forms of their values."""
 
 import re
-from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction
+from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
+from ast import literal_eval
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from cbd import DataError
 
 
 def add_common(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("--draw", metavar="FILE", help="write the diagram that ran, as .svg, .png, .pdf or .dot")
+    add("--target", metavar="COLUMNS", help="the columns that hold the answer, such as 5 or kind")
     add("--ignore", metavar="COLUMNS", help="columns to leave out, such as id,3,64-70")
     add("--header", action=BooleanOptionalAction, help="whether the first row names the columns")
+    add("--skip-missing", action="store_const", const=True, help="skip rows with missing values")
+    add("--plot", type=ending("png", "svg", "pdf"), metavar="FILE", help="plot the results")
+    add(
+        "--draw",
+        type=ending("svg", "png", "pdf", "dot", "gv"),
+        metavar="FILE",
+        help="draw the diagram that ran",
+    )
     add("--backend", choices=["native", "python", "auto"], default="native", help="default: native")
+
+
+def refuse(options: Namespace, names: Iterable[str], network: str) -> None:
+    """An option that would have no effect is a mistake."""
+    for name in names:
+        if getattr(options, name, None) is not None:
+            raise DataError(f"--{name.replace('_', '-')} does not apply to {network}.")
+
+
+def ending(*suffixes: str) -> Callable[[str], str]:
+    def file(name: str) -> str:
+        if Path(name).suffix.lower()[1:] not in suffixes:
+            raise ArgumentTypeError(f"end the name {name!r} in .{' or .'.join(suffixes)}")
+        return name
+
+    return file
 
 
 def grid(text: str) -> tuple[int, int]:
     if match := re.fullmatch(r"([1-9]\d*)[xX,]([1-9]\d*)", text):
         return int(match[1]), int(match[2])
     raise ArgumentTypeError(f"expected rows x columns, such as 9x7, not {text!r}")
+
+
+def sizes(text: str) -> tuple[int, ...]:
+    if re.fullmatch(r"[1-9]\d*(, *[1-9]\d*)*", text):
+        return tuple(map(int, text.split(",")))
+    raise ArgumentTypeError(f"expected the size of each layer, such as 32 or 16,8, not {text!r}")
+
+
+def seed(text: str) -> int:
+    if re.fullmatch(r"\d{1,10}", text) and int(text) < 2**32:
+        return int(text)
+    raise ArgumentTypeError(f"expected a whole number from 0 to {2**32 - 1}, not {text!r}")
+
+
+def setting(text: str) -> tuple[str, object]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise ArgumentTypeError(f"expected NAME=VALUE, such as activation=tanh, not {text!r}")
+    try:
+        return name, literal_eval(value)
+    except (SyntaxError, ValueError):
+        return name, value  # a bare word

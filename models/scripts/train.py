@@ -1,25 +1,28 @@
-"""Train a network. With no arguments, show Kunzle's training."""
+"""Train a network. With no DATA it learns its classic example."""
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 
 from cbd.console import check_outputs, execute
 from cbd.formats.model import save_model
-from cbd.formats.patterns import read_patterns
-from cbd.models import kunzle
-from cbd.models.autoassociator import RULES
-from cbd.models.scripts import demo, memories
-from cbd.models.scripts.options import add_common, grid
+from cbd.models.scripts import demo, memories, tabular
+from cbd.models.scripts.networks import ESTIMATORS, MEMORIES, SETTINGS
+from cbd.models.scripts.options import add_common, grid, refuse, seed, setting, sizes
+
+FOR_TABLES = ["target", "skip_missing", "task", "no_scale", "set"]
+FOR_TABLES += [name for name in SETTINGS if name not in ("rule", "shape")]
 
 
 def train(options: Namespace) -> None:
-    check_outputs([options.output, options.draw], options.data)
-    if options.data:
-        model = memories.train(memories.read(options), options)
-    elif options.output or options.rule:
-        model = memories.train(read_patterns([str(kunzle.P1), str(kunzle.P2)]), options)
-    else:
+    network = options.network
+    check_outputs([options.output, options.draw, options.plot], options.data)
+    refuse(options, FOR_TABLES if network in MEMORIES else [], network)
+    refuse(options, [] if network == "hopfield" else ["synchronous", "hold_input"], network)
+    refuse(options, [] if options.data else ["ignore", "header"], "the classic example")
+    asked = options.data, options.output, options.rule, options.shape, options.plot
+    if network == "autoassociator" and not any(asked):
         return demo.show_training(options)
+    model = (memories if network in MEMORIES else tabular).train(options)
     if options.output:
         save_model(model, options.output)
         print(f"Saved {options.output}.")
@@ -28,12 +31,25 @@ def train(options: Namespace) -> None:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    parser = ArgumentParser(description=__doc__)
-    add = parser.add_argument
-    add("network", nargs="?", choices=["autoassociator"], default="autoassociator")
-    add("data", nargs="*", help="tables, letters typed as # and ., images, or a folder of images")
+    parser = ArgumentParser(description=__doc__, usage="%(prog)s NETWORK [DATA] -o MODEL [options]")
+    add, names = parser.add_argument, [*MEMORIES, *ESTIMATORS]
+    listed = ", ".join(names)
+    add("network", nargs="?", choices=names, default=names[0], metavar="NETWORK", help=listed)
+    add("data", nargs="*", metavar="DATA", help="a table; for a memory, also letters or images")
     add("-o", "--output", metavar="MODEL", help="the model file to write")
-    add("--rule", choices=RULES, help="default: hebb if every pattern then recalls itself")
-    add("--shape", type=grid, metavar="ROWSxCOLUMNS", help="of a pattern's picture")
     add_common(parser)
+    add("--task", choices=["classification", "regression", "patterns"], help="default: by target")
+    add("--no-scale", action="store_const", const=True, help="use the values as they are")
+    add("--seed", type=seed, default=0, metavar="N", help="for all random choices; default: 0")
+
+    add = parser.add_argument_group("settings, for the networks that have them").add_argument
+    add("--epochs", type=int, metavar="N", help="passes over the data; default: by its size")
+    add("--rate", type=float, metavar="X", help="the learning rate")
+    add("--hidden", type=sizes, metavar="N,N", help="mlp: the hidden layers' sizes")
+    add("--units", type=int, metavar="N", help="competitive, rbf: units; lvq: units for each class")
+    add("--shape", type=grid, metavar="ROWSxCOLUMNS", help="of a map, or of a pattern's picture")
+    add("--rule", help="memories: hebb, pseudoinverse; som: online, batch; rbf: solve, lms")
+    add("--synchronous", action="store_const", const=True, help="hopfield: move all units at once")
+    add("--hold-input", action="store_const", const=True, help="hopfield: keep the probe on")
+    add("--set", type=setting, action="append", metavar="NAME=VALUE", help="any other setting")
     return execute(parser, train, argv)

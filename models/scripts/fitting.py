@@ -1,0 +1,75 @@
+"""Fitting an estimator to raw values, and putting its recall diagram between scaling blocks."""
+
+from argparse import Namespace
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_classifier
+from sklearn.metrics import pairwise_distances_argmin
+from sklearn.model_selection import GridSearchCV, KFold
+
+import cbd
+from cbd import Array, Signal
+from cbd.formats.model import Model
+from cbd.models.scripts import scaling
+from cbd.models.scripts.columns import Facts
+from cbd.models.scripts.settings import decays_to_try, in_options
+
+
+def fit(estimator: Any, facts: Facts, x: Array, t: Array, options: Namespace) -> Model:
+    """`t` has a column for each target, or one of class numbers."""
+    network, scaled = options.network, not options.no_scale
+    task, measure = facts["task"], scaling.standard if scaled else scaling.unchanged
+    inward = (scaling.activity if scaled and network == "outstar" else measure)(x)
+    if task == "clustering":
+        lesson = None
+    elif task == "classification":
+        numbers = t[:, 0].astype(int)  # an associator learns a class as a pattern with one unit on
+        lesson = numbers if is_classifier(estimator) else np.eye(len(facts["classes"]))[numbers]
+    else:
+        outward = (scaling.standard if task == "patterns" else measure)(t)
+        lesson = outward.of(t) if t.shape[1] > 1 else outward.of(t)[:, 0]
+    decays = decays_to_try(estimator, task, len(x), options)
+    try:
+        if decays:
+            folds = KFold(3, shuffle=True, random_state=options.seed)
+            search = GridSearchCV(estimator, decays, cv=folds, refit=False, error_score="raise")
+            estimator.set_params(**search.fit(inward.of(x), lesson).best_params_)
+        recall = estimator.fit(inward.of(x), lesson).recall_diagram_
+    except (TypeError, ValueError, cbd.SimulationError) as error:
+        raise cbd.DataError(in_options(str(error))) from None
+
+    d = cbd.Diagram(recall.name)
+    [port] = recall.inputs
+    d.add("network", recall, inward.blocks(d.input(port, x.shape[1])))
+    outputs: dict[str, Signal] = {name: d[f"network.{name}"] for name in recall.outputs}
+    arrays = {"low": x.min(0), "high": x.max(0)}
+    if task == "clustering":
+        winner, weights = outputs["winner"], estimator.weights_
+        outputs["prototype"] = inward.inverse_blocks(d["network/W"][winner])
+        arrays["prototypes"] = weights * inward.spread + inward.centre
+        if facts["classes"]:
+            labels = unit_labels(estimator, inward.of(x), t[:, 0])
+            outputs["label"] = d.constant(labels, "labels")[winner]
+    elif task == "classification":
+        if "winner" not in outputs:
+            outputs["winner"] = outputs["net" if "net" in outputs else "y"].argmax()
+    else:
+        y = outputs["recalled" if "recalled" in outputs else "y"]
+        if task == "patterns":
+            y = 2 * outputs.get("on", y >= 0) - 1
+        outputs = {"y": outward.inverse_blocks(y)}
+    for name, signal in outputs.items():
+        d.output(name, signal)
+
+    facts = facts | {"scaling": inward.words, "tuned": {n: getattr(estimator, n) for n in decays}}
+    if network == "som":
+        facts["topology"], arrays["heights"] = estimator.topology, estimator.u_matrix()
+    return Model(network, d, facts, arrays)
+
+
+def unit_labels(estimator: Any, x: Array, numbers: Array) -> Array:
+    """Each unit's commonest class. One that won no sample takes the nearest sample's."""
+    labels = estimator.labels(x, numbers).astype(float)
+    nearest = pairwise_distances_argmin(estimator.weights_, x, metric=estimator.metric)
+    return np.asarray(np.where(np.isnan(labels), numbers[nearest], labels))

@@ -1,0 +1,90 @@
+"""What target columns ask of a network: classes, values, or patterns of on and off."""
+
+from math import isfinite
+
+import numpy as np
+
+from cbd import Array, DataError
+from cbd.formats.dialect import to_number
+from cbd.formats.tables import Table
+from cbd.models.parts import coding_of
+from cbd.models.scripts.columns import listed
+from cbd.models.scripts.networks import ESTIMATORS
+
+FEW = 30  # more different values than this are seldom classes
+
+
+def task_of(table: Table, columns: list[int], network: str, forced: str | None) -> str:
+    tasks = ESTIMATORS[network]
+    if forced and forced not in tasks:
+        raise DataError(f"--task {forced} does not apply to {network}.")
+    if "clustering" in tasks:
+        return "clustering"
+    task = forced or guess(table, columns, "regression" in tasks)
+    if task not in tasks:
+        raise DataError(
+            f"{network} learns classes, but the target ({listed(table, columns)}) does not look "
+            "like classes. Choose it with --target, use adaline, mlp or rbf, or insist with "
+            "--task classification."
+        )
+    if task == "patterns" and coding_of(table.numbers(columns)) == "linear":
+        raise DataError("--task patterns needs targets that are all 0/1 or all -1/+1.")
+    return task
+
+
+def guess(table: Table, columns: list[int], can_regress: bool) -> str:
+    if len(columns) > 1:
+        values = table.numbers(columns)
+        if coding_of(values) == "linear":
+            return "regression"
+        return "classification" if ((values == 1).sum(1) == 1).all() else "patterns"
+    if table.is_text(columns[0]):
+        return "classification"
+    table.labels(columns[0])  # a missing value has a better remedy than the one below
+    try:
+        distinct = np.unique(table.numbers(columns))
+    except DataError as error:
+        raise DataError(f"{error} If it names a class, give --task classification.") from None
+    most = min(FEW, len(table) / 3) if can_regress else max(FEW, len(table) / 10)
+    few = len(distinct) <= 2 or (len(distinct) <= most and (distinct % 1 == 0).all())
+    return "classification" if few else "regression"
+
+
+def identity(label: str) -> tuple[float, str]:
+    """What a label stands for, in sorting order: 1 and 1.0 are one class, and 2 is before 10."""
+    number = to_number(label, decimal_comma="," in label)
+    return (number, "") if isfinite(number) else (np.inf, label)
+
+
+def labels_of(table: Table, columns: list[int], names: list[str]) -> list[str]:
+    """Each row's class as it was typed. Among several columns, it is the name of the one on."""
+    if len(columns) == 1:
+        return table.labels(columns[0])
+    on = table.numbers(columns) == 1
+    if (wrong := on.sum(1) != 1).any():
+        raise DataError(
+            f"{table.locate(int(wrong.argmax()), columns[0])}: for several target columns to be "
+            "classes, exactly one of them must be 1 in each row."
+        )
+    return [names[i] for i in on.argmax(1)]
+
+
+def classes_of(table: Table, columns: list[int]) -> list[str]:
+    labels = dict.fromkeys(labels_of(table, columns, [table.title(c) for c in columns]))
+    if len(columns) > 1:
+        return [title for title in dict.fromkeys(map(table.title, columns)) if title in labels]
+    spellings: dict[tuple[float, str], str] = {}
+    for label in labels:
+        if (first := spellings.setdefault(identity(label), label)) != label:
+            table.notes.append(f"{table.path}: took {first} and {label} for one class.")
+    return [spellings[key] for key in sorted(spellings)]
+
+
+def encoded(table: Table, columns: list[int], names: list[str], classes: list[str]) -> Array:
+    """A row for each of the table's: values, or a class's number, which is -1 for a new one."""
+    if not classes:
+        return table.numbers(columns)
+    known = {identity(label): number for number, label in enumerate(classes)}
+    labels = labels_of(table, columns, names)
+    numbers = {label: known.get(identity(label), -1) for label in set(labels)}
+    return np.array([[numbers[label]] for label in labels], dtype=float)
