@@ -11,6 +11,7 @@ from cbd.errors import DataError, DiagramError, SimulationError
 from cbd.functions import *  # noqa: F403
 from cbd.linearisation import linearise
 from cbd.rewrite import rewritten
+from cbd.rewrite.expansion import expand
 from cbd.scheduling import Schedule, schedule
 from cbd.signals import Signal
 from cbd.simulation import Simulation, simulate
@@ -20,8 +21,8 @@ from cbd.trace import Trace
 
 __all__ = [
     "DataError", "Diagram", "DiagramError", "Schedule", "Signal", "Simulation", "SimulationError",
-    "Sweep", "Trace", "block", "course", "draw", "function", "gradient", "linearise", "loop",
-    "rewritten", "schedule", "simulate", "sweep",
+    "Sweep", "Trace", "block", "course", "draw", "expand", "function", "gradient", "linearise",
+    "loop", "rewritten", "schedule", "simulate", "sweep",
 ]  # fmt: skip
 __all__ += blocks.__all__
 __all__ += functions.__all__

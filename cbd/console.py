@@ -15,9 +15,9 @@ def execute(
     parser: ArgumentParser, action: Callable[[Namespace], None], argv: Sequence[str] | None
 ) -> int:
     """Parse the arguments, act on them, and return the exit status."""
-    # A blank keeps argparse from taking the pattern -1,1,1 for an option.
+    # A blank keeps argparse from taking the row -1,1,1 for an option.
     given = sys.argv[1:] if argv is None else argv
-    words = [" " + word if re.fullmatch(r"-1[-+\d.,;/? ]*", word) else word for word in given]
+    words = [" " + word if re.fullmatch(r"-[\d.].*", word) else word for word in given]
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

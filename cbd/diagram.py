@@ -46,6 +46,12 @@ class Diagram(Graph):
     def __repr__(self) -> str:
         return f'<Diagram "{self.name}": {len(self.nodes)} blocks>'
 
+    def _repr_svg_(self) -> str:
+        """For notebooks."""
+        from cbd.drawing import to_svg
+
+        return to_svg(self)
+
     def input(self, name: str, shape: int | Sequence[int] = ()) -> Signal:
         return self.put(blocks.Input(as_shape(shape)), name=name)
 

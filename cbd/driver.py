@@ -18,12 +18,11 @@ from cbd.clock import Stretch, tick_times
 from cbd.diagnosis import explain
 from cbd.diagram import Diagram
 from cbd.errors import SimulationError
-from cbd.events import Happening, Watchdog
 from cbd.feeds import Feeds
 from cbd.program import program_for
 from cbd.progress import Progress
 from cbd.rewrite import Request
-from cbd.trace import Trace
+from cbd.trace import Happening, Trace
 
 CHUNK_SECONDS = 0.03  # native code cannot hear Ctrl-C, so it returns this often
 CHUNK_NUMBERS = 1 << 18  # of noise and time, drawn ahead
@@ -57,7 +56,6 @@ class Driver:
         self.table = np.empty((0, self.program.row.size))
         self.off_tick: dict[int, float] = {}  # the times of the rows that are no ticks
         self.events: list[Happening] = []
-        self.watchdog = Watchdog()
         self.stopped = False
         self.forgetful = False  # then only the last row is kept
         self.cancelled: Event | None = None  # how Ctrl-C reaches a thread
@@ -146,19 +144,13 @@ class Driver:
         """The solver has something to report, and may not have reached the step's time."""
         offsets = self.program.state.offsets
         report = {name: outcome.state.item(offsets[x]) for name, x in self.program.solver.items()}
-        now, arrived, before = report["time"], bool(report["arrived"]), self.time
+        now, arrived = report["time"], bool(report["arrived"])
         fired = [node for i, node in enumerate(self.program.events) if report[f"event {i}"]]
         self.stopped = bool(report["asked to stop"]) or any(node.block.ends for node in fired)  # type: ignore[attr-defined]
         self.events += [Happening(node.path, now) for node in fired]
         self.keep(outcome, stretch.short if arrived else now, arrived or self.stopped)
-        problems = [self.watchdog.fired(node, now) for node in fired]
         if report["too stiff"]:
             self.turn_stiff()
-        elif report["exhausted"]:
-            target = stretch.short or self.tick_time(self.at.ticks)
-            problems.append(self.watchdog.paused(before, now, target))
-        for problem in filter(None, problems):
-            raise SimulationError(problem, self.trace)
 
     def turn_stiff(self) -> None:
         """Go on with the stiff method. Its program has the same Delays, so the state fits it."""

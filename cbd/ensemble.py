@@ -6,9 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cbd.blocks import Array
-from cbd.events import Happening
 from cbd.graph import choices
-from cbd.trace import Trace
+from cbd.trace import Happening, Trace
 
 
 class Part(NamedTuple):

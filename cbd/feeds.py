@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from cbd.blocks import Array, Constant, Input, Noise, OnTick, Parameter, Span, Tick, Time
 from cbd.blocks.base import as_array
 from cbd.clock import Stretch, tick_times
+from cbd.elements import by_element
 from cbd.errors import DiagramError
 from cbd.graph import Node, choices
 from cbd.program import Program
@@ -47,7 +48,7 @@ class Feeds:
         self.set_parameters(parameters)
 
     def set_parameters(self, parameters: Mapping[str, ArrayLike]) -> None:
-        for name, value in parameters.items():
+        for name, value in by_element(parameters, self.program.parameters).items():
             node = self.lookup(name, self.program.parameters, "parameter")
             array = as_array(value, f'the parameter "{name}"')
             if array.shape != node.shape:
@@ -57,6 +58,7 @@ class Feeds:
     def set_inputs(self, inputs: Mapping[str, ArrayLike], origin: int) -> dict[str, int]:
         """Each input is one value to hold, or has a row a step. Returns the numbers of rows."""
         self.origin, lengths = origin, {}
+        inputs = by_element(inputs, self.program.named_inputs)
         for name, value in inputs.items():
             node = self.lookup(name, self.program.named_inputs, "input")
             array = self.values[node.path] = as_array(value, f'the input "{name}"')

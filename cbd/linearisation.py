@@ -7,6 +7,7 @@ import numpy as np
 
 from cbd.blocks import Array, Constant, Delay, Integrator, Piecewise, State, Tick, Time
 from cbd.diagram import Diagram
+from cbd.elements import element_names
 from cbd.errors import DiagramError
 from cbd.graph import Node
 from cbd.rewrite.cones import Cone, descendants
@@ -76,8 +77,4 @@ def linearise(
 
 
 def elements(nodes: dict[str, Node]) -> list[str]:
-    return [
-        f"{name}[{','.join(map(str, at))}]" if at else name
-        for name, node in nodes.items()
-        for at in np.ndindex(node.shape)
-    ]
+    return [each for name, node in nodes.items() for each in element_names(name, node.shape)]

@@ -9,7 +9,6 @@ from matplotlib.figure import Figure
 
 from cbd.blocks import Array
 from cbd.errors import DataError
-from cbd.events import Happening
 from cbd.formats.atomic import replacing
 
 MOST_LINES = 50  # of one signal
@@ -19,7 +18,7 @@ MOST_NAMED = 12  # lines in a legend
 def plot_trace(
     time: Array,
     signals: Mapping[str, Array],
-    events: Sequence[Happening],
+    events: Sequence[tuple[str, float]],
     path: str | os.PathLike[str] | None,
     ax: Any,
 ) -> Any:
@@ -41,8 +40,8 @@ def plot_trace(
                 line.set(color=lines[0].get_color(), alpha=0.5)
             handles.append(lines[0])
             labels.append(name + f" (first {MOST_LINES})" * (table.shape[1] > MOST_LINES))
-    for i, name in enumerate(dict.fromkeys(event.name for event in events)):
-        times = [event.time for event in events if event.name == name]
+    for i, name in enumerate(dict.fromkeys(name for name, _ in events)):
+        times = [when for which, when in events if which == name]
         style = {"colors": "0.5", "linewidths": 0.8, "linestyles": [":", "--", "-."][i % 3]}
         handles.append(ax.vlines(times, 0, 1, transform=ax.get_xaxis_transform(), **style))
         labels.append(name)

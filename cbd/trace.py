@@ -3,16 +3,24 @@
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from html import escape
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cbd.blocks import Array
-from cbd.events import Happening
+from cbd.elements import element_name, element_names, shape_among
 from cbd.graph import choices
 from cbd.program import Program
 
 SHOWN = 20  # rows
+
+
+class Happening(NamedTuple):
+    """An event in a trace."""
+
+    name: str
+    time: float
 
 
 class Trace(Mapping[str, Array]):
@@ -35,6 +43,9 @@ class Trace(Mapping[str, Array]):
 
     def __getitem__(self, name: str) -> Array:
         if name not in self._row.shapes:
+            if shape := shape_among(name, self._row.shapes):
+                columns = [self[element] for element in element_names(name, shape)]
+                return np.stack(columns, axis=1).reshape(self.steps, *shape)
             raise KeyError(f'"{name}" was not recorded; ask with record=.{choices(name, self)}')
         return self._row.view(self._rows, name)
 
@@ -66,7 +77,7 @@ class Trace(Mapping[str, Array]):
         table = {"time": self.time}
         for name, values in self.items():
             for at in np.ndindex(values.shape[1:]):
-                title = f"{name}[{','.join(map(str, at))}]" if at else name
+                title = element_name(name, at)
                 table[title + " (signal)" * (title in table)] = values[(slice(None), *at)]
         return table
 
@@ -89,17 +100,27 @@ class Trace(Mapping[str, Array]):
         signals = {name: self[name] for name in names or self}
         return plot_trace(self.time, signals, self.events, path, ax)
 
-    def __repr__(self) -> str:
+    def _cells(self) -> list[tuple[str, ...]]:
         """A table, without its middle if it is long."""
         shown = list(range(min(self.steps, SHOWN)))
         if self.steps > SHOWN:
             shown[SHOWN // 2 :] = range(self.steps - SHOWN // 2, self.steps)
         columns = [["step", *map(str, shown)], ["time", *(f"{t:.10g}" for t in self.time[shown])]]
         columns += [[name, *map(cell, values[shown])] for name, values in self.items()]
-        widths = [max(map(len, column)) for column in columns]
-        lines = ["  ".join(map(str.rjust, row, widths)) for row in zip(*columns, strict=True)]
+        rows = list(zip(*columns, strict=True))
         if self.steps > SHOWN:
-            lines.insert(SHOWN // 2 + 1, "...".rjust(widths[0]))
+            rows.insert(SHOWN // 2 + 1, ("...", *[""] * (len(columns) - 1)))
+        return rows
+
+    def _repr_html_(self) -> str:
+        head, *body = ([escape(text) for text in row] for row in self._cells())
+        rows = ["<th>" + "<th>".join(head), *("<td>" + "<td>".join(row) for row in body)]
+        return "<table><tr>" + "<tr>".join(rows) + "</table>"
+
+    def __repr__(self) -> str:
+        rows = self._cells()
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        lines = ["  ".join(map(str.rjust, row, widths)).rstrip() for row in rows]
         lines += [f"{name} at t = {time:.10g}" for name, time in self.events[:SHOWN]]
         if len(self.events) > SHOWN:
             lines.append(f"and {len(self.events) - SHOWN} more events")

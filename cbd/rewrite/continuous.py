@@ -21,6 +21,7 @@ from cbd.rewrite.cones import Cone, Vector, descendants, separate_start, unchang
 from cbd.rewrite.control import Reached, crossed, integrate, patience
 from cbd.rewrite.jacobian import is_opaque
 from cbd.rewrite.methods import FIXED_STEP, METHODS
+from cbd.rewrite.watchdogs import against_chatter, against_crawling
 from cbd.signals import Signal
 
 STOP = ""  # the output that ends a run; no user's output has this name
@@ -145,8 +146,10 @@ def controlled(
     asked = arrived & Signal(d, d.outputs.pop(STOP)) if STOP in d.outputs else d.constant(0)
     hold(asked, 0, "asked to stop")
     hold(arrived, 0, "arrived")
-    hold(reduce(or_, fired, reached.t >= end) == 0, 0, "exhausted")
-    d.outputs[STOP] = reduce(or_, fired, asked | ~arrived).node
+    verdict = against_crawling(~reduce(or_, fired, reached.t >= end), t, reached.t, target)
+    for event, happened in zip(resets, fired, strict=True):
+        verdict = verdict * against_chatter(event, happened, reached.t)
+    d.outputs[STOP] = (reduce(or_, fired, asked | ~arrived) * verdict).node
     return reached.x, reached.t, arrived, fired
 
 

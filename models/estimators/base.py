@@ -57,6 +57,12 @@ class Network(Settings, BaseEstimator):  # type: ignore[misc]
             self._recalls.append(self._recall())
         return self._recalls[0]
 
+    def _repr_mimebundle_(self, **options: Any) -> Any:
+        """In a notebook, a fitted network shows its diagram."""
+        if not self.__sklearn_is_fitted__():
+            return super()._repr_mimebundle_(**options)
+        return {"text/plain": repr(self), "image/svg+xml": self.recall_diagram_._repr_svg_()}
+
     def __sklearn_is_fitted__(self) -> bool:
         return "_state" in vars(self)
 

@@ -1,0 +1,92 @@
+"""Which neuron each element of each array belongs to."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cbd import blocks
+from cbd.graph import Group, Node
+
+Labels = NDArray[np.int64]  # a neuron's number for each element, or NOBODY
+NOBODY = -1
+MOVERS = blocks.Reshape | blocks.Transpose | blocks.Slice | blocks.Concatenate | blocks.Broadcast
+
+
+class Neuron(NamedTuple):
+    layer: Group
+    name: str
+
+
+def moved(node: Node, x: Sequence[NDArray[Any]]) -> NDArray[Any]:
+    """What one of the MOVERS does to arrays of anything."""
+    match node.block:
+        case blocks.Transpose(axes=axes):
+            return x[0].transpose(axes)
+        case blocks.Slice(axis=axis, positions=positions):
+            return x[0].take(positions, axis)
+        case blocks.Concatenate(axis=axis):
+            return np.concatenate(x, axis)
+        case blocks.Broadcast():
+            return np.broadcast_to(x[0], node.shape)
+    return x[0].reshape(node.shape)
+
+
+def agreed(labels: Labels, axis: int) -> Labels:
+    """The label that all elements along an axis share."""
+    low = labels.min(axis)
+    return np.where(low == labels.max(axis), low, NOBODY)
+
+
+def find_neurons(order: Sequence[Node]) -> tuple[list[Neuron], dict[Node, Labels]]:
+    """A row of a weight matrix is a neuron, or a column if the matrix multiplies from the right.
+
+    What is computed from one neuron alone belongs to it, and so does what serves only it.
+    """
+    neurons: dict[Neuron, int] = {}
+    labels: dict[Node, Labels] = {}
+    products = [node for node in order if isinstance(node.block, blocks.MatMul)]
+    left, right = ({node.inputs[side] for node in products} for side in (0, 1))
+    for node in order:
+        stored = isinstance(node.block, blocks.Given | blocks.State) and len(node.shape) == 2
+        if stored and (node.role == "weight" or node in left or node in right):
+            axis = int(node in right and node not in left)
+            units = [Neuron(node.group, f"neuron {i + 1}") for i in range(node.shape[axis])]
+            numbers = np.array([neurons.setdefault(unit, len(neurons)) for unit in units])
+            labels[node] = np.broadcast_to(np.expand_dims(numbers, 1 - axis), node.shape)
+        else:
+            nobody = np.full(node.shape, NOBODY)
+            ready = node.shape and not isinstance(node.block, blocks.State)
+            known = ready and all(x in labels for x in node.inputs)
+            labels[node] = inherited(node, [labels[x] for x in node.inputs]) if known else nobody
+
+    readers: dict[Node, list[Node]] = {node: [] for node in order}
+    for node in order:
+        for source in node.inputs:
+            readers[source].append(node)
+    for node in reversed(order):
+        if not node.shape or labels[node].max() != NOBODY:
+            continue
+        alike = [x for x in readers[node] if isinstance(x.block, blocks.Elementwise | blocks.State)]
+        alike += node.inputs[:1] if isinstance(node.block, blocks.State) else []
+        for other in alike:
+            if np.prod(other.shape) == np.prod(node.shape) and labels[other].max() != NOBODY:
+                labels[node] = labels[other].reshape(node.shape)
+    return list(neurons), labels
+
+
+def inherited(node: Node, x: Sequence[Labels]) -> Labels:
+    block, nobody = node.block, np.full(node.shape, NOBODY)
+    if isinstance(block, MOVERS):
+        return nobody if isinstance(block, blocks.Broadcast) else moved(node, x)
+    if isinstance(block, blocks.Reduce):
+        return agreed(x[0], block.axis)
+    if isinstance(block, blocks.MatMul):
+        rows = agreed(x[0], 1).reshape(-1, *[1] * (x[1].ndim - 1)) if x[0].ndim == 2 else nobody
+        x = [agreed(x[1], 0) if x[1].ndim == 2 else nobody, rows]
+    elif isinstance(block, blocks.AddAt):
+        x = x[:1]
+    elif not isinstance(block, blocks.Elementwise):
+        return nobody
+    return next((np.broadcast_to(each, node.shape) for each in x if each.max() != NOBODY), nobody)

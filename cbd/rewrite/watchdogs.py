@@ -1,0 +1,52 @@
+"""Guards against a run that cannot end. They are blocks, so exported code has them too."""
+
+from functools import partial
+from math import inf
+
+from cbd.blocks import Guard, Hold
+from cbd.functions import where
+from cbd.graph import Node
+from cbd.signals import Signal, apply
+
+CHATTER, MOST_CHATTER = 1e-9, 50  # a gap this small beside the time, this many times running
+ZENO = 1e-5  # gaps that have shrunk steadily to this share of the first are heading for a limit
+HOPELESS, MOST_HOPELESS = 1e-4, 30  # the share of the way gained between pauses, as often as this
+
+
+def against_chatter(event: Node, fired: Signal, now: Signal) -> Signal:
+    """1, or NaN once an event fires ever faster."""
+    d = now.diagram
+    last, last_gap, first_gap = d.put(Hold(-inf)), d.put(Hold(inf)), d.put(Hold(inf))
+    streak, chatter = d.put(Hold(0)), d.put(Hold(0))
+    gap = now - last
+    shrinking = (gap < 0.999 * last_gap) & (last_gap < inf)
+    last.next, last_gap.next = where(fired, now, last), where(fired, gap, last_gap)
+    first_gap.next = where(fired & ~shrinking, gap, first_gap)
+    streak.next = where(fired, shrinking * (streak + 1), streak)
+    chatter.next = where(fired, (gap <= CHATTER * now) * (chatter + 1), chatter)
+    endless = chatter.next > MOST_CHATTER
+    if len(event.inputs) > 1:  # only a reset can carry the state through its limit
+        endless = endless | (fired & (streak.next >= 3) & (gap < ZENO * first_gap))
+    return apply(Guard(partial(chatters, repr(event)), 1), ~endless, now)
+
+
+def chatters(event: str, now: float) -> str:
+    return (
+        f"{event} chatters: it fires ever faster near t = {now:.10g}, so the run cannot pass that "
+        "time. End the run before it, or give the model a state of rest."
+    )
+
+
+def against_crawling(exhausted: Signal, before: Signal, now: Signal, target: Signal) -> Signal:
+    """1, or NaN once the solver has used up its rounds many times for next to nothing."""
+    times = now.diagram.put(Hold(0))
+    times.next = (exhausted & (now - before < HOPELESS * (target - before))) * (times + 1)
+    return apply(Guard(crawls, 1), times.next <= MOST_HOPELESS, now)
+
+
+def crawls(now: float) -> str:
+    return (
+        f"the solver's steps became too small to get on from t = {now:.10g}. If the model is "
+        'stiff, use method="stiff". If a switch flips back and forth there, use a relay with '
+        "hysteresis, or a fixed-step method."
+    )
