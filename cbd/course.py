@@ -8,15 +8,15 @@ from collections.abc import Callable
 from functools import reduce
 from typing import Any, NamedTuple
 
-import numpy as np
-
+from cbd import compose, standard
 from cbd import functions as f
-from cbd.blocks import Adder, Delay, Integrator, Math, Product
+from cbd.blocks import Adder, Delay, Integrator, Math, Product, Sample
+from cbd.blocks.base import as_array
 from cbd.diagram import Diagram
 from cbd.errors import DiagramError
 from cbd.graph import choices
 from cbd.signals import Signal, apply
-from cbd.standard import derivator, multiplexer, sequence
+from cbd.standard import derivator, multiplexer
 
 MOST_INPUTS = 1000
 
@@ -51,13 +51,29 @@ def generic(d: Diagram, u: Signal, block_operator: Any) -> Any:
     return GENERIC[block_operator](u)
 
 
+def repeated(d: Diagram, sequence: Any) -> Signal:
+    return standard.sequence(d, as_array(sequence, "a sequence").ravel())
+
+
+@compose.block
+def running_sum(u: Signal, initial: Signal, step: Signal) -> Signal:
+    """y[0] = initial, y[k + 1] = y[k] + step[k] u[k]"""
+    y = u.diagram.delay("y", initial)
+    y.next = y + step * u
+    return y
+
+
+@compose.block
+def difference(u: Signal, initial: Signal, step: Signal) -> Signal:
+    """y[0] = initial, y[k] = (u[k] - u[k - 1]) / step[k]"""
+    return f.where(u.diagram.tick == 0, initial, (u - f.delay(u)) / step).through(Sample())
+
+
 KINDS = {
     "Constant": Kind("", lambda d, value: d.signal_of(value), {"value": 0}),
     "Time": Kind("", lambda d: d.time),
     "DeltaT": Kind("", lambda d: d.dt),
-    "Sequence": Kind(
-        "", lambda d, **given: sequence(d, np.ravel(given["sequence"])), {"sequence": [0]}
-    ),
+    "Sequence": Kind("", repeated, {"sequence": [0]}),
     "Adder": Kind("IN*", lambda d, *u: apply(Adder(len(u)), *u)),
     "Product": Kind("IN*", lambda d, *u: apply(Product(len(u)), *u)),
     "Min": Kind("IN*", lambda d, *u: reduce(f.minimum, u)),
@@ -84,23 +100,36 @@ KINDS = {
     "Integrator": Kind("IN1 IC", lambda d, u, initial: apply(Integrator(), u, initial)),
     "Derivator": Kind("IN1 IC", lambda d, u, initial: derivator(u, initial)),
 }
+# Up to 2021, these two took their step from a third port.
+WITH_DELTA_T = {
+    "Integrator": Kind("IN1 IC delta_t", lambda d, *u: running_sum(*u)),
+    "Derivator": Kind("IN1 IC delta_t", lambda d, *u: difference(*u)),
+}
 
 
-def ports_of(kind: str, count: Any = 2) -> list[str]:
-    if count not in range(1, MOST_INPUTS + 1):
+def ports_of(ports: str, count: Any) -> list[str]:
+    if isinstance(count, Signal) or count not in range(1, MOST_INPUTS + 1):
         raise DiagramError(f"numberOfInputs is from 1 to {MOST_INPUTS}, not {count!r}.")
     many = " ".join(f"IN{i + 1}" for i in range(int(count)))
-    return KINDS[kind].ports.replace("IN*", many).split()
+    return ports.replace("IN*", many).split()
 
 
-def block(kind: str, numberOfInputs: int = 2, **settings: Any) -> Diagram:
-    """One of the course's blocks, as a diagram to `add` or to call."""
+def block(kind: str, /, numberOfInputs: int = 2, delta_t: bool = False, **settings: Any) -> Diagram:
+    """One of the course's blocks, as a diagram to `add` or to call.
+
+    A setting that is a signal becomes a further input, of the setting's name.
+    """
     kind = kind.removesuffix("Block")
     if kind not in KINDS:
         raise DiagramError(f'the course has no block "{kind}".{choices(kind, KINDS)}')
-    build, defaults = KINDS[kind][1:]
-    for name in settings.keys() - defaults.keys():
-        raise DiagramError(f'{kind} has no setting "{name}".{choices(name, defaults)}')
+    if delta_t and kind not in WITH_DELTA_T:
+        raise DiagramError(f"{kind} has no port delta_t.")
+    ports, build, defaults = (WITH_DELTA_T if delta_t else KINDS)[kind]
     d = Diagram(kind)
-    d.output("OUT1", build(d, *map(d.input, ports_of(kind, numberOfInputs)), **defaults | settings))
+    inputs = [d.input(port) for port in ports_of(ports, numberOfInputs)]
+    for name, value in settings.items():
+        if name not in defaults:
+            raise DiagramError(f'{kind} has no setting "{name}".{choices(name, defaults)}')
+        settings[name] = d.input(name) if isinstance(value, Signal) else value
+    d.output("OUT1", build(d, *inputs, **defaults | settings))
     return d

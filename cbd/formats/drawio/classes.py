@@ -1,0 +1,150 @@
+"""What the cells of a drawing stand for: classes, with their parts, ports and wires."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from cbd.errors import DataError
+from cbd.formats.drawio.pages import Cell, read_pages
+
+DEEPEST = 32  # shapes within shapes, and classes within classes
+INPUTS, OUTPUTS = ("InputPort", "InputPortBlock"), ("OutputPort", "OutputPortBlock")
+COSMETIC = {
+    "block_name", "class_name", "docstring", "id", "label", "link", "linkTarget", "placeholders",
+    "symbol", "tags", "tooltip",
+}  # fmt: skip
+
+
+@dataclass(eq=False)
+class Shape:
+    """What a class and a block both have. Ports of one name are one, so they are kept as keys."""
+
+    kind: str
+    settings: dict[str, str]
+    line: int
+    inputs: dict[str, None] = field(default_factory=dict, init=False)
+    outputs: dict[str, None] = field(default_factory=dict, init=False)
+
+
+@dataclass(eq=False)
+class Part(Shape):
+    """A block in a class."""
+
+    name: str
+    place: str
+
+    def __str__(self) -> str:
+        return f'{self.kind} "{self.name}"' if self.name else f"the {self.kind} at {self.place}"
+
+
+class Port(NamedTuple):
+    part: Part | None  # None for a port of the class itself
+    name: str
+    drives: bool  # as a part's output and the class's own input do
+
+    def __str__(self) -> str:
+        if self.part:
+            return f'{"output" if self.drives else "input"} "{self.name}" of {self.part}'
+        return f'the class\'s {"input" if self.drives else "output"} "{self.name}"'
+
+
+@dataclass(eq=False)
+class Class(Shape):
+    """A frame with its contents, or else all that lies on a page outside its frames."""
+
+    file: Path
+    page: str
+    parts: list[Part] = field(default_factory=list)
+    wires: dict[Port, dict[Port, None]] = field(default_factory=dict)  # each port's drivers
+    faults: list[str] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        return f'{self.file.name}, page "{self.page}", class "{self.kind}"'
+
+
+def read_classes(path: Path) -> list[Class]:
+    pages = [Page(path, tidy(name), cells) for name, cells in read_pages(path)]
+    framed = [frame for page in pages for frame in page.frames.values()]
+    # Beside frames, students keep spare blocks to copy from. Only wires make those a diagram.
+    loose = [p.loose for p in pages if p.loose.wires or (p.loose.parts and not framed)]
+    if len(loose) == 1 and not framed:
+        loose[0].kind = path.name.split(".")[0]
+    return framed + loose
+
+
+class Page:
+    def __init__(self, file: Path, name: str, cells: dict[str, Cell]) -> None:
+        self.cells, self.loose = cells, Class(name, {}, 1, file, name)
+        self.frames: dict[Cell | None, Class] = {}
+        self.parts: dict[Cell | None, Part] = {}
+        ports = [cell for cell in cells.values() if kind_of(cell) in INPUTS + OUTPUTS]
+        for cell in cells.values():
+            if (kind := kind_of(cell)) and kind not in INPUTS + OUTPUTS:
+                settings = {key: text for key, text in cell.data.items() if key not in COSMETIC}
+                if cell.folds:
+                    self.frames[cell] = Class(kind, settings, cell.line, file, name)
+                else:
+                    title = tidy(cell.data.get("block_name", ""))
+                    self.parts[cell] = Part(kind, settings, cell.line, title, cell.place)
+        for drawn, part in self.parts.items():
+            self.home(drawn).parts.append(part)
+        self.ports: dict[Cell | None, Port] = {cell: self.port(cell) for cell in ports}
+        for cell in cells.values():
+            if "edge" in cell.links:
+                self.arrow(*(cells.get(cell.links.get(end, "")) for end in ("source", "target")))
+
+    def around(self, cell: Cell | None) -> list[Cell]:
+        """The shapes that hold this one, from the inside out."""
+        found: list[Cell] = []
+        while cell and (cell := self.cells.get(cell.links.get("parent", ""))):
+            found.append(cell)
+            if len(found) > DEEPEST:
+                raise DataError(f"{self.loose.file}: shapes are nested over {DEEPEST} deep.")
+        return found
+
+    def home(self, cell: Cell | None) -> Class:
+        return next((self.frames[x] for x in self.around(cell) if x in self.frames), self.loose)
+
+    def port(self, cell: Cell) -> Port:
+        around = self.around(cell)
+        owner = next((x for x in around if x in self.parts or x in self.frames), None)
+        part, name = self.parts.get(owner), tidy(cell.data.get("name", ""))
+        is_input = kind_of(cell) in INPUTS
+        # Ports on the frame itself, not among its contents, only adorn it when it is folded.
+        if part or not owner or owner is not around[0]:
+            shape = part or self.home(cell)
+            (shape.inputs if is_input else shape.outputs)[name] = None
+        return Port(part, name, drives=is_input == (part is None))
+
+    def arrow(self, start: Cell | None, end: Cell | None) -> None:
+        """One that touches no port is a remark."""
+        source, target = self.ports.get(start), self.ports.get(end)
+        home, other = self.home(start), self.home(end)
+        if source and target:
+            arrow = f"the arrow from {source} to {target}"
+            if home is not other:
+                for side in (home, other):
+                    side.faults.append(f"{arrow} crosses the frame. Drag both ends inside it.")
+            elif not source.drives or target.drives:
+                home.faults.append(f"{arrow} must start at a port that gives a signal and end at "
+                                   "one that takes it.")  # fmt: skip
+            else:
+                home.wires.setdefault(target, {})[source] = None
+                if not source.part:
+                    home.inputs[source.name] = None
+                if not target.part:
+                    home.outputs[target.name] = None
+        elif source:
+            home.faults.append(f"the arrow from {source} ends at no port.")
+        elif target:
+            other.faults.append(f"the arrow to {target} starts at no port.")
+
+
+def kind_of(cell: Cell) -> str:
+    return tidy(cell.data.get("class_name", ""))
+
+
+def tidy(name: str) -> str:
+    return " ".join(name.split())

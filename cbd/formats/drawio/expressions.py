@@ -1,0 +1,74 @@
+"""A block's settings, which are written as Python but are read only as arithmetic."""
+
+import ast
+import math
+import operator
+import warnings
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from cbd.diagram import Diagram
+from cbd.errors import DataError
+from cbd.signals import Signal
+
+LONGEST = 1000  # characters
+CONSTANTS = {"pi": math.pi, "e": math.e, "inf": math.inf}
+OPERATORS: dict[type, Callable[..., Any]] = {
+    ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Div: operator.truediv,
+    ast.FloorDiv: operator.floordiv, ast.Mod: operator.mod, ast.Pow: operator.pow,
+    ast.UAdd: operator.pos, ast.USub: operator.neg,
+}  # fmt: skip
+
+
+def evaluate(text: str, parameters: Mapping[str, Any], d: Diagram) -> Any:
+    """A float, a signal of `d` if it depends on the run, a list of floats, text or None."""
+
+    def value(node: ast.expr) -> Any:
+        match node:
+            case ast.Constant(int() | float() as literal):
+                return float(literal)  # so that no power can grow without bound
+            case ast.Constant(str() | None as literal):
+                return literal
+            case ast.Name(name) if name in parameters:
+                return parameters[name]
+            case ast.Name("DELTA_T"):
+                return d.dt
+            case ast.Attribute(ast.Name("math" | "np"), name) if name in CONSTANTS:
+                return CONSTANTS[name]
+            case ast.Name("pi"):
+                return math.pi
+            case ast.Name(name):
+                raise DataError(f'the class has no parameter "{name}" to use here')
+            case ast.UnaryOp(sign, operand) if type(sign) in OPERATORS:
+                return OPERATORS[type(sign)](number(operand))
+            case ast.BinOp(left, sign, right) if type(sign) in OPERATORS:
+                result = OPERATORS[type(sign)](number(left), number(right))
+                if isinstance(result, complex):
+                    raise ArithmeticError
+                return result
+            case ast.List(items) | ast.Tuple(items):
+                numbers = [number(item) for item in items]
+                if not numbers or any(isinstance(x, Signal) for x in numbers):
+                    raise DataError("a list holds one or more plain numbers")
+                return numbers
+        raise DataError("only arithmetic on numbers and parameters is allowed")
+
+    def number(node: ast.expr) -> Any:
+        if not isinstance(result := value(node), float | Signal):
+            raise DataError(f"{result!r:.40} is not a number")
+        return result
+
+    if len(text) > LONGEST:
+        raise DataError(f"it is longer than {LONGEST:,} characters")
+    try:
+        with warnings.catch_warnings(action="ignore"):  # Python's remarks on odd literals
+            tree = ast.parse(text.strip(), mode="eval")
+        if isinstance(tree.body, ast.Tuple) and not text.strip().startswith("("):
+            raise DataError("write a decimal with a point, and a list in brackets")
+        return value(tree.body)
+    except SyntaxError:
+        raise DataError("it is not an expression" if text.strip() else "it is blank") from None
+    except (RecursionError, MemoryError):
+        raise DataError("it is nested too deeply") from None
+    except ArithmeticError:
+        raise DataError("it has no finite, real value") from None
