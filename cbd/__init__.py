@@ -8,6 +8,7 @@ from cbd.diagram import Diagram
 from cbd.drawing import draw
 from cbd.ensemble import Sweep
 from cbd.errors import DataError, DiagramError, SimulationError
+from cbd.files import export, load, save
 from cbd.functions import *  # noqa: F403
 from cbd.linearisation import linearise
 from cbd.rewrite import rewritten
@@ -21,8 +22,8 @@ from cbd.trace import Trace
 
 __all__ = [
     "DataError", "Diagram", "DiagramError", "Schedule", "Signal", "Simulation", "SimulationError",
-    "Sweep", "Trace", "block", "course", "draw", "expand", "function", "gradient", "linearise",
-    "loop", "rewritten", "schedule", "simulate", "sweep",
+    "Sweep", "Trace", "block", "course", "draw", "expand", "export", "function", "gradient",
+    "linearise", "load", "loop", "rewritten", "save", "schedule", "simulate", "sweep",
 ]  # fmt: skip
 __all__ += blocks.__all__
 __all__ += functions.__all__

@@ -79,9 +79,12 @@ def loop(body: Diagram, *inputs: Value, limit: int, until: str | None = None) ->
 
     Returns the body's outputs at the last round, by name.
     """
-    repeat = blocks.Loop(body.copy(), limit, until)
+    return place_loop(diagram_of(*inputs), blocks.Loop(body.copy(), limit, until), inputs)
+
+
+def place_loop(diagram: Diagram, repeat: blocks.Loop, inputs: Sequence[Value]) -> dict[str, Signal]:
     require_loopable(repeat)
-    diagram = diagram_of(*inputs)
+    body = repeat.body
     with diagram.instance(body.name):
         rounds = diagram.put(repeat, *inputs)
         return {

@@ -146,7 +146,8 @@ class Driver:
         report = {name: outcome.state.item(offsets[x]) for name, x in self.program.solver.items()}
         now, arrived = report["time"], bool(report["arrived"])
         fired = [node for i, node in enumerate(self.program.events) if report[f"event {i}"]]
-        self.stopped = bool(report["asked to stop"]) or any(node.block.ends for node in fired)  # type: ignore[attr-defined]
+        ended = any(report[f"event {i}"] for i in self.program.ending_events)
+        self.stopped = ended or bool(report["asked to stop"])
         self.events += [Happening(node.path, now) for node in fired]
         self.keep(outcome, stretch.short if arrived else now, arrived or self.stopped)
         if report["too stiff"]:

@@ -57,6 +57,8 @@ class Feeds:
 
     def set_inputs(self, inputs: Mapping[str, ArrayLike], origin: int) -> dict[str, int]:
         """Each input is one value to hold, or has a row a step. Returns the numbers of rows."""
+        if not hasattr(inputs, "items"):
+            raise DiagramError('inputs are given by name, as in inputs={"u": [1, 2, 3]}.')
         self.origin, lengths = origin, {}
         inputs = by_element(inputs, self.program.named_inputs)
         for name, value in inputs.items():

@@ -55,7 +55,8 @@ def delay(x: Signal, initial: Value | None = None, period: float | None = None) 
 
 @block
 def clip(x: Value, low: Value, high: Value) -> Signal:
-    return minimum(maximum(diagram_of(x, low, high).signal_of(x), low), high)
+    """On a limit itself, the gradient is that of x."""
+    return minimum(high, maximum(low, diagram_of(x, low, high).signal_of(x)))
 
 
 @block

@@ -8,12 +8,14 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from difflib import get_close_matches
+from math import prod
 from pathlib import Path
 from typing import Any
 
 from cbd.blocks import Block, Input, Parameter, Shape, Wire
 from cbd.errors import DiagramError
 
+MOST_AXES, MOST_ELEMENTS = 16, 2**31
 MOST_PASSES = 1000
 GENERATED = re.compile(r"(.*/)?[A-Z][A-Za-z]+#\d+")
 
@@ -64,6 +66,15 @@ class Node:
     @property
     def path(self) -> str:
         return self.group.prefix + self.label
+
+    @property
+    def driver(self) -> Node:
+        """The block that its value comes from, through any ports and names."""
+        node, seen = self, set()
+        while type(node.block) is Wire and node.inputs[0] and node not in seen:
+            seen.add(node)
+            node = node.inputs[0]
+        return node
 
     def __repr__(self) -> str:
         file, line = self.origin
@@ -310,7 +321,10 @@ def shape_of(node: Node) -> Shape | None:
     if None in shapes:
         return node.block.declared(shapes)
     try:
-        return node.block.shape(shapes)
+        shape = node.block.shape(shapes)
+        if shape and (len(shape) > MOST_AXES or prod(shape) > MOST_ELEMENTS):
+            raise ValueError(f"a signal has at most {MOST_AXES} axes and {MOST_ELEMENTS:,} numbers")
+        return shape
     except ValueError as reason:
         if not shapes:
             raise DiagramError(f"{node}: {reason}") from None

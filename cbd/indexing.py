@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from cbd.blocks import Compare, Slice, Take
+from cbd.blocks import Compare, Reshape, Slice, Take, Transpose
 from cbd.errors import DiagramError
+from cbd.graph import Node
 
 
 def subscript(x: Any, key: Any) -> Any:
@@ -46,9 +47,15 @@ def spell_out(parts: tuple[Any, ...], x: Any) -> list[Any]:
 def position(part: Any, x: Any) -> Any:
     is_signal = isinstance(part, type(x))
     index = part if is_signal else np.asarray(part)
-    if index.ndim and isinstance(part.node.block, Compare) if is_signal else index.dtype == bool:
+    if index.ndim and is_mask(part.node) if is_signal else index.dtype == bool:
         raise DiagramError(f"a mask cannot index {x.node}: shapes are fixed. Use cbd.where.")
     return index
+
+
+def is_mask(node: Node) -> bool:
+    while isinstance((node := node.driver).block, Reshape | Slice | Take | Transpose):
+        node = node.inputs[0]
+    return isinstance(node.block, Compare)
 
 
 def require_in_range(index: Any, x: Any, axis: int) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cbd.blocks import Array, Constant, Delay, Integrator, Piecewise, State, Tick, Time
+from cbd.blocks import Array, Constant, Delay, Integrator, Math, Piecewise, State, Tick, Time
 from cbd.diagram import Diagram
 from cbd.elements import element_names
 from cbd.errors import DiagramError
@@ -52,6 +52,9 @@ def linearise(
             f'"{d.name}" has states that move at different rates, so it has no single A. '
             "Linearise its continuous part and its sampled parts one by one."
         )
+    for node in d.nodes:
+        if node.block == Math("fmod") and isinstance(node.inputs[0].block, Tick):
+            raise DiagramError(f"{node} counts ticks, so the diagram has no single A.")
     ports, names = list(d.inputs.values()), list(d.outputs)
     if not (states or ports) or not (states or names):
         raise DiagramError(f'"{d.name}" needs states, or inputs and outputs, to be linearised.')

@@ -92,13 +92,16 @@ class Program(Routine):
         self.timed = any(map(has_period, diagram.nodes))  # then it holds for this dt alone
         self.integrates = any(isinstance(node.block, Integrator) for node in diagram.nodes)
         self.events = [node for node in diagram.nodes if isinstance(node.block, Event)]
+        self.ending_events = [i for i, x in enumerate(self.events) if getattr(x.block, "ends", 0)]
         self.records = {name: node for name, node in outputs.items() if name != STOP}
         results = {STOP, *diagram.outputs}
         # What is recorded only on request may be NaN, as in a branch that is not selected.
         self.watched = [node for name, node in outputs.items() if name in results]
         self.watched_delays = [node for node in self.delays if not isinstance(node.block, Hold)]
+        own = [node for node in self.watched_delays if node.number < len(diagram.nodes)]
+        self.finals = {diagram.nodes[node.number].path: node for node in own}
         self.parameters, self.named_inputs = ready.parameters, ready.inputs
-        self.solver = {node.name: node for node in self.delays if node.group.name == SOLVER}
+        self.solver = {x.name: x for x in self.delays if x.name and x.group.name == SOLVER}
         self.sources = list(dict.fromkeys(self.handed_in()))
         self.state = Layout({node: node.shape for node in self.delays}, align=CACHE_LINE)
         self.row = Layout({name: node.shape for name, node in self.records.items()})

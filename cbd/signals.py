@@ -213,7 +213,11 @@ class Signal:
 
     @staticmethod
     def _reduction(operation: str) -> Callable[..., Signal]:
-        def reduce(x: Signal, axis: int | None = None, keepdims: bool = False) -> Signal:
+        def reduce(x: Signal, axis: Any = None, keepdims: bool = False) -> Signal:
+            if isinstance(axis, tuple) and not operation.startswith("arg"):
+                for each in sorted(map(x.axis, axis), reverse=True):
+                    x = reduce(x, each, keepdims)
+                return x
             if axis is None:
                 result = x.reshape(-1).through(blocks.Reduce(operation))
                 return result.reshape([1] * x.ndim) if keepdims else result

@@ -115,7 +115,7 @@ class Simulation:
     ) -> tuple[int, float | None]:
         """Take in a run's arguments. Returns its ticks, and the time of any short last step."""
         driver, short = self.driver, None
-        lengths = driver.feeds.set_inputs(inputs or {}, driver.at.ticks)
+        lengths = driver.feeds.set_inputs({} if inputs is None else inputs, driver.at.ticks)
         if until is not None:
             if steps is not None:
                 raise DiagramError("give steps= or until=, not both.")

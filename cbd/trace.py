@@ -35,7 +35,7 @@ class Trace(Mapping[str, Array]):
         events: Sequence[Happening],
         backend: str,
     ) -> None:
-        self._row, self._layout, self._delays = program.row, program.state, program.watched_delays
+        self._row, self._layout, self._delays = program.row, program.state, program.finals
         self._rows, self._state, self._times = rows, state, times
         self.steps = len(rows)
         self.events = list(events)
@@ -61,11 +61,11 @@ class Trace(Mapping[str, Array]):
 
     @cached_property
     def final(self) -> dict[str, Any]:
-        """Each named Delay after its last update, and each Integrator at the last sample."""
+        """Each Delay after its last update, and each Integrator at the last sample."""
         if self._state is None:
             return {}
         state, layout = self._state.copy(), self._layout
-        return {node.path: layout.view(state, node)[()] for node in self._delays if node.name}
+        return {path: layout.view(state, node)[()] for path, node in self._delays.items()}
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds the numbers, and none of the program."""

@@ -63,7 +63,7 @@ def kernel(block: blocks.Block, n: Nests, shape: Shape, x: Sequence[Tensor]) -> 
     def element(at: At) -> Value:
         if (key, at) not in n.p.known:
             value = formula(block, n, [t.broadcast(shape, at) for t in x])
-            n.p.known[key, at] = value
+            n.p.known[key, at] = n.p.hold(value)
         return n.p.known[key, at]
 
     reads: dict[Any, bool] = {}

@@ -7,7 +7,7 @@ from functools import reduce
 from itertools import count
 from math import inf
 
-from cbd.backends.printer import Address, Index, Printer, Value
+from cbd.backends.printer import C_NAMES, Address, Index, Printer, Value
 
 LONGEST_RUN = 500  # instructions; LLVM takes quadratic time within one basic block
 ARITHMETIC = {"+": "fadd", "-": "fsub", "*": "fmul", "/": "fdiv", "negate": "fneg"}
@@ -15,13 +15,11 @@ LOGIC = {"and": "and", "or": "or"}
 RELATIONS = {
     "<": "olt", "<=": "ole", "==": "oeq", "!=": "une", ">=": "oge", ">": "ogt", "unordered": "uno",
 }  # fmt: skip
-# Exact, or in the case of "fma" used only inside array reductions.
+# Exact, or for "fma" used only on arrays. Any other function is the C library's, as in Python.
 INTRINSICS = {
     "absolute": "fabs", "sqrt": "sqrt", "floor": "floor", "ceil": "ceil", "trunc": "trunc",
     "rint": "rint", "fma": "fmuladd",
 }  # fmt: skip
-# Any other function is the C library's, as in Python's `math`. These have another name there.
-C_NAMES = {"arcsin": "asin", "arccos": "acos", "arctan": "atan", "arctan2": "atan2", "power": "pow"}
 
 
 def type_of(value: Value, element: str | None = None) -> str:

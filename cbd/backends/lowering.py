@@ -63,6 +63,7 @@ class Lowering:
     ) -> None:
         lazy = fused(order, readers)
         for node in order:
+            self.p.naming(node)
             if starting and isinstance(node.block, Delay):
                 self.assign([(node, self.values[node.inputs[1]])])
             if node in self.sparse:

@@ -113,7 +113,7 @@ class Nests:
         """
         shape = jobs[0][1].shape
         for at in self.every(shape, flat=all(x.flat for _, x, _ in jobs)):
-            values = [x(*at) for _, x, _ in jobs]
+            values = [self.p.hold(x(*at)) for _, x, _ in jobs]
             for (address, _, watch), value in zip(jobs, values, strict=True):
                 self.p.store(address.plus(offset(shape, at)), value)
                 if watch:
@@ -127,7 +127,7 @@ class Nests:
     def keep(self, x: Tensor) -> Tensor:
         """`x`, computed now and not again."""
         if not x.shape:
-            return scalar(x())
+            return scalar(self.p.hold(x()))
         return x if x.address else self.copy(x)
 
     def combine(self, name: str, a: Value, b: Value) -> Value:

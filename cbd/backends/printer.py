@@ -6,6 +6,12 @@ from abc import ABC, abstractmethod
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
+# The functions of the Math block that have another name in C's library.
+C_NAMES = {
+    "absolute": "fabs", "arcsin": "asin", "arccos": "acos", "arctan": "atan", "arctan2": "atan2",
+    "power": "pow",
+}  # fmt: skip
+
 
 class Value(NamedTuple):
     """A number or a truth value, or a SIMD vector of several."""
@@ -54,6 +60,13 @@ class Printer(ABC):
     def __init__(self) -> None:
         #: Values already computed in this straight run of code. Every branch clears it.
         self.known: dict[Any, Value] = {}
+
+    def naming(self, node: Any) -> None:  # noqa: B027
+        """The block that is about to be printed."""
+
+    def hold(self, value: Value) -> Value:
+        """`value`, computed here and not again."""
+        return value
 
     @abstractmethod
     def number(self, value: float) -> Value: ...

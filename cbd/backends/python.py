@@ -2,7 +2,6 @@
 
 import builtins
 import keyword
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from traceback import walk_tb
@@ -13,32 +12,14 @@ import numpy as np
 
 from cbd.backends import runtime
 from cbd.backends.base import Outcome, guarded
-from cbd.blocks import Array, Constant, Delay, Function, Loop, Result, Source
+from cbd.backends.names import Names, wishes
+from cbd.blocks import Array, Constant, Delay, Function, Loop, Result, Source, Wire
 from cbd.blocks.base import Term
 from cbd.graph import Node
 from cbd.program import Program, Routine, is_literal
 
 RESERVED = {*keyword.kwlist, *dir(builtins), *dir(runtime)}
 RESERVED |= {"run", "count", "starting", "state", "sources", "records", "k", "stopped", "_"}
-
-
-class Names:
-    """Identifiers as close to the user's names as the language allows, each given out once."""
-
-    def __init__(self, reserved: Iterable[str]) -> None:
-        self.uses = dict.fromkeys(reserved, 1)
-
-    def new(self, wish: str) -> str:
-        stem = re.sub(r"[^A-Za-z0-9]+", "_", wish).strip("_")[-40:]
-        stem = name = stem if stem[:1].isalpha() else "s" + stem
-        while name in self.uses:
-            self.uses[stem] += 1
-            name = f"{stem}_{self.uses[stem]}"
-        self.uses[name] = 1
-        return name
-
-    def of(self, node: Node, suffix: str = "") -> str:
-        return self.new((node.path if node.name else node.label.lower()) + suffix)
 
 
 class Writer:
@@ -49,6 +30,7 @@ class Writer:
         self.names: Names = outer.names if outer else Names(RESERVED)
         self.handed: dict[Node, str] = outer.handed if outer else {}
         self.functions: dict[str, Any] = outer.functions if outer else {}
+        self.wishes: dict[Node, str] = outer.wishes if outer else wishes(routine.blocks())
         self.loops: dict[Node, Writer] = {}
         self.terms: dict[Node, Term] = {}
 
@@ -63,7 +45,7 @@ class Writer:
             return self.handed[node]
         if is_literal(node) and not node.name:
             return literal(node)
-        return self.names.of(node)
+        return self.names.new(self.wishes[node])
 
     def listed(self, nodes: Iterable[Node]) -> str:
         return "".join(self.term(node) + ", " for node in nodes).removesuffix(" ")
@@ -88,6 +70,9 @@ class Writer:
             body = self.loops[node.inputs[0]]
             return body.term(body.routine.outputs[block.output])
         inputs = [self.term(source) for source in node.inputs]
+        if type(block) is Wire and not node.name:
+            self.terms[node] = inputs[0]
+            return None
         if isinstance(block, Function):
             name = self.names.new(getattr(block.function, "__name__", "function"))
             self.functions[name] = guarded(node)
@@ -123,7 +108,9 @@ class Writer:
 
     def function(self, program: Program) -> str:
         for node in program.sources:
-            self.handed[node] = self.names.of(node, "" if node.block.steady else " rows")
+            self.handed[node] = self.names.new(
+                self.wishes[node] + " rows" * (not node.block.steady)
+            )
         records = [self.names.new(name + " trace") for name in program.records]
         state = f"[{self.listed(program.delays)}]"
         setup = [

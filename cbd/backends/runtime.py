@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-__all__ = ["inf", "nan", "np", "operator", "reduce"]
+__all__ = ["inf", "isfinite", "nan", "np", "operator", "reduce"]
 
 
 class NotFinite(ArithmeticError):

@@ -14,7 +14,7 @@ from cbd.blocks import Array
 from cbd.diagram import Diagram
 from cbd.errors import DataError
 from cbd.formats.atomic import replacing
-from cbd.formats.records import blaming, from_record, to_record
+from cbd.formats.records import blaming, from_record, require_version, to_record
 
 FORMAT, VERSION = "causal-blocks model", 1
 INDEX = "model.json"
@@ -80,13 +80,3 @@ def read_array(archive: ZipFile, member: str) -> Array:
     if fortran or dtype != "<f8" or len(data) != 8 * prod(shape):
         raise ValueError(f"{member} is not a whole array of numbers")
     return np.frombuffer(data, "<f8").reshape(shape)
-
-
-def require_version(index: Any, name: str, version: int, file: str) -> None:
-    if not isinstance(index, dict) or index.get("format") != name:
-        raise DataError(f"{file} is not a {name}.")
-    if index["version"] > version:
-        raise DataError(
-            f"{file} has format version {index['version']}, and this release reads up to "
-            f"{version}. Upgrade causal-blocks."
-        )

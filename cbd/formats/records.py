@@ -31,6 +31,7 @@ KINDS = {
 }
 COMMON = ("id", "block", "name", "group", "role", "inputs")
 DEEPEST_LOOP = 8
+LARGEST = {"limit": 2**53, "count": 10**6, "resets": 10**5}
 
 
 def to_record(d: Diagram, put_array: Callable[[Array], Any]) -> Record:
@@ -108,14 +109,14 @@ def from_record(record: Any, get_array: Callable[[Any], Any], file: str, depth: 
                 path = d.scope.prefix + (entry.get("name") or entry["id"])
                 if path in nodes:
                     raise ValueError(f'"{path}" is there twice')
-                node = nodes[path] = d.place(
-                    rebuilt(entry, get_array, file, depth), (), entry.get("name")
-                )
+                block = rebuilt(entry, get_array, file, depth)
+                earlier = [nodes.get(source) for source in entry.get("inputs", [])]
+                node = nodes[path] = d.place(block, earlier, entry.get("name"))
                 node.role, node.origin = text(entry.get("role", "")), (file, number)
         for (path, node), entry in zip(nodes.items(), record["blocks"], strict=True):
             with blaming(file, f'block "{path}"'):
                 for port, source in enumerate(entry.get("inputs", [])):
-                    if source is not None:
+                    if source is not None and node.inputs[port] is None:
                         d.wire(nodes[source], node, port)
                 if isinstance(node.block, Result):
                     output = node.inputs[0].block.body.outputs[node.block.output]
@@ -149,12 +150,12 @@ def rebuilt(entry: Record, get_array: Callable[[Any], Any], file: str, depth: in
 def checked(key: str, value: Any) -> Any:
     """Settings end up in generated code, so each must be just what its block expects."""
     if key in ("size", "axes"):
-        return tuple(checked("count", item) for item in (value if type(value) is list else [value]))
+        return tuple(checked("axis", item) for item in (value if type(value) is list else [value]))
     if (
         key in ("count", "axis", "start", "stop", "step", "limit", "direction", "resets")
         and type(value) is int
     ):
-        return value if abs(value) < (2**53 if key == "limit" else 2**31) else checked("", value)
+        return value if abs(value) < LARGEST.get(key, 2**31) else checked("", value)
     if (
         key in ("at_zero", "tolerance", "period")
         and type(value) in (int, float)
@@ -186,3 +187,13 @@ def blaming(file: str, place: str) -> Iterator[None]:
         raise DataError(f"{file}, {place}: {error} is missing.") from None
     except (ArithmeticError, AttributeError, IndexError, TypeError, ValueError) as error:
         raise DataError(f"{file}, {place}: {str(error).rstrip('.')}.") from None
+
+
+def require_version(index: Any, name: str, version: int, file: str) -> None:
+    if not isinstance(index, dict) or index.get("format") != name:
+        raise DataError(f"{file} is not a {name}.")
+    if index["version"] > version:
+        raise DataError(
+            f"{file} has format version {index['version']}, and this release reads up to "
+            f"{version}. Upgrade causal-blocks."
+        )

@@ -295,12 +295,12 @@ def write_table(
         text = io.TextIOWrapper(stream, "utf-8", "replace", newline="", write_through=True)
         try:
             writer = csv.writer(text, lineterminator="\n")
-            writer.writerows(map(_spell, row) for row in chain([header], rows))
+            writer.writerows(map(spell, row) for row in chain([header], rows))
         finally:
             text.detach()  # `replacing` closes the stream
 
 
-def _spell(value: object) -> str:
+def spell(value: object) -> str:
     if isinstance(value, Integral | np.bool_):
         return str(int(value))
     if isinstance(value, Real):

@@ -1,0 +1,3 @@
+from cbd.cli import main
+
+raise SystemExit(main())

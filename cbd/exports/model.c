@@ -1,0 +1,101 @@
+/* $name, as generated from its block diagram. C99; it needs only the maths library.
+ *
+ *     static ${name}_model m;
+ *     ${name}_init(&m);
+ *     for (;;) { set m.in; ${name}_step(&m); read m.out; }
+ *
+ * With -DCBD_MAIN it is a program. That takes a number of steps, reads any inputs from standard
+ * input with a row a step, and prints CSV. For the simulation's very bits, keep the compiler from
+ * fusing multiplications and additions: -std=c99 or -ffp-contract=off.
+ */
+#include <math.h>
+#include <string.h>
+#ifdef __clang__
+#pragma STDC FP_CONTRACT OFF
+#endif
+
+/* Matrices are stored row by row. */
+typedef struct {
+$sections    double dt, time;
+    long long tick; /* the next one */
+    int started;
+    int behind;  /* the solver has paused short of its time */
+    int stopped; /* an event has ended the run */
+} ${name}_model;
+
+${tables}void ${name}_init(${name}_model *m)
+{
+    memset(m, 0, sizeof *m);
+    m->dt = $dt;
+$defaults}
+
+/* Every block, once. Returns 1 if a NaN or an infinity reached a state or an output. */
+static int ${name}_blocks(${name}_model *m, double time, double span, double on_tick)
+{
+    const double tick = (double)m->tick;
+    int bad = 0;
+$body
+
+    if (bad) return 1;
+$report
+    m->started = 1;
+    (void)tick, (void)span, (void)on_tick;
+    return 0;
+}
+
+/* Go on to `time`, which is the next tick or, if `on_tick` is 0, a moment before it. */
+int ${name}_advance(${name}_model *m, double time, int on_tick)
+{
+    const int regular = on_tick && m->time == (double)(m->tick - 1) * m->dt;
+    const double span = !m->started ? 0 : regular ? m->dt : time - m->time;
+    do {
+        if (${name}_blocks(m, time, span, on_tick)) return -1;
+    } while (m->behind && !m->stopped);
+    m->tick += on_tick && !m->behind;
+    return m->stopped;
+}
+
+/* One tick. Returns 0, or 1 if an event ended the run, or -1 if the run failed. */
+int ${name}_step(${name}_model *m)
+{
+    return ${name}_advance(m, (double)m->tick * m->dt, 1);
+}
+
+#ifdef CBD_MAIN
+#include <stdio.h>
+#include <stdlib.h>
+
+static const char *const ${name}_columns[] = {
+$header
+};
+
+/* Numbers are parted by commas or blanks. A first line of names is passed over. */
+int read_number(double *number)
+{
+    static int any;
+    int found = scanf(" %lf%*[, \t]", number);
+    if (found == 0 && !any && scanf("%*[^\n]") != EOF) found = scanf(" %lf%*[, \t]", number);
+    if (found == 0) fputs("the inputs hold something that is not a number\n", stderr);
+    any = 1;
+    return found == 1;
+}
+
+int main(int argc, char **argv)
+{
+    static ${name}_model model;
+    ${name}_model *const m = &model;
+    const long long steps = argc == 2 ? atoll(argv[1]) : 0;
+    int status = 0;
+    if (steps < 1) return fputs("give the number of steps\n", stderr), 2;
+    for (size_t i = 0; i < sizeof ${name}_columns / sizeof *${name}_columns; i++)
+        printf("%s%s", i ? "," : "", ${name}_columns[i]);
+    printf("\n");
+    for (${name}_init(m); m->tick < steps && status == 0;) {
+$reading        status = ${name}_step(m);
+        if (status < 0) return fprintf(stderr, "the run failed near t = %g\n", m->time), 1;
+        printf("%.17g", m->time);
+$printing        printf("\n");
+    }
+    return 0;
+}
+#endif

@@ -1,0 +1,61 @@
+"""Users' names and numbers as LaTeX that any installation can typeset."""
+
+import unicodedata
+from math import isfinite, isnan
+
+from cbd.blocks import Array
+
+GREEK = """
+    alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau
+    upsilon phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega
+"""
+LETTERS = dict(zip("αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ", GREEK.split(), strict=True))
+ACCENTS = {"\u0300": "`", "\u0301": "'", "\u0302": "^", "\u0303": "~", "\u0308": '"', "\u0327": "c"}
+LONGEST = 80  # characters of a name
+
+
+def text(name: str) -> str:
+    """For text mode. A character that the standard fonts lack is given by its code."""
+    parts = []
+    for letter in unicodedata.normalize("NFC", name)[:LONGEST]:
+        base, *marks = list(unicodedata.normalize("NFD", letter))
+        if letter.isascii() and (letter.isalnum() or letter in " .,:;()/+=*@"):
+            parts.append(letter)
+        elif letter in "_#%&-'!?[]":
+            parts.append(f"\\{letter}" if letter in "_#%&" else f"{{{letter}}}")
+        elif letter in LETTERS:
+            parts.append(f"\\ensuremath{{\\{LETTERS[letter]}}}")
+        elif letter.isascii() and letter.isprintable():
+            parts.append(f"\\texttt{{\\symbol{{{ord(letter)}}}}}")
+        elif base.isascii() and base.isalpha() and len(marks) == 1 and marks[0] in ACCENTS:
+            parts.append(f"\\{ACCENTS[marks[0]]}{{{base}}}")
+        else:
+            parts.append(f"\\texttt{{\\scriptsize U+{ord(letter):04X}}}")
+    return "".join(parts) + "\\dots{}" * (len(name) > LONGEST)
+
+
+def symbol(name: str) -> str:
+    """For maths mode: x, x with a subscript for x1, or a word."""
+    stem = name.rstrip("0123456789")
+    if len(stem) == 1 and stem.isascii() and stem.isalpha() and len(name) < 9:
+        return f"{{{stem}_{{{name[1:]}}}}}" if name[1:] else name
+    return f"\\textit{{{text(name)}}}"
+
+
+def number(value: float) -> str:
+    if not isfinite(value):
+        return r"\mathrm{NaN}" if isnan(value) else r"\infty" if value > 0 else r"-\infty"
+    digits, _, power = f"{value:.12g}".partition("e")
+    return rf"{digits} \times 10^{{{int(power)}}}" if power else digits
+
+
+def array(value: Array) -> str:
+    if value.ndim == 0:
+        return number(float(value))
+    if value.ndim > 2 or max(value.shape) > 10:
+        size = r" \times ".join(map(str, value.shape))
+        return rf"\langle {size} \text{{ numbers}} \rangle"
+    rows = [
+        " & ".join(number(float(f"{x:.6g}")) for x in row) for row in value.reshape(len(value), -1)
+    ]
+    return r"\begin{bmatrix} " + r" \\ ".join(rows) + r" \end{bmatrix}"

@@ -1,0 +1,130 @@
+"""The `cbd` command."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from cbd import cli
+from cbd.models.scripts import train
+
+PROGRAM = """
+import cbd
+
+gain = cbd.Diagram("gain")
+gain.output("y", gain.parameter("k", 2) * gain.input("u"))
+d = cbd.Diagram("tank")
+level = d.output("level", d.integrator("level", 1))
+level.derivative = gain(d.input("inflow")) - d.constant(0, "leak") * cbd.sqrt(level)
+"""
+
+
+@pytest.fixture
+def cbd(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    Path("tank.py").write_text(PROGRAM)
+
+    def cbd(line, status=0):
+        assert cli.main(line.split()) == status
+        printed = capsys.readouterr()
+        return printed.err if status else printed.out
+
+    return cbd
+
+
+def table(path):
+    return np.genfromtxt(path, delimiter=",", names=True)
+
+
+def test_run(cbd):
+    settings = "--set inflow=1 --set gain/k=3 --set level=5"
+    cbd(f"run tank.py {settings} --until 1 --dt 0.4 -o o.csv --plot p.svg")
+    assert table("o.csv")["time"].tolist() == [0, 0.4, 0.8, 1]
+    assert table("o.csv")["level"] == pytest.approx([5, 6.2, 7.4, 8])
+    assert "level" in Path("p.svg").read_text()
+    assert cbd("run tank.py --diagram gain --set u=4 --steps 1").split()[-1] == "8"
+
+
+@pytest.mark.parametrize(
+    "text", ["1\n1\n0\n0\n", "note;inflow\na;1\nb;1,0\nc;0\nd;0\n", "time,inflow\n0,1\n2,0\n3,0\n"]
+)
+def test_inputs_from_a_table(text, cbd):
+    Path("in.csv").write_text(text)
+    cbd("run tank.py --inputs in.csv --method euler -o o.csv")
+    assert table("o.csv")["level"].tolist() == [1, 3, 5, 5]
+
+
+def test_export_and_check(cbd):
+    cbd("export tank.py --set inflow=1 --method rk4 -o tank.json")
+    assert "level integrates" in cbd("check tank.json")
+    assert cbd("run tank.json --steps 3").split()[-1] == "5"
+
+
+def test_check_lists_every_fault(cbd):
+    Path("open.py").write_text(
+        "import cbd\nd = cbd.Diagram()\nd.add('sum', cbd.Adder())\nd.delay('x')"
+    )
+    assert cbd("check open.py", status=1).count("is not connected") == 3
+
+
+def test_sweep_keeps_the_runs_that_work(cbd):
+    assert "6 runs, of which 1 failed" in cbd(
+        "sweep tank.py --vary inflow=0:1:3 --vary leak=0,1.5 --steps 3 --method euler -o o.csv"
+    )
+    rows = Path("o.csv").read_text().splitlines()
+    assert [rows[0], rows[1], rows[5]] == ["inflow,leak,time,level,error", "0,0,2,1,", "1,0,2,5,"]
+    assert "sqrt(-0.5)" in rows[2]
+
+
+def test_a_trained_network_runs_draws_and_exports_without_models(cbd):
+    Path("and.csv").write_text("a,b,both\n0,0,no\n0,1,no\n1,0,no\n1,1,yes\n")
+    assert train.main(["perceptron", "and.csv", "-o", "m"]) == 0
+    Path("in.csv").write_text("b,a\n1,1\n0,1\n")
+    lines = ["run m --inputs in.csv -o o.csv", "draw m --expand -o m.svg", "export m -o m.c"]
+    code = (
+        f"import sys, cbd.cli; assert not any(cbd.cli.main(x.split()) for x in {lines});"
+        "assert 'cbd.models' not in sys.modules"
+    )
+    subprocess.run(
+        [sys.executable, "-c", f"import sys; sys.path[:0] = {sys.path}; {code}"], check=True
+    )
+    assert table("o.csv")["winner"].tolist() == [1, 0]
+    assert "neuron 1" in Path("m.svg").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    "line, message",
+    [
+        ("run absent.json", "absent.json: No such file"),
+        ("run tank.py", "--set inflow=VALUE"),
+        ("run tank.py --set flow=1", 'nothing to set called "flow"'),
+        ("run tank.py --set inflow=one", "must be a number"),
+        ("run tank.py --set inflow=1,5", "has shape"),
+        ("run tank.py --set inflow=1 --dt 0", "--dt"),
+        ("run tank.py --set inflow=1 -o tank.py", "would be overwritten"),
+        ("run tank.py --diagram pump", '"gain", "d"'),
+        ("run tank.py --inputs two.csv", "one column for each of inflow"),
+        ("run tank.py --inputs fine.csv", "Give --dt 0.25"),
+        ("run bad.py", "bad.py, line 1: NameError"),
+        ("run two.csv", "two.csv"),
+        ("run cut.json", "not valid JSON"),
+        ("run new.json", "Upgrade"),
+        ("export tank.py -o tank.docx", ".fmu"),
+        ("draw tank.py -o tank.docx", ".svg"),
+        ("sweep tank.py --set inflow=1 --vary leak=0:1", "FIRST:LAST:COUNT"),
+    ],
+)
+def test_mistakes(line, message, cbd):
+    files = {
+        "two.csv": "1,2\n3,4\n",
+        "fine.csv": "time,inflow\n0,1\n0.25,2\n1,3\n",
+        "bad.py": "nothing",
+        "cut.json": '{"format": "causal',
+        "new.json": '{"format": "causal-blocks diagram", "version": 99}',
+    }
+    for name, text in files.items():
+        Path(name).write_text(text)
+    assert message in cbd(line, status=1)
+    assert len(list(Path().iterdir())) == len(files) + 1

@@ -1,0 +1,299 @@
+"""JSON, Python, C, FMUs and LaTeX, each against the simulation or a real tool."""
+
+import csv
+import json
+import random
+import runpy
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+from test_blocks import CASES
+from test_events import ball
+from test_random_diagrams import as_diagram, recipe
+from test_solvers import ode, robertson
+from test_standard import control_loop
+
+import cbd
+from cbd import course, models
+
+NAMES = [
+    'a"b\\',
+    "*/ #$%&_{}~^",
+    "int",
+    "NAN",
+    "y0",
+    "m",
+    "=1+1",
+    "??/",
+    "é中λ\n",
+    "</x>",
+    "]",
+    "time",
+]
+
+
+def awkward():
+    d = cbd.Diagram(NAMES[1])
+    total = d.input(NAMES[0]) * d.parameter("vector", [1, np.inf])[0]
+    for i, name in enumerate(NAMES):
+        with d.group(name + "!"):
+            x = d.delay(name, initial=-i / 3, period=0.2 if i == 1 else None)
+            total = x.next = d.output(name, -0.5 * x + total) * d.parameter(name + "2", 0.1)
+    return d
+
+
+def hybrid():
+    d = control_loop(kp=2, ki=1, kd=0.1, high=1.5)
+    y = d.unknown("y")
+    y.equals = d.output("root", cbd.cos(y) + cbd.relay(d["plant"], 0.1, 0.2) + cbd.pulse(d, 0.25))
+    d.output("area", cbd.integral(y) + cbd.delay_by(cbd.derivator(d.time * d.tick), 3))
+    return d
+
+
+def landing():
+    d = ball()
+    d.event("low", d["height"] - 3, "rising", stop=True)
+    return d
+
+
+def every_block():
+    d, numbers = cbd.Diagram(), np.random.default_rng(0)
+    for i, case in enumerate(CASES):
+        shapes, build, _ = case.values
+        if sum(map(np.prod, shapes)) < 400 and i % 2:
+            x = [
+                d.parameter(f"x{i} {j}", numbers.uniform(0.1, 0.9, s)) for j, s in enumerate(shapes)
+            ]
+            d.output(f"y{i}", build(cbd, *x))
+    return d
+
+
+def network(name):
+    x = np.random.default_rng(0).choice([-1, 1], (4, 9))
+    model = getattr(models, name)()
+    return model.set_params(random_state=0).fit(x, [0, 1, 2, 0])
+
+
+DIAGRAMS = {
+    "awkward": awkward,
+    "hybrid": hybrid,
+    "landing": landing,
+    "rk4": lambda: ode(lambda m, t, x, v: [v, m.sin(t) - x], [1, 0], method="rk4"),
+    "stiff": lambda: ode(robertson, [1, 0, 0], method="stiff"),
+    "every block": every_block,
+    "random": lambda: as_diagram(*recipe(1, [(), (19,), (19, 19)])),
+    "mlp": lambda: network("MLPClassifier").recall_diagram_,
+    "som learning": lambda: network("SOM").training_diagram_,
+    "hopfield": lambda: network("Hopfield").recall_diagram_,
+}
+
+
+@pytest.fixture(params=DIAGRAMS)
+def example(request):
+    """A diagram, inputs for 30 steps, and its trace."""
+    d, numbers = DIAGRAMS[request.param](), np.random.default_rng(0)
+    inputs = {name: numbers.uniform(0, 1, (30, *x.shape)) for name, x in d.inputs.items()}
+    return d, inputs, cbd.simulate(d, 30, dt=0.1, inputs=inputs, backend="python")
+
+
+def needs(program):
+    return pytest.mark.skipif(not shutil.which(program), reason=f"needs {program}")
+
+
+def test_json_keeps_everything_to_the_bit(example, tmp_path):
+    d, inputs, trace = example
+    cbd.save(d, tmp_path / "a.json")
+    again = cbd.load(tmp_path / "a.json")
+    cbd.save(again, tmp_path / "b.json")
+    assert (tmp_path / "a.json").read_bytes() == (tmp_path / "b.json").read_bytes()
+    assert (str(cbd.schedule(again)), list(again.groups)) == (str(cbd.schedule(d)), list(d.groups))
+    second = cbd.simulate(again, 30, dt=0.1, inputs=inputs, backend="python")
+    assert {n: y.tobytes() for n, y in second.items()} == {n: y.tobytes() for n, y in trace.items()}
+
+
+def test_json_has_a_line_for_each_block(tmp_path):
+    cbd.save(ball(), tmp_path / "ball.json")
+    line = '{"name": "height", "block": "Integrator", "inputs": ["speed", "Constant#0"]},'
+    assert line in map(str.strip, (tmp_path / "ball.json").read_text().splitlines())
+
+
+def test_damaged_json_gives_a_message_and_never_a_crash(tmp_path):
+    rng, path = random.Random(0), tmp_path / "d.json"
+    junk = [
+        None,
+        -1,
+        0,
+        1,
+        3,
+        2**40,
+        0.5,
+        True,
+        "",
+        "x",
+        "Loop",
+        "1); import os",
+        [],
+        [0],
+        [[1], 2],
+        {},
+    ]
+    outcomes = []
+    for build in (hybrid, DIAGRAMS["hopfield"], DIAGRAMS["mlp"]):
+        cbd.save(build(), path)
+        text = path.read_text()
+        for _ in range(150):
+            record = holder = json.loads(text)
+            while True:
+                key = rng.choice(list(holder) if isinstance(holder, dict) else range(len(holder)))
+                key = "blocks" if "blocks" in holder and rng.random() < 0.8 else key
+                if not (
+                    isinstance(holder[key], dict | list) and holder[key] and rng.random() < 0.9
+                ):
+                    break
+                holder = holder[key]
+            holder[key] = rng.choice(junk)
+            path.write_text(json.dumps(record))
+            try:
+                d = cbd.load(path)
+                inputs = {name: np.ones(node.shape) for name, node in d.inputs.items()}
+                cbd.simulate(
+                    d, 2, inputs=inputs, backend=rng.choice(["python", "python", "native"])
+                )
+                outcomes.append("ran")
+            except (cbd.DataError, cbd.DiagramError, cbd.SimulationError):
+                outcomes.append("refused")
+    assert 10 < outcomes.count("ran") < 300
+
+
+def test_python(example, tmp_path):
+    d, inputs, trace = example
+    cbd.export(d, tmp_path / "model.py", dt=0.1)
+    assert "cbd" not in (tmp_path / "model.py").read_text()
+    model = runpy.run_path(tmp_path / "model.py")["Model"]()
+    for k in range(trace.steps):
+        for name, value in model.step({name: rows[k] for name, rows in inputs.items()}).items():
+            np.testing.assert_allclose(value, trace[name][k], rtol=1e-12)
+    assert (model.time, model.stopped) == (trace.time[-1], trace.steps < 30)
+
+
+def compiled(d, folder, *options):
+    cbd.export(d, folder / "my model.c", dt=0.1)
+    strict = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "-O1"]
+    subprocess.run(
+        ["cc", *strict, *options, "my model.c", "-o", "model", "-lm"], cwd=folder, check=True
+    )
+    return folder / "model"
+
+
+@needs("cc")
+def test_c(example, tmp_path):
+    d, inputs, trace = example
+    rows = np.hstack([np.empty((30, 0)), *(x.reshape(30, -1) for x in inputs.values())])
+    table = "names\n" + "\n".join(",".join(map(repr, row)) for row in rows.tolist())
+    program = compiled(d, tmp_path, "-DCBD_MAIN")
+    printed = subprocess.check_output([program, "30"], input=table, encoding="utf-8")
+    header, *body = csv.reader(printed.splitlines(keepends=True))
+    assert len(header) == len(trace.columns())
+    scalar = d.method != "stiff" and not any(node.shape for node in d.nodes)
+    expected = np.transpose(list(trace.columns().values()))
+    np.testing.assert_allclose(np.array(body, dtype=float), expected, rtol=0 if scalar else 1e-8)
+
+
+@needs("cc")
+def test_c_has_the_users_names_and_reports_a_failure(tmp_path):
+    compiled(ball(), tmp_path, "-c")
+    source = (tmp_path / "my model.c").read_text()
+    assert all(x in source for x in ["int my_model_step(", "m->out.height =", "double speed;"])
+    assert "alloc" not in source
+    result = subprocess.run([compiled(ball(), tmp_path, "-DCBD_MAIN"), "200"], capture_output=True)
+    assert (result.returncode, result.stderr[:29]) == (1, b"the run failed near t = 12.85")
+
+
+@pytest.mark.parametrize("suffix", [".json", ".py", ".c", ".fmu", ".tex"])
+def test_a_python_block_is_refused_by_name(suffix, tmp_path):
+    d = cbd.Diagram()
+    d.output("y", d.add("mine", cbd.function(abs), d.time))
+    with pytest.raises(cbd.DiagramError, match=r'Function in "mine" .* calls Python'):
+        cbd.export(d, tmp_path / f"model{suffix}")
+    assert not list(tmp_path.iterdir())
+
+
+def course_pid():
+    d = cbd.Diagram("PID", method="euler")
+    error = d.input("error")
+    terms = [error, course.block("Integrator")(error, 0), course.block("Derivator")(error, 0)]
+    gains = [d.parameter(name, 1) for name in ("Kp", "Ki", "Kd")]
+    d.output("force", sum(gain * term for gain, term in zip(gains, terms, strict=True)))
+    return d
+
+
+@needs("cc")
+def test_a_pid_as_an_fmu_in_a_loop_with_a_plant(tmp_path):
+    fmpy = pytest.importorskip("fmpy")
+    whole = cbd.Diagram(method="euler")
+    speed = whole.output("speed", whole.integrator("speed"))
+    speed.derivative = (course_pid()(10 - speed, Kp=570, Ki=9, Kd=180) - 3 * speed**2) / 6000
+    expected = cbd.simulate(whole, 300, dt=0.1)["speed"]
+
+    cbd.export(course_pid(), tmp_path / "pid.fmu", dt=0.1)
+    description = fmpy.read_model_description(tmp_path / "pid.fmu")
+    places = {x.name: x.valueReference for x in description.modelVariables}
+    unit = fmpy.instantiate_fmu(fmpy.extract(tmp_path / "pid.fmu", tmp_path / "unit"), description)
+    unit.setupExperiment(startTime=0)
+    unit.setReal([places[name] for name in ("Kp", "Ki", "Kd")], [570, 9, 180])
+    unit.enterInitializationMode()
+    unit.exitInitializationMode()
+    speeds = [0.0]
+    for k in range(299):
+        unit.setReal([places["error"]], [10 - speeds[-1]])
+        [force] = unit.getReal([places["force"]])
+        unit.doStep(k * 0.1, 0.1)
+        speeds.append(speeds[-1] + 0.1 * ((force - 3 * speeds[-1] ** 2) / 6000))
+    unit.terminate()
+    unit.freeInstance()
+    np.testing.assert_allclose(speeds, expected, rtol=1e-13)
+
+
+@needs("cc")
+@pytest.mark.parametrize("name", ["awkward", "landing", "mlp"])
+def test_fmpy_finds_no_fault(name, tmp_path):
+    validation = pytest.importorskip("fmpy.validation")
+    cbd.export(DIAGRAMS[name](), tmp_path / "unit.fmu", dt=0.1)
+    assert validation.validate_fmu(str(tmp_path / "unit.fmu")) == []
+
+
+@needs("cc")
+def test_an_fmu_between_ticks_and_at_its_end(tmp_path):
+    fmpy = pytest.importorskip("fmpy")
+    cbd.export(landing(), tmp_path / "ball.fmu", dt=0.1)
+    result = fmpy.simulate_fmu(str(tmp_path / "ball.fmu"), stop_time=5, output_interval=0.25)
+    np.testing.assert_allclose(result["height"][:5], 10 - 9.81 / 2 * result["time"][:5] ** 2)
+    assert result["time"][-1] == pytest.approx(cbd.simulate(landing(), until=5).time[-1])
+
+
+def test_with_no_compiler_the_message_says_how_to_get_one(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    with pytest.raises(cbd.DiagramError, match="Install gcc"):
+        cbd.export(ball(), tmp_path / "ball.fmu")
+
+
+def test_equations(tmp_path):
+    d = ball()
+    with d.group("meter"):
+        count = d.delay("n", initial=d["height"])
+        count.next = (count - (1 - d["speed"])) * 2
+    cbd.export(d, tmp_path / "ball.tex")
+    text = (tmp_path / "ball.tex").read_text().replace("\\textit", "")
+    assert r"\frac{d}{dt} {speed} = -9.81, \qquad {speed}(0) = 0" in text
+    assert r"n(t + \Delta t) = \left(n - \left(1 - {speed}\right)\right) \cdot 2" in text
+    assert r"\subsection*{meter}" in text
+
+
+@needs("pdflatex")
+def test_latex_compiles(example, tmp_path):
+    cbd.export(example[0], tmp_path / "model.tex")
+    command = ["pdflatex", "-halt-on-error", "-no-shell-escape", "model.tex"]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, stdin=subprocess.DEVNULL)
+    assert result.returncode == 0, result.stdout[-600:]
