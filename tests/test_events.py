@@ -94,3 +94,23 @@ def test_only_an_integrator_can_be_reset():
 def test_eulers_ball_gains_energy_but_stays_above_the_floor():
     trace = cbd.simulate(ball(), until=20, dt=0.01, method="euler")
     assert trace["height"].min() > -1e-9
+
+
+def test_a_rebound_is_no_crossing(backend):
+    d = cbd.Diagram()
+    speed = d.integrator("speed")
+    speed.derivative = -2
+    d.event("bounce", cbd.integral(speed, 1), reset={speed: -speed})
+    events = cbd.simulate(d, until=6, backend=backend).events
+    assert [event.time for event in events] == pytest.approx([1, 3, 5])
+
+
+def test_others_see_the_jump_of_a_reset(backend):
+    d = cbd.Diagram()
+    x = d.integrator("x")
+    x.derivative = 1
+    d.event("full", x - 1, reset={x: 0})
+    d.output("on", cbd.integral(cbd.relay(x, 0.2, 0.8)))
+    trace = cbd.simulate(d, until=4.5, dt=0.75, backend=backend)
+    assert trace["on"][-1] == pytest.approx(0.8)
+    assert [event.name for event in trace.events[:3]] == ["relay/on", "full", "relay/off"]

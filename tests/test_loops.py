@@ -70,6 +70,7 @@ def test_a_loop_in_step_0_only(backend):
         (lambda x: x * x + 0.2, 1, (1 + 0.2**0.5) / 2),
         (lambda x: x - cbd.arctan(x - 3), 0, 3),  # Newton's full step runs away
         (lambda x: x + x * x - 2, 0, -(2**0.5)),  # flat at the guess
+        (lambda x: 6 - cbd.sqrt(x), 0, 4),  # infinitely steep at the guess
         (lambda x: 1 + 1 / x, 0, (1 + 5**0.5) / 2),  # undefined at the guess
         (lambda x: cbd.cos(x) - 1 + x / 2, 0.3, 0),
         (lambda x: 1e-20 * cbd.exp(-1e20 * x), 0, 1e-20 * lambertw(1).real),
@@ -100,6 +101,7 @@ def test_newton_follows_its_root_from_step_to_step(backend):
         (lambda y: 1 + y * 0.1 * 3 / 0.3, "singular"),
         (lambda y: y, "singular"),
         (lambda y: y * y + 1, "Newton"),
+        (lambda y: y + cbd.exp(y), "Newton"),
         (lambda y: -cbd.hardlimit(y), "Newton"),
     ],
 )
@@ -141,3 +143,11 @@ def test_a_sampled_block_breaks_its_loop_between_ticks(backend):
     y.equals = d.time + cbd.sample_and_hold(y) / 2  # 2 t at a tick, and then rising at 1
     d.output("area", cbd.integral(y))
     assert cbd.simulate(d, until=2, backend=backend)["area"] == pytest.approx([0, 0.5, 3])
+
+
+def test_a_loop_of_constants_that_only_gives_an_initial_value(backend):
+    d = cbd.Diagram()
+    x = d.unknown("x", 1)
+    x.equals = cbd.cos(x)
+    d.output("y", cbd.delay(d.time, initial=x))
+    assert cbd.simulate(d, 2, backend=backend)["y"] == pytest.approx([0.7390851332, 0])

@@ -190,3 +190,33 @@ def test_the_stages_can_be_seen():
     assert [group.kind for group in stages.groups.values()].count("stage") == 4
     assert len(d.nodes) == before
     assert (cbd.simulate(stages, 5, dt=0.1)["x0"] == cbd.simulate(d, 5, dt=0.1)["x0"]).all()
+
+
+@pytest.mark.parametrize("method", ["auto", "stiff"])
+@pytest.mark.parametrize(
+    "source, area",
+    [
+        (
+            lambda d: cbd.relu(cbd.sine(d, frequency=10) - 0.9),
+            10 * (0.19**0.5 - 0.9 * np.arccos(0.9)) / np.pi,
+        ),
+        (lambda d: cbd.sine(d) > 0.5, 10 / 3),
+        (lambda d: (d.time > 5.2) & (d.time < 5.21), 0.01),
+        (lambda d: cbd.lookup(d.time + 0, [0, 5.2, 5.3, 5.4], [0, 0, 1, 0]), 0.1),
+        (lambda d: cbd.step(d, at=2 - d.time), 9),
+        (lambda d: cbd.pulse(d, 1, d.time / 20), sum(k / 19 for k in range(10))),
+        (lambda d: abs((d.time + 1e5) * 0.1 - d.time * 0.1 - 1e4) > 1, 0),  # only rounding noise
+    ],
+)
+def test_no_pulse_or_corner_is_stepped_over(source, area, method):
+    d = cbd.Diagram()
+    d.output("y", cbd.integral(source(d)))
+    assert cbd.simulate(d, until=10, dt=5, method=method)["y"][-1] == pytest.approx(area, rel=1e-4)
+
+
+def test_a_changed_parameter_acts_from_its_tick_on(backend):
+    d = cbd.Diagram()
+    d.output("y", cbd.integral(d.parameter("k", 0)))
+    simulation = cbd.Simulation(d, backend=backend)
+    simulation.step()
+    assert simulation.run(2, parameters={"k": 1})["y"] == pytest.approx([0, 0, 1])

@@ -225,3 +225,12 @@ def test_the_courses_blocks_without_its_data():
     ]  # fmt: skip
     d.output("y", cbd.stack(results))
     assert cbd.simulate(d, 1)["y"].tolist() == [[3, 3, -1, 2, 2, 2.5, 0, 1]]
+
+
+def test_linearising_on_a_limit_and_through_a_long_delay():
+    d = cbd.Diagram()
+    d.output("y", cbd.saturation(2 * d.input("u"), 0, 1))
+    assert cbd.linearise(d).D == 2
+    cbd.delay_by(d["u"], 2)
+    with pytest.raises(cbd.DiagramError, match="counts ticks"):
+        cbd.linearise(d)

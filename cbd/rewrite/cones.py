@@ -4,8 +4,8 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import reduce
 from itertools import accumulate
 
-from cbd.blocks import Constant, Finite, Piecewise, Sample, Source, State, Wire
-from cbd.compose import loop
+from cbd.blocks import Constant, Finite, Loop, Parameter, Piecewise, Sample, Source, State, Wire
+from cbd.compose import place_loop
 from cbd.diagram import Diagram
 from cbd.functions import concatenate, maximum, where
 from cbd.graph import Node, ancestors
@@ -43,7 +43,8 @@ class Body(Diagram):
         if until is not None:
             self.output("done", until)
         inputs = [Signal(self.outer, node) for node in self.captured]
-        outputs = loop(self, *inputs, limit=limit, until=None if until is None else "done")
+        repeat = Loop(self.copy(), limit, None if until is None else "done")
+        outputs = place_loop(self.outer, repeat, inputs)
         return [outputs[str(i)] for i in range(len(results))]
 
 
@@ -78,8 +79,9 @@ class Cone:
 
 
 def unchanging(d: Diagram) -> set[Node]:
-    """The blocks that give the same value at every step."""
-    return set(d.nodes) - descendants(d, [node for node in d.nodes if not node.block.steady])
+    """The blocks that give the same value at every step, even if a parameter is changed."""
+    changing = [x for x in d.nodes if not x.block.steady or isinstance(x.block, Parameter)]
+    return set(d.nodes) - descendants(d, changing)
 
 
 def descendants(

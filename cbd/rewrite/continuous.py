@@ -8,6 +8,7 @@ sampled blocks hold, and the driver, told by the STOP output, asks again for the
 from collections.abc import Sequence
 from copy import copy
 from functools import reduce
+from math import prod
 from operator import or_
 
 from cbd import blocks
@@ -15,10 +16,10 @@ from cbd.blocks import Delay, Event, Hold, Integrator, Piecewise, Sample, State,
 from cbd.clock import ROUNDING
 from cbd.diagram import Diagram
 from cbd.errors import DiagramError
-from cbd.functions import minimum, where
+from cbd.functions import maximum, minimum, where
 from cbd.graph import Node
 from cbd.rewrite.cones import Cone, Vector, descendants, separate_start, unchanging
-from cbd.rewrite.control import Reached, crossed, integrate, patience
+from cbd.rewrite.control import Limits, Reached, crossed, integrate, patience, rounds
 from cbd.rewrite.jacobian import is_opaque
 from cbd.rewrite.methods import FIXED_STEP, METHODS
 from cbd.rewrite.watchdogs import against_chatter, against_crawling
@@ -26,6 +27,7 @@ from cbd.signals import Signal
 
 STOP = ""  # the output that ends a run; no user's output has this name
 RTOL, ATOL = 1e-8, 1e-12
+FINEST_FEATURE = 1e-4  # of dt: the solver looks this closely at corners and jumps
 SOLVER = "(solver)"  # the group of the parameters below, and of the Holds that the driver reads
 
 
@@ -54,14 +56,17 @@ class Flow:
         )
         self.f = Cone(d, leaves, [node.inputs[0] for node in states], flowing)
         self.g = Cone(d, leaves, [node.inputs[0] for node in events], flowing)
-        self.opaque = is_opaque(self.f)
+        self.k = Cone(d, leaves, [x for node in self.f.order for x in sides(d, node)], flowing)
+        self.has_kinks = bool(self.k.targets)
+        self.opaque, self.work = is_opaque(self.f), sum(prod(x.shape) for x in self.f.order)
+        self.work += sum(prod(node.shape) for node in states)
         self.timed = not self.f.used.isdisjoint(leaves[: self.clocks])
 
         # Everything else that they read keeps the value that it had in the last step.
         constant = unchanging(d)
-        outside = dict.fromkeys([*self.f.outside, *self.g.outside])
+        outside = dict.fromkeys([*self.f.outside, *self.g.outside, *self.k.outside])
         held = [x for x in outside if x not in constant and not isinstance(x.block, Hold)]
-        self.f.instead = self.g.instead = instead = {}
+        self.f.instead = self.g.instead = self.k.instead = instead = {}
         for node, start in zip(held, separate_start(d, held), strict=True):
             with d.on_behalf_of(node):
                 instead[node] = d.place(Hold(), [node, start])
@@ -71,6 +76,20 @@ class Flow:
 
     def levels(self, t: Signal, x: Vector) -> Vector:
         return self.g([*[t] * self.clocks, *x], "levels")
+
+    def kinks(self, t: Signal, x: Vector) -> list[tuple[Signal, Signal]]:
+        """Pairs of values: f has a corner or a jump wherever those of a pair meet."""
+        values = self.k([*[t] * self.clocks, *x], "kinks")
+        return list(zip(values[::2], values[1::2], strict=True))
+
+
+def sides(d: Diagram, node: Node) -> Sequence[Node]:
+    match node.block:
+        case blocks.Math("minimum" | "maximum") | blocks.Compare("<" | "<=" | ">=" | ">"):
+            return node.inputs
+        case blocks.Math("absolute") | blocks.HardLimit():
+            return [node.inputs[0], d.constant(0).node]
+    return ()
 
 
 def discretise(d: Diagram, method: str) -> None:
@@ -123,33 +142,48 @@ def controlled(
     """The integrators, the time reached, whether that is the step's own, and each event."""
     target, adaptive = d.time, method not in FIXED_STEP
     t, h = d.put(Hold(0), name="time"), d.put(Hold(d.dt * (1e-4 if adaptive else 2)), name="h")
+    strain, effort, jolted = d.put(Hold(0)), d.put(Hold(0)), d.put(Hold(0))
     end = target
     for switch in switches:
         until = hold(Signal(d, switch.inputs[1]), float("inf"))
         end = where((until > t) & (until < target * (1 - ROUNDING)), minimum(end, until), end)
-    start = Reached(t, h, t, last, [], [])
+    # After a reset comes a pause of no length, in which the other blocks see the new states.
+    end = where(jolted, t, end) if any(resets.values()) else end
+    overshoots = [d.put(Hold(0)) for _ in resets]
     tolerances = d.parameter("rtol", RTOL), d.parameter("atol", ATOL)
-    reached = integrate(flow, method, start, end, *tolerances)
+    limits = Limits(end, *tolerances, FINEST_FEATURE * d.dt if adaptive else None, overshoots)
+    reached = integrate(flow, method, Reached(t, h, strain, effort, last, [], []), limits)
     arrived = reached.t >= target
 
     fired = []
-    for i, event in enumerate(resets):
-        # A crossing in the solver's last step, or a jump as the sampled blocks moved on.
-        ends = reached.after[i], Signal(d, event.inputs[0])
-        fired.append(reduce(or_, [crossed(flow.directions[i], reached.before[i], g) for g in ends]))
+    for i, (event, states) in enumerate(resets.items()):
+        # A crossing in the solver's last step, or a jump as sampled blocks or a reset moved on.
+        level, earlier, direction = Signal(d, event.inputs[0]), d.put(Hold(0)), flow.directions[i]
+        before, after = where(jolted, earlier, reached.before[i]), reached.after[i]
+        fired.append(crossed(direction, before, after) | crossed(direction, before, level))
+        earlier.next = where(fired[-1], 0, level)
+        peak = d.put(Hold(0))
+        peak.next = maximum(peak, abs(before))
+        slight = fired[-1] & (abs(after) < 1e-9 * peak.next) & bool(states)
+        overshoots[i].next = where(slight, after, overshoots[i])
         hold(fired[-1], 0, f"event {i}")
-    # After a reset the solver starts from a tiny step, or it could miss the whole of a low bounce.
     jolts = [happened for happened, states in zip(fired, resets.values(), strict=True) if states]
-    t.next = reached.t
-    h.next = where(reduce(or_, jolts), ROUNDING * reached.t, reached.h) if jolts else reached.h
-    hold(reached.strain > patience(flow), 0, "too stiff")
+    t.next, jolted.next = reached.t, reduce(or_, jolts, d.constant(0))
+    # The solver then starts from a tiny step, or it could miss the whole of a low bounce.
+    h.next = where(jolted.next, ROUNDING * reached.t, reached.h)
+    strain.next = where(arrived, 0, reached.strain)
+    weary = reached.effort >= rounds(flow)  # time for the driver to listen for Ctrl-C
+    effort.next = where(weary, 0, reached.effort)
+
     asked = arrived & Signal(d, d.outputs.pop(STOP)) if STOP in d.outputs else d.constant(0)
+    hold(reached.strain > patience(flow), 0, "too stiff")
     hold(asked, 0, "asked to stop")
     hold(arrived, 0, "arrived")
-    verdict = against_crawling(~reduce(or_, fired, reached.t >= end), t, reached.t, target)
+    exhausted = ~reduce(or_, fired, reached.t >= end)
+    verdict = against_crawling(exhausted, (reached.t - t) / (target - t), rounds(flow), reached.t)
     for event, happened in zip(resets, fired, strict=True):
         verdict = verdict * against_chatter(event, happened, reached.t)
-    d.outputs[STOP] = (reduce(or_, fired, asked | ~arrived) * verdict).node
+    d.outputs[STOP] = (reduce(or_, fired, asked | weary | ~arrived) * verdict).node
     return reached.x, reached.t, arrived, fired
 
 
@@ -159,11 +193,8 @@ def hold(signal: Signal, initial: float, name: str | None = None) -> Signal:
 
 def resets_of(event: Node) -> list[Node]:
     """The integrators that an event sets. Each may have come through ports or under a new name."""
-    states = []
-    for node in event.inputs[1::2]:
-        while type(node.block) is blocks.Wire:
-            node = node.inputs[0]
+    states = [node.driver for node in event.inputs[1::2]]
+    for node in states:
         if not isinstance(node.block, Integrator):
             raise DiagramError(f"{event} can reset only integrators, and {node} is not one.")
-        states.append(node)
     return states

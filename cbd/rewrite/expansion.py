@@ -120,7 +120,9 @@ class Expansion:
             case blocks.Constant(value=value) if not node.name and not node.role:
                 return value.astype(object)
             case blocks.Given(value=value):
-                return self.each(node, lambda at: d.put(type(block)(value[at]), name=title(node, at)))
+                return self.each(
+                    node, lambda at: d.put(type(block)(value[at]), name=title(node, at))
+                )
             case blocks.Input():
                 return self.each(node, lambda at: d.input(element_name(node.label, at)))
             case State():

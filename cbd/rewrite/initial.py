@@ -15,7 +15,7 @@ def parameter_for(state: str) -> str:
 
 
 def open_initial_values(d: Diagram, names: Iterable[str]) -> None:
-    states = {path: node for path, node in d.names.items() if isinstance(node.block, State)}
+    states = {node.path: node for node in d.nodes if isinstance(node.block, State)}
     for name in names:
         if name not in states:
             raise DiagramError(f'"{d.name}" has no state "{name}".{choices(name, states)}')

@@ -143,11 +143,13 @@ class Equations:
         """F(z) = F(0) + J z, so z = (I - J)^-1 F(0)."""
         zero = self.d.constant(np.zeros(() if self.scalar else self.size))
         slope = self.slope(zero)
-        matrix = self.identity - slope
-        inverse = self.divided(self.identity, matrix)
-        magnified = abs(inverse.T) * (self.identity + abs(slope))  # the same in any units
-        worst = magnified if self.scalar else magnified.sum()
-        return self.divided(self.image(zero), matrix), worst < SINGULAR
+        return self.divided(self.image(zero), self.identity - slope), self.is_regular(slope)
+
+    def is_regular(self, slope: Signal) -> Signal:
+        """Whether I - J is far enough from singular, by a measure that is the same in any units."""
+        inverse = self.divided(self.identity, self.identity - slope)
+        magnified = abs(inverse.T) * (self.identity + abs(slope))
+        return or_else(magnified if self.scalar else magnified.sum(), inf) < SINGULAR
 
     def by_newton(self, warm: bool) -> tuple[Signal, Signal]:
         """Each round tries a share of Newton's step, and halves it if the residual did not fall."""
@@ -167,7 +169,8 @@ class Equations:
         residual = trial - self.image(trial)
         size = or_else(largest([abs(residual)]), inf)
         better = size < least
-        newton = or_else(self.divided(residual, self.identity - self.slope(trial)), residual)
+        slope = or_else(self.slope(trial), 0)  # an infinite one would give a step of 0
+        newton = or_else(self.divided(residual, self.identity - slope), residual)
         z.next, least.next = where(better, trial, z), where(better, size, least)
         step.next = where(better, newton, step)
         share.next = where(better | (share == 0), 1, share / 2)
@@ -178,7 +181,10 @@ class Equations:
 
         done = within(TOLERANCE, 0) | (share.next < 1e-12)
         # Rounding stalls the method short of TOLERANCE at a double root, and at a root of 0.
-        root, solved = body.repeat(ROUNDS, done, [z.next - step.next, within(1e-7, 1e-14)])
+        results = [z.next - step.next, within(1e-7, 1e-14), slope, (share == 0) & (size == 0)]
+        root, converged, slope, guessed = body.repeat(ROUNDS, done, results)
+        # Where F(z) only nears z, the residual vanishes by rounding, and the slope gives it away.
+        solved = converged & (guessed | self.is_regular(slope))
         if warm:
             start.next = where(solved, root, start)
         return root, solved

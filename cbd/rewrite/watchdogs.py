@@ -10,7 +10,7 @@ from cbd.signals import Signal, apply
 
 CHATTER, MOST_CHATTER = 1e-9, 50  # a gap this small beside the time, this many times running
 ZENO = 1e-5  # gaps that have shrunk steadily to this share of the first are heading for a limit
-HOPELESS, MOST_HOPELESS = 1e-4, 30  # the share of the way gained between pauses, as often as this
+HOPELESS, MOST_WASTED = 1e8, 3e5  # rounds: to reach the next tick, and spent at that pace
 
 
 def against_chatter(event: Node, fired: Signal, now: Signal) -> Signal:
@@ -37,11 +37,11 @@ def chatters(event: str, now: float) -> str:
     )
 
 
-def against_crawling(exhausted: Signal, before: Signal, now: Signal, target: Signal) -> Signal:
-    """1, or NaN once the solver has used up its rounds many times for next to nothing."""
-    times = now.diagram.put(Hold(0))
-    times.next = (exhausted & (now - before < HOPELESS * (target - before))) * (times + 1)
-    return apply(Guard(crawls, 1), times.next <= MOST_HOPELESS, now)
+def against_crawling(exhausted: Signal, share: Signal, rounds: int, now: Signal) -> Signal:
+    """1, or NaN once the solver has long gained only a hopeless `share` of the way in `rounds`."""
+    wasted = now.diagram.put(Hold(0))
+    wasted.next = where(exhausted, (share < rounds / HOPELESS) * (wasted + rounds), 0)
+    return apply(Guard(crawls, 1), wasted.next <= MOST_WASTED, now)
 
 
 def crawls(now: float) -> str:

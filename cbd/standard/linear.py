@@ -19,7 +19,7 @@ def integral(u: Signal, initial: Value | None = None) -> Signal:
     """The integral of u, from `initial` or from zeros."""
     if initial is None:
         initial = u.filled(0) if u.node.shape else 0
-    return apply(Integrator(), u, initial)
+    return u.diagram.put(Integrator(), u, initial, name="x")
 
 
 def remembering(u: Signal, name: str, initial: Value, discrete: bool) -> Signal:

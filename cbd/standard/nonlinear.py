@@ -19,7 +19,7 @@ UNROLLED = 16  # entries of a table that are written out as scalar blocks
 
 @block
 def saturation(u: Signal, low: Value = -1, high: Value = 1) -> Signal:
-    return minimum(maximum(u, low), high)
+    return minimum(high, maximum(low, u))
 
 
 @block
@@ -62,7 +62,7 @@ def lookup(u: Signal, x: ArrayLike, y: ArrayLike, interpolate: bool = True) -> S
     if x.ndim != 1 or x.shape != y.shape or len(x) < 2 or not (np.diff(x) > 0).all():
         raise DiagramError("a table needs two or more x, in rising order, and a y for each.")
     slopes = np.append(np.diff(y) / np.diff(x), 0)
-    timed = isinstance(u.node.block, Time)  # then each entry is a switching time
+    timed = isinstance(u.node.driver.block, Time)  # then each entry is a switching time
     place = just_after(d) if timed else u
     if len(x) > UNROLLED:
         i = (place[..., None] >= x[1:]).sum(-1)
@@ -78,4 +78,4 @@ def lookup(u: Signal, x: ArrayLike, y: ArrayLike, interpolate: bool = True) -> S
 
     if timed:
         i = i.through(Piecewise(), entry(np.append(x[1:], inf)))
-    return entry(y) + entry(slopes) * (maximum(u, x[0]) - entry(x)) if interpolate else entry(y)
+    return entry(y) + entry(slopes) * (maximum(x[0], u) - entry(x)) if interpolate else entry(y)

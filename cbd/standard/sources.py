@@ -1,14 +1,16 @@
 """Signals of time. Each takes the diagram, as in `cbd.step(d, at=1)`."""
 
+from collections.abc import Sequence
 from math import inf, tau
 
 from numpy.typing import ArrayLike
 
-from cbd.blocks import Piecewise
+from cbd.blocks import Integrator, Piecewise, Sample, State, Time
 from cbd.clock import ROUNDING
 from cbd.compose import block
 from cbd.diagram import Diagram
 from cbd.functions import floor, fmod, maximum, sin, where
+from cbd.graph import Node, ancestors
 from cbd.signals import Signal, Value
 
 
@@ -17,11 +19,23 @@ def just_after(d: Diagram) -> Signal:
     return d.time * (1 + ROUNDING)
 
 
+def switching(value: Signal, until: Signal, *settings: Value) -> Signal:
+    """Tell the solver when `value` next changes, unless a setting may move that time meanwhile."""
+    sources = ancestors([x.node for x in settings if isinstance(x, Signal)], between_ticks)
+    if any(isinstance(x.block, Time | Integrator) or None in between_ticks(x) for x in sources):
+        return value
+    return value.through(Piecewise(), until)
+
+
+def between_ticks(node: Node) -> Sequence[Node]:
+    return () if isinstance(node.block, State | Sample) else node.inputs
+
+
 @block
 def step(d: Diagram, at: Value = 0, before: Value = 0, after: Value = 1) -> Signal:
     """`before`, and from the time `at` on, `after`."""
     done = just_after(d) >= at
-    return where(done.through(Piecewise(), where(done, inf, at)), after, before)
+    return where(switching(done, where(done, inf, at), at), after, before)
 
 
 @block
@@ -47,7 +61,7 @@ def pulse(
     rise = maximum(floor((t - at) / period), 0) * period + at
     on = (t >= rise) & (t < rise + width)
     switch = where(t < rise, rise, rise + where(on, width, period))
-    return on.through(Piecewise(), switch) * height
+    return switching(on, switch, period, width, at) * height
 
 
 @block
