@@ -52,6 +52,8 @@ def generic(d: Diagram, u: Signal, block_operator: Any) -> Any:
 
 
 def repeated(d: Diagram, sequence: Any) -> Signal:
+    if isinstance(sequence, Signal):
+        raise DiagramError("a sequence is a list of plain numbers, such as [1, 2].")
     return standard.sequence(d, as_array(sequence, "a sequence").ravel())
 
 
@@ -100,8 +102,9 @@ KINDS = {
     "Integrator": Kind("IN1 IC", lambda d, u, initial: apply(Integrator(), u, initial)),
     "Derivator": Kind("IN1 IC", lambda d, u, initial: derivator(u, initial)),
 }
-# Up to 2021, these two took their step from a third port.
-WITH_DELTA_T = {
+# The blocks that were different up to 2021.
+OLD = {
+    "Multiplexer": Kind("select IN1 IN2", lambda d, select, a, b: f.where(select, b, a)),
     "Integrator": Kind("IN1 IC delta_t", lambda d, *u: running_sum(*u)),
     "Derivator": Kind("IN1 IC delta_t", lambda d, *u: difference(*u)),
 }
@@ -114,17 +117,15 @@ def ports_of(ports: str, count: Any) -> list[str]:
     return ports.replace("IN*", many).split()
 
 
-def block(kind: str, /, numberOfInputs: int = 2, delta_t: bool = False, **settings: Any) -> Diagram:
+def block(kind: str, /, numberOfInputs: int = 2, old: bool = False, **settings: Any) -> Diagram:
     """One of the course's blocks, as a diagram to `add` or to call.
 
-    A setting that is a signal becomes a further input, of the setting's name.
+    `old` gives it as it was up to 2021. A setting that is a signal becomes a further input.
     """
     kind = kind.removesuffix("Block")
     if kind not in KINDS:
         raise DiagramError(f'the course has no block "{kind}".{choices(kind, KINDS)}')
-    if delta_t and kind not in WITH_DELTA_T:
-        raise DiagramError(f"{kind} has no port delta_t.")
-    ports, build, defaults = (WITH_DELTA_T if delta_t else KINDS)[kind]
+    ports, build, defaults = OLD[kind] if old and kind in OLD else KINDS[kind]
     d = Diagram(kind)
     inputs = [d.input(port) for port in ports_of(ports, numberOfInputs)]
     for name, value in settings.items():

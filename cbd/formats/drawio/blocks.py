@@ -29,7 +29,8 @@ def sink(part: Part) -> Diagram:
 
 
 def from_course(part: Part, settings: Mapping[str, Any]) -> Diagram:
-    old = {"delta_t": True} if "delta_t" in part.inputs else {}
+    is_switch = "select" in part.inputs and part.old and "numberOfInputs" not in settings
+    old = {"old": is_switch or "delta_t" in part.inputs}
     d = course.block(COURSE[part.kind], **{**settings, **old})
     d.name = part.kind
     return d

@@ -9,7 +9,7 @@ from cbd.blocks import Wire
 from cbd.diagram import Diagram
 from cbd.errors import DataError, DiagramError
 from cbd.formats.drawio import blocks
-from cbd.formats.drawio.classes import DEEPEST, Class, Part, Port, tidy
+from cbd.formats.drawio.classes import DEEPEST, Class, Part, Port
 from cbd.formats.drawio.expressions import evaluate
 from cbd.formats.drawio.library import Library
 from cbd.formats.drawio.placing import Placed, place_block, place_class
@@ -28,6 +28,7 @@ class Builder:
         self.faults: dict[str, None] = {}  # each once, however often its class is used
         self.within: list[Class] = []
         self.work = 0
+        self.caller = caller()  # the origin that the engine gives to every block made here
 
     def build(self, drawn: Class, arguments: Mapping[str, Any]) -> Diagram:
         if drawn in self.within:
@@ -82,12 +83,12 @@ class Instance:
             self.record_collectors()
 
     def fault(self, text: str) -> None:
-        self.builder.faults[tidy(f"{self.drawn}: {text}")] = None
+        self.builder.faults[" ".join(f"{self.drawn}: {text}".split())] = None
 
     @contextmanager
     def attempt(self, line: int, subject: object) -> Iterator[None]:
         """An error in here is a fault of `subject`, and new blocks come from `line` of the file."""
-        first, python = len(self.d.nodes), caller()
+        first = len(self.d.nodes)
         try:
             yield
         except (DataError, DiagramError) as error:
@@ -96,7 +97,7 @@ class Instance:
             self.fault(f"{subject}: {error}")
         self.builder.work += len(self.d.nodes) - first
         for node in self.d.nodes[first:]:
-            if node.origin == python:
+            if node.origin == self.builder.caller:
                 node.origin = str(self.drawn.file), line
 
     def declare(self, name: str, arguments: Mapping[str, Any]) -> None:

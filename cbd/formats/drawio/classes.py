@@ -10,6 +10,7 @@ from cbd.errors import DataError
 from cbd.formats.drawio.pages import Cell, read_pages
 
 DEEPEST = 32  # shapes within shapes, and classes within classes
+LONGEST_NAME = 200
 INPUTS, OUTPUTS = ("InputPort", "InputPortBlock"), ("OutputPort", "OutputPortBlock")
 COSMETIC = {
     "block_name", "class_name", "docstring", "id", "label", "link", "linkTarget", "placeholders",
@@ -34,6 +35,7 @@ class Part(Shape):
 
     name: str
     place: str
+    old: bool = False  # its ports are of the classes used up to 2021
 
     def __str__(self) -> str:
         return f'{self.kind} "{self.name}"' if self.name else f"the {self.kind} at {self.place}"
@@ -112,6 +114,8 @@ class Page:
         owner = next((x for x in around if x in self.parts or x in self.frames), None)
         part, name = self.parts.get(owner), tidy(cell.data.get("name", ""))
         is_input = kind_of(cell) in INPUTS
+        if part:
+            part.old = kind_of(cell).endswith("Block")
         # Ports on the frame itself, not among its contents, only adorn it when it is folded.
         if part or not owner or owner is not around[0]:
             shape = part or self.home(cell)
@@ -147,4 +151,6 @@ def kind_of(cell: Cell) -> str:
 
 
 def tidy(name: str) -> str:
+    if len(name) > LONGEST_NAME:
+        raise DataError(f"the name {name[:40]!r}... is over {LONGEST_NAME} characters long.")
     return " ".join(name.split())

@@ -46,6 +46,8 @@ class Unpacker:
         self.lines: dict[Element, int] = {}
 
     def pages(self, content: bytes) -> list[tuple[str, dict[str, Cell]]]:
+        if not content.strip():
+            raise DataError("it is empty.")
         root = self.parse(content)
         if root.tag == "svg":
             if "content" not in root.attrib:

@@ -1,0 +1,360 @@
+"""The draw.io reader: on drawings made here, on damaged ones, and on students' files."""
+
+import json
+import random
+import re
+import zlib
+from base64 import b64encode
+from itertools import count
+from urllib.parse import quote
+from xml.etree.ElementTree import Element, SubElement, tostring
+
+import numpy as np
+import pytest
+
+import cbd
+from cbd import course
+from cbd.formats.drawio import load_drawio
+
+NUMBERS = count()
+
+
+def shape(parent, kind, folds=False, **data):
+    element = Element("object", data, id=f"id{next(NUMBERS)}", class_name=kind)
+    cell = SubElement(element, "mxCell", parent=parent, vertex="1")
+    box = SubElement(cell, "mxGeometry", x="40.5", y="80")
+    if folds:
+        SubElement(box, "mxRectangle")
+    return element
+
+
+def drawn(kind, wires, parts=(), suffix="", **parameters):
+    """The cells of a class, or of no frame if `kind` is None. A port is drawn for each mention.
+
+    `wires` is as in "u>sum.IN1 sum.OUT1>y". `parts` maps names, which are blank in the file if
+    they begin with "_", to a class or to a class and its settings.
+    """
+    cells, inside, ids = [], "1", {}
+    if kind:
+        frame, inside = shape("1", kind, folds=True, **parameters), f"id{next(NUMBERS)}"
+        cells += [frame, Element("mxCell", id=inside, parent=frame.get("id"))]
+    for name, part in dict(parts).items():
+        part, settings = (part, {}) if isinstance(part, str) else part
+        settings = {"block_name": "" if name[0] == "_" else name, "symbol": "?"} | settings
+        cells.append(shape(inside, part, **settings))
+        ids[name] = cells[-1].get("id")
+    for wire in wires.split():
+        arrow = Element("mxCell", id=f"id{next(NUMBERS)}", parent=inside, edge="1")
+        for end, text in zip(("source", "target"), wire.split(">"), strict=True):
+            part, _, port = text.rpartition(".")
+            if port:
+                side = "OutputPort" if (end == "source") == bool(part) else "InputPort"
+                cells.append(shape(ids.get(part, inside), side + suffix, name=port))
+                arrow.set(end, cells[-1].get("id"))
+        cells.append(arrow)
+    return cells
+
+
+def model(cells):
+    root = "".join(tostring(cell, "unicode") + "\n" for cell in cells)
+    layer = '<mxCell id="0"/><mxCell id="1" parent="0"/>'
+    return f"<mxGraphModel><root>{layer}\n{root}</root></mxGraphModel>"
+
+
+def packed(text):
+    return b64encode(zlib.compress(quote(text).encode(), wbits=-15)).decode()
+
+
+def mxfile(*pages, pack=str):
+    return f"<mxfile>{''.join(f'<diagram>{pack(model(x))}</diagram>' for x in pages)}</mxfile>"
+
+
+def svg(text):
+    doctype = '<!DOCTYPE svg PUBLIC "-//W3C//DTD SVG 1.1//EN" "svg11.dtd">'
+    return doctype + tostring(Element("svg", content=text), "unicode")
+
+
+@pytest.fixture
+def save(tmp_path):
+    def save(content, name="a.drawio"):
+        (tmp_path / name).write_text(content if isinstance(content, str) else mxfile(content))
+        return tmp_path / name
+
+    return save
+
+
+def run(d, steps=4, **options):
+    return {name: x.tolist() for name, x in cbd.simulate(d, steps, **options).items()}
+
+
+def faults(path, **options):
+    with pytest.raises(cbd.DataError) as caught:
+        load_drawio(path, **options)
+    return str(caught.value)
+
+
+def constant(value):
+    return "ConstantBlock", {"value": value}
+
+
+def counter(kind="Counter", suffix="", by="2"):
+    wires = "by.OUT1>sum.IN1 n.OUT1>sum.IN2 sum.OUT1>n.IN1 _0.OUT1>n.IC n.OUT1>n!"
+    parts = {"by": constant(by), "sum": "AdderBlock", "n": "DelayBlock", "_0": "ConstantBlock"}
+    return drawn(kind, wires, parts, suffix, **({"by": "2"} if by == "by" else {}))
+
+
+def user(kind, inner, **settings):
+    return drawn(kind, "c.n!>n!", {"c": (inner, settings)})
+
+
+@pytest.mark.parametrize("suffix", ["", "Block"])
+@pytest.mark.parametrize("kind", ["Counter", None])
+def test_every_packing_and_dialect(save, kind, suffix):
+    cells = counter(kind, suffix)
+    plain, small = mxfile([], cells), mxfile([], cells, pack=packed)
+    for text in plain, small, svg(plain), svg(small), model(cells):
+        d = load_drawio(save(text))
+        assert (d.name, d.method, run(d)) == (kind or "a", "euler", {"n!": [0, 2, 4, 6]})
+
+
+def test_blocks_keep_their_names_and_lines(save):
+    parts = {"sum": "AdderBlock", "slope": "DerivatorBlock", "over": "InverterBlock"}
+    wires = "u>sum.IN1 u>sum.IN2 sum.OUT1>slope.IN1 u>slope.IC slope.OUT1>over.IN1 over.OUT1>y"
+    d = load_drawio(save(drawn("A", wires, parts)))
+    assert [x.name for x in d["sum"].node.inputs] == ["u", "u"]
+    assert d.groups["slope"].kind == "DerivatorBlock"
+    assert list(d.groups["slope"].inputs) == ["IN1", "IC"]
+    with pytest.raises(cbd.SimulationError, match=r'Divide "over" \(a.drawio:6\)'):
+        run(d, inputs={"u": 1})
+
+
+@pytest.mark.parametrize("kind", course.KINDS)
+def test_each_of_the_courses_blocks(save, kind):
+    settings = {"block_operator": "exp"} if kind == "Generic" else {}
+    expected = course.block(kind, **settings)
+    wires = " ".join(f"{port}>b.{port}" for port in expected.inputs) + " b.OUT1>OUT1"
+    part = f"{kind}Block", {key: repr(x) for key, x in settings.items()}
+    d = load_drawio(save(drawn("A", wires, {"b": part})))
+    inputs = {port: np.array([0.5, 0.75, 0.25, 1]) * i for i, port in enumerate(d.inputs, 1)}
+    assert run(d, inputs=inputs) == run(expected, inputs=inputs, method="euler")
+
+
+def test_the_old_delta_t_port_is_the_step(save):
+    wires = " ".join(f"u>{x}.IN1 start>{x}.IC h>{x}.delta_t {x}.OUT1>{x}" for x in "id")
+    d = load_drawio(save(drawn("A", wires, {"i": "IntegratorBlock", "d": "DerivatorBlock"})))
+    result = run(d, 3, dt=7, inputs={"u": [2, 4, 8], "start": 1, "h": 0.5})
+    assert result == {"i": [1, 2, 4], "d": [1, 4, 8]}
+
+
+@pytest.mark.parametrize(("suffix", "picked"), [("", [1, 1, 2]), ("Block", [1, 2, 2])])
+def test_the_old_multiplexer_asks_only_whether_select_is_zero(save, suffix, picked):
+    cells = drawn("A", "s>m.select a>m.IN1 b>m.IN2 m.OUT1>y", {"m": "MultiplexerBlock"}, suffix)
+    assert (
+        run(load_drawio(save(cells)), 3, inputs={"s": [0, 0.9, 1], "a": 1, "b": 2})["y"] == picked
+    )
+
+
+def test_parameters_reach_nested_classes(save):
+    parts = {"c": ("Counter", {"by": "k * 2 + DELTA_T"}), "_": "Counter"}
+    parts |= {"five": ("Counter", {"by": "5"}), "g": ("GainBlock", {"value": "-k"})}
+    top = drawn("Top", "c.n!>a _.n!>b five.n!>g.IN1 g.OUT1>g", parts, k="1")
+    d = load_drawio(save(mxfile(top, counter(by="by"))))
+    assert list(d.parameters) == ["k", "five/by", "Counter/by"]
+    assert (d.groups["c"].kind, list(d.groups["c"].outputs)) == ("Counter", ["n!"])
+    assert run(d, 2) == {"a": [0, 3], "b": [0, 2], "g": [0, -5]}
+    assert cbd.sweep(d, {"k": [2, 3]}, steps=2)["a"].tolist() == [[0, 5], [0, 7]]
+
+
+def test_a_parameter_may_be_text_or_a_list(save):
+    parts = {"s": ("SequenceBlock", {"sequence": "xs"})}
+    parts |= {"f": ("GenericBlock", {"block_operator": "f"})}
+    inner = drawn("Map", "s.OUT1>f.IN1 f.OUT1>n!", parts, f="None", xs="[1, 4]")
+    assert run(load_drawio(save(inner + user("Top", "Map", f='"sqrt"')))) == {"n!": [1, 2, 1, 2]}
+
+
+def test_names_that_clash(save):
+    parts = {"u": "NegatorBlock", "y": "NegatorBlock", "v": ("GainBlock", {"value": "u"})}
+    parts["v"][1]["block_name"] = "u"
+    d = load_drawio(save(drawn("A", "u>u.IN1 u.OUT1>y.IN1 y.OUT1>v.IN1 v.OUT1>y", parts, u="3")))
+    assert list(d.names) == ["u", "u (parameter)", "u (2)", "y (2)", "u (3)"]
+    assert run(d, 1, inputs={"u": 2}) == {"y": [6]}
+
+
+def test_collectors_are_outputs(save):
+    parts = {"t": "TimeBlock", "plot": "SignalCollectorBlock", "xy": "PositionCollectorBlock"}
+    parts["log"] = "LoggingBlock", {"string": "", "lev": "level.WARNING"}
+    cells = drawn("A", "t.OUT1>plot.IN1 t.OUT1>xy.X t.OUT1>xy.Y t.OUT1>log.IN1", parts)
+    assert run(load_drawio(save(cells)), 2) == {"plot": [0, 1], "xy.X": [0, 1], "xy.Y": [0, 1]}
+
+
+def test_choosing_the_class(save):
+    spare = drawn(None, ">", {"copy me": "Nonsense"})
+    assert load_drawio(save(counter() + user("A", "Counter") + spare)).name == "A"
+    assert load_drawio(save(counter() + user(None, "Counter"))).name == "Page-1"
+    path = save(counter() + user("A", "Counter") + user("B", "Unknown"))
+    assert load_drawio(path, "A").name == "A"
+    assert faults(path).endswith('diagram=: "A", "B".')
+    assert 'has no class "C". It has "Counter", "A", "B".' in faults(path, diagram="C")
+    assert "defined twice" in faults(save(counter() + counter()))
+
+
+def test_classes_from_other_files(save):
+    path, twos = save(user("A", "Counter")), save(counter(), "twos.drawio")
+    threes = save(counter(None, by="3"), "Counter.drawio.xml")
+    assert 'drawn in "twos.drawio", "Counter.drawio.xml"' in faults(path)
+    assert run(load_drawio(path, library=[threes, path, threes]), 2) == {"n!": [0, 3]}
+    assert "defined twice" in faults(path, library=[twos, threes])
+    own = save(user("A", "Counter") + counter(by="7"))
+    assert run(load_drawio(own, library=[twos, threes]), 2) == {"n!": [0, 7]}
+
+
+def test_blocks_from_python(save):
+    parts = {"f": ("Mine", {"k": "k + 1"})}
+    path = save(drawn("A", "b>f.IN2 a>f.IN1 f.OUT1>y", parts, k="2"))
+    mine = cbd.Diagram()
+    mine.output("OUT1", mine.input("IN1") - mine.input("IN2") * mine.parameter("k", 0))
+
+    def formula(a, b, k):
+        return a - b * k
+
+    for block in mine, formula, cbd.block(formula), cbd.function(formula):
+        d = load_drawio(path, blocks={"Mine": block})
+        assert run(d, 1, inputs={"a": 1, "b": 2}, parameters={"k": 4}) == {"y": [-9]}
+    assert "do not fit its function" in faults(path, blocks={"Mine": lambda a: a})
+
+
+def test_every_fault_is_listed_once(save):
+    parts = {"_": "AdderBlock", "x": "Mystery", "k": constant("Kp"), "n": "NegatorBlock"}
+    inner = drawn("B", "u>_.IN1 k.OUT1>_.IN1 _.OUT1> u>n.IN1 u>n.IN7 n.OUT2>n!", parts)
+    top = drawn("A", "u>b.u u>c.u b.n!>y", {"b": "B", "c": "B", "d": ("B", {"gain": "1"})})
+    b, a = (f'a.drawio, page "Page-1", class "{name}": ' for name in "BA")
+    adder = "of the AdderBlock at (40, 80)"
+    starts = [
+        f'{b}the arrow from output "OUT1" {adder} ends at no port.',
+        f'{b}Mystery "x": there is no such class.',
+        f'{b}ConstantBlock "k": cannot use value="Kp": the class has no parameter "Kp"',
+        f'{b}input "IN1" {adder} is driven by both the class\'s input "u" and output "OUT1" of',
+        f'{b}input "IN2" {adder} is not connected.',
+        f'{b}NegatorBlock "n" has no input "IN7".',
+        f'{b}NegatorBlock "n" has no output "OUT2".',
+        f'{a}B "d": its class has no parameter "gain".',
+    ]
+    for line, start in zip(faults(save(inner + top)).splitlines(), starts, strict=True):
+        assert line.startswith(start)
+
+
+def test_arrows_that_go_astray(save):
+    cells, other = counter(), counter("Other")
+    cells[-1].attrib |= {"source": cells[-1].get("target"), "target": cells[-1].get("source")}
+    assert "must start at a port that gives a signal" in faults(save(cells))
+    cells[-1].set("source", other[-1].get("source"))
+    assert "crosses the frame" in faults(save(cells + other), diagram="Counter")
+
+
+@pytest.mark.parametrize("text", [" -2**2 + 7 % 4 * (1 + 1)", "5 // 2", "2 * pi / math.pi", "2e0"])
+def test_arithmetic(save, text):
+    assert run(load_drawio(save(counter(by=text))), 2) == {"n!": [0, 2]}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "", "1 +", "1,5", "print(1)", "pi.real", "9**9**9", "1/0", "(-8)**0.5", "'a' * 9", "1j",
+        "[1] * 9", "[]", "'a'", "None", "[1, 2]", "9" * 400, "1+" * 600 + "1", "-" * 999 + "1",
+        "(" * 400 + "1" + ")" * 400,
+    ],
+    ids=lambda text: text[:12],
+)  # fmt: skip
+def test_what_is_not_arithmetic(save, text):
+    cells = drawn("A", "k.OUT1>c.n!", {"k": constant(text), "c": "Sink"})
+    assert 'class "A"' in faults(save(cells + drawn("Sink", "n!>y")))
+
+
+def test_files_that_are_not_drawings(save, tmp_path):
+    assert "No such file" in faults(tmp_path / "missing.drawio")
+    for text, message in {
+        "": "empty",
+        "x,y": "not XML",
+        mxfile(counter("C" * 201)): "over 200 characters",
+        mxfile(counter())[:-40]: "damaged",
+        mxfile(counter(), pack=lambda text: packed(text)[:-40]): "damaged",
+        "<svg/>": "only a picture",
+        "<html/>": "not <mxfile>",
+        mxfile([]): "none of the course's blocks",
+        mxfile(counter()[:1] * 2): "two shapes have the id",
+        '<!DOCTYPE a [<!ENTITY b "c">]><mxfile>&b;</mxfile>': "entities",
+        mxfile([], pack=lambda text: packed("a" * 21_000_000)): "20 MB",
+        "<mxfile>" + "<a>" * 200_000: "200,000 XML elements",
+    }.items():
+        assert message in faults(save(text))
+
+
+def test_nesting_is_bounded(save):
+    assert "cannot contain itself: A > B > A" in faults(
+        save(user("A", "B") + user("B", "A")), diagram="A"
+    )
+    chain = [cell for i in range(40) for cell in user(f"C{i}", f"C{i + 1}")] + counter("C40")
+    assert "nested over 32 deep" in faults(save(chain))
+    assert run(load_drawio(save(chain), "C9"), 2) == {"n!": [0, 2]}
+    doubling = counter("C30")
+    for i in range(30):
+        doubling += drawn(f"C{i}", "a.n!>n!", {"a": f"C{i + 1}", "b": f"C{i + 1}"})
+    assert faults(save(doubling)).endswith('"C0" expands past the limit of 200,000 pieces.')
+    ring = counter()
+    ring[1].set("parent", ring[1].get("id"))
+    assert "nested over 32 deep" in faults(save(ring))
+
+
+def test_fuzz(save):
+    parts = {"c": ("Counter", {"by": "k"}), "g": ("GainBlock", {"value": "2"})}
+    parts |= {"s": ("SequenceBlock", {"sequence": "[1, 2]"}), "p": "SignalCollectorBlock"}
+    parts |= {"m": ("MinBlock", {"numberOfInputs": "2"}), "l": ("ClampBlock", {"min": "k"})}
+    wires = "c.n!>g.IN1 g.OUT1>m.IN1 s.OUT1>m.IN2 m.OUT1>l.IN1 l.OUT1>p.IN1 l.OUT1>y"
+    text, rng = mxfile(counter(by="by"), drawn("A", wires, parts, k="3")), random.Random(0)
+    odd = ["", "None", "'a'", "[1]", "k", "k // 2", "k % 0", "inf", "DELTA_T", "Adder#1", "a/b"]
+    odd += [f"{kind}Block" for kind in course.KINDS]
+    pieces = re.split(r'(?<==")([^"]*)', text)  # every other one is an attribute's value
+    places = [i for i in range(1, len(pieces), 2) if not pieces[i - 1].endswith((' x="', ' y="'))]
+    for _ in range(400):
+        changed = pieces.copy()
+        for i in rng.sample(places, rng.randint(1, 3)):
+            changed[i] = rng.choice(rng.choice([odd, odd[:11], pieces[1::2]]))
+        content = bytearray(rng.choice([str, svg])("".join(changed)).encode())
+        if rng.random() < 0.2:
+            content[rng.randrange(len(content))] = rng.randrange(256)
+        (path := save("")).write_bytes(content)
+        try:
+            cbd.schedule(load_drawio(path))
+        except (cbd.DataError, cbd.DiagramError) as error:
+            assert str(error)
+
+
+def test_the_students_files(shared):
+    refused = {}
+    for path in (shared / "drawio").iterdir():
+        names = [None]
+        for name in names:
+            try:
+                d = load_drawio(path, name)
+                cbd.simulate(d, 5, inputs=dict.fromkeys(d.inputs, 1))
+            except cbd.DataError as error:
+                if "several diagrams" in str(error):
+                    names += re.findall(r'"(.*?)"', str(error))
+                else:
+                    refused[path.name, name] = len(str(error).splitlines())
+    assert refused == {
+        ("b_Controller.drawio", "plant"): 4,  # two Delays have no inputs
+        ("b_TrainCBD.drawio", None): 2,  # two blocks are written in Python
+        ("e_ForwardsEuler.drawio", None): 2,  # an arrow misses the output
+    }
+
+
+def test_the_traces_of_the_students_files(shared, backend):
+    cases = json.loads((shared / "course_traces.json").read_text())["traces"]
+    cases = [case for case in cases if "file" in case]
+    assert len(cases) == 6
+    for case in cases:
+        d = load_drawio(shared / case["file"], case["diagram_name"])
+        trace = cbd.simulate(d, case["steps"], dt=case["dt"], backend=backend)
+        for name, values in case["outputs"].items():
+            np.testing.assert_allclose(trace[name][:: case["every"]], values, 1e-9, 1e-10)
