@@ -46,13 +46,16 @@ class Driver:
         parameters: Mapping[str, ArrayLike],
         seed: int,
         backend: Backend,
+        state: Array | None = None,
     ) -> None:
+        """With a `state` to begin from, the diagram's initial values are not needed."""
         self.diagram, self.request, self.dt = diagram, request, dt
         self.program = program_for(diagram, request, dt)
         self.feeds = Feeds(self.program, dt, parameters, seed)
         self.chooser = Chooser(self.program, backend)
         self.chunk = self.chooser.steps_within(CHUNK_SECONDS)
-        self.at = Position(np.zeros(self.program.state.size))
+        self.at = Position(np.zeros(self.program.state.size) if state is None else state)
+        self.resumed = state is not None
         self.table = np.empty((0, self.program.row.size))
         self.off_tick: dict[int, float] = {}  # the times of the rows that are no ticks
         self.events: list[Happening] = []
@@ -66,6 +69,10 @@ class Driver:
         times = partial(row_times, at, kept, self.dt, dict(self.feeds.ends), dict(self.off_tick))
         state = at.state if at.rows else None
         return Trace(self.program, self.table[:kept], state, times, self.events, self.chooser.name)
+
+    @property
+    def starting(self) -> bool:
+        return not (self.at.rows or self.resumed)
 
     @property
     def time(self) -> float:
@@ -128,7 +135,7 @@ class Driver:
         self.reserve(first + stretch.steps)
         run, rows = self.chooser.runner(), self.table[first : first + stretch.steps]
         began = perf_counter()
-        outcome = run(self.at.state, self.feeds(stretch), rows, self.at.rows == 0)
+        outcome = run(self.at.state, self.feeds(stretch), rows, self.starting)
         return outcome, perf_counter() - began
 
     def keep(self, outcome: Outcome, between: float | None, last_row: bool) -> None:
@@ -162,12 +169,18 @@ class Driver:
         """Keep the steps before the one that failed, and say what went wrong in that one."""
         if not isinstance(error, Exception):
             raise error
-        if good and not (outcome := self.attempt(stretch._replace(steps=good))[0]).error:
-            self.keep(outcome, None, True)
-        failed = stretch._replace(tick=stretch.tick + good, steps=1)
+        while good:  # it failed no later than this many steps on, so halve the way to it
+            steps = (good + 1) // 2
+            outcome = self.attempt(stretch._replace(steps=steps))[0]
+            if outcome.error:
+                good, error = outcome.done, outcome.error
+            else:
+                self.keep(outcome, None, True)
+                good, stretch = good - steps, stretch._replace(tick=stretch.tick + steps)
+        failed = stretch._replace(steps=1)
         when = f"at step {self.at.rows} (t = {stretch.short or self.tick_time(failed.tick):.10g})"
         if isinstance(error, NotFinite):
-            code, starting = python_code(self.program), self.at.rows == 0
+            code, starting = python_code(self.program), self.starting
             message = explain(code, self.at.state, self.feeds(failed), starting, when)
             raise SimulationError(message, self.trace) from None
         error.add_note(when)

@@ -5,7 +5,19 @@ from math import prod
 from threading import RLock
 from typing import Any, Generic, TypeVar
 
-from cbd.blocks import Array, Check, Constant, Delay, Event, Hold, Integrator, Loop, Shape, Source
+from cbd.blocks import (
+    Array,
+    Check,
+    Constant,
+    Delay,
+    Event,
+    Hold,
+    Input,
+    Integrator,
+    Loop,
+    Shape,
+    Source,
+)
 from cbd.diagram import Diagram
 from cbd.graph import Graph, Node, ancestors
 from cbd.rewrite import Request, prepare
@@ -39,7 +51,12 @@ class Routine:
     """The blocks that matter, in order: `fixed` once, then `start` once, then `step` repeatedly."""
 
     def __init__(
-        self, diagram: Graph, outputs: Mapping[str, Node], order: Schedule, stop: str | None
+        self,
+        diagram: Graph,
+        outputs: Mapping[str, Node],
+        order: Schedule,
+        stop: str | None,
+        inner: bool = False,
     ) -> None:
         self.inputs = list(diagram.inputs.values())
         self.outputs = dict(outputs)
@@ -48,7 +65,7 @@ class Routine:
         self.watched_delays: list[Node] = []  # in a Loop, a NaN may belong to a rejected trial
         self.checks = [node for node in diagram.nodes if isinstance(node.block, Check)]
         self.bodies = {
-            node: Routine(body, body.outputs, schedule(body), node.block.until)
+            node: Routine(body, body.outputs, schedule(body), node.block.until, inner=True)
             for node in diagram.nodes
             if isinstance(node.block, Loop) and (body := node.block.body)
         }
@@ -59,7 +76,8 @@ class Routine:
         live = repeated.union(order.start)
         fixed: dict[Node, None] = {}
         for node in order.step:
-            if node in live and node.block.steady and all(x in fixed for x in node.inputs):
+            held = node.block.steady or (inner and isinstance(node.block, Input))
+            if node in live and held and all(x in fixed for x in node.inputs):
                 fixed[node] = None
         self.fixed = list(fixed)
         self.start = [node for node in order.start if node not in fixed]

@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cbd.backends import Backend, python_code
+from cbd.blocks.base import Array, as_array
 from cbd.clock import last_tick, whole_ticks
 from cbd.diagram import Diagram, Method, require_method
 from cbd.driver import Driver
 from cbd.errors import DiagramError
 from cbd.graph import Node
-from cbd.program import program_for
+from cbd.program import Program, program_for
 from cbd.rewrite import Request
 from cbd.rewrite.continuous import SOLVER
 from cbd.rewrite.initial import parameter_for
@@ -49,9 +50,12 @@ class Simulation:
         last = None if stop is None else find(diagram, stop)
         extras = tuple(recorded(diagram, record).items())
         method = require_method(method or diagram.method)
-        request, self.dt = Request(method, extras, last, tuple(initial or ())), float(dt)
+        request, self.dt = Request(method, extras, last), float(dt)
         program = program_for(diagram, request, self.dt)
-        values = {parameter_for(name): value for name, value in (initial or {}).items()}
+        values, state = {}, whole_state(program, initial or {})
+        if initial and state is None:
+            request = request._replace(initial=tuple(initial))
+            values = {parameter_for(name): value for name, value in initial.items()}
         for name, tolerance in {"rtol": rtol, "atol": atol}.items():
             if (
                 tolerance is not None
@@ -62,7 +66,15 @@ class Simulation:
                 )
             if tolerance is not None and f"{SOLVER}/{name}" in program.parameters:
                 values[f"{SOLVER}/{name}"] = tolerance
-        self.settings = diagram, request, self.dt, {**(parameters or {}), **values}, seed, backend
+        self.settings = (
+            diagram,
+            request,
+            self.dt,
+            {**(parameters or {}), **values},
+            seed,
+            backend,
+            state,
+        )
         self.driver = Driver(*self.settings)
 
     def reset(self) -> None:
@@ -138,6 +150,23 @@ class Simulation:
             elif steps:
                 driver.feeds.ends[tick] = float(until)
         return int(steps), short
+
+
+def whole_state(program: Program, initial: Mapping[str, ArrayLike]) -> Array | None:
+    """The state itself, if `initial` gives all of it. Going on from a run then needs no new code."""
+    if (
+        not initial
+        or len(initial) != len(program.delays)
+        or initial.keys() != program.finals.keys()
+    ):
+        return None
+    state = np.zeros(program.state.size)
+    for name, node in program.finals.items():
+        value = as_array(initial[name], f'the initial value of "{name}"')
+        if value.shape != node.shape:
+            return None
+        program.state.view(state, node)[...] = value
+    return state if np.isfinite(state).all() else None  # the other way names what is wrong
 
 
 def find(diagram: Diagram, signal: str | Signal) -> Node:

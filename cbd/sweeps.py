@@ -56,7 +56,11 @@ class Job:
 
     def in_lanes(self, values: Mapping[str, Array]) -> Trace:
         simulation = self.simulation({name: column[0] for name, column in values.items()})
-        diagram, request, dt, given, seed, _ = simulation.settings
+        diagram, request, dt, given, seed, *_ = simulation.settings
+        starts = {**(self.settings.get("initial") or {})}
+        starts |= {name: x[0] for name, x in values.items() if name not in diagram.parameters}
+        given = given | {parameter_for(name): value for name, value in starts.items()}
+        request = request._replace(initial=tuple(starts))
         wide = {
             parameter_for(name) if name in request.initial else name: np.resize(column, self.lanes)
             for name, column in values.items()

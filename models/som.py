@@ -81,7 +81,7 @@ def batch_training(
     d = cbd.Diagram("self-organising map, batch training")
     w = learned(d, "W", weights)
     x = d.input("x", (samples, w.shape[1]))
-    parts = -(-samples // 512)
+    parts = -(-samples // 1024)
     won = cbd.loop(tally(samples, -(-samples // parts), w.shape, metric), x, w, limit=parts)
     radius = falling(d, "radius", 3, 1, progress(d))
     pull = neighbourhood(grid.spread(d.constant(np.arange(len(w)))), radius, kind)

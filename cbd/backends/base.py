@@ -15,7 +15,7 @@ class Outcome(NamedTuple):
     done: int  # whole steps
     state: Array  # after them; meaningless if there is an error
     stopped: bool = False
-    error: BaseException | None = None  # from the step after them
+    error: BaseException | None = None  # from the step after them, or perhaps an earlier one
 
 
 # run(state, sources, rows, starting): fill each row of the trace with a step. It gets one array

@@ -90,3 +90,30 @@ def fused(order: Sequence[Node], readers: Iterable[tuple[Node, Hashable]]) -> se
                 loops[source].add(loop if reads_once(node, source) else MEMORY)
                 depth[source] = max(depth[source], depth[node] + 1 if node in result else 0)
     return result
+
+
+def carriers(node: Node) -> set[Node]:
+    """The blocks whose NaN or infinity is sure to show in this one: its terms and its factors."""
+
+    def terms(node: Node) -> Sequence[Node]:
+        if isinstance(node.block, Adder | Product):
+            return node.inputs
+        return (
+            node.inputs[:1]
+            if isinstance(node.block, blocks.Wire | blocks.Divide | blocks.AddAt)
+            else ()
+        )
+
+    found, nearest = {node}, [node]
+    for _ in range(6):  # looking further would take quadratic time, and seldom finds more
+        nearest = [source for each in nearest for source in terms(each) if source not in found]
+        found.update(nearest)
+    return found
+
+
+def lasting(delays: Sequence[Node]) -> set[Node]:
+    """The array Delays that keep a NaN once they have one, as `w.next = w + ...` does.
+
+    These need no watch at each step: one look, after many steps, is enough.
+    """
+    return {node for node in delays if node.shape and node in carriers(node.inputs[0])}

@@ -115,7 +115,11 @@ def transposed(n: Nests, x: Tensor, axes: Sequence[int] = (1, 0)) -> Tensor:
     if long == sorted(long):
         return reshaped(n, x, shape)
     back = [axes.index(axis) for axis in range(len(axes))]
-    return derived(shape, lambda at: x(*[at[i] for i in back]), x, transposed=not x.transposed)
+    if x.flipped:
+        return x.flipped
+    result = derived(shape, lambda at: x(*[at[i] for i in back]), x, transposed=not x.transposed)
+    result.flipped = x if len(shape) == 2 else None
+    return result
 
 
 @kernel.register
@@ -243,16 +247,23 @@ def product(n: Nests, a: Tensor, b: Tensor) -> Tensor:
     if b.transposed:
         b = n.copy(b)
 
+    # Few rows leave the adders waiting on each other, so the inner axis is then cut into strands.
+    spare = p.rows // min(height, p.rows) // 2 if width > 1 else 1
+    strands = max(k for k in (1, 2, 4) if k == 1 or (k <= spare and inner % k == 0))
+    length = inner // strands
+
     def terms(rows: list[Index], j: Index, k: Index) -> list[tuple[Value, Value]]:
-        shared = b(k, j)
-        return [(a(i, k), shared) for i in rows]
+        places = [k.plus(strand * length) for strand in range(strands)]
+        shared = [b(place, j) for place in places]
+        return [(a(i, place), x) for i in rows for place, x in zip(places, shared, strict=True)]
 
     result = n.allocate(shape)
     for j in n.along(width, lanes=True):
         for rows in n.tiles(height):
             lanes = None if width == 1 else j.lanes
-            totals = n.fold("+", inner, partial(terms, rows, j), len(rows), lanes)
-            for i, total in zip(rows, totals, strict=True):
+            totals = n.fold("+", length, partial(terms, rows, j), len(rows) * strands, lanes)
+            for row, i in enumerate(rows):
+                total = reduce(partial(p.op, "+"), totals[row * strands : (row + 1) * strands])
                 p.store(result.plus(offset(shape, (i, j))), total)
     return n.stored(shape, result)
 

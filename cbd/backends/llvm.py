@@ -7,7 +7,7 @@ from functools import reduce
 from itertools import count
 from math import inf
 
-from cbd.backends.printer import C_NAMES, Address, Index, Printer, Value
+from cbd.backends.printer import C_NAMES, NEUTRAL, Address, Index, Printer, Value
 
 LONGEST_RUN = 500  # instructions; LLVM takes quadratic time within one basic block
 ARITHMETIC = {"+": "fadd", "-": "fsub", "*": "fmul", "/": "fdiv", "negate": "fneg"}
@@ -22,9 +22,19 @@ INTRINSICS = {
 }  # fmt: skip
 
 
+def width(lanes: int) -> int:
+    """LLVM makes poor code of a vector of 10, so it gets one of 16 whose last lanes are ignored."""
+    return 1 << (lanes - 1).bit_length()
+
+
+def in_use(lanes: int) -> Value:
+    flags = ", ".join(f"i1 {str(i < lanes).lower()}" for i in range(width(lanes)))
+    return Value(f"<{flags}>", lanes, truth=True)
+
+
 def type_of(value: Value, element: str | None = None) -> str:
     element = element or ("i1" if value.truth else "double")
-    return element if value.lanes == 1 else f"<{value.lanes} x {element}>"
+    return element if value.lanes == 1 else f"<{width(value.lanes)} x {element}>"
 
 
 def typed(*values: Value) -> str:
@@ -32,7 +42,7 @@ def typed(*values: Value) -> str:
 
 
 def suffix(value: Value) -> str:
-    return "f64" if value.lanes == 1 else f"v{value.lanes}f64"
+    return "f64" if value.lanes == 1 else f"v{width(value.lanes)}f64"
 
 
 class LLVM(Printer):
@@ -73,14 +83,21 @@ class LLVM(Printer):
             return value
         vector = type_of(value._replace(lanes=lanes))
         first = self.emit(f"insertelement {vector} poison, {typed(value)}, i32 0").text
-        every = f"shufflevector {vector} {first}, {vector} poison, <{lanes} x i32> zeroinitializer"
-        return self.emit(every, lanes, value.truth)
+        picks = f"<{width(lanes)} x i32> zeroinitializer"
+        return self.emit(
+            f"shufflevector {vector} {first}, {vector} poison, {picks}", lanes, value.truth
+        )
+
+    def padded(self, vector: Value, filler: float) -> Value:
+        if width(vector.lanes) == vector.lanes:
+            return vector
+        return self.op("select", in_use(vector.lanes), vector, self.number(filler))
 
     def lane(self, value: Value, i: int) -> Value:
         return value if value.lanes == 1 else self.emit(f"extractelement {typed(value)}, i32 {i}")
 
     def gather(self, values: list[Value]) -> Value:
-        vector = Value("poison", len(values))
+        vector = Value("zeroinitializer", len(values))
         for i, value in enumerate(values):
             vector = self.emit(f"insertelement {typed(vector, value)}, i32 {i}", len(values))
         return vector
@@ -119,6 +136,7 @@ class LLVM(Printer):
     def across(self, name: str, vector: Value) -> Value:
         if vector.lanes == 1:
             return vector
+        vector = self.padded(vector, NEUTRAL[name])
         if name == "+":
             intrinsic = f"llvm.vector.reduce.fadd.{suffix(vector)}"
             return self.call(intrinsic, self.number(-0.0), vector, flags="reassoc")
@@ -145,8 +163,11 @@ class LLVM(Printer):
         lanes = address.at.lanes
         if lanes > 1 and address.at.stride != 1:
             return self.gather([self.load(lane) for lane in self.each_lane(address)])
-        kind = type_of(Value("", lanes))
-        return self.emit(f"load {kind}, ptr {self.pointer(address)}, align 8", lanes)
+        zeros, place = Value("zeroinitializer", lanes), self.pointer(address)
+        if width(lanes) == lanes:
+            return self.emit(f"load {type_of(zeros)}, ptr {place}, align 8", lanes)
+        masked = f"@llvm.masked.load.{suffix(zeros)}.p0(ptr align 8 {place}, {typed(in_use(lanes), zeros)})"
+        return self.emit(f"call {type_of(zeros)} {masked}", lanes)
 
     def store(self, address: Address, value: Value) -> None:
         if address.at.lanes > 1 and address.at.stride != 1:
@@ -154,7 +175,12 @@ class LLVM(Printer):
                 self.store(lane, self.lane(value, i))
             return
         value = self.spread(value, address.at.lanes)
-        self.lines.append(f"store {typed(value)}, ptr {self.pointer(address)}, align 8")
+        place, mask = self.pointer(address), in_use(value.lanes)
+        if width(value.lanes) == value.lanes:
+            self.lines.append(f"store {typed(value)}, ptr {place}, align 8")
+        else:
+            masked = f"@llvm.masked.store.{suffix(value)}.p0({typed(value)}, ptr align 8 {place}, {typed(mask)})"
+            self.lines.append(f"call void {masked}")
 
     def variable(self, value: Value, lanes: int = 1) -> Value:
         variable = Value(f"%v{next(self.numbers)}", lanes, value.truth)
@@ -176,7 +202,7 @@ class LLVM(Printer):
         first = self.emit(f"sitofp i64 {self.integer(index)} to double")
         if index.lanes == 1:
             return first
-        steps = typed(*(self.number(i * index.stride) for i in range(index.lanes)))
+        steps = typed(*(self.number(i * index.stride) for i in range(width(index.lanes))))
         return self.op("+", first, Value(f"<{steps}>", index.lanes))
 
     @contextmanager
@@ -211,11 +237,14 @@ class LLVM(Printer):
         self.label(f"{name}.after")
 
     def watch(self, value: Value) -> None:
-        size, limit = self.op("absolute", value), self.spread(self.number(inf), value.lanes)
+        size, limit = (
+            self.op("absolute", self.padded(value, 0)),
+            self.spread(self.number(inf), value.lanes),
+        )
         bad = self.emit(f"fcmp ueq {typed(size)}, {limit.text}", value.lanes, truth=True)
         if value.lanes > 1:
-            bits = self.emit(f"bitcast {typed(bad)} to i{value.lanes}").text
-            bad = self.emit(f"icmp ne i{value.lanes} {bits}, 0", truth=True)
+            bits = self.emit(f"bitcast {typed(bad)} to i{width(value.lanes)}").text
+            bad = self.emit(f"icmp ne i{width(value.lanes)} {bits}, 0", truth=True)
         self.set(self.bad, self.op("or", self.failed(), bad))
 
     def failed(self) -> Value:

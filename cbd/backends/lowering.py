@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from math import prod
 from typing import Protocol
 
-from cbd.backends.fusion import MEMORY, fused, sparse_updates
+from cbd.backends.fusion import MEMORY, fused, lasting, sparse_updates
 from cbd.backends.kernels import formula, kernel, scatter
 from cbd.backends.nests import Nests, Tensor, scalar
 from cbd.backends.printer import Address, Value
@@ -36,7 +36,8 @@ class Lowering:
         self.variables: dict[Node, Value] = {}
         self.arrays: dict[Node, Address] = {}
         self.sparse = sparse_updates(routine)
-        self.watched = set(routine.watched_delays)
+        self.lasting = lasting(routine.watched_delays)
+        self.watched = set(routine.watched_delays) - self.lasting
 
     def prepare(self) -> None:
         """Compute what is the same at every step."""
@@ -113,6 +114,14 @@ class Lowering:
             self.assign(group)
         for arguments in scatters:
             scatter(self.n, *arguments)
+
+    def finish(self) -> None:
+        """After the last step, look for the NaN that `update` did not watch for."""
+        for node in self.routine.delays:
+            if node in self.lasting:
+                state = self.n.stored(node.shape, self.arrays[node])
+                for at in self.n.every(node.shape, flat=True):
+                    self.p.watch(state(*at))
 
     def assign(self, group: Sequence[tuple[Node, Tensor]]) -> None:
         if group[0][0].shape:

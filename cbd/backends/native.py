@@ -26,12 +26,22 @@ CALLBACK = CFUNCTYPE(c_double, c_int64)
 LARGE_PRODUCT, LARGE_SYSTEM = 1 << 23, 64  # multiplications and rows, from which BLAS is quicker
 
 
-class Call(NamedTuple):
-    """A Python function on arrays in scratch memory, each as its offset and shape."""
+class Place(NamedTuple):
+    """An array in scratch memory."""
 
+    offset: int
+    shape: Shape
+    flipped: bool = False
+
+    def view(self, scratch: Array) -> Array:
+        array = scratch[self.offset : self.offset + prod(self.shape)].reshape(self.shape)
+        return array.T if self.flipped else array
+
+
+class Call(NamedTuple):
     function: Callable[..., Any]
-    inputs: list[tuple[int, Shape]]
-    output: tuple[int, Shape]
+    inputs: list[Place]
+    output: Place
 
 
 class NativeCode:
@@ -69,6 +79,7 @@ class NativeCode:
             done = p.value_of(self.step.plus(1))
             over = p.op("or", p.op(">=", done, Value("%count")), p.op("!=", stop, zero))
             p.leave(p.op("or", over, p.failed()))
+        code.finish()
         for node, variable in code.variables.items():
             p.store(homes[node], p.get(variable))
         for i, value in enumerate([done, stop, p.op("select", p.failed(), p.number(1), zero)]):
@@ -88,14 +99,20 @@ class NativeCode:
         function = host_function(node)
         if function is None:
             return None
-        places = [self.nests.allocate(x.shape) for x in inputs]
-        for place, x in zip(places, inputs, strict=True):
-            self.nests.write([(place, x, False)])
+        given = [self.handed_over(x) for x in inputs]
         result = self.nests.allocate(node.shape)
-        given = [(place.at.offset, x.shape) for place, x in zip(places, inputs, strict=True)]
         self.p.watch(self.p.emit(f"call double %host(i64 {len(self.calls)})"))
-        self.calls.append(Call(function, given, (result.at.offset, node.shape)))
+        self.calls.append(Call(function, given, Place(result.at.offset, node.shape)))
         return self.nests.stored(node.shape, result)
+
+    def handed_over(self, x: Tensor) -> Place:
+        """Where Python will find an array. It is copied only if it is not in scratch already."""
+        if x.flipped:
+            return self.handed_over(x.flipped)._replace(flipped=True)
+        if not x.address or x.address.pointer != "%scratch" or x.address.at.terms:
+            x = self.nests.copy(x)
+        assert x.address
+        return Place(x.address.at.offset, x.shape)
 
 
 def host_function(node: Node) -> Callable[..., Any] | None:
@@ -118,15 +135,14 @@ def serve(
     ctypes swallows whatever a callback raises. A generator resumes inside its `try`, so unlike
     a function it catches even the Ctrl-C that Python delivers as it is entered.
     """
-
-    def view(offset: int, shape: Shape) -> Array:
-        return scratch[offset : offset + prod(shape)].reshape(shape)
-
-    bound = [(c.function, [view(*x) for x in c.inputs], view(*c.output)) for c in calls]
+    bound = [(f, [x.view(scratch) for x in xs], y.view(scratch)) for f, xs, y in calls]
     try:
         while True:
             function, inputs, output = bound[(yield 0.0)]
-            output[...] = function(*inputs)
+            if function is np.matmul:
+                function(*inputs, out=output)
+            else:
+                output[...] = function(*inputs)
     except GeneratorExit:
         raise
     except BaseException as error:

@@ -4,17 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from math import inf, prod
+from math import prod
 from typing import TypeAlias
 
-from cbd.backends.printer import Address, Index, Printer, Value
+from cbd.backends.printer import NEUTRAL, Address, Index, Printer, Value
 from cbd.blocks import Shape
 from cbd.graph import Node
 from cbd.program import CACHE_LINE
 
 At: TypeAlias = tuple[Index, ...]
 ZERO = Index()
-NEUTRAL = {"+": 0.0, "minimum": inf, "maximum": -inf}
 
 
 @dataclass(eq=False)
@@ -26,6 +25,7 @@ class Tensor:
     address: Address | None = None  # if it lies in memory, in order
     flat: bool = False  # the last index may run on past its axis, through the whole array
     transposed: bool = False  # neighbours on the last axis are far apart in memory
+    flipped: Tensor | None = None  # the matrix that it is the transpose of
     # The Delays whose memory it reads, and whether each only at the element's own index.
     reads: Mapping[Node, bool] = field(default_factory=dict)
 

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from contextlib import AbstractContextManager
+from math import inf
 from typing import Any, NamedTuple
 
+NEUTRAL = {"+": 0.0, "minimum": inf, "maximum": -inf}
 # The functions of the Math block that have another name in C's library.
 C_NAMES = {
     "absolute": "fabs", "arcsin": "asin", "arccos": "acos", "arctan": "atan", "arctan2": "atan2",
