@@ -133,7 +133,8 @@ class Driver:
     def attempt(self, stretch: Stretch) -> tuple[Outcome, float]:
         first = 1 if self.forgetful else self.at.rows
         self.reserve(first + stretch.steps)
-        run, rows = self.chooser.runner(), self.table[first : first + stretch.steps]
+        run = self.chooser.runner(stretch.steps)
+        rows = self.table[first : first + stretch.steps]
         began = perf_counter()
         outcome = run(self.at.state, self.feeds(stretch), rows, self.starting)
         return outcome, perf_counter() - began

@@ -153,7 +153,7 @@ class Simulation:
 
 
 def whole_state(program: Program, initial: Mapping[str, ArrayLike]) -> Array | None:
-    """The state itself, if `initial` gives all of it. Going on from a run then needs no new code."""
+    """The state itself, if `initial` gives all of it. Resuming then needs no new code."""
     if (
         not initial
         or len(initial) != len(program.delays)

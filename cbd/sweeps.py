@@ -1,6 +1,5 @@
 """Many runs of one diagram: compiled once, on every core, and in SIMD lanes where they fit."""
 
-import os
 from collections.abc import Mapping
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
@@ -12,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from cbd.backends.threads import cores
 from cbd.blocks import Array, State
 from cbd.blocks.base import as_array
 from cbd.diagram import Diagram
@@ -143,9 +143,7 @@ def sweep(
         prod(shape),
     )  # bad arguments raise here
     program, chooser = first.driver.program, first.driver.chooser
-    workers = (
-        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    )
+    workers = cores()
     size = max(1, min(LANES, count // (4 * workers)))
     plain = not program.stop and chooser.backend != "python" and set(members) <= set(diagram.names)
     if plain and count >= 16 and count * ticks >= WORTH_LANES and fits_lanes(program.blocks()):

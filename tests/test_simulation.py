@@ -371,3 +371,14 @@ def test_a_long_diagram_pickles():
     x.next = d.output("y", functools.reduce(lambda y, _: cbd.sigmoid(y), range(1500), x))
     before = cbd.simulate(d, 2)["y"]
     assert (cbd.simulate(pickle.loads(pickle.dumps(d)), 2)["y"] == before).all()
+
+
+def test_a_long_stateless_run_is_shared_among_threads(monkeypatch):
+    monkeypatch.setattr("cbd.backends.cores", lambda: 3)
+    d, u = cbd.Diagram(), np.arange(300_000.0)[::-1]
+    d.output("y", (cbd.sqrt(d.input("u")) * [1, 2]).sum() + d.tick)
+    truth = 3 * np.sqrt(u) + u[::-1]
+    np.testing.assert_allclose(cbd.simulate(d, inputs={"u": u})["y"], truth)
+    with pytest.raises(cbd.SimulationError, match="at step 210000") as caught:
+        cbd.simulate(d, inputs={"u": np.where(u == 89_999, -1, u)})
+    np.testing.assert_allclose(caught.value.trace["y"], truth[:210_000])

@@ -5,6 +5,7 @@ from typing import Literal, TypeAlias, get_args
 
 from cbd.backends.base import Runner
 from cbd.backends.python import PythonCode
+from cbd.backends.threads import cores, is_stateless, shared_among
 from cbd.blocks import Function, Loop, MatMul, Solve, Source, State
 from cbd.errors import DiagramError
 from cbd.graph import Node
@@ -16,6 +17,7 @@ Backend: TypeAlias = Literal["auto", "python", "native"]
 PYTHON_SCALAR, PYTHON_ARRAY, ELEMENT = 25e-9, 1.2e-6, 0.5e-9  # a block, a block, an element
 LOAD_LLVM, COMPILE_SCALAR, COMPILE_ARRAY = 0.03, 70e-6, 1e-3  # once, a block, a block
 OPTIMISE_SCALAR, GAIN_SCALAR = 300e-6, 0.3e-9  # what optimising a block costs, and saves a step
+THREAD = 0.02  # the work, timed as in Python, that is worth starting a thread for
 ALWAYS_OPTIMISED = 1000  # blocks
 TYPICAL_ROUNDS = 10  # of a Loop that may stop early
 
@@ -55,6 +57,7 @@ class Costs:
         self.step = python_seconds(program)
         self.worst_step = python_seconds(program, worst=True)
         self.compiling = LOAD_LLVM + COMPILE_SCALAR * len(blocks) + COMPILE_ARRAY * arrays
+        self.stateless = is_stateless(program)
         self.adaptive = "arrived" in program.solver  # then a step's work cannot be foreseen
         self.steps, self.seconds = 0, 0.0  # asked of this program, and spent, by every run so far
 
@@ -71,7 +74,7 @@ class Chooser:
         self.costs: Costs = program.compiled["costs"]
         self.name = "native" if backend == "native" else "python"
         self.steps = 0
-        self.runners: dict[bool, Runner] = {}
+        self.runners: dict[bool, list[Runner]] = {}
 
     def expect(self, steps: int) -> None:
         self.steps += steps
@@ -80,7 +83,8 @@ class Chooser:
     def spent(self, seconds: float) -> None:
         self.costs.seconds += seconds
 
-    def runner(self) -> Runner:
+    def runner(self, count: int) -> Runner:
+        """For a stretch of `count` steps."""
         # Scalars give the same bits in every back end, so earlier runs may count toward compiling.
         # Arrays agree only to rounding, and a result must not depend on what ran before.
         costs = self.costs
@@ -92,11 +96,14 @@ class Chooser:
             return python_code(self.program).run
         optimise = costs.blocks <= ALWAYS_OPTIMISED or steps * GAIN_SCALAR > OPTIMISE_SCALAR
         optimise = optimise or (costs.scalar and costs.seconds > OPTIMISE_SCALAR * costs.blocks)
-        if optimise not in self.runners:
+        worth = int(count * costs.step / THREAD) if costs.stateless else 0
+        threads = min(worth, count, cores()) if worth > 1 else 1
+        runners = self.runners.setdefault(optimise, [])
+        while len(runners) < threads:
             from cbd.backends.native import native_runner  # loads LLVM
 
-            self.runners[optimise] = native_runner(self.program, optimise)
-        return self.runners[optimise]
+            runners.append(native_runner(self.program, optimise))
+        return shared_among(runners[:threads], self.program) if threads > 1 else runners[0]
 
     def steps_within(self, seconds: float) -> int:
         """A number of steps that is safe to run before any has been timed."""

@@ -166,8 +166,8 @@ class LLVM(Printer):
         zeros, place = Value("zeroinitializer", lanes), self.pointer(address)
         if width(lanes) == lanes:
             return self.emit(f"load {type_of(zeros)}, ptr {place}, align 8", lanes)
-        masked = f"@llvm.masked.load.{suffix(zeros)}.p0(ptr align 8 {place}, {typed(in_use(lanes), zeros)})"
-        return self.emit(f"call {type_of(zeros)} {masked}", lanes)
+        name, rest = f"llvm.masked.load.{suffix(zeros)}.p0", typed(in_use(lanes), zeros)
+        return self.emit(f"call {type_of(zeros)} @{name}(ptr align 8 {place}, {rest})", lanes)
 
     def store(self, address: Address, value: Value) -> None:
         if address.at.lanes > 1 and address.at.stride != 1:
@@ -179,8 +179,10 @@ class LLVM(Printer):
         if width(value.lanes) == value.lanes:
             self.lines.append(f"store {typed(value)}, ptr {place}, align 8")
         else:
-            masked = f"@llvm.masked.store.{suffix(value)}.p0({typed(value)}, ptr align 8 {place}, {typed(mask)})"
-            self.lines.append(f"call void {masked}")
+            name = f"llvm.masked.store.{suffix(value)}.p0"
+            self.lines.append(
+                f"call void @{name}({typed(value)}, ptr align 8 {place}, {typed(mask)})"
+            )
 
     def variable(self, value: Value, lanes: int = 1) -> Value:
         variable = Value(f"%v{next(self.numbers)}", lanes, value.truth)

@@ -140,7 +140,7 @@ def serve(
         while True:
             function, inputs, output = bound[(yield 0.0)]
             if function is np.matmul:
-                function(*inputs, out=output)
+                np.matmul(inputs[0], inputs[1], out=output)
             else:
                 output[...] = function(*inputs)
     except GeneratorExit:

@@ -75,6 +75,12 @@ def settable(d: Diagram, name: str) -> Node:
     known = {path: node for path, node in d.names.items() if isinstance(node.block, kinds)}
     if name not in known:
         raise DataError(f'"{d.name}" has nothing to set called "{name}".{choices(name, known)}')
+    read = {*d.outputs.values(), *(source for source, _, _ in d.wires())}
+    if known[name] not in read and isinstance(known[name].block, blocks.Given):
+        alike = [path for path in known if path.endswith("/" + name)]
+        raise DataError(
+            f'"{name}" feeds no block, so setting it would do nothing.{choices(name, alike)}'
+        )
     return known[name]
 
 

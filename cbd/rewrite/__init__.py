@@ -10,6 +10,7 @@ from cbd.rewrite.initial import open_initial_values
 from cbd.rewrite.lanes import widen
 from cbd.rewrite.loops import close_loops
 from cbd.rewrite.periods import has_period, remove_periods
+from cbd.rewrite.twins import find_twins, merge_twins
 from cbd.scheduling import Schedule, schedule
 
 
@@ -33,10 +34,15 @@ def prepare(d: Diagram, request: Request, dt: float) -> tuple[Diagram, dict[str,
         )
     outputs = d.outputs | dict(request.extras) | ({STOP: request.stop} if request.stop else {})
     special = any(is_continuous(node) or has_period(node) for node in d.nodes)
-    if not (special or order.loops or order.start_loops or request.initial or request.lanes):
+    twins = {twin.number: first.number for twin, first in find_twins(order.step).items()}
+    if not (
+        special or twins or order.loops or order.start_loops or request.initial or request.lanes
+    ):
         return d, outputs, order
     d = d.copy()
     d.outputs = {name: d.nodes[node.number] for name, node in outputs.items()}
+    if not order.loops:
+        merge_twins(d.nodes, {d.nodes[twin]: d.nodes[first] for twin, first in twins.items()})
     open_initial_values(d, request.initial)
     remove_periods(d, dt)
     close_loops(d)

@@ -139,31 +139,41 @@ class Network(Settings, BaseEstimator):  # type: ignore[misc]
         with Progress(type(self).__name__, epochs, "epoch") as progress:
             for done in range(0, epochs, together):
                 count = min(together, epochs - done)
-                simulation = cbd.Simulation(
-                    self.training_diagram_,
-                    parameters=parameters,
-                    initial=vars(self).get("_state"),
-                    backend=self.backend,
-                )
+                simulation = self._resumed()
+                first = simulation.steps
                 try:
                     for steps, inputs in self._steps(columns, samples, count, shuffle):
-                        trace = simulation.run(steps, inputs=inputs)
+                        trace = simulation.run(steps, inputs=inputs, parameters=parameters)
                         progress.reach(done)
                 except cbd.SimulationError as error:
                     raise cbd.SimulationError(
                         f"training failed: {error} {self._remedy()}"
                     ) from None
                 totals = (
-                    trace["error"].reshape(count, -1).sum(1) if "error" in trace else np.empty(0)
+                    trace["error"][first:].reshape(count, -1).sum(1)
+                    if "error" in trace
+                    else np.empty(0)
                 )
                 errors = (totals / samples).tolist()
                 last = self._converged(errors)
                 self.errors_ += errors if last is None else errors[: last + 1]
                 self._state: Columns = trace.final
+                self._running = simulation
                 self._recalls: list[cbd.Diagram] = []
                 self._read(self._state)
                 if last is not None:
                     break
+
+    def _resumed(self) -> cbd.Simulation:
+        """The last round's simulation if it can go on, for that is quicker than a new one."""
+        running: cbd.Simulation | None = self.__dict__.pop("_running", None)
+        if running and running.driver.diagram is self.training_diagram_ and running.steps < ROUND:
+            return running
+        state = vars(self).get("_state")
+        return cbd.Simulation(self.training_diagram_, initial=state, backend=self.backend)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: x for name, x in super().__getstate__().items() if name != "_running"}
 
     def _steps(
         self, columns: Columns, samples: int, epochs: int, shuffle: bool
