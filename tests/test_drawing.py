@@ -12,12 +12,9 @@ import pytest
 from PIL import Image
 
 import cbd
-from cbd.drawing import fitted, to_dot, to_svg
-from cbd.drawing.folding import Folding
-from cbd.drawing.layout import Layout
+from cbd.drawing import laid_out, to_html, to_svg
 from cbd.drawing.marks import BLUE, MINUS, ORANGE, RED, TIMES
-from cbd.drawing.wiring import Wiring
-from cbd.models import autoassociator, kunzle
+from cbd.models import autoassociator, hopfield, kunzle, mlp, som
 
 W = np.outer(kunzle.P1, kunzle.P1) + np.outer(kunzle.P2, kunzle.P2)
 
@@ -45,7 +42,7 @@ class Picture:
         return {text.text for text in self.root.findall(f".//{{*}}text[@fill='{colour}']")}
 
     def wires(self, colour):
-        return self.root.findall(f".//{{*}}g[@class='edge']/{{*}}path[@stroke='{colour}']")
+        return self.root.findall(f".//{{*}}path[@stroke='{colour}'][@fill='none']")
 
 
 def counter():
@@ -92,6 +89,9 @@ def test_a_png_has_ink_and_red_weights(tmp_path):
         ("a.svg", {"depth": -1}, "depth must be a whole number"),
         ("a.svg", {"values": {"x": 1}}, "values must be the trace of a run"),
         ("a.svg", {"values": cbd.simulate(counter(), 3), "step": 3}, "no step 3"),
+        ("a.html", {"pictures": (5, 3)}, "pictures must be like"),
+        ("a.html", {"pictures": {"z": (5, 3)}}, 'has no signal "z"'),
+        ("a.html", {"pictures": {"x": (5, 3)}}, '"x" has 1 numbers'),
     ],
 )
 def test_bad_arguments_write_nothing(name, options, message, tmp_path):
@@ -176,7 +176,7 @@ def test_any_value_draws(shape, fill):
 def test_signs_and_ports_are_where_their_wires_arrive():
     d = cbd.Diagram()
     a, b = d.input("a"), d.input("b")
-    d.output("y", (b - a) / 7)
+    d.output("y", 7 / (b - a))
     layout = laid_out(d)
     for item, glyph in layout.glyphs.items():
         if item.is_junction:
@@ -184,7 +184,7 @@ def test_signs_and_ports_are_where_their_wires_arrive():
             nearest = min(item.links, key=lambda link: abs(glyph.inlets[link][-1][1] - minus.y))
             assert nearest.net.source.name == "a"
     picture = Picture(d)
-    assert picture.place("7")[1] > picture.place(TIMES)[1] + 10
+    assert picture.place("7")[1] == pytest.approx(picture.place(TIMES)[1], abs=3)
 
 
 def test_wires_and_generated_names_do_not_show():
@@ -206,7 +206,7 @@ def test_new_kinds_of_block():
 
     d = cbd.Diagram()
     d.put(Integrator(0), d.put(Gearbox(), d.time))
-    assert {"Gearbox", "1/s"} <= set(Picture(d).texts)
+    assert {"gearbox", "1/s"} <= set(Picture(d).texts)
 
 
 def test_the_backward_pass_is_dashed_and_blue():
@@ -245,31 +245,29 @@ def test_faults_are_marked():
         ({"fold": ["motor"]}, {"sin"}),
         ({"fold": "plant"}, set()),
         ({"depth": 0, "open": ["plant/motor"]}, {"sin", "exp"}),
-        ({"depth": 0, "open": ["clip"]}, {"minimum"}),
+        ({"depth": 0, "open": ["clip"]}, {"min"}),
     ],
 )
 def test_folding(options, shown):
-    assert {"sin", "exp", "minimum"} & set(Picture(nested(), **options).texts) == shown
+    assert {"sin", "exp", "min"} & set(Picture(nested(), **options).texts) == shown
 
 
 def test_a_group_too_wide_for_a_page_folds():
     d = cbd.Diagram()
     x = d.input("x")
-    for name, length in [("short", 3), ("long", 30)]:
+    for name, length in [("short", 10), ("long", 30)]:
         with d.group(name):
             for _ in range(length):
                 x = cbd.sin(x)
     assert Picture(d).texts[-1] == "Folded: long."
-    assert Picture(d, depth=1).texts.count("sin") == 33
+    assert Picture(d, depth=1).texts.count("sin") == 40
 
 
 def test_fifteen_pixels_are_fifteen_neurons():
     d = kunzle.recall(np.eye(15))
     folded, opened = Picture(d), Picture(d, open=["neuron 3"])
     assert "Folded: neuron 1 … neuron 15." in folded.texts
-    assert [folded.words(f"group{i}") for i in range(15)] == [
-        [f"neuron {i + 1}"] for i in range(15)
-    ]
+    assert {f"neuron {i + 1}" for i in range(15)} <= set(folded.texts)
     assert (folded.texts.count(TIMES), opened.texts.count(TIMES)) == (0, 15)
     assert {"3_7", "I7"} <= set(opened.texts)
     assert "Folded: neuron 1, neuron 2, neuron 4 … neuron 15." in opened.texts
@@ -308,12 +306,7 @@ def test_names_stay_text(name):
     # The heading, the input, the group, the box, its port and the output.
     assert (counts[shown], counts[shown + "!"], counts[shown + "?"]) == (6, 1, 1)
     tags = {element.tag.split("}")[1] for element in picture.root.iter()}
-    assert tags <= {"svg", "g", "title", "text", "path", "polygon", "ellipse"}
-
-
-def laid_out(d, depth=None):
-    wiring = Wiring(d)
-    return Layout(fitted(wiring, Folding(d, wiring.blocks, depth, (), ())), {})
+    assert tags <= {"svg", "g", "text", "path", "polygon", "ellipse"}
 
 
 def tangle(seed):
@@ -338,7 +331,7 @@ def tangle(seed):
 @pytest.mark.parametrize("seed", range(40))
 def test_wires_never_merge_or_run_through_blocks(seed):
     d, depth = tangle(seed), [None, None, 0, 1][seed % 4]
-    layout = laid_out(d, depth)
+    layout = laid_out(d, depth=depth)
     pieces = [
         (link.net, sorted((a[0], b[0])), sorted((a[1], b[1])))
         for link, points, _ in layout.wires()
@@ -352,7 +345,7 @@ def test_wires_never_merge_or_run_through_blocks(seed):
         (x, y), reach = layout.centre(item), min(glyph.body.width, glyph.body.height) / 3
         for _, (left, right), (top, bottom) in pieces if reach else []:
             assert not (left - reach < x < right + reach and top - reach < y < bottom + reach)
-    assert to_dot(d, depth=depth) == to_dot(d, depth=depth)
+    assert to_html(d, depth=depth) == to_html(d, depth=depth)
 
 
 def test_feedback_runs_back_from_the_delay():
@@ -360,6 +353,74 @@ def test_feedback_runs_back_from_the_delay():
     (link,) = layout.grid.feedback
     assert link.net.name == "last"
     assert layout.centre(link.target)[0] < layout.centre(link.net.source)[0]
+
+
+def test_standard_blocks_have_their_symbols():
+    d = cbd.Diagram()
+    u = cbd.saturation(cbd.pid(cbd.derivator(cbd.step(d, at=1)), 2, 3), -3, 4)
+    y = cbd.transfer_function(u, [2, 0, 1], [2, -1, 8])
+    d.output("y", cbd.transfer_function(y, [3], [1, 0.5], discrete=True))
+    fractions = {"s² + 0.5", f"s² {MINUS} 0.5s + 4", "3", "z + 0.5"}
+    words = {"diagram", "step", "Δu/Δt", "PID", f"{MINUS}3 … 4", "y"}
+    assert set(Picture(d).texts) == fractions | words
+    assert {"integral", "filter", "1/s"} <= set(Picture(d, open="pid").texts)
+
+
+def test_blocks_that_pass_their_input_on_still_show():
+    d = cbd.Diagram()
+    x = d.unknown("x", guess=1)
+    x.equals = cbd.cos(x)
+    held = d.put(cbd.Hold(0), x.through(cbd.Sample()).through(cbd.Piecewise(), 2))
+    d.event("hit", held, "falling", stop=True)
+    d.check(held.through(cbd.Finite()), "it must be a number")
+    words = {"unknown", "sample", "piecewise", "hold", "falls past 0", "ends the run", "is finite"}
+    assert words | {"it must be a number"} <= set(Picture(d).texts)
+
+
+def test_a_loop_is_a_group_that_holds_its_body():
+    d = hopfield.recall(hopfield.settling(W))
+    trace = cbd.simulate(d, inputs={"p": [kunzle.PROBE]}, record=True)
+    assert {"settling (repeated until done)", "W", "wanted"} <= set(Picture(d, values=trace).texts)
+    folded = Picture(d, depth=0).texts
+    assert {"settling", "repeated until done", "state"} <= set(folded)
+    assert "W" not in folded
+
+
+def test_a_loop_placed_by_hand_within_a_loop():
+    body = cbd.Diagram("outer body")
+    rounds = body.put(cbd.Loop(counter(), 3))
+    body.output("sum", body.input("u") + rounds.through(cbd.Result("count", ())) + rounds)
+    d = cbd.Diagram()
+    d.output("y", cbd.loop(body, d.input("u"), limit=2)["sum"])
+    assert {"counter (repeated 3 times)", "last", "rounds"} <= set(Picture(d, depth=2).texts)
+
+
+def test_rk4_shows_its_stages_and_no_spare_blocks():
+    d = cbd.Diagram()
+    x = d.output("x", d.integrator("x", 1))
+    x.derivative = cbd.sin(x)
+    texts = Counter(Picture(cbd.rewritten(d, "rk4")).texts)
+    assert [texts[word] for word in ("stage 1", "stage 4", "h/2", "h/6", "t")] == [1, 1, 2, 2, 0]
+
+
+def test_training_diagrams_fit_a_page():
+    layers = [(np.ones((2, 3)), np.ones(3)), (np.ones((3, 1)), np.ones(1))]
+    for d in (mlp.training(layers, 4), som.training(np.ones((16, 3)), som.Grid((4, 4)))):
+        assert int(Picture(d).root.get("width").removesuffix("pt")) < 1400
+
+
+def test_neurons_that_feed_each_other_stand_in_one_column():
+    picture = Picture(cbd.expand(hopfield.settling(W)), depth=0)
+    assert len({picture.place(f"neuron {i}")[0] for i in range(1, 5)}) == 1
+
+
+def test_pixels_take_the_shape_of_their_picture():
+    d = kunzle.recall(np.eye(15))
+    trace = cbd.simulate(d, inputs=kunzle.pixel_inputs("I", range(1, 16)), record=True)
+    picture = Picture(d, values=trace, pictures={"I": (5, 3)})
+    cells = picture.parts["net0-value"].findall("{*}text")
+    assert [cell.text for cell in cells] == [str(i) for i in range(1, 16)]
+    assert len({cell.get("y") for cell in cells}) == 5
 
 
 def test_an_empty_diagram():

@@ -1,105 +1,90 @@
 """Pictures of diagrams.
 
-What is shown:    wiring -> folding -> view, and values
-Where it goes:    columns -> grid -> heights, routing -> layout
+What is shown:    bodies -> wiring -> folding -> view, and values
+Where it goes:    columns -> grid -> heights, routing -> layout -> fitting
 How it looks:     marks -> captions, tags -> glyphs -> dot
+The viewer:       excerpts, thinning -> viewer, and the files in page/
 """
 
 import os
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
-from cbd.drawing.folding import PAGE, Folding
-from cbd.drawing.grid import Grid
+from cbd.drawing import dot, viewer
+from cbd.drawing.bodies import with_bodies
+from cbd.drawing.fitting import fitted
+from cbd.drawing.folding import Folding
 from cbd.drawing.layout import Layout
-from cbd.drawing.values import values_at
-from cbd.drawing.view import View
+from cbd.drawing.values import Pictures, Values
 from cbd.drawing.wiring import Wiring
 from cbd.errors import DiagramError
 from cbd.formats.atomic import replacing
 from cbd.graph import Graph
 from cbd.trace import Trace
 
-__all__ = ["draw", "to_dot", "to_svg"]
+__all__ = ["draw", "to_dot", "to_html", "to_svg"]
 
-SUFFIXES = (".svg", ".png", ".pdf", ".dot", ".gv")
-WIDEST = 22  # columns of items that read well on one page
-MOST_CELLS = 1500  # Graphviz lays out this many in seconds
+SUFFIXES = (".svg", ".png", ".pdf", ".html", ".dot", ".gv")
 
 
 def draw(
     diagram: Graph,
     path: str | os.PathLike[str],
     values: Trace | None = None,
-    step: int = -1,
+    step: int | None = None,
     depth: int | None = None,
     open: Iterable[str] = (),
     fold: Iterable[str] = (),
+    pictures: Pictures | None = None,
 ) -> None:
-    """Draw a diagram to a file, whose suffix picks SVG, PNG, PDF or DOT.
+    """Draw a diagram to a file, whose suffix picks SVG, PNG, PDF, DOT or the HTML viewer.
 
-    `values` is a trace, whose numbers at `step` go on the wires. Groups are open to `depth`
-    levels or, by default, as far as fits a page. `open` and `fold` name exceptions.
+    `values` is a trace, whose numbers at `step` go on the wires: by default the last, but the
+    viewer starts at the first. Groups are open to `depth` levels or, by default, as far as fits a
+    page. `open` and `fold` name exceptions. `pictures` gives vectors of pixels their rows and
+    columns, by name.
     """
     suffix = Path(path).suffix.lower()
     if suffix not in SUFFIXES:
         raise DiagramError(f'cannot draw to "{path}": end its name in {", ".join(SUFFIXES)}.')
-    source = to_dot(diagram, values, step, depth, open, fold)
-    content = source.encode() if suffix in (".dot", ".gv") else render(source, suffix[1:])
+    write = {".html": to_html, ".svg": to_svg}.get(suffix, to_dot)
+    source = write(diagram, values, step=step, depth=depth, open=open, fold=fold, pictures=pictures)
+    content = dot.render(source, suffix[1:]) if suffix in (".png", ".pdf") else source.encode()
     with replacing(path) as file:
         file.write(content)
 
 
-def to_svg(
-    diagram: Graph,
-    values: Trace | None = None,
-    step: int = -1,
-    depth: int | None = None,
-    open: Iterable[str] = (),
-    fold: Iterable[str] = (),
-) -> str:
-    """The drawing as SVG. The arguments are those of `draw`."""
-    return render(to_dot(diagram, values, step, depth, open, fold), "svg").decode()
+def to_svg(diagram: Graph, values: Trace | None = None, **options: Any) -> str:
+    """The drawing as SVG. The options are those of `draw`."""
+    return dot.svg(to_dot(diagram, values, **options))
 
 
-def to_dot(
-    diagram: Graph,
-    values: Trace | None = None,
-    step: int = -1,
-    depth: int | None = None,
-    open: Iterable[str] = (),
-    fold: Iterable[str] = (),
-) -> str:
-    """The drawing as DOT, already laid out. The arguments are those of `draw`."""
-    from cbd.drawing.dot import write
-
-    wiring = Wiring(diagram)
-    numbers = values_at(wiring, values, step)
-    grid = fitted(wiring, Folding(diagram, wiring.blocks, depth, open, fold))
-    notes = grid.view.notes()
+def to_dot(diagram: Graph, values: Trace | None = None, **options: Any) -> str:
+    """The drawing as DOT, already laid out. The options are those of `draw`."""
+    layout = laid_out(diagram, values, live=False, **options)
+    notes, step = layout.grid.view.notes(), layout.values.step
     if values is not None:
-        notes.insert(0, f"Values at step {step % values.steps} (t = {values.time[step]:g}).")
-    return write(Layout(grid, numbers), diagram.name, notes)
+        notes.insert(0, f"Values at step {step} (t = {values.time[step]:g}).")
+    return dot.write(layout, diagram.name, notes)
 
 
-def fitted(wiring: Wiring, folding: Folding) -> Grid:
-    """Show less and less, until it fits a page and the layout is sure to be quick."""
-    most = 2 * PAGE if folding.depth is None and not folding.wanted else 8 * PAGE
-    while True:
-        view = View(wiring, folding, most)
-        if sum(len(item.links) for item in view.items) <= MOST_CELLS or not most:
-            grid = Grid(view)
-            if len(set(map(grid.column, view.items))) > WIDEST and folding.tighten():
-                continue
-            if len(grid.everything()) <= MOST_CELLS or not most:
-                return grid
-        most = min(most, len(view.items)) // 2
+def to_html(diagram: Graph, values: Trace | None = None, **options: Any) -> str:
+    """The viewer, as one page that needs nothing else. The options are those of `draw`."""
+    return viewer.write(laid_out(diagram, values, live=True, **options))
 
 
-def render(source: str, format: str) -> bytes:
-    import pygraphviz
-
-    graph = pygraphviz.AGraph(string=source)
-    if format == "png":
-        graph.graph_attr.update(dpi="144", size="55,55")  # at most 8,000 pixels a side
-    return bytes(graph.draw(format=format, prog="nop2"))
+def laid_out(
+    diagram: Graph,
+    trace: Trace | None = None,
+    live: bool = False,
+    step: int | None = None,
+    depth: int | None = None,
+    open: Iterable[str] = (),
+    fold: Iterable[str] = (),
+    pictures: Pictures | None = None,
+) -> Layout:
+    wiring = Wiring(with_bodies(diagram))
+    step = (0 if live else -1) if step is None else step
+    values = Values(diagram, wiring.graph, trace, step, pictures or {}, live)
+    return fitted(wiring, Folding(wiring, depth, open, fold), values)

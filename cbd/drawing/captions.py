@@ -1,18 +1,23 @@
 """The words on an item: what it does, what its ports are, and how it is set."""
 
-from collections.abc import Mapping
 from typing import Any
 
-from cbd.blocks import Array, Constant, Math, Product
+from cbd.blocks import Check, Constant, Event, Math, Product, State
+from cbd.drawing.folding import lineage, title
 from cbd.drawing.marks import TIMES, literal
+from cbd.drawing.standard import CAPTIONS, CURVES
+from cbd.drawing.values import Values
 from cbd.drawing.view import Item
+from cbd.drawing.wiring import Wiring
 from cbd.graph import Node
 
 SYMBOLS = {
     "Delay": "z⁻¹", "Integrator": "1/s", "Divide": "÷", "MatMul": "A·B", "Transpose": "Aᵀ",
-    "Time": "t", "Tick": "k", "TimeStep": "dt", "Concatenate": "join", "Select": "select",
-    "Take": "take", "AddAt": "add at", "Solve": "solve", "Check": "check", "Loop": "loop",
+    "Time": "t", "Tick": "k", "TimeStep": "dt", "Span": "h", "OnTick": "on a tick",
+    "Concatenate": "join", "AddAt": "add at", "Finite": "is finite", "absolute": "|u|",
+    "minimum": "min", "maximum": "max", "<=": "≤", ">=": "≥", "==": "=", "!=": "≠",
 }  # fmt: skip
+NAMES = {"Adder": "sum", "Divide": "quotient", "MatMul": "matrix product", "Compare": "comparison"}
 PORTS = {
     "Compare": ("a", "b"),
     "Divide": (TIMES, "÷"),
@@ -20,33 +25,47 @@ PORTS = {
     "MatMul": ("A", "B"),
     "Select": ("if", "then", "else"),
 }
+CROSSINGS = {1: "rises past 0", -1: "falls past 0", 0: "crosses 0"}
 
 
-def caption(block: Any) -> str:
+def caption(item: Item) -> str:
+    if item.kind == "box":
+        return CAPTIONS.get(item.group.kind, item.name) if item.group else item.name
+    block, operand = item.block, item.setting and written(item.setting)
     match block.kind:
+        case "Product" if len(item.nodes[0].inputs) > len(item.links):
+            return "u²"
+        case "Divide" if operand:
+            return f"÷ {operand}"
         case "Math":
-            return str(block.function)
+            function = SYMBOLS.get(block.function, block.function)
+            return f"{function}(u, {operand})" if operand else str(function)
         case "Reduce":
             return str(block.operation)
         case "Compare":
-            return f"a {block.relation} b"
+            relation = SYMBOLS.get(block.relation, block.relation)
+            return f"{relation} {operand}" if operand else f"a {relation} b"
         case "Slice":
             stop = block.stop if block.stop >= 0 else ""
             step = f":{block.step}" if block.step != 1 else ""
             return f"[{':, ' * block.axis}{block.start}:{stop}{step}]"
         case "Noise":
             return f"{block.distribution} noise"
-        case "Result":
-            return str(block.output)
+        case "Event":
+            return CROSSINGS[block.direction]
         case "Function":
             return str(getattr(block.function, "__name__", "function"))
-    return SYMBOLS.get(block.kind, str(block.kind))
+    return SYMBOLS.get(block.kind, str(block.kind).lower())
 
 
 def port_names(item: Item) -> list[str]:
     """A lone port needs no name, and nor does a block's main one."""
     if len(item.links) < 2:
         return [""] * len(item.links)
+    if item.kind == "block" and isinstance(item.block, Event):
+        return ["", *("set", "to") * item.block.resets]
+    if item.kind == "block" and getattr(item.block, "function", "") in ("minimum", "maximum"):
+        return ["", ""]
     if item.kind == "block" and item.block.kind in PORTS:
         return list(PORTS[item.block.kind])
     return ["" if link.port == "in" else link.port for link in item.links]
@@ -57,22 +76,55 @@ def written(node: Any) -> str:
     return node.name or literal(node.block.value)
 
 
-def footnote(item: Item, values: Mapping[Node, Array]) -> str:
+def footnote(item: Item, values: Values) -> str:
     """The settings that the symbol does not show."""
-    if item.group and item.group.kind in ("clip", "mod"):
-        operands = [x for node in item.nodes if isinstance(node.block, Math) for x in node.inputs]
-        limits = [x for x in operands if x and isinstance(x.block, Constant) and not x.name]
-        return " … ".join(map(written, limits))
     if item.kind != "block":
-        return item.group.kind if item.group and item.group.kind != item.name else ""
+        return box_footnote(item)
     block, setting = item.block, item.setting
     if isinstance(block, Product):
-        return literal(values[setting]) if setting and setting.name and setting in values else ""
-    notes = [f"initial {written(setting)}"] if setting else []
+        value = values.setting(setting) if setting and setting.name else None
+        return "" if value is None else literal(value)
+    if isinstance(block, Check):
+        return block.message
+    notes = [f"initial {written(setting)}"] if setting and isinstance(block, State) else []
     if getattr(block, "period", None):
         notes.append(f"period {block.period:g}")
     if hasattr(block, "axis") and any(len(x.shape or ()) > 1 for x in item.nodes[0].inputs if x):
         notes.append(f"axis {block.axis}")
     if getattr(block, "at_zero", 1) != 1:
         notes.append(f"{block.at_zero:g} at 0")
-    return ", ".join(notes)
+    if getattr(block, "ends", False):
+        notes.append("ends the run")
+    return ", ".join(notes + ["sample"] * (block.kind == "Sample"))
+
+
+def box_footnote(item: Item) -> str:
+    """Whichever of its name and its kind is not written in it, and a limiter's limits."""
+    kind = item.group.kind if item.group else ""
+    if kind in CURVES or kind in CAPTIONS:
+        notes = [item.name] if item.name != kind else []
+    else:
+        notes = [] if item.name.startswith(kind) else [kind]
+    if kind in ("clip", "saturation", "dead_zone", "mod"):
+        operands = [x for node in item.nodes if isinstance(node.block, Math) for x in node.inputs]
+        limits = [x for x in operands if x and isinstance(x.block, Constant) and not x.name]
+        notes.append(" … ".join(map(written, limits)))
+    elif kind in CURVES and not notes:
+        notes.append(kind.replace("_", " "))
+    return ", ".join(filter(None, notes))
+
+
+def kind_name(node: Node) -> str:
+    block = node.block
+    known = block.function if isinstance(block, Math) else getattr(block, "operation", "")
+    return str(known or NAMES.get(block.kind, block.kind.lower().replace("limit", " limit")))
+
+
+def signal_name(wiring: Wiring, node: Node) -> str:
+    """A signal, away from its wire: by its name, or else by where it comes from."""
+    groups, names = lineage(node.group)[1:], wiring.names.get(node)
+    if node in wiring.output_names:
+        return wiring.output_names[node]
+    if not names and any(wiring.start(x) is node for x in node.group.outputs.values()):
+        return "/".join(map(title, groups))
+    return "/".join([*map(title, groups), names[0] if names else kind_name(node)])

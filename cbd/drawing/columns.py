@@ -5,7 +5,7 @@ from typing import TypeAlias
 import networkx as nx
 
 from cbd.blocks import State
-from cbd.drawing.folding import lineage
+from cbd.drawing.folding import lineage, stem
 from cbd.drawing.view import Item, Link, View
 from cbd.graph import Group
 
@@ -39,7 +39,7 @@ def arrange(flow: "nx.DiGraph[Unit]", widths: dict[Unit, int]) -> dict[Unit, int
     for unit in order:
         starts[unit] = max((starts[x] + widths[x] for x in flow.pred[unit]), default=0)
     for unit in reversed(order):
-        if flow.succ[unit]:
+        if flow.succ[unit] and not family(unit):
             starts[unit] = min(starts[reader] for reader in flow.succ[unit]) - widths[unit]
     return starts
 
@@ -55,11 +55,16 @@ def forward_flows(view: View) -> "dict[Group, nx.DiGraph[Unit]]":
         paths[item] = [*frames[1:], item]
         for frame, unit in zip(frames, paths[item], strict=True):
             flows[frame].add_node(unit)
+    pairs = {(link.net.source, link.target) for link in view.links if is_remembered(link)}
     for link in forward_first(view):
         source, target = link.net.source, link.target
         for frame, a, b in zip(lineage(source.frame), paths[source], paths[target], strict=False):
             if a is not b:
-                if not nx.has_path(flows[frame], b, a):
+                # Neurons that feed each other's next step stand side by side.
+                peers = is_remembered(link) and family(a) and family(a) == family(b)
+                if not (peers and (target, source) in pairs) and not nx.has_path(
+                    flows[frame], b, a
+                ):
                     flows[frame].add_edge(a, b)
                 break
     return flows
@@ -79,7 +84,16 @@ def forward_first(view: View) -> list[Link]:
     def lateness(link: Link) -> tuple[bool, bool, int]:
         source, target = link.net.source, link.target
         updates = target.role == "weight" and isinstance(target.block, State)
-        remembered = isinstance(link.net.nodes[0].block, State)
-        return updates, remembered, downstream[source]
+        return updates, is_remembered(link), downstream[source]
 
     return sorted(view.links, key=lateness)
+
+
+def is_remembered(link: Link) -> bool:
+    return isinstance(link.net.nodes[0].block, State)
+
+
+def family(unit: Unit) -> str:
+    """What numbered boxes have in common."""
+    numbered = isinstance(unit, Item) and unit.kind == "box" and stem(unit.name) != unit.name
+    return stem(unit.name) if numbered else ""

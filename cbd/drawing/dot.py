@@ -1,12 +1,11 @@
 """A layout, written as DOT with every position fixed."""
 
+import re
 from collections.abc import Sequence
 from itertools import count, pairwise
 from math import dist
 
-import graphviz
-
-from cbd.drawing.folding import title
+from cbd.drawing.folding import heading
 from cbd.drawing.layout import ARROW, Layout
 from cbd.drawing.marks import BLUE, GREY, INK, ORANGE, ROLES, Mark, Point, text
 from cbd.drawing.view import Link
@@ -18,6 +17,8 @@ class Sheet:
     """A Graphviz graph used as paper."""
 
     def __init__(self) -> None:
+        import graphviz
+
         self.dot = graphviz.Digraph(
             "diagram",
             graph_attr={"layout": "nop2", "outputorder": "nodesfirst", "pad": "0.15"},
@@ -50,15 +51,16 @@ class Sheet:
         self.dot.edge(*ends, pos=pos, dir="forward" if arrow else "none", **style)
 
 
-def write(layout: Layout, heading: str, notes: Sequence[str]) -> str:
+def write(layout: Layout, name: str = "", notes: Sequence[str] = ()) -> str:
     sheet, grid = Sheet(), layout.grid
     for frame in grid.view.frames:
         left, right = (layout.xs[grid.spans[frame][end]] for end in (0, -1))
         top, bottom = (border.y for border in grid.borders[frame])
         colour, fill = (BLUE, "#f1f7fd") if frame.kind == "gradient" else (GREY, "#fafafa")
         style = {"shape": "box", "style": "rounded,filled", "color": "#c4c4c4", "fillcolor": fill}
+        style["class"] = "frame"
         sheet.put(Mark(right - left, bottom - top, style).at(left, top, 1, 1), grid.view.ids[frame])
-        sheet.put(text(title(frame), 10, colour).at(left + 7, top + 3, 1, 1))
+        sheet.put(text(heading(frame), 10, colour).at(left + 7, top + 3, 1, 1))
     for item, glyph in layout.glyphs.items():
         x, y = layout.centre(item)
         sheet.put(glyph.body.at(x, y), item.id)
@@ -67,23 +69,48 @@ def write(layout: Layout, heading: str, notes: Sequence[str]) -> str:
         for link in (link for link in item.links if link.is_stub):
             points = [(x + dx, y + dy) for dx, dy in glyph.inlets[link]]
             sheet.line([item.id] * 2, points, True, id=link.id, **pen(link))
-        if glyph.curve:
-            curve = [(x + dx, y + dy) for dx, dy in glyph.curve]
-            sheet.line([item.id] * 2, curve, False, color=glyph.body.style["color"], penwidth="1.4")
+        for curve in glyph.curves:
+            points = [(x + dx, y + dy) for dx, dy in curve]
+            sheet.line(
+                [item.id] * 2,
+                points,
+                False,
+                color=glyph.body.style.get("color", INK),
+                penwidth="1.2",
+            )
     for link, points, branches in layout.wires():
-        style = pen(link)
+        style, net = pen(link), {"class": link.net.id}
         arrow = layout.glyphs[link.target].body.width > 7
-        sheet.line([link.net.source.id, link.target.id], points, arrow, id=link.id, **style)
+        sheet.line([link.net.source.id, link.target.id], points, arrow, id=link.id, **style, **net)
         if branches:
             size = 3 + float(style["penwidth"])
-            sheet.put(Mark(size, size, {"shape": "point", "color": style["color"]}).at(*points[0]))
+            sheet.put(
+                Mark(size, size, {"shape": "point", "color": style["color"]} | net).at(*points[0])
+            )
     ys = [cell.y + reach for cell in grid.everything() for reach in (cell.top, cell.bottom)]
     left = ARROW
-    sheet.put(text(heading, 13, longest=80).at(left, min(ys, default=0) - 10, 1, -1), "heading")
+    sheet.put(text(name, 13, longest=80).at(left, min(ys, default=0) - 10, 1, -1))
     for row, note in enumerate(notes):
         y = max(ys, default=0) + 10 + 13 * row
         sheet.put(text(note, 9, GREY, longest=200).at(left, y, 1, 1), f"note{row}")
     return str(sheet.dot.source)
+
+
+def render(source: str, format: str) -> bytes:
+    import pygraphviz
+
+    graph = pygraphviz.AGraph(string=source)
+    if format == "png":
+        graph.graph_attr.update(dpi="144", size="55,55")  # at most 8,000 pixels a side
+    return bytes(graph.draw(format=format, prog="nop2"))
+
+
+def svg(source: str, inline: bool = False) -> str:
+    """Without Graphviz's titles, which pop up as generated names. A page sets its own font."""
+    noise = r"<title>.*?</title>\n|<!--.*?-->\n"
+    if inline:
+        noise += r'|^.*?(?=<svg)| (font-family|xml:space|xmlns|xmlns:xlink)="[^"<]*"'
+    return re.sub(noise, "", render(source, "svg").decode(), flags=re.DOTALL)
 
 
 def pen(link: Link) -> dict[str, str]:

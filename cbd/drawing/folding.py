@@ -2,37 +2,42 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
+from cbd.drawing.standard import FAMILIAR
+from cbd.drawing.wiring import Wiring
 from cbd.errors import DiagramError
-from cbd.graph import Graph, Group, Node, choices
+from cbd.graph import Group, Node, choices
 
 PAGE = 70  # blocks and boxes that read well on one page
 DEEPEST = 16  # levels of open groups
-FAMILIAR = {"clip", "mod", "outer", "relu", "sigmoid", "softmax"}  # the name says it all
 
 
 class Folding:
-    """Puts each of `blocks` on show, or into a folded group, or into the one box `rest`."""
+    """Puts each block on show, or into a folded group, or into the one box `rest`."""
 
     def __init__(
         self,
-        graph: Graph,
-        blocks: Sequence[Node],
-        depth: int | None,
-        open: Iterable[str],
-        fold: Iterable[str],
+        wiring: Wiring,
+        depth: int | None = None,
+        open: Iterable[str] = (),
+        fold: Iterable[str] = (),
     ) -> None:
         if depth is not None and (not isinstance(depth, int) or depth < 0):
             raise DiagramError(f"depth must be a whole number of 0 or more, not {depth!r}.")
-        self.graph, self.blocks = graph, blocks
+        self.graph, self.blocks = graph, blocks = wiring.graph, wiring.blocks
         self.rest = Group("rest", graph.root)
         self.sizes = Counter(node.group for node in blocks)  # what opening a group puts on show
+        self.totals = self.sizes.copy()  # with all that is in its inner groups
+        for group in reversed(graph.groups.values()):
+            self.totals[group.parent or group] += self.totals[group]
         self.children: dict[Group | None, list[Group]] = defaultdict(list)
         for group in graph.groups.values():
-            self.children[group.parent].append(group)
+            if self.totals[group]:
+                self.children[group.parent].append(group)
         self.wanted = {outer for group in self._named(open) for outer in lineage(group)[1:]}
         self.depth, self.unwanted = depth, self._named(fold)
+        self.learning = {node.group for node in blocks if node.role == "weight"}
         self.room = PAGE
         self.opened = self._open()
 
@@ -65,6 +70,17 @@ class Folding:
     def _size(self, *groups: Group) -> int:
         return sum(self.sizes[group] + len(self.children[group]) for group in groups)
 
+    def _priority(self, family: list[Group]) -> tuple[bool, int]:
+        """Weights are what a reader looks for. Then the smaller opens first."""
+        return family[0] not in self.learning, self._size(*family)
+
+    def _room_for(self, family: list[Group]) -> int:
+        """A composite was made to be used as one block. But a lone box would show nothing."""
+        composite, share = bool(family[0].outputs), self.totals[family[0]] / len(self.blocks)
+        if share >= (1 if composite else 0.8):
+            return 2 * PAGE
+        return 0 if composite else self.room
+
     def _open(self) -> set[Group]:
         """Open level by level. A family (neuron 1, neuron 2, ...) opens together or not at all."""
         level = [self.graph.root]
@@ -76,8 +92,8 @@ class Folding:
             for group in inner:
                 if not (group in self.wanted or group in self.unwanted or self.is_familiar(group)):
                     families[stem(group.name)].append(group)
-            for family in sorted(families.values(), key=lambda family: self._size(*family)):
-                fits = shown + self._size(*family) <= self.room
+            for family in sorted(families.values(), key=self._priority):
+                fits = shown + self._size(*family) <= self._room_for(family)
                 if fits if self.depth is None else reached < self.depth:
                     level += family
                     shown += self._size(*family)
@@ -116,4 +132,12 @@ def stem(name: str) -> str:
 
 def title(group: Group) -> str:
     """A group's name, without the number that tells instances apart."""
-    return group.kind if re.fullmatch(rf"{re.escape(group.kind)}#\d+", group.name) else group.name
+    if group.kind == "stage":  # a solver's stages do have an order
+        return f"stage {group.name.partition('#')[2] or 1}"
+    return re.sub(r"#\d+$", "", group.name) if group.kind else group.name
+
+
+def heading(group: Group) -> str:
+    """What is written on an open group."""
+    name = title(group)
+    return name if name.startswith(group.kind) else f"{name} ({group.kind})"

@@ -5,18 +5,15 @@ from dataclasses import dataclass, field, replace
 from itertools import accumulate
 from math import sqrt
 
-from cbd.blocks import Adder, Array, Given, Product
+from cbd.blocks import Adder, Given, Product
 from cbd.drawing.captions import caption, footnote, port_names, written
 from cbd.drawing.marks import GREY, INK, MINUS, ORANGE, ROLES, TIMES, Mark, Point, text
+from cbd.drawing.standard import CURVES, fraction
 from cbd.drawing.tags import tag
+from cbd.drawing.values import Values
 from cbd.drawing.view import FEW, Item, Link, Net
-from cbd.graph import Node
 
 PITCH = 16  # between ports
-CURVES: dict[str, list[Point]] = {
-    "HardLimit": [(-10, 7), (0, 7), (0, -7), (10, -7)],
-    "clip": [(-11, 7), (-5, 7), (5, -7), (11, -7)],
-}
 
 
 @dataclass
@@ -25,7 +22,7 @@ class Glyph:
 
     body: Mark
     marks: list[Mark] = field(default_factory=list)
-    curve: list[Point] = field(default_factory=list)
+    curves: list[list[Point]] = field(default_factory=list)
     inlets: dict[Link, list[Point]] = field(default_factory=dict)  # each ends at an arrow's tip
     outlets: dict[Net, Point] = field(default_factory=dict)
 
@@ -38,7 +35,7 @@ class Glyph:
         return min(xs), min(ys), max(xs), max(ys)
 
 
-def glyph(item: Item, values: Mapping[Node, Array], seats: Mapping[Link, float]) -> Glyph:
+def glyph(item: Item, values: Values, seats: Mapping[Link, float]) -> Glyph:
     """The item's symbol with all its labels. `seats` places the wires of a circle."""
     tags = {net: tag(net, values) for net in item.nets}
     result = symbol(item, tags, seats)
@@ -46,6 +43,9 @@ def glyph(item: Item, values: Mapping[Node, Array], seats: Mapping[Link, float])
     for net, marks in tags.items():
         x, y = result.outlets.setdefault(net, (side, 0))
         result.marks += [mark.at(x + mark.x, y + mark.y) for mark in marks]
+        if net.loose:
+            result.curves.append([(x, y), (x + 12, y)])
+            result.marks.append(Mark(5, 5, {"shape": "circle", "color": GREY}).at(x + 12, y, 1))
     for link, inlet in result.inlets.items():
         x, y = inlet[0]
         if link.tap:
@@ -74,7 +74,7 @@ def symbol(item: Item, tags: Mapping[Net, list[Mark]], seats: Mapping[Link, floa
         body = outline(text(item.name, 11, colour), 18, colour)
         return plain(item, body.styled(style="rounded,filled", fillcolor="#eeeeee"))
     if item.kind == "box":
-        result = box(item, item.group.kind if item.group else "", item.name, colour, tags)
+        result = box(item, item.group.kind if item.group else "", colour, tags)
         return replace(result, body=result.body.styled(fillcolor="#f3f5f8", penwidth="1.6"))
     if block.kind == "Wire":
         return plain(item, Mark(0, 0))
@@ -89,7 +89,7 @@ def symbol(item: Item, tags: Mapping[Net, list[Mark]], seats: Mapping[Link, floa
         return junction(item, colour, seats)
     if isinstance(block, Given):
         return Glyph(outline(text(written(item.nodes[0]), 10, colour), 16, colour))
-    return box(item, block.kind, caption(block), colour, tags)
+    return box(item, block.kind, colour, tags)
 
 
 def outline(label: Mark, height: float, colour: str, width: float = 0, shape: str = "box") -> Mark:
@@ -125,17 +125,22 @@ def junction(item: Item, colour: str, seats: Mapping[Link, float]) -> Glyph:
     return result
 
 
-def box(item: Item, kind: str, name: str, colour: str, tags: Mapping[Net, list[Mark]]) -> Glyph:
+def box(item: Item, kind: str, colour: str, tags: Mapping[Net, list[Mark]]) -> Glyph:
     """A rectangle with its ports in order down each side."""
     left = [text(port, 8, GREY) for port in port_names(item)]
     right = [text(net.port if len(tags) > 1 else "", 8, GREY) for net in tags]
-    margin = max((mark.width for mark in left + right), default=0)
-    ins = centred([PITCH if margin or len(left) <= FEW else PITCH // 2] * len(left))
+    before, after = (max((mark.width for mark in marks), default=0) for marks in (left, right))
+    ins = centred([PITCH if before or len(left) <= FEW else PITCH // 2] * len(left))
     outs = centred([PITCH + round(sum(mark.height for mark in tags[net])) for net in tags])
-    label = text("" if kind in CURVES else name, 11, colour)
-    side = max(label.width / 2, 9) + 7 + margin
-    height = max([26, *(2 * abs(y) + PITCH for y in ins + outs)])
-    result = Glyph(outline(label, height, colour, 2 * side), curve=CURVES.get(kind, []))
+    words = fraction(item.group, item.nodes) if item.group else []
+    lines = [text(x, 11, colour) for x in words or [caption(item) * (kind not in CURVES)]]
+    half, middle = max(9, *(line.width / 2 for line in lines)), (before - after) / 2
+    side = half + 7 + (before + after) / 2
+    height = max([10 + PITCH * len(lines), *(2 * abs(y) + PITCH for y in ins + outs)])
+    result = Glyph(outline(text(""), height, colour, 2 * side))
+    result.marks += map(Mark.at, lines, [middle] * 2, centred([PITCH] * len(lines)))
+    if curve := [(-half, 0), (half, 0)] if words else CURVES.get(kind):
+        result.curves.append([(x + middle, y) for x, y in curve])
     for link, y, mark in zip(item.links, ins, left, strict=True):
         result.inlets[link] = [(-side, y)]
         result.marks.append(mark.at(3 - side, y, across=1))

@@ -124,6 +124,9 @@ class Grid:
         for item in self.cells:
             if item.kind == "box" and not item.is_ordered:
                 item.links.sort(key=lambda link: self.paths[link][-2].order)
+        heading = {link.net: path[1].order for link, path in self.paths.items()}
+        for item in self.cells:
+            item.nets.sort(key=lambda net: heading.get(net, inf))
 
     def _neighbours(self) -> list[tuple[Cell, Cell]]:
         """Cells that a wire joins, right one first, and cells of one column, upper one first."""

@@ -1,19 +1,18 @@
 """Where everything goes: items, frames and the corners of wires."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from itertools import groupby, pairwise
 from math import ceil, floor, hypot
 
-from cbd.blocks import Array
-from cbd.drawing.folding import title
+from cbd.drawing.folding import heading
 from cbd.drawing.glyphs import glyph
 from cbd.drawing.grid import Grid
 from cbd.drawing.heights import Pin, Wire, settle
 from cbd.drawing.marks import Point, text
 from cbd.drawing.routing import NEAR, Trunk, assign_tracks
+from cbd.drawing.values import Values
 from cbd.drawing.view import Item, Link
-from cbd.graph import Node
 
 TRACK = 9  # between vertical wires
 ARROW = 16  # the room before an item for its arrowheads
@@ -21,8 +20,8 @@ TITLE = 8  # the room under a frame's top for its name
 
 
 class Layout:
-    def __init__(self, grid: Grid, values: Mapping[Node, Array]) -> None:
-        self.grid = grid
+    def __init__(self, grid: Grid, values: Values) -> None:
+        self.grid, self.values = grid, values
         grid.sort()
         self.stacks = grid.stacks()
         for link in grid.paths:
@@ -121,7 +120,7 @@ class Layout:
             x += max((ARROW - left for left, *_ in bounds), default=8)
             for frame, (left, right) in grid.borders.items():
                 if right.column == column:
-                    x = max(x, xs[left.column] + text(title(frame), 10).width + 14)
+                    x = max(x, xs[left.column] + text(heading(frame), 10).width + 14)
             xs.append(x)
             x = self._lay_tracks(column, x + max((right for *_, right, _ in bounds), default=0) + 2)
         return xs

@@ -36,12 +36,15 @@ class Mark:
 
 def text(words: str, size: float = 11, colour: str = INK, longest: int = LONGEST) -> Mark:
     """One line, shown as it is: Graphviz would read backslashes and entities in it."""
-    words = words if len(words) <= longest else words[: longest - 1] + "…"
-    words = "".join(ascii(c)[1:-1] if is_control(c) else c for c in words)
+    words = spelled(words if len(words) <= longest else words[: longest - 1] + "…")
     # A leading < could start an HTML label.
     label = words.replace("\\", "\\\\").replace("&", "&amp;").replace("<", "&lt;")
     style = {"label": label, "fontsize": f"{size:g}", "fontcolor": colour}
     return Mark(size * sum(map(advance, words)), size * 1.2, style)
+
+
+def spelled(words: str) -> str:
+    return "".join(ascii(c)[1:-1] if is_control(c) else c for c in words)
 
 
 def is_control(letter: str) -> bool:

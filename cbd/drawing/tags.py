@@ -1,25 +1,27 @@
 """The labels on wires: names, shapes, and values as numbers or heat maps."""
 
-from collections.abc import Mapping
-
 import numpy as np
 
 from cbd.blocks import Array, Given
 from cbd.drawing.marks import GREY, INK, ROLES, Mark, dimensions, number, text
+from cbd.drawing.values import Values
 from cbd.drawing.view import Net
-from cbd.graph import Node
 
+NUMBERED = 6  # rows or columns of a heat map that holds its numbers
 # Purple through white to orange: both ends stay apart for every kind of colour blindness.
 NEGATIVE, POSITIVE = np.array([155, 140, 210]), np.array([250, 170, 60])
 
 
-def tag(net: Net, values: Mapping[Node, Array]) -> list[Mark]:
+def tag(net: Net, values: Values) -> list[Mark]:
     """The labels at the start of a net: its name and value above the wire, and its shape below."""
     nodes, source, colour = net.nodes, net.source, ROLES.get(net.role, INK)
     above = []
-    if all(node in values and node.shape == nodes[0].shape for node in nodes):
-        value = np.array([values[node] for node in nodes]) if nodes[1:] else values[nodes[0]]
-        above = picture(value, colour)
+    if values.has(nodes):
+        if values.live:
+            some = range(0, values.steps, values.steps // 23 + 1)
+            above = [room(values.at(nodes, [*some, values.steps - 1]), colour)]
+        else:
+            above = picture(values.at(nodes, [values.step])[0], colour)
         above[0] = above[0].styled(id=f"{net.id}-value")
     inscribed = source.kind == "input" or isinstance(source.block, Given)
     if net.name and not (inscribed and net.name == source.name):
@@ -31,18 +33,30 @@ def tag(net: Net, values: Mapping[Node, Array]) -> list[Mark]:
     if nodes[1:] or nodes[0].shape:
         size = f"{len(nodes):,} wires" if nodes[1:] else dimensions(nodes[0].shape)
         marks.append(text(size, 8, GREY).at(4, 2, 1, 1))
-    return marks
+    return [mark.styled(**{"class": net.id}) for mark in marks]
 
 
-def picture(value: Array, colour: str) -> list[Mark]:
+def room(grids: Array, colour: str) -> Mark:
+    """An empty box, large enough for the viewer to write any of these values in."""
+    _, rows, columns = grids.shape
+    if rows * columns == 1:
+        size = max(text(number(x), 10).width for x in grids.flat), 12.0
+    elif max(rows, columns) <= NUMBERED:
+        size = columns * (max(text(number(x, 2), 8).width for x in grids.flat) + 7), 13 * rows
+    else:
+        cell = min(8, 96 / max(rows, columns))
+        size = max(8, cell * columns), max(8, cell * rows)
+    return Mark(*size, {"shape": "box", "color": colour})
+
+
+def picture(grid: Array, colour: str) -> list[Mark]:
     """A value, from the bottom up: a number, a heat map, or the range of a large array."""
-    if value.size == 1:
-        return [text(number(value.item()), 10, colour)]
-    extent = text(f"{number(value.min(), 3)} … {number(value.max(), 3)}", 8, colour)
-    grid = value.reshape(len(value), -1)
-    if value.ndim > 2 or max(grid.shape) > 32:
+    if grid.size == 1:
+        return [text(number(grid.item()), 10, colour)]
+    extent = text(f"{number(grid.min(), 3)} … {number(grid.max(), 3)}", 8, colour)
+    if max(grid.shape) > 32:
         return [extent]
-    if max(grid.shape) <= 6:
+    if max(grid.shape) <= NUMBERED:
         return [heat_map(grid, numbers=True)]
     return [heat_map(grid, numbers=False), extent]
 

@@ -1,28 +1,103 @@
-"""The numbers that a drawing puts on its wires."""
+"""The numbers that a drawing puts on its wires, each as a grid of rows and columns."""
+
+import re
+from collections.abc import Mapping, Sequence
+from math import isqrt, prod
+from typing import TypeAlias
 
 import numpy as np
 
 from cbd.blocks import Array, Constant, Given
-from cbd.drawing.wiring import Wiring
+from cbd.blocks.base import as_shape
+from cbd.drawing.wiring import is_wire
 from cbd.errors import DiagramError
-from cbd.graph import Node
+from cbd.graph import Graph, Node, choices
 from cbd.trace import Trace
 
+Pictures: TypeAlias = Mapping[str, tuple[int, int]]
 
-def values_at(wiring: Wiring, trace: Trace | None, step: int) -> dict[Node, Array]:
-    """What the trace holds for one step, and what the diagram itself holds."""
-    graph = wiring.graph
-    given = {node: node.block.value for node in graph.nodes if isinstance(node.block, Given)}
-    if trace is None:
-        return {node: value for node, value in given.items() if not node.shape}
-    if not isinstance(trace, Trace):
-        raise DiagramError(f"values must be the trace of a run, not {trace!r:.60}.")
-    if not isinstance(step, int | np.integer) or not -trace.steps <= step < trace.steps:
-        raise DiagramError(f"the trace has {trace.steps} steps, so it has no step {step!r}.")
-    # The run may have set a parameter, so its default could mislead.
-    values = {node: value for node, value in given.items() if isinstance(node.block, Constant)}
-    nodes = {node.path: node for node in graph.nodes} | graph.outputs
-    for name in trace:
-        if name in nodes and trace[name].shape[1:] == nodes[name].shape:
-            values[wiring.start(nodes[name])] = trace[name][step]
-    return values
+
+class Values:
+    """What a trace holds, and what the diagram itself holds. Blocks are known by their numbers."""
+
+    def __init__(
+        self,
+        diagram: Graph,
+        graph: Graph,
+        trace: Trace | None,
+        step: int,
+        pictures: Pictures,
+        live: bool,
+    ) -> None:
+        if trace is not None and not isinstance(trace, Trace):
+            raise DiagramError(f"values must be the trace of a run, not {trace!r:.60}.")
+        if not isinstance(pictures, Mapping):
+            raise DiagramError(f'pictures must be like {{"p": (5, 3)}}, not {pictures!r:.60}.')
+        self.trace, self.steps = trace, 1 if trace is None else trace.steps
+        if trace is not None and not (
+            isinstance(step, int | np.integer) and -self.steps <= step < self.steps
+        ):
+            raise DiagramError(f"the trace has {self.steps} steps, so it has no step {step!r}.")
+        self.step = 0 if trace is None else int(step) % self.steps
+        self.live = live  # whether to leave room for the viewer to write them in
+        self.histories = histories(diagram, graph, trace)
+        self.pictures = {name: pixels(graph, name, shape) for name, shape in pictures.items()}
+        self.shapes = {prod(shape): as_shape(shape) for shape in pictures.values()}
+
+    def has(self, nodes: Sequence[Node]) -> bool:
+        return all(n.number in self.histories and n.shape == nodes[0].shape for n in nodes)
+
+    def at(self, nodes: Sequence[Node], steps: Sequence[int]) -> Array:
+        """A grid for each step, of one signal or of a bus."""
+        rows = [self.histories[node.number] for node in nodes]
+        stacked = np.stack([each[np.minimum(steps, len(each) - 1)] for each in rows], axis=1)
+        return stacked.reshape(len(steps), *self.grid(nodes))
+
+    def setting(self, node: Node) -> Array | None:
+        """A value to print. The viewer cannot change print, so there it must hold for the run."""
+        rows = self.histories.get(node.number)
+        if rows is None or (self.live and (rows != rows[0]).any()):
+            return None
+        return np.asarray(rows[min(self.step, len(rows) - 1)])
+
+    def grid(self, nodes: Sequence[Node]) -> tuple[int, ...]:
+        """A vector is a column, unless it is as long as a picture, or a square of 5 or more."""
+        shape = [size for size in (len(nodes), *nodes[0].shape) if size > 1] or [1]
+        size, side = prod(shape), isqrt(prod(shape))
+        if len(shape) > 1:
+            return size // shape[-1], shape[-1]
+        return self.shapes.get(size, (side, side) if side >= 5 and side**2 == size else (size, 1))
+
+
+def histories(diagram: Graph, graph: Graph, trace: Trace | None) -> dict[int, Array]:
+    """A row for each step, or one for all. `graph` is the diagram with its Loops' bodies."""
+    found = {}
+    for node in graph.nodes:
+        # The run may have set a parameter, so its default could mislead.
+        if isinstance(node.block, Given) and (
+            not node.shape if trace is None else isinstance(node.block, Constant)
+        ):
+            found[node.number] = np.asarray(node.block.value)[None]
+    if trace is not None:
+        nodes = {node.path: node for node in diagram.nodes} | diagram.outputs
+        for name in trace:
+            if name in nodes and trace[name].shape[1:] == nodes[name].shape:
+                found[nodes[name].number] = trace[name]
+    wires = [(n.number, n.inputs[0].number) for n in graph.nodes if is_wire(n)]
+    for a, b in [*reversed(wires), *(wire[::-1] for wire in wires)]:  # both ends are one signal
+        if a in found:
+            found.setdefault(b, found[a])
+    return found
+
+
+def pixels(graph: Graph, name: str, shape: tuple[int, int]) -> list[Node]:
+    """The signal of that name, or the numbered ones: "I" stands for I1, I2 or I[0], I[1]."""
+    known, family = graph.names | graph.outputs, re.compile(rf"{re.escape(name)}[ \[]?\d+\]?")
+    numbered = [node for path, node in known.items() if family.fullmatch(path)]
+    nodes = [known[name]] if name in known else numbered
+    if not nodes:
+        raise DiagramError(f'"{graph.name}" has no signal "{name}".{choices(name, known)}')
+    size = sum(prod(node.shape or ()) for node in nodes)
+    if len(as_shape(shape)) != 2 or prod(shape) != size:
+        raise DiagramError(f'"{name}" has {size} numbers, so {shape} are not its rows and columns.')
+    return nodes

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any, TypeVar
 
-from cbd.blocks import Adder, Product, State
+from cbd.blocks import Adder, Compare, Divide, Event, Math, Product, State, Verdict
 from cbd.drawing.folding import Folding, frame_of, lineage, stem, title
 from cbd.drawing.wiring import Wiring
 from cbd.graph import Group, Node
@@ -30,7 +30,7 @@ class Item:
     nodes: list[Node]  # the blocks that it stands for
     name: str = ""
     group: Group | None = None  # that a box is
-    setting: Node | None = None  # written on it: a gain's factor, or a state's initial value
+    setting: Node | None = None  # written on it: a factor, an operand or an initial value
     faulty: bool = False  # a box that hides an open port or an algebraic loop
     links: list[Link] = field(default_factory=list)  # coming in, in the order of its ports
     nets: list[Net] = field(default_factory=list)  # going out
@@ -64,6 +64,7 @@ class Net:
     nodes: list[Node]
     name: str = ""
     port: str = ""  # of the box that it leaves
+    loose: bool = False  # nothing reads it
 
     @property
     def role(self) -> str:
@@ -104,13 +105,17 @@ class View:
             (self._wire_box if item.kind == "box" else self._wire_block)(item)
         self._outputs()
         self.links = [link for item in self.items for link in item.links if not link.is_stub]
+        for net in set(self.nets.values()) - {link.net for link in self.links}:
+            net.loose = not isinstance(net.nodes[0].block, Event | Verdict)  # those act as they are
         self.frames = list(dict.fromkeys(g for item in body for g in lineage(item.frame)[1:]))
 
-    def notes(self) -> list[str]:
+    def notes(self, folds: bool = True) -> list[str]:
         """What was folded, and what is wrong."""
         boxes = [item for item in self.items if item.kind == "box"]
         folded = {
-            box.group for box in boxes if box.group and not self.folding.is_familiar(box.group)
+            box.group
+            for box in boxes
+            if folds and box.group and not self.folding.is_familiar(box.group)
         }
         names = []
         for siblings in self.folding.children.values():
@@ -163,7 +168,10 @@ class View:
                 net = Net(f"net{run[0].number}", item, run)
                 if len(run) == 1:
                     net.port = ports.get(run[0], "")
-                    net.name = ", ".join(dict.fromkeys(self.wiring.names.get(run[0], [])))
+                    names = self.wiring.names.get(run[0], [])
+                    if item.group and item.group.outputs:  # a composite's names stay inside
+                        names = [name for name in names if name != run[0].name]
+                    net.name = ", ".join(dict.fromkeys(names))
                 item.nets.append(net)
                 nets.update(dict.fromkeys(run, net))
         return nets
@@ -180,8 +188,11 @@ class View:
         if node in self.wiring.gains:
             item.setting = self.wiring.gains[node]
             ports.pop(0 if ports[0][1] is item.setting else 1)
-        elif isinstance(node.block, State) and ports[1][1] in self.wiring.literals:
-            item.setting = ports.pop(1)[1]
+        elif len(ports) == 2 and ports[1][1] in self.wiring.literals:
+            if isinstance(node.block, State | Compare | Divide | Math):
+                item.setting = ports.pop(1)[1]
+        elif node.block == Product() and node.shape and ports[0][1] is ports[1][1]:
+            ports.pop(1)  # a square
         item.setting = item.setting and self.wiring.literals.get(item.setting, item.setting)
         for port, source in ports:
             link = self._link(item, source, port)

@@ -1,12 +1,17 @@
 """What a reader takes a diagram's wiring to be: where a signal really starts, and what is wrong."""
 
 from collections import Counter, defaultdict
+from dataclasses import replace
+from fractions import Fraction
 
 import networkx as nx
 
-from cbd.blocks import Broadcast, Constant, Input, Parameter, Product, Reshape, Wire
-from cbd.graph import Graph, Node
+from cbd.blocks import Broadcast, Constant, Parameter, Product, Reshape, Span, Wire
+from cbd.drawing.bodies import Rounds
+from cbd.graph import Graph, Node, ancestors
 from cbd.scheduling import needed_at_start, needed_in_step
+
+REWRITTEN = ("(solver)/", "algebraic loop")  # in the paths of what a rewrite adds
 
 
 class Wiring:
@@ -22,12 +27,12 @@ class Wiring:
         for node in graph.names.values():
             self.names[self.start(node)].append(node.label)
         self.outputs = {name: self.start(node) for name, node in graph.outputs.items()}
+        self.output_names = {node: name for name, node in reversed(self.outputs.items())}
         self.literals = self._literals()
         self.gains = self._gains()
         absorbed = {*self.starts, *self.literals, *self.gains.values()}
-        self.blocks = [
-            n for n in graph.nodes if n not in absorbed and not isinstance(n.block, Input)
-        ]
+        absorbed |= {*self._spares(), *graph.inputs.values()}
+        self.blocks = [node for node in graph.nodes if node not in absorbed]
 
     def start(self, node: Node) -> Node:
         return self.starts.get(node, node)
@@ -50,14 +55,12 @@ class Wiring:
 
     def _is_plain_wire(self, node: Node) -> bool:
         """A sub-diagram's port is not, since its name belongs inside. Nor is a ring of wires."""
-        if not isinstance(node.block, Wire) or node.inputs[0] is None:
+        if not is_wire(node) or is_port(node):
             return False
-        is_port = node.group.inputs.get(node.label) is node
-        closes_loop = self.is_faulty(node) and node.inputs[0].number >= node.number
-        return not (is_port or closes_loop)
+        return not (self.is_faulty(node) and node.inputs[0].number >= node.number)
 
     def _literals(self) -> dict[Node, Node]:
-        """Unnamed constants, alone or filling an array, each with its Constant."""
+        """Unnamed constants, alone or filling an array, and shares of a solver's step h."""
         literals: dict[Node, Node] = {}
         outputs = set(self.outputs.values())
         for node in self.graph.nodes:
@@ -69,20 +72,46 @@ class Wiring:
                 constant = literals.get(node.inputs[0])
                 if constant and not constant.shape:
                     literals[node] = constant
+            elif isinstance(node.block, Span):
+                literals[node] = replace(node, name="h")
+            elif node.block == Product() and all(x in literals for x in node.inputs):
+                h, share = node.inputs
+                if isinstance(h.block, Span) and isinstance(share.block, Constant):
+                    top, bottom = (
+                        Fraction(float(share.block.value)).limit_denominator().as_integer_ratio()
+                    )
+                    literals[node] = replace(node, name=f"{top if top != 1 else ''}h/{bottom}")
         return literals
 
     def _gains(self) -> dict[Node, Node]:
-        """Each product of a signal and a literal or a parameter used only there, with that."""
+        """Each product with a literal, or with a parameter that is only ever a factor."""
+        factors = {}
+        for node in self.graph.nodes:
+            if node.block == Product():
+                for x in filter(None, self.sources(node)):
+                    if x in self.literals or isinstance(x.block, Parameter):
+                        factors[node] = x
+                        break
         uses = Counter(self.start(x) for x, n, _ in self.graph.wires() if n not in self.starts)
         uses.update(self.outputs.values())
-        gains = {}
-        for node in self.graph.nodes:
-            if isinstance(node.block, Product) and len(node.inputs) == 2:
-                for x in filter(None, self.sources(node)):
-                    if x in self.literals or (isinstance(x.block, Parameter) and uses[x] == 1):
-                        gains[node] = x
-                        break
-        return gains
+        uses.subtract(factors.values())
+        return {node: x for node, x in factors.items() if x in self.literals or not uses[x]}
+
+    def _spares(self) -> set[Node]:
+        """What a rewrite left behind unused, which would only distract."""
+        graph = self.graph
+        made = {g for g in graph.groups.values() if any(word in g.prefix for word in REWRITTEN)}
+        own = [n for n in graph.nodes if n.group not in made and not isinstance(n.block, Rounds)]
+        return set(graph.nodes) - ancestors([*own, *graph.outputs.values()])
+
+
+def is_wire(node: Node) -> bool:
+    """A Sample and its like are made from Wire, but they do something."""
+    return type(node.block) is Wire and node.inputs[0] is not None
+
+
+def is_port(node: Node) -> bool:
+    return node.group.inputs.get(node.label) is node
 
 
 def algebraic_loops(graph: Graph) -> list[dict[Node, int]]:

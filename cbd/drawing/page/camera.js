@@ -1,0 +1,73 @@
+// Pan and zoom, by moving a drawing's viewBox.
+
+const LARGEST = 2.6; // pixels a point, at which a small drawing stops growing to fit
+const SMALLEST = 0.7; // below which print cannot be read
+
+function pointed(svg, event) {
+  return new DOMPoint(event.clientX, event.clientY).matrixTransform(svg.getScreenCTM().inverse());
+}
+
+class Camera {
+  constructor(stage) {
+    this.stage = stage;
+    stage.onwheel = (event) => {
+      event.preventDefault();
+      this.zoom(Math.exp(-event.deltaY / 500), pointed(this.svg, event));
+    };
+    stage.onpointerdown = (event) => {
+      this.grip = pointed(this.svg, event);
+      this.down = event;
+    };
+    stage.onpointermove = (event) => {
+      if (!event.buttons || !this.down) return;
+      const moved = Math.hypot(event.clientX - this.down.clientX, event.clientY - this.down.clientY);
+      if (moved < 4 && !stage.hasPointerCapture(event.pointerId)) return;
+      stage.setPointerCapture(event.pointerId); // so that a drag ends in no click on a box
+      const point = pointed(this.svg, event);
+      this.box.x += this.grip.x - point.x;
+      this.box.y += this.grip.y - point.y;
+    };
+    stage.onpointerup = () => (this.down = null);
+  }
+
+  look(svg) {
+    this.svg = svg;
+    this.box = svg.viewBox.baseVal;
+    this.whole = { x: 0, y: 0, width: this.box.width, height: this.box.height };
+    this.fit();
+    // A tall, thin drawing is better scrolled than shrunk.
+    const scale = svg.getScreenCTM().a;
+    if (scale < SMALLEST && this.whole.width * 1.2 < this.stage.clientWidth) this.zoom(1.2 / scale);
+  }
+
+  fit() {
+    Object.assign(this.box, this.whole);
+    this.zoom(Math.min(1, LARGEST / this.svg.getScreenCTM().a));
+  }
+
+  zoom(factor, about) {
+    const { x, y, width, height } = this.box;
+    if (width / factor < 30 || (factor < 1 && this.svg.getScreenCTM().a * factor < 0.05)) return;
+    about ??= { x: x + width / 2, y: y + height / 2 };
+    this.box.x = about.x - (about.x - x) / factor;
+    this.box.y = about.y - (about.y - y) / factor;
+    Object.assign(this.box, { width: width / factor, height: height / factor });
+  }
+
+  // By pixels of the screen.
+  pan(across, down) {
+    const scale = this.svg.getScreenCTM().a;
+    this.box.x += across / scale;
+    this.box.y += down / scale;
+  }
+
+  // Pan no further than it takes to bring an element, or the start of a long one, into view.
+  reveal(element) {
+    const [inner, outer] = [element, this.stage].map((each) => each.getBoundingClientRect());
+    const beyond = (start, end) =>
+      inner[start] < outer[start] || inner[end] > outer[end]
+        ? Math.min(inner[start] - outer[start] - 60, Math.max(0, inner[end] - outer[end] + 60))
+        : 0;
+    this.pan(beyond("left", "right"), beyond("top", "bottom"));
+  }
+}
