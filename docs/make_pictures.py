@@ -1,20 +1,111 @@
-"""Regenerate the pictures in docs/pictures: python docs/make_pictures.py"""
+"""Regenerate the pictures in docs/pictures: python docs/make_pictures.py
 
+The viewer's screenshot needs Playwright and a Chromium on PATH. Without them it is left as it is.
+"""
+
+import shutil
+from importlib.util import find_spec
 from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
 
 import cbd
-from cbd.models import kunzle
+from cbd.models import (
+    adaline,
+    autoassociator,
+    competitive,
+    hebb,
+    heteroassociator,
+    hopfield,
+    instar,
+    kunzle,
+    lvq,
+    mlp,
+    outstar,
+    perceptron,
+    rbf,
+    som,
+)
 
 PICTURES = Path(__file__).parent / "pictures"
+W, B = np.zeros((2, 3)), np.zeros(2)
+XOR = [(np.full((2, 2), 8.0), np.array([-4.0, -12])), (np.array([[8.0], [-8]]), np.array([-4.0]))]
+LETTERS = np.outer(kunzle.A, kunzle.A) + np.outer(kunzle.B, kunzle.B)
+PIXELS = {"I": (5, 3), "O": (5, 3)}
+TRAINING = {
+    "adaline": adaline.training(W, B),
+    "autoassociator": autoassociator.training(4),
+    "competitive": competitive.training(W),
+    "hebb": hebb.training(W, B),
+    "heteroassociator": heteroassociator.training(3, 2),
+    "hopfield": hopfield.training(4),
+    "instar": instar.training(W),
+    "lvq": lvq.training(W, [0, 1], [0, 0]),
+    "mlp": mlp.training(XOR, batch=4),
+    "outstar": outstar.training(W),
+    "perceptron": perceptron.training(W, B),
+    "rbf": rbf.lms_training(np.zeros((3, 2)), 1, W, B),
+    "som": som.training(np.zeros((16, 3)), som.Grid((4, 4))),
+}
 
 
-def picture(name: str, diagram: cbd.Diagram, inputs: dict[str, cbd.Array]) -> cbd.Trace:
-    trace = cbd.simulate(diagram, inputs=inputs, record=True)
-    cbd.draw(diagram, PICTURES / f"{name}.svg", values=trace)
+def picture(name, diagram, inputs=None, **options):
+    trace = inputs and cbd.simulate(diagram, inputs=inputs, record=True)
+    cbd.draw(diagram, PICTURES / f"{name}.svg", values=trace, **options)
     return trace
+
+
+def pid_loop():
+    d = cbd.Diagram("PID loop")
+    position = d.integrator("position")
+    error = (cbd.step(d, at=1) - position).named("error")
+    force = cbd.saturation(cbd.pid(error, kp=4, ki=2, kd=0.5), -3, 3).named("force")
+    position.derivative = cbd.transfer_function(force, [2], [1, 2]).named("speed")
+    d.output("position", position)
+    return d
+
+
+def hopfield_rule(weights):
+    d = cbd.Diagram("Hopfield, neuron by neuron")
+    state = d.output("state", d.delay("state", initial=d.input("p", len(weights))))
+    state.next = cbd.hardlimit(d.constant(weights, "W").as_weight() @ state)
+    return d
+
+
+def cooling():
+    d = cbd.Diagram("Cooling, by RK4")
+    heat = d.output("temperature", d.integrator("last", initial=90))
+    heat.derivative = 0.1 * (20 - heat)
+    return d
+
+
+def screenshot(chromium):
+    from playwright.sync_api import sync_playwright
+
+    d = pid_loop()
+    trace = cbd.simulate(d, until=8, dt=0.02, record=True)
+    with TemporaryDirectory() as folder, sync_playwright() as playwright:
+        file = Path(folder) / "viewer.html"
+        cbd.draw(d, file, values=trace, step=90, open=["pid"])
+        browser = playwright.chromium.launch(executable_path=chromium)
+        page = browser.new_page(viewport={"width": 1400, "height": 480})
+        page.goto(file.as_uri())
+        page.screenshot(path=PICTURES / "viewer.png")
 
 
 if __name__ == "__main__":
     patterns = kunzle.pixel_inputs("x", kunzle.P1) | kunzle.pixel_inputs("y", kunzle.P2)
     weights = kunzle.weights_of(picture("kunzle_training", kunzle.training(), patterns), 4)
     picture("kunzle_recall", kunzle.recall(weights), kunzle.pixel_inputs("I", kunzle.PROBE))
+    letter = kunzle.pixel_inputs("I", kunzle.A)
+    picture("kunzle_letters", kunzle.recall(LETTERS), letter, pictures=PIXELS)
+    picture("xor", cbd.expand(mlp.recall(XOR)), {"x[0]": [1], "x[1]": [0]})
+    picture("hopfield_neurons", cbd.expand(hopfield_rule(weights - 2 * np.eye(4))))
+    picture("mlp_backward", TRAINING["mlp"], open=["gradient"])
+    picture("pid", pid_loop())
+    picture("rk4", cbd.rewritten(cooling(), "rk4"))
+    for name, diagram in TRAINING.items():
+        picture(name, diagram)
+    if find_spec("playwright") and (chromium := shutil.which("chromium")):
+        screenshot(chromium)
