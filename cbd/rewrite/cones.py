@@ -4,7 +4,20 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import reduce
 from itertools import accumulate
 
-from cbd.blocks import Constant, Finite, Loop, Parameter, Piecewise, Sample, Source, State, Wire
+import numpy as np
+
+from cbd.blocks import (
+    Check,
+    Constant,
+    Finite,
+    Loop,
+    Parameter,
+    Piecewise,
+    Sample,
+    Source,
+    State,
+    Wire,
+)
 from cbd.compose import place_loop
 from cbd.diagram import Diagram
 from cbd.functions import concatenate, maximum, where
@@ -42,7 +55,15 @@ class Body(Diagram):
             self.output(str(i), result)
         if until is not None:
             self.output("done", until)
-        inputs = [Signal(self.outer, node) for node in self.captured]
+        # A Loop that takes no more than it needs may prove constant, as a linear Jacobian does.
+        rooted = State | Check | Loop
+        roots = [*self.outputs.values(), *(x for x in self.nodes if isinstance(x.block, rooted))]
+        needed, inputs = ancestors(roots), []
+        for node, inner in self.captured.items():
+            if inner.node in needed:
+                inputs.append(Signal(self.outer, node))
+            else:
+                inner.node.block = Constant(np.zeros(node.shape))
         repeat = Loop(self.copy(), limit, None if until is None else "done")
         outputs = place_loop(self.outer, repeat, inputs)
         return [outputs[str(i)] for i in range(len(results))]
