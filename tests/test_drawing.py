@@ -263,6 +263,16 @@ def test_a_group_too_wide_for_a_page_folds():
     assert Picture(d, depth=1).texts.count("sin") == 40
 
 
+def test_a_sub_diagram_is_a_box_unless_it_holds_weights():
+    for role, opened in [("", False), ("weight", True)]:
+        inner, d = cbd.Diagram("inner"), cbd.Diagram()
+        w = inner.constant(2, "w")
+        w.node.role = role
+        inner.output("y", w * inner.input("x"))
+        d.output("y", inner(cbd.sin(d.input("x"))))
+        assert ("w" in Picture(d).texts) == opened
+
+
 def test_fifteen_pixels_are_fifteen_neurons():
     d = kunzle.recall(np.eye(15))
     folded, opened = Picture(d), Picture(d, open=["neuron 3"])

@@ -37,7 +37,8 @@ class Folding:
                 self.children[group.parent].append(group)
         self.wanted = {outer for group in self._named(open) for outer in lineage(group)[1:]}
         self.depth, self.unwanted = depth, self._named(fold)
-        self.learning = {node.group for node in blocks if node.role == "weight"}
+        weights = (node for node in blocks if node.role == "weight")
+        self.learning = {group for node in weights for group in lineage(node.group)}
         self.room = PAGE
         self.opened = self._open()
 
@@ -75,8 +76,9 @@ class Folding:
         return family[0] not in self.learning, self._size(*family)
 
     def _room_for(self, family: list[Group]) -> int:
-        """A composite was made to be used as one block. But a lone box would show nothing."""
-        composite, share = bool(family[0].outputs), self.totals[family[0]] / len(self.blocks)
+        """A composite reads as one block, unless it hides weights or is all that there is."""
+        composite = family[0].outputs and family[0] not in self.learning
+        share = self.totals[family[0]] / len(self.blocks)
         if share >= (1 if composite else 0.8):
             return 2 * PAGE
         return 0 if composite else self.room
