@@ -66,7 +66,8 @@ class Folding:
 
     def is_familiar(self, group: Group) -> bool:
         """Whether it reads as one block: an instance of a well-known or a one-block composite."""
-        return group.kind in FAMILIAR or bool(group.kind and self._size(group) == 1)
+        single = self._size(group) == 1 and group not in self.learning
+        return group.kind in FAMILIAR or bool(group.kind and single)
 
     def _size(self, *groups: Group) -> int:
         return sum(self.sizes[group] + len(self.children[group]) for group in groups)
