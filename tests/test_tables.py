@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from cbd.errors import DataError
+from cbd.formats import dialect
 from cbd.formats.tables import read_table, write_table
 
 
@@ -76,7 +77,7 @@ def test_sums_under_names_may_be_totals_or_data(read):
 
 def test_a_text_column_makes_no_header(read):
     table = read("5.1,3.5,setosa\n7.0,3.2,versicolor\n\n")
-    assert (table.names, table.lines, table.notes) == (None, [1, 2], [])
+    assert (table.names, list(table.lines), table.notes) == (None, [1, 2], [])
     assert [table.is_numeric(column) for column in range(3)] == [True, True, False]
     assert table.title(2) == "column 3"
 
@@ -84,7 +85,7 @@ def test_a_text_column_makes_no_header(read):
 @pytest.mark.parametrize("title", ["Flowers", "Flowers,,", "# flowers, 1936"])
 def test_a_title_with_no_header(read, title):
     table = read(f"{title}\n5,3,1\n7,3,2\n")
-    assert (table.names, table.lines) == (None, [2, 3])
+    assert (table.names, list(table.lines)) == (None, [2, 3])
     assert "skipped line 1 as a title" in table.notes[0]
 
 
@@ -93,7 +94,7 @@ def test_a_title_with_no_header(read, title):
 )
 def test_a_damaged_first_row_is_still_data(read, first):
     table = read(f"{first}\n4,3,a\n7,3,b\n6,2,b\n")
-    assert (table.names, table.lines) == (None, [1, 2, 3, 4])
+    assert (table.names, list(table.lines)) == (None, [1, 2, 3, 4])
     with pytest.raises(DataError, match="row 1, column"):
         table.numbers([0, 1])
 
@@ -118,7 +119,7 @@ def test_one_column(read):
 
 def test_quoted_cells_keep_separators_and_line_numbers(read):
     table = read('1,"a; ""b"",\nc"\n2,007\n')
-    assert (table.labels(1), table.lines) == (['a; "b",\nc', "007"], [1, 3])
+    assert (table.labels(1), list(table.lines)) == (['a; "b",\nc', "007"], [1, 3])
 
 
 def test_times_are_not_numbers(read):
@@ -240,3 +241,45 @@ def test_fuzz(read):
             columns = table.select(rng.choice(["1", f"1-{table.width}", "x", text]))
             table.is_numeric(columns[0])
             assert np.isfinite(table.without_missing(columns).numbers(columns)).all()
+
+
+def all_that_is_read(read, text):
+    def attempt(use, *arguments):
+        try:
+            return repr(np.asarray(use(*arguments)).tolist())
+        except DataError as error:
+            return str(error)
+
+    try:
+        table = read(text)
+    except DataError as error:
+        return str(error)
+    columns = range(table.width)
+    uses = table.labels, table.is_numeric, table.is_text, lambda i: table.numbers([i])
+    seen = [attempt(use, i) for use in uses for i in columns]
+    seen += [attempt(table.numbers, columns), attempt(lambda: table.without_missing(columns).cells)]
+    return table.names, list(table.lines), table.notes, table.cells.tolist(), seen
+
+
+def test_reading_in_bulk_changes_nothing(read, monkeypatch, rounds=600):
+    monkeypatch.setattr(dialect, "SAMPLE", 4)  # so that surprises come after the sample
+    rng = random.Random(0)
+    kinds = [["1", "007", "-2"], ["1.234", "2.5", "1e3"], ["1.234"], ["a", '"b"', "c d"], [""]]
+    odd = ["", " ", "?", "nan", "inf", "1e999", "1_0", "1,5", " 3 ", "\u22122", "1\xa0234", "4\t"]
+    odd += ['"', '"a', 'a"', '"a" ', '"1"', '"a,b"', '"a\nb"', "\n", "5\n", "#", "Total", "\u0663"]
+    for _ in range(rounds):
+        columns, separator = rng.choices(kinds, k=rng.randint(1, 4)), rng.choice(",;\t ")
+        rows = [[rng.choice(kind) for kind in columns] for _ in range(8)]
+        for _ in range(rng.randrange(3)):
+            rng.choice(rows)[rng.randrange(len(columns))] = rng.choice(odd)
+        header = [list("wxyz"[: len(columns)])] * rng.randrange(2)
+        text = "\n".join(map(separator.join, header + rows)) + rng.choice(["", "\n", "\n \n"])
+        in_bulk = all_that_is_read(read, text)
+        with monkeypatch.context() as patch:
+            patch.setattr(dialect, "read_in_bulk", lambda *_: None)
+            assert in_bulk == all_that_is_read(read, text), text
+
+
+def test_plain_numbers_are_not_kept_as_cells(read):
+    table = read("x,y,kind\n" + '1.5,2,"a"\n' * 200)
+    assert [words is None for words in table.body.words] == [True, True, False]

@@ -3,11 +3,16 @@
 import csv
 import math
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from dataclasses import dataclass, field, replace
+from itertools import chain, count, islice
 from pathlib import Path
 from statistics import mode
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from cbd.errors import DataError
 
@@ -87,6 +92,82 @@ def split_rows(path: str, lines: Iterable[str], separator: str) -> Iterator[Row]
             line = reader.line_num + 1
     except csv.Error as error:
         raise DataError(f"{path}, line {line}: {error}. Check its quotation marks.") from None
+
+
+def packed(cells: Iterable[str]) -> NDArray[Any]:
+    """Cells as an array, which takes a quarter of the memory of Python's strings."""
+    return np.fromiter(cells, np.dtypes.StringDType())
+
+
+@dataclass(eq=False)
+class Cells:
+    """A table's body. Plain numbers are read in bulk, and their text is cut out only on demand."""
+
+    words: list[NDArray[Any] | None]  # each column's text, or None if it is in `numbers`
+    numbers: NDArray[np.float64] = field(default_factory=lambda: np.empty((0, 0)))
+    text: NDArray[Any] = field(default_factory=lambda: np.empty(0, object))  # the rows of `numbers`
+    separator: str = ""
+
+    def column(self, column: int, rows: Any = slice(None)) -> NDArray[Any]:
+        if (words := self.words[column]) is not None:
+            return np.asarray(words[rows])
+        mark, after = self.separator, self.numbers.shape[1] - column
+        if column < after:  # split from the nearer end
+            cells = (line.split(mark, column + 1)[column] for line in self.text[rows])
+        else:
+            cells = (line.rsplit(mark, after)[-after] for line in self.text[rows])
+        return packed(map(str.strip, cells))
+
+    def whole(self) -> NDArray[Any]:
+        if not len(self.text):
+            return np.column_stack([self.column(i) for i in range(len(self.words))])
+        rows = (row.cells[: len(self.words)] for row in split_rows("", self.text, self.separator))
+        return packed(chain.from_iterable(rows)).reshape(len(self.text), -1)
+
+    def rows(self, keep: Any) -> "Cells":
+        kept = replace(self, words=[None if w is None else w[keep] for w in self.words])
+        if len(self.text):
+            kept.numbers, kept.text = self.numbers[keep], self.text[keep]
+        return kept
+
+    def containing(self, mark: str) -> Iterator[str]:
+        """The cells that hold a point, or a comma, which no plain number does."""
+        anywhere = mark == "." and any(mark in line for line in self.text)
+        for column in self.whole().T if anywhere else self.words:
+            if column is None:
+                continue
+            if column.dtype == object:
+                yield from (cell for cell in column if mark in cell)
+            else:
+                yield from column[np.strings.find(column, mark) >= 0]
+
+
+def read_in_bulk(lines: list[str], separator: str, top: list[Row], width: int) -> Cells | None:
+    """The cells by NumPy's parser, if each line is a full row with numbers where `top` has them.
+
+    It accepts less than `split_rows` and `to_number` do, and they still read all that is no number.
+    """
+    sample = zip(*(row.cells for row in top), strict=False)
+    plain = [all(re.fullmatch(r"[-+]?[\d.]+([eE][-+]?\d+)?", c) for c in cells) for cells in sample]
+    if len(plain) != width or not any(plain):
+        return None
+    codes: dict[int, dict[str, int]] = {
+        i: defaultdict(count().__next__) for i in range(width) if not plain[i]
+    }
+    coders: Any = {i: known.__getitem__ for i, known in codes.items()}
+    words: list[NDArray[Any] | None] = [None] * width
+    try:
+        numbers = np.loadtxt(lines, delimiter=separator, comments=None, converters=coders, ndmin=2)
+        for i, known in codes.items():
+            # Each different cell must stay one cell when another follows it.
+            pairs = split_rows("", (f"{cell}{separator}0" for cell in known), separator)
+            cells = [cell for (_, (cell, _)), _ in zip(pairs, known, strict=True)]
+            words[i] = np.array(cells, object)[numbers[:, i].astype(int)]  # equal cells are shared
+    except (ValueError, DataError):
+        return None
+    if numbers.shape != (len(lines), width):
+        return None
+    return Cells(words, numbers, np.array(lines, object), separator)
 
 
 class Layout:

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from cbd.errors import DataError
 from cbd.formats import dialect
 from cbd.formats.atomic import replacing
-from cbd.formats.dialect import AMBIGUOUS, MISSING, NUMERAL, Row, quote
+from cbd.formats.dialect import AMBIGUOUS, MISSING, NUMERAL, Cells, Row, quote
 
 
 @dataclass(eq=False)
@@ -26,8 +26,8 @@ class Table:
 
     path: str
     names: list[str] | None
-    cells: NDArray[Any] = field(repr=False)
-    lines: list[int] = field(repr=False)  # where each row is in the file
+    body: Cells = field(repr=False)
+    lines: Sequence[int] = field(repr=False)  # where each row is in the file
     notes: list[str]  # what was skipped or assumed
     decimal_comma: bool = False
 
@@ -36,7 +36,12 @@ class Table:
 
     @property
     def width(self) -> int:
-        return int(self.cells.shape[1])
+        return len(self.body.words)
+
+    @property
+    def cells(self) -> NDArray[Any]:
+        """All the text, which is slow to make for a large table."""
+        return self.body.whole()
 
     def title(self, column: int) -> str:
         return (self.names and self.names[column]) or f"column {column + 1}"
@@ -53,20 +58,25 @@ class Table:
 
     def is_numeric(self, column: int) -> bool:
         """Whether every cell that is not missing is written as a number."""
-        unusable = self.cells[np.isinf(self._values(column)), column]
+        unusable = self.body.column(column, np.isinf(self._values(column)))
         return all(map(NUMERAL.fullmatch, unusable))
 
     def is_text(self, column: int) -> bool:
         """Whether most cells are no numbers. A column of numbers with a typo in it is not text."""
         values = self._values(column)
-        words = sum(not NUMERAL.fullmatch(cell) for cell in self.cells[np.isinf(values), column])
+        unusable = self.body.column(column, np.isinf(values))
+        words = sum(not NUMERAL.fullmatch(cell) for cell in unusable)
         return bool(2 * words > np.sum(~np.isnan(values)))
 
     def numbers(self, columns: Sequence[int], missing_ok: bool = False) -> NDArray[np.float64]:
         """The columns' values. If `missing_ok`, a missing one is NaN."""
-        values = np.empty((len(self), len(columns)))
+        if any(map(self._is_plain, columns)):
+            values = self.body.numbers.take(columns, axis=1)
+        else:
+            values = np.empty((len(self), len(columns)))
         for i, column in enumerate(columns):
-            values[:, i] = self._values(column)
+            if not self._is_plain(column):
+                values[:, i] = self._values(column)
         wrong = np.isinf(values) if missing_ok else ~np.isfinite(values)
         if wrong.any():
             row, i = divmod(int(wrong.argmax()), len(columns))
@@ -74,10 +84,9 @@ class Table:
         return values
 
     def labels(self, column: int) -> list[str]:
-        labels: list[str] = self.cells[:, column].tolist()
-        for row, label in enumerate(labels):
-            if label in MISSING:
-                raise self._complaint(row, column)
+        labels: list[str] = self.body.column(column).tolist()
+        if missing := MISSING.intersection(labels):
+            raise self._complaint(min(map(labels.index, missing)), column)
         return labels
 
     def complete(self, columns: Sequence[int]) -> NDArray[np.bool_]:
@@ -89,7 +98,7 @@ class Table:
 
     def rows(self, keep: NDArray[np.bool_]) -> "Table":
         lines = list(compress(self.lines, keep))
-        return replace(self, cells=self.cells[keep], lines=lines, notes=[*self.notes])
+        return replace(self, body=self.body.rows(keep), lines=lines, notes=[*self.notes])
 
     def without_missing(self, columns: Sequence[int]) -> "Table":
         keep = self.complete(columns)
@@ -126,9 +135,14 @@ class Table:
             )
         return named or numbered
 
+    def _is_plain(self, column: int) -> bool:
+        return self.body.words[column] is None and not self.decimal_comma
+
     def _values(self, column: int) -> NDArray[np.float64]:
         """`dialect.to_number` of a whole column, in bulk if nothing in it needs a closer look."""
-        cells: list[str] = self.cells[:, column].tolist()
+        if self._is_plain(column):
+            return self.body.numbers[:, column]
+        cells: list[str] = self.body.column(column).tolist()
         text = "".join(cells)
         if "_" not in text and not (self.decimal_comma and "." in text):
             plain = [cell.replace(",", ".") for cell in cells] if self.decimal_comma else cells
@@ -138,7 +152,8 @@ class Table:
         return np.array([value[cell] for cell in cells])
 
     def _complaint(self, row: int, column: int) -> DataError:
-        cell, ignore = self.cells[row, column], f"leave the column out with --ignore {column + 1}"
+        cell = self.body.column(column, [row])[0]
+        ignore = f"leave the column out with --ignore {column + 1}"
         if np.isnan(dialect.to_number(cell, self.decimal_comma)):
             problem = f"the value is missing. Leave out such rows with --skip-missing, or {ignore}."
         elif NUMERAL.fullmatch(cell) and re.search(r"[,\s]|\.\d{3}$", cell):
@@ -179,8 +194,13 @@ def parse_table(path: str, text: list[str], header: bool | None = None) -> Table
             "Give --no-header for the first, or save it with decimal points."
         )
 
-    cells, lines = _gather(path, chain(top, rows), layout.width)
-    table = Table(path, None, cells, lines, notes=[])
+    first, end = top[0].line, next(n for n in range(len(text), 0, -1) if text[n - 1].strip())
+    lines: Sequence[int] = range(first, end + 1)
+    empty: list[int] = []
+    if not (body := dialect.read_in_bulk(text[first - 1 : end], separator, top, layout.width)):
+        body, lines = _gather(path, chain(top, rows), layout.width)
+        empty = [n for n in range(first, lines[-1]) if not text[n - 1].strip(separator + ' "')]
+    table = Table(path, None, body, lines, notes=[])
     for line, title in titles:
         words = quote(" ".join(filter(None, title)))
         table.notes.append(f"{path}: skipped line {line} as a title: {words}.")
@@ -188,15 +208,15 @@ def parse_table(path: str, text: list[str], header: bool | None = None) -> Table
         table.notes.append(f"{path}: took line {heading.line} as the header; see --no-header.")
     if header is None and not heading and _counts_up(top[0].cells):
         table.notes.append(f"{path}: took line {lines[0]} as data; if it is not, give --header.")
-    if empty := [n for n in range(lines[0], lines[-1]) if not text[n - 1].strip(separator + ' "')]:
+    if empty:
         table.notes.append(f"{path}: skipped empty rows: {some(empty)}.")
     _name_columns(table, heading)
     _find_decimal_mark(table, separator)
     return _without_totals(table)
 
 
-def _gather(path: str, rows: Iterable[Row], width: int) -> tuple[NDArray[Any], list[int]]:
-    """Rows as one array, which takes a quarter of the memory of Python's strings."""
+def _gather(path: str, rows: Iterable[Row], width: int) -> tuple[Cells, list[int]]:
+    """Any rows, all as text, and their lines."""
     lines = []
 
     def checked() -> Iterator[list[str]]:
@@ -209,8 +229,8 @@ def _gather(path: str, rows: Iterable[Row], width: int) -> tuple[NDArray[Any], l
             lines.append(line)
             yield cells[:width]
 
-    cells = np.fromiter(chain.from_iterable(checked()), np.dtypes.StringDType())
-    return cells.reshape(-1, width), lines
+    cells = dialect.packed(chain.from_iterable(checked()))
+    return Cells(list(cells.reshape(-1, width).T)), lines
 
 
 def _name_columns(table: Table, heading: Row | None) -> None:
@@ -218,11 +238,11 @@ def _name_columns(table: Table, heading: Row | None) -> None:
     names = heading.cells if heading else []
     named = max((i + 1 for i, name in enumerate(names) if name), default=0)
     width = table.width
-    while width > named and (table.cells[:, width - 1] == "").all():
+    while width > named and (last := table.body.words[width - 1]) is not None and not any(last):
         width -= 1
     if width < table.width:
         table.notes.append(f"{table.path}: skipped the empty columns after column {width}.")
-        table.cells = table.cells[:, :width]
+        del table.body.words[width:]
     if heading:
         if not named <= width <= len(names):
             raise DataError(
@@ -234,11 +254,11 @@ def _name_columns(table: Table, heading: Row | None) -> None:
 
 def _without_totals(table: Table) -> Table:
     """Skip a last row of sums, but only where its "Total" cannot be a name or a class."""
-    label, place = table.cells[-1, 0], f"line {table.lines[-1]}"
+    label, place = table.body.column(0, [-1])[0], f"line {table.lines[-1]}"
     if label.lower().rstrip(":") not in ("total", "totals", "sum") or len(table) == 1:
         return table
     above = table.rows(np.arange(len(table)) < len(table) - 1)
-    if label in above.cells[:, 0].tolist():  # a word that recurs is a class
+    if label in above.body.column(0).tolist():  # a word that recurs is a class
         return table
     values = np.column_stack([table._values(column) for column in range(table.width)])
     given = np.isfinite(values[-1])
@@ -258,19 +278,17 @@ def _without_totals(table: Table) -> Table:
 
 def _find_decimal_mark(table: Table, separator: str) -> None:
     """Take commas as decimal marks if some cell shows that they are, and none that points are."""
-
-    def containing(mark: str) -> Iterator[str]:
-        for column in table.cells.T:
-            yield from column[np.strings.find(column, mark) >= 0]
-
-    if any(map(dialect.proves_decimal_mark, containing("."))):
+    containing, top = table.body.containing, table.body.rows(slice(dialect.SAMPLE))
+    commas = any(map(dialect.proves_decimal_mark, containing(",")))
+    points = chain(top.containing("."), containing("."))
+    if not (commas or separator == ";") or any(map(dialect.proves_decimal_mark, points)):
         return
-    if any(map(dialect.proves_decimal_mark, containing(","))):
+    if commas:
         table.decimal_comma = True
-        cell = next(filter(AMBIGUOUS.fullmatch, table.cells[: dialect.SAMPLE].ravel()), "")
+        cell = next(filter(AMBIGUOUS.fullmatch, top.whole().ravel()), "")
         example = f", so {cell} is {dialect.to_number(cell, True)}" if "," in cell else ""
         table.notes.append(f"{table.path}: read commas in numbers as decimal marks{example}.")
-    elif separator == ";" and (cell := next(filter(AMBIGUOUS.fullmatch, containing(".")), None)):
+    elif cell := next(filter(AMBIGUOUS.fullmatch, containing(".")), ""):
         # Where semicolons separate cells, points often separate thousands.
         table.notes.append(f"{table.path}: read the point in {cell} as a decimal mark.")
 
