@@ -1,12 +1,22 @@
 """Timing a workload beside its peers, in one process, with the results checked."""
 
-from collections.abc import Callable
+import os
+import re
+import subprocess
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
+from multiprocessing import get_context
+from pathlib import Path
 from time import perf_counter
 from typing import Any
 
 WARM_UP = 0.3  # seconds of calls before any counts as warm
-ROUNDS = 5
+ROUNDS, PATIENCE = 5, 3  # warm calls, unless they take more seconds than this
+CORES = sorted(os.sched_getaffinity(0))
+HEADING = "| Workload | Ours | Fastest peer | First call | Warm | Target | |\n" + "|---" * 7 + "|"
 
 
 @dataclass
@@ -16,38 +26,115 @@ class Timing:
     result: Any
 
 
-def measure(call: Callable[[], Any]) -> Timing:
+@dataclass
+class Piece:
+    """A slow peer's run of one part in `parts`, with its own right answer if that differs."""
+
+    call: Callable[[], Any]
+    parts: int
+    expected: Any = None
+
+
+@dataclass
+class Result:
+    title: str
+    ours: str
+    peer: str = ""
+    first: str = ""
+    warm: str = ""
+    target: str = ""
+    met: bool = True
+
+    def __str__(self) -> str:
+        verdict = ("met" if self.met else "**missed**") if self.target else ""
+        cells = self.title, self.ours, self.peer, self.first, self.warm, self.target, verdict
+        return f"| {' | '.join(cells)} |"
+
+
+def figure(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def duration(seconds: float) -> str:
+    scale, unit = (1, "s") if seconds >= 1 else (1e3, "ms") if seconds >= 1e-3 else (1e6, "us")
+    return f"{figure(seconds * scale)} {unit}"
+
+
+def megabytes(field: str) -> float:
+    """This process's memory: "VmRSS" now, or "VmHWM" at its peak."""
+    return int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
+
+
+@contextmanager
+def cores(count: int) -> Iterator[None]:
+    """Keep this thread, and whatever it starts, to so many cores."""
+    before = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, CORES[-count:])
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, before)
+
+
+def apart(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Call in a copy of this process, so that nothing compiled or allocated is left behind."""
+    with ProcessPoolExecutor(1, get_context("fork")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def python(code: str) -> list[float]:
+    """The numbers that a new interpreter prints."""
+    command = [sys.executable, "-c", code]
+    return list(map(float, subprocess.check_output(command, cwd=Path(__file__).parent).split()))
+
+
+def chosen(names: Sequence[str], words: Sequence[str]) -> list[str]:
+    """The names that begin with any of `words`, or all of them."""
+    if unknown := [word for word in words if not any(n.startswith(word) for n in names)]:
+        raise SystemExit(f"No workload begins {unknown[0]!r}. They are: {', '.join(names)}.")
+    return [name for name in names if name.startswith(tuple(words) or "")]
+
+
+def measure(call: Callable[[], Any], parts: int = 1) -> Timing:
     """The first call's time, and the best of the warm ones. A slow call is repeated less."""
-    times = []
-    while sum(times[1:]) < WARM_UP or (len(times) <= ROUNDS and sum(times) < 10):
+    began = perf_counter()
+    result = call()
+    first, spent, times = perf_counter() - began, 0.0, []
+    while spent < WARM_UP or (len(times) < ROUNDS and spent < PATIENCE):
         began = perf_counter()
         result = call()
         times.append(perf_counter() - began)
-    return Timing(times[0], min(times[1:]), result)
+        spent += times[-1]
+    return Timing(first + (parts - 1) * min(times), parts * min(times), result)
 
 
 def compare(
     title: str,
     ours: Callable[[], Any],
-    peers: dict[str, Callable[[], Any]],
+    peers: dict[str, Callable[[], Any] | Piece],
     agree: Callable[[Any, Any], bool],
     target: float | None = None,
-) -> bool:
-    """Print how many times faster we are than each peer. True if the target is met."""
-    own = measure(ours)
-    print(f"{title}\n  {'cbd':14} first {own.first * 1e3:10.2f} ms, warm {own.warm * 1e3:10.3f} ms")
-    ratios = []
+) -> Result:
+    """Print how many times faster we are than each peer, and hold the fastest to the target."""
+
+    def times(timing: Timing) -> str:
+        return f"first {duration(timing.first):>9}, warm {duration(timing.warm):>9}"
+
+    own, timings = measure(ours), {}
+    print(f"{title}\n  {'cbd':30} {times(own)}")
     for name, call in peers.items():
-        peer = measure(call)
-        if not agree(own.result, peer.result):
-            raise AssertionError(f"{title}: we give {own.result}, and {name} gives {peer.result}")
-        ratios.append(peer.warm / own.warm)
-        print(
-            f"  {name:14} first {peer.first * 1e3:10.2f} ms, warm {peer.warm * 1e3:10.3f} ms:"
-            f" {peer.first / own.first:8.2f}x first, {ratios[-1]:8.2f}x warm",
-            flush=True,
-        )
-    met = target is None or min(ratios) >= target
+        piece = call if isinstance(call, Piece) else Piece(call, 1)
+        label = name if piece.parts == 1 else f"{name}, scaled from 1/{piece.parts}"
+        peer = timings[label] = measure(piece.call, piece.parts)
+        expected = own.result if piece.expected is None else piece.expected
+        if not agree(expected, peer.result):
+            raise AssertionError(f"{title}: we give {expected}, and {name} gives {peer.result}")
+        first, warm = figure(peer.first / own.first), figure(peer.warm / own.warm)
+        print(f"  {label:30} {times(peer)}: {first:>7}x first, {warm:>7}x warm")
+    name = min(timings, key=lambda name: timings[name].warm)
+    first, warm = timings[name].first / own.first, timings[name].warm / own.warm
+    result = Result(title, duration(own.warm), f"{name}, {duration(timings[name].warm)}")
+    result.first, result.warm = f"{figure(first)}x", f"{figure(warm)}x"
     if target is not None:
-        print(f"  target {target:g}x the fastest: {'met' if met else 'MISSED'}")
-    return met
+        result.target, result.met = f"{figure(target)}x", warm >= target
+    return result

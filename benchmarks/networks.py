@@ -1,16 +1,13 @@
-"""Each network beside its nearest peer. Name workloads to run only those: networks.py mlp lvq"""
+"""Each network beside its nearest peer."""
 
-import sys
-import warnings
 from collections.abc import Callable
 from functools import cache, partial
 
 import numpy as np
-from harness import compare
+from harness import Result, apart, compare, duration, measure
 from scipy.sparse import csr_array
 from sklearn import cluster, datasets, linear_model, neural_network
 from sklearn.metrics.pairwise import rbf_kernel
-from threadpoolctl import threadpool_limits
 
 from cbd import models
 
@@ -56,7 +53,7 @@ def som(x: np.ndarray, side: int, radius: float, **settings) -> models.SOM:
     return models.SOM(radius=radius, final_radius=radius / 3, **start, **settings)
 
 
-def som_online(title: str, name: str, side: int, epochs: int, target: float) -> bool:
+def som_online(title: str, name: str, side: int, epochs: int, target: float) -> Result:
     x = data(name)[0][:10_000]  # MiniSom takes a minute for each pass over all of the large set
 
     def peer() -> np.ndarray:
@@ -68,7 +65,7 @@ def som_online(title: str, name: str, side: int, epochs: int, target: float) -> 
     return compare(title, fitted(ours, x), {"MiniSom": peer}, same, target)
 
 
-def som_batch(title: str, name: str, side: int, epochs: int, target: float) -> bool:
+def som_batch(title: str, name: str, side: int, epochs: int, target: float) -> Result:
     x = data(name)[0]
     places = np.indices((side, side)).reshape(2, -1).T
     spread = ((places[:, None] - places) ** 2).sum(2)
@@ -118,14 +115,14 @@ def same_layers(own: list[np.ndarray], other: list[np.ndarray]) -> bool:
     return all(map(same, own, other))
 
 
-def mlp(title: str, name: str, hidden: int, batch: int, epochs: int, target: float) -> bool:
+def mlp(title: str, name: str, hidden: int, batch: int, epochs: int, target: float) -> Result:
     x, y = data(name)
     ours, peer = mlps(x, y, hidden, batch, epochs)
     peers = {"scikit-learn": fitted(peer, x, y, part="coefs_")}
     return compare(title, fitted(ours, x, y), peers, same_layers, target)
 
 
-def partial_fit(title: str) -> bool:
+def partial_fit(title: str) -> Result:
     x, y = data("digits")
 
     def learn(model, part: str) -> list[np.ndarray]:
@@ -139,14 +136,14 @@ def partial_fit(title: str) -> bool:
     return compare(title, partial(learn, ours, "weights_"), peers, same_layers, target=10)
 
 
-def perceptron(title: str) -> bool:
+def perceptron(title: str) -> Result:
     x, y = data("digits")
     peer = linear_model.Perceptron(shuffle=False, max_iter=50, tol=None)
     ours = fitted(models.Perceptron(shuffle=False, epochs=50), x, y)
     return compare(title, ours, {"scikit-learn": fitted(peer, x, y, part="coef_")}, same, target=2)
 
 
-def lms(title: str) -> bool:
+def lms(title: str) -> Result:
     x, y = data("digits")
     t = one_hot(y, off=-1)
     peer = linear_model.SGDRegressor(
@@ -157,7 +154,7 @@ def lms(title: str) -> bool:
     return compare(title, ours, peers, same, target=4)
 
 
-def online(title: str, kind, start, rule, x, t, target: float | None = None, **settings) -> bool:
+def online(title: str, kind, start, rule, x, t, target: float | None = None, **settings) -> Result:
     """A network with a falling rate, beside its `rule(w, x, t, rate)` in a loop over samples."""
     epochs = 20
 
@@ -171,7 +168,7 @@ def online(title: str, kind, start, rule, x, t, target: float | None = None, **s
     return compare(title, fitted(ours, x, t), {"NumPy": numpy}, same, target)
 
 
-def lvq(title: str) -> bool:
+def lvq(title: str) -> Result:
     def rule(w, x, t, rate):
         gaps = x - w
         winner = np.einsum("ij,ij->i", gaps, gaps).argmin()
@@ -182,14 +179,14 @@ def lvq(title: str) -> bool:
     return online(title, models.LVQ, start, rule, x, y, target=10, prototypes_per_class=5)
 
 
-def instar(title: str) -> bool:
+def instar(title: str) -> Result:
     def rule(w, x, t, rate):
         w[t] += rate * (x - w[t])
 
     return online(title, models.Instar, np.zeros((10, 64)), rule, *data("digits"))
 
 
-def outstar(title: str) -> bool:
+def outstar(title: str) -> Result:
     def rule(w, x, t, rate):
         w += (t[:, None] - w) * (rate * x)
 
@@ -197,7 +194,7 @@ def outstar(title: str) -> bool:
     return online(title, models.Outstar, np.zeros((64, 10)), rule, one_hot(y), x)
 
 
-def competitive(title: str) -> bool:
+def competitive(title: str) -> Result:
     """The peer moves its units a batch at a time, by another rate, so errors are compared."""
 
     def as_good(*layers: np.ndarray) -> bool:
@@ -213,7 +210,7 @@ def competitive(title: str) -> bool:
     return compare(title, fitted(ours, x), peers, as_good)
 
 
-def rbf(title: str) -> bool:
+def rbf(title: str) -> Result:
     x, y = data("digits")
     peer = linear_model.RidgeClassifier(1e-3)
     ours = fitted(models.RBFClassifier(centres=x[:100], sigma=2), x, y)
@@ -221,7 +218,7 @@ def rbf(title: str) -> bool:
     return compare(title, ours, peers, partial(np.allclose, atol=1e-5))
 
 
-def hebb(title: str) -> bool:
+def hebb(title: str) -> Result:
     x, y = data("digits")
     x = np.where(x > 0.5, 1.0, -1.0)
     peers = {"NumPy": lambda: one_hot(y, off=-1).T @ x}
@@ -235,7 +232,22 @@ def patterns() -> tuple[np.ndarray, np.ndarray]:
     return stored, np.where(random.random(stored.shape) < 0.1, -stored, stored)
 
 
-def hopfield(title: str) -> bool:
+def compiling(title: str) -> Result:
+    """What the first `fit` of a process adds to a warm one, for the network where that is most."""
+    added = {kind: apart(first_fit, kind) for kind in ("Perceptron", "LVQ", "SOM", "MLPClassifier")}
+    print(title, *(f"  {kind:30} {duration(added[kind])}" for kind in added), sep="\n")
+    worst = max(added, key=added.get)
+    return Result(
+        title, f"{duration(added[worst])}, {worst}", target="150 ms", met=added[worst] <= 0.15
+    )
+
+
+def first_fit(kind: str) -> float:
+    timing = measure(fitted(getattr(models, kind)(epochs=1), *data("digits")))
+    return timing.first - timing.warm
+
+
+def hopfield(title: str) -> Result:
     from hopfieldkit import HopfieldNetwork
 
     def as_good(own: np.ndarray, other: np.ndarray) -> bool:
@@ -249,7 +261,7 @@ def hopfield(title: str) -> bool:
     return compare(title, partial(ours.predict, probes), peers, as_good, target=10)
 
 
-def associator(title: str, kind, outputs: int) -> bool:
+def associator(title: str, kind, outputs: int) -> Result:
     """Store by the pseudoinverse rule, and recall."""
     stored, probes = patterns()
     t, ours = stored[:, :outputs], kind(rule="pseudoinverse")
@@ -267,6 +279,7 @@ WORKLOADS = {
     "mlp-batch200": partial(mlp, name="digits", hidden=32, batch=200, epochs=100, target=2.5),
     "mlp-large": partial(mlp, name="large", hidden=128, batch=32, epochs=1, target=2),
     "partial-fit": partial_fit,
+    "first-fit": compiling,
     "perceptron": perceptron,
     "lms": lms,
     "lvq": lvq,
@@ -279,17 +292,3 @@ WORKLOADS = {
     "instar": instar,
     "outstar": outstar,
 }
-
-
-def main(*words: str) -> bool:
-    """Run the workloads whose names begin with any of `words`, or all of them."""
-    if unknown := [word for word in words if not any(n.startswith(word) for n in WORKLOADS)]:
-        raise SystemExit(f"No workload begins {unknown[0]!r}. They are: {', '.join(WORKLOADS)}.")
-    chosen = [name for name in WORKLOADS if name.startswith(words or "")]
-    with threadpool_limits(1), warnings.catch_warnings(action="ignore"):  # "has not converged"
-        met = [WORKLOADS[name](name) for name in chosen]
-    return all(met)
-
-
-if __name__ == "__main__":
-    raise SystemExit(not main(*sys.argv[1:]))

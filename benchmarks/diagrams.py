@@ -1,0 +1,138 @@
+"""The targets for diagrams. The models are in ours.py and peers/."""
+
+from functools import partial
+from importlib import import_module
+from itertools import count
+from math import comb, isclose
+from time import perf_counter
+
+import numpy as np
+import ours
+from harness import CORES, Piece, Result, compare, cores, duration, figure, measure, python
+
+import cbd
+
+GAINS = np.linspace(0.5, 5, 1000)
+VAN_DER_POL = -1.5106069367  # x(3000)
+close = partial(isclose, rel_tol=1e-6)
+
+
+def peer(name: str):
+    return import_module(f"peers.{name.lower()}")
+
+
+def fixed_step(title: str) -> Result:
+    peers = {name: getattr(peer(name), title)() for name in ("PathSim", "bdsim", "jaxonomy")}
+    return compare(title, getattr(ours, title)(), peers, close, target=20)
+
+
+def delays(title: str) -> Result:
+    # Stage s at step k is the chance of at least s heads in k tosses.
+    tenth_stage = sum(comb(20, heads) for heads in range(10, 21)) / 2**20
+    peers = {name: peer(name).w3() for name in ("bdsim", "jaxonomy")}
+    peers["PathSim"] = Piece(peer("PathSim").w3(steps=20, stage=10), 50, tenth_stage)
+    return compare(title, ours.w3(), peers, close, target=100)
+
+
+def against_c(title: str, name: str) -> Result:
+    own, other = getattr(ours, name)(1_000_000), peer("C").loop(name, 1_000_000)
+    return compare(title, own, {"C": other}, close, target=1 / 1.3)
+
+
+def stiff(title: str) -> Result:
+    own, other = ours.w4(), peer("SciPy").w4()
+    result = compare(title, own, {"odeint": other}, partial(isclose, rel_tol=1e-3), target=2)
+    error, allowed = (abs(call() - VAN_DER_POL) for call in (own, other))
+    result.ours += f", error {error:.1e}"
+    result.peer += f", error {allowed:.1e}"
+    result.target += ", with no larger error"
+    result.met &= bool(error <= allowed)
+    return result
+
+
+def same_ends(own: np.ndarray, other: np.ndarray) -> bool:
+    """A piece holds the last members."""
+    return np.allclose(own[-len(other) :], other, rtol=1e-6)
+
+
+def sweep(title: str) -> Result:
+    peers = {name: peer(name).w5(GAINS) for name in ("CasADi", "diffrax", "jaxonomy")}
+    peers |= {name: Piece(peer(name).w5(GAINS[-1:]), len(GAINS)) for name in ("PathSim", "bdsim")}
+    return compare(title, ours.w5(GAINS), peers, same_ends, target=4)
+
+
+def two_cores(title: str) -> Result:
+    if len(CORES) < 2:
+        return Result(title, "needs two cores")
+    call = ours.w5(GAINS)
+    call()  # compiles, so that neither side's first call does
+    sides = {"cbd on one core": cores(1)(call)}
+    result = compare(title, cores(2)(call), sides, np.array_equal, target=1.7)
+    result.first = ""
+    return result
+
+
+def cold(title: str) -> Result:
+    """From a new process to W1's result. The first call leaves bytecode for the warm ones."""
+
+    def start(module: str) -> float:
+        return python(f"from {module} import w1; print(w1()())")[0]
+
+    peers = {"PathSim": partial(start, "peers.pathsim")}
+    return compare(title, partial(start, "ours"), peers, close, target=4)
+
+
+def new_parameters(title: str) -> Result:
+    """The median call of two steps, each with another gain, once the diagram is compiled."""
+    d, gains = ours.pid_loop(), count(1.0)
+
+    def call(steps: int) -> tuple[float, str]:
+        began = perf_counter()
+        trace = cbd.simulate(d, steps, dt=5e-3, parameters={"kp": 1 + 1 / next(gains)})
+        return perf_counter() - began, trace.backend
+
+    measure(partial(call, 10_000))
+    times, backends = zip(*(call(2) for _ in range(2000)), strict=True)
+    median = float(np.median(times))
+    spent = f"{duration(median)}, {' and '.join(sorted(set(backends)))}"
+    return Result(title, spent, target="100 us", met=median <= 100e-6)
+
+
+def spent(code: str) -> list[float]:
+    """The seconds and the peak megabytes of some code, in a new process."""
+    return python(
+        "import cbd, harness, ours, time; began = time.perf_counter()\n"
+        f"{code}\nprint(time.perf_counter() - began, harness.megabytes('VmHWM'))"
+    )
+
+
+def growth_in_blocks(title: str) -> Result:
+    """Build, schedule and run for ten steps. A stage is a delay, an adder and a gain."""
+    code = "d = ours.chain({} // 3); cbd.schedule(d); cbd.simulate(d, 10)"
+    (tenth, _), (seconds, peak) = (spent(code.format(blocks)) for blocks in (10_000, 100_000))
+    found = f"{duration(seconds)}, {peak:.0f} MB, {figure(seconds / tenth)}x the time of 10,000"
+    met = seconds <= 5 and peak <= 500 and seconds <= 15 * tenth
+    return Result(title, found, target="100,000 in 5 s and 500 MB, linear", met=met)
+
+
+def growth_in_steps(title: str) -> Result:
+    """The memory for each further step of W1, which records 8 bytes, and may keep its time."""
+    (_, short), (_, long) = (spent(f"ours.w1({steps})()") for steps in (10**6, 11 * 10**6))
+    each = (long - short) * 2**20 / 10**7
+    return Result(title, f"{each:.1f} bytes a step", target="16: x and its time", met=each < 17)
+
+
+WORKLOADS = {
+    "w1": fixed_step,
+    "w2": fixed_step,
+    "w3": delays,
+    "w1-million-steps": partial(against_c, name="w1"),
+    "w2-million-steps": partial(against_c, name="w2"),
+    "w4": stiff,
+    "w5-one-core": sweep,
+    "w5-two-cores": two_cores,
+    "cold-start": cold,
+    "new-parameters": new_parameters,
+    "growth-in-blocks": growth_in_blocks,
+    "growth-in-steps": growth_in_steps,
+}

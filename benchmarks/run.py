@@ -1,0 +1,57 @@
+"""Run the benchmarks beside their peers, and print each target as met or missed.
+
+python benchmarks/run.py                 every target
+python benchmarks/run.py w1 mlp          the workloads whose names begin so
+python benchmarks/run.py survey [names]  time and memory of everything else, at two sizes
+
+Needs Linux and gcc.
+"""
+
+import argparse
+import compileall
+import os
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parent
+UNSET = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "PYTHONDONTWRITEBYTECODE", "PYTHONPATH")
+
+
+def installed(environment: dict[str, str]) -> Path:
+    """An interpreter with the peers, and the project as it is now. pip compiles their bytecode."""
+    home = ROOT / ".venv" / "benchmarks"
+    if not (home / "bin" / "pip").exists():
+        venv.create(home, with_pip=True)
+    print(f"Installing into {home}", flush=True)
+    wanted = [f"{ROOT}[bench]", "pandas"]
+    subprocess.check_call(
+        [home / "bin" / "pip", "install", "-q", "--compile", *wanted], env=environment
+    )
+    return home / "bin" / "python"
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("names", nargs="*")
+    parser.add_argument("--here", action="store_true", help="use this interpreter; install nothing")
+    options = parser.parse_args()
+    environment = {name: value for name, value in os.environ.items() if name not in UNSET}
+    environment |= {"JAX_PLATFORMS": "cpu", "MPLBACKEND": "agg"}
+    if options.here:
+        python, environment["PYTHONPATH"] = sys.executable, str(ROOT)
+        for folder in (ROOT / "cbd", ROOT / "models"):
+            compileall.compile_dir(folder, quiet=1)
+    else:
+        python = installed(environment)
+    survey = options.names[:1] == ["survey"]
+    script = HERE / ("survey.py" if survey else "targets.py")
+    return subprocess.call([python, "-u", script, *options.names[survey:]], env=environment)
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())

@@ -1,0 +1,85 @@
+"""Time and memory of every interface, at one size and at ten times it: survey.py [names]
+
+A case takes a size, prepares, and returns the calls to time: ours, and the usual tool's if any.
+Memory is the peak that a call adds. Growth is that of the first call, a repeated one, and memory.
+"""
+
+import signal
+import sys
+import warnings
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import chdir
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from time import perf_counter
+from typing import NamedTuple
+
+import survey_diagrams
+import survey_networks
+from harness import apart, chosen, cores, duration, megabytes
+from threadpoolctl import threadpool_limits
+
+CASES = survey_networks.CASES | survey_diagrams.CASES
+LIMIT = 40  # seconds for a case at one size
+SUPERLINEAR = 15
+
+
+class Cost(NamedTuple):
+    first: float
+    again: float | None
+    memory: float
+
+    def __str__(self) -> str:
+        again = duration(self.again) if self.again else ""
+        return f"{duration(self.first):>9} {again:>9} {self.memory:5.0f} MB"
+
+
+def seconds(call) -> float:
+    began = perf_counter()
+    call()
+    return perf_counter() - began
+
+
+def cost(call) -> Cost:
+    Path("/proc/self/clear_refs").write_text("5")  # starts the peak afresh
+    before, first = megabytes("VmRSS"), seconds(call)
+    memory = getattr(call, "peak", megabytes("VmHWM") - before)  # a script reports its own
+    return Cost(first, seconds(call) if first < 0.5 else None, memory)
+
+
+def costs(name: str, size: int, folder: str) -> dict[str, Cost]:
+    signal.alarm(LIMIT)
+    with chdir(folder), cores(1), threadpool_limits(1), warnings.catch_warnings(action="ignore"):
+        return {tool: cost(call) for tool, call in CASES[name][0](size).items()}
+
+
+def growth(small: Cost, large: Cost) -> str:
+    first = large.first / small.first
+    again = large.again / small.again if large.again and small.again else None
+    memory = large.memory / max(small.memory, 4)  # less is the allocator's noise
+    warning = "  SUPERLINEAR" * (max(first, again or 0, memory) > SUPERLINEAR)
+    return f"{first:5.1f}x {f'{again:.1f}x' if again else '':>6} {memory:5.1f}x{warning}"
+
+
+def main(*words: str) -> bool:
+    names, finished = chosen(list(CASES), words), True
+    columns = f"{'first':>9} {'again':>9} {'memory':>8}"
+    print(f"{'':16}{'at the size':>28} | {'at ten times':>28} | growth")
+    print(f"{'':16}{columns} | {columns} |  first  again memory")
+    for name in names:
+        _, size, unit = CASES[name]
+        print(f"{name}, {size:,} {unit}")
+        try:
+            with TemporaryDirectory() as folder:
+                small, large = (apart(costs, name, n, folder) for n in (size, 10 * size))
+        except Exception as error:  # the other cases are still worth having
+            killed, finished = isinstance(error, BrokenProcessPool), False
+            print(f"  FAILED: {f'crashed, or took over {LIMIT} s' if killed else repr(error)}")
+            continue
+        for tool in small:
+            print(f"  {tool:14}{small[tool]} | {large[tool]} | {growth(small[tool], large[tool])}")
+    return finished
+
+
+if __name__ == "__main__":
+    raise SystemExit(not main(*sys.argv[1:]))
