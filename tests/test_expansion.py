@@ -61,7 +61,16 @@ def test_a_network_learns_the_same_wire_by_wire(model):
     inputs |= {"count": 1} if "count" in inputs else {}
     wires = cbd.expand(d)
     np.testing.assert_allclose(*(cbd.simulate(x, inputs=inputs)["error"] for x in (wires, d)))
-    assert all("neuron" in node.path for node in wires.nodes if node.role == "weight")
+    homes = [node.group for node in wires.nodes if node.role == "weight"]
+    assert all(group.name.startswith("neuron") for group in homes)
+
+
+def test_a_loops_body_expands_too():
+    model = models.Hopfield().fit([kunzle.P1])
+    wires = cbd.expand(model.recall_diagram_)
+    [body] = [node.block.body for node in wires.nodes if isinstance(node.block, cbd.Loop)]
+    assert "neuron 4" in body.groups
+    assert cbd.simulate(wires, inputs={"p": [kunzle.PROBE]})["recalled"].tolist() == [kunzle.P1]
 
 
 def test_loops_events_and_noise():

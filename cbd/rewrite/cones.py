@@ -45,14 +45,18 @@ class Body(Diagram):
         node = self.outer.node_of(value)
         if node not in self.captured:
             with self.inside(self.root):
-                label = node.path if node.name else "in"
-                self.captured[node] = self.input(f"{label} ({len(self.captured)})", node.shape)
+                # A prime keeps the user's names apart from the solver's own.
+                name = f"{node.driver.path}'" if node.driver.name else f"in{len(self.captured) + 1}"
+                while name in self.names:
+                    name += "'"
+                self.captured[node] = self.input(name, node.shape)
         return self.captured[node]
 
     def repeat(self, limit: int, until: Signal | None, results: Sequence[Value]) -> list[Signal]:
         """Place the Loop in the outer diagram, and return `results` as of its last round."""
-        for i, result in enumerate(results):
-            self.output(str(i), result)
+        names = [f"out{i + 1}" for i in range(len(results))]
+        for name, result in zip(names, results, strict=True):
+            self.output(name, result)
         if until is not None:
             self.output("done", until)
         # A Loop that takes no more than it needs may prove constant, as a linear Jacobian does.
@@ -66,7 +70,7 @@ class Body(Diagram):
                 inner.node.block = Constant(np.zeros(node.shape))
         repeat = Loop(self.copy(), limit, None if until is None else "done")
         outputs = place_loop(self.outer, repeat, inputs)
-        return [outputs[str(i)] for i in range(len(results))]
+        return [outputs[name] for name in names]
 
 
 class Cone:

@@ -1,6 +1,7 @@
 """Array blocks as single adders, products and constants, so that every wire can be seen."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import reduce
 from math import nan, prod
 from typing import Any
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 from cbd import blocks
 from cbd.blocks import Adder, Block, Product, State, Wire
 from cbd.diagram import Diagram
-from cbd.elements import element_name
+from cbd.elements import element_name, element_names
 from cbd.errors import DiagramError
 from cbd.functions import maximum, minimum, stack, where
 from cbd.graph import Group, Node
@@ -28,7 +29,7 @@ def expand(diagram: Diagram) -> Diagram:
     """The same diagram with a block for each number, grouped by neuron.
 
     An array `x` becomes `x[0]`, `x[1]` and so on. Runs and traces still know it as `x` too.
-    Solve, Loop, Function and Noise blocks stay whole.
+    Solve, Function and Noise blocks stay whole.
     """
     order = schedule(diagram)
     if (size := sum(map(cost, order.step))) > MOST_BLOCKS:
@@ -176,6 +177,19 @@ class Expansion:
                     return total([s(x[0][at]), *hits])
 
                 return added
+            case blocks.Loop(body=body):
+                inner = expand(body)
+                given = {
+                    name: wire
+                    for (port, source), wires in zip(body.inputs.items(), x, strict=True)
+                    for name, wire in zip(
+                        element_names(port, source.shape), wires.flat, strict=True
+                    )
+                }
+                repeat = replace(block, body=inner)
+                return lambda at: d.put(repeat, *[s(given[name]) for name in inner.inputs])
+            case blocks.Result(output=output):
+                return lambda at: d.put(blocks.Result(element_name(output, at), ()), s(x[0][()]))
             case blocks.Event(direction=direction, ends=ends):
                 pairs = zip(x[1::2], x[2::2], strict=True)
                 flat = [s(w) for pair in pairs for both in np.broadcast(*pair) for w in both]

@@ -73,6 +73,7 @@ def find_neurons(order: Sequence[Node]) -> tuple[list[Neuron], dict[Node, Labels
         for other in alike:
             if np.prod(other.shape) == np.prod(node.shape) and labels[other].max() != NOBODY:
                 labels[node] = labels[other].reshape(node.shape)
+                break
     return list(neurons), labels
 
 
@@ -83,6 +84,8 @@ def inherited(node: Node, x: Sequence[Labels]) -> Labels:
     if isinstance(block, blocks.Reduce):
         return agreed(x[0], block.axis)
     if isinstance(block, blocks.MatMul):
+        if node.role == "backward":  # it leads from one layer's neurons to another's
+            return nobody
         rows = agreed(x[0], 1).reshape(-1, *[1] * (x[1].ndim - 1)) if x[0].ndim == 2 else nobody
         x = [agreed(x[1], 0) if x[1].ndim == 2 else nobody, rows]
     elif isinstance(block, blocks.AddAt):
