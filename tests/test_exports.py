@@ -153,7 +153,9 @@ def test_damaged_json_gives_a_message_and_never_a_crash(tmp_path):
                 ):
                     break
                 holder = holder[key]
-            holder[key] = rng.choice(junk)
+            paths = [x for block in record["blocks"] for x in block.get("inputs", [])]
+            rewire = holder[key] in paths and rng.random() < 0.8  # to get past the reader
+            holder[key] = rng.choice(paths if rewire else junk)
             path.write_text(json.dumps(record))
             try:
                 d = cbd.load(path)
@@ -165,6 +167,58 @@ def test_damaged_json_gives_a_message_and_never_a_crash(tmp_path):
             except (cbd.DataError, cbd.DiagramError, cbd.SimulationError):
                 outcomes.append("refused")
     assert 10 < outcomes.count("ran") < 300
+
+
+def written(path, *blocks, **more):
+    one = {"name": "one", "block": "Constant", "value": 1}
+    heading = {"format": "causal-blocks diagram", "version": 1, "name": "d"}
+    path.write_text(json.dumps(heading | {"blocks": [one, *blocks]} | more))
+    return path
+
+
+def repeating(limit, *inner):
+    return {"id": "y", "block": "Loop", "limit": limit, "body": {"name": "b", "blocks": inner}}
+
+
+@pytest.mark.parametrize(
+    "block, message",
+    [
+        ({"block": "Wire", "inputs": ["y"], "size": [-3]}, "above 0"),
+        ({"block": "Broadcast", "inputs": ["one"], "size": [0]}, "above 0"),
+        ({"block": "Broadcast", "inputs": ["one"], "size": [40000, 40000]}, "numbers on its wires"),
+        ({"block": "Product", "count": 999999}, "do not fit"),
+        ({"block": "Adder", "inputs": ["one"] * 10001, "signs": "+" * 10001}, "at most 10,000"),
+        ({"block": "Input"}, "needs a name"),
+        ({"block": "Delay", "perod": 2}, '"perod" has no meaning'),
+        ({"block": "Result", "inputs": ["one"], "output": "x", "size": []}, "must read a Loop"),
+        (repeating(10**5, repeating(10**5)), "rounds of a loop"),
+    ],
+)
+def test_json_past_a_limit_is_refused(block, message, tmp_path):
+    with pytest.raises(cbd.DataError, match=message):
+        cbd.load(written(tmp_path / "d.json", {"id": "y"} | block))
+
+
+def test_json_that_could_not_be_read_is_not_written(tmp_path):
+    d = cbd.Diagram()
+    for _ in range(101):
+        d.scope = d.new_group("g", d.scope)
+    with pytest.raises(cbd.DiagramError, match="101 levels of groups"):
+        cbd.save(d, tmp_path / "d.json")
+
+
+def test_every_fault_of_json_is_listed_once(tmp_path):
+    blocks = [
+        {"name": "a", "block": "Sum"},
+        {"name": "b", "block": "Adder", "inputs": ["a", "typo"]},
+        {"name": "c", "block": "MatMul", "inputs": ["one", "one"]},
+    ]
+    with pytest.raises(cbd.DataError) as caught:
+        cbd.load(written(tmp_path / "d.json", *blocks))
+    unknown, shape, wire = str(caught.value).splitlines()
+    assert "'Sum'" in unknown and '"c" cannot take' in shape and '"typo"' in wire
+    with pytest.raises(cbd.DataError, match='"metod" has no meaning'):
+        cbd.load(written(tmp_path / "d.json", metod="euler"))
 
 
 def test_python(example, tmp_path):
@@ -191,7 +245,7 @@ def compiled(d, folder, *options):
 def test_c(example, tmp_path):
     d, inputs, trace = example
     rows = np.hstack([np.empty((30, 0)), *(x.reshape(30, -1) for x in inputs.values())])
-    table = "names\n" + "\n".join(",".join(map(repr, row)) for row in rows.tolist())
+    table = "\n".join(",".join(map(repr, row)) for row in rows.tolist())
     program = compiled(d, tmp_path, "-DCBD_MAIN")
     printed = subprocess.check_output([program, "30"], input=table, encoding="utf-8")
     header, *body = csv.reader(printed.splitlines(keepends=True))
@@ -209,6 +263,26 @@ def test_c_has_the_users_names_and_reports_a_failure(tmp_path):
     assert "alloc" not in source
     result = subprocess.run([compiled(ball(), tmp_path, "-DCBD_MAIN"), "200"], capture_output=True)
     assert (result.returncode, result.stderr[:29]) == (1, b"the run failed near t = 12.85")
+
+
+@needs("cc")
+def test_c_takes_only_whole_rows_in_the_right_order(tmp_path):
+    d = cbd.Diagram()
+    d.output("y", d.input("inflow") - 2 * d.input("b"))
+    command = [compiled(d, tmp_path, "-DCBD_MAIN"), "2"]
+    for table in ["inflow,b\r\n1,2\r\n3,4\r\n", "1 2\n3\t4", "1, 2\n\n3 ,4\n"]:
+        printed = subprocess.check_output(command, input=table.encode())
+        assert [row.split(b",")[1] for row in printed.split()] == [b"y", b"-3", b"-5"]
+    for table in [
+        "b,inflow\n2,1\n4,3\n",
+        "0,1,2\n1,3,4\n",
+        "1\n2\n3\n4\n",
+        "\ufeff1,2\n3,4",
+        "1,2",
+        "",
+    ]:
+        result = subprocess.run(command, input=table.encode(), capture_output=True)
+        assert (result.returncode, result.stderr.split()[-1]) == (1, b"inflow,b")
 
 
 @pytest.mark.parametrize("suffix", [".json", ".py", ".c", ".fmu", ".tex"])
@@ -273,6 +347,24 @@ def test_an_fmu_between_ticks_and_at_its_end(tmp_path):
     assert result["time"][-1] == pytest.approx(cbd.simulate(landing(), until=5).time[-1])
 
 
+@needs("cc")
+def test_an_fmu_with_a_late_start_an_input_and_an_output_called_time(tmp_path):
+    fmpy = pytest.importorskip("fmpy")
+    d = cbd.Diagram(method="euler")
+    d.output("time", d.time * d.parameter("k", 1) + cbd.integral(d.input("u")))
+    cbd.export(d, tmp_path / "unit.fmu", dt=0.5)
+    inputs = np.array([(5, 2), (6, 2)], dtype=[("time", float), ("u", float)])
+    result = fmpy.simulate_fmu(
+        str(tmp_path / "unit.fmu"),
+        start_time=5,
+        stop_time=6,
+        output_interval=0.5,
+        start_values={"k": 10},
+        input=inputs,
+    )
+    assert result.tolist() == [(5, 0), (5.5, 6), (6, 12)]
+
+
 def test_with_no_compiler_the_message_says_how_to_get_one(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", "")
     with pytest.raises(cbd.DiagramError, match="Install gcc"):
@@ -289,6 +381,17 @@ def test_equations(tmp_path):
     assert r"\frac{d}{dt} {speed} = -9.81, \qquad {speed}(0) = 0" in text
     assert r"n(t + \Delta t) = \left(n - \left(1 - {speed}\right)\right) \cdot 2" in text
     assert r"\subsection*{meter}" in text
+
+
+def test_equations_can_be_read_only_one_way(tmp_path):
+    d = cbd.Diagram()
+    v, m, t = d.input("v", 3), d.input("M", (3, 3)), d.input("t")
+    d.output("a", v * (m @ v))
+    d.output("b", v[::-1][1] + t * d.time)
+    cbd.export(d, tmp_path / "d.tex")
+    text = (tmp_path / "d.tex").read_text()
+    assert r"a = v \odot \left({M}\,v\right)" in text
+    assert r"b = v[2{:}{:}-1][1] + \mathsf{t} \cdot t" in text
 
 
 @needs("pdflatex")

@@ -15,11 +15,13 @@ from cbd.backends.printer import Address, Value
 from cbd.blocks import Shape
 from cbd.diagram import Diagram, Method
 from cbd.elements import element_names
+from cbd.errors import DiagramError
 from cbd.exports import standalone
 from cbd.formats.tables import spell
 from cbd.graph import Node
 from cbd.program import Program
 
+MOST_COLUMNS = 10**6
 CLOCKS = {
     "Time": "&time",
     "Tick": "&tick",
@@ -65,6 +67,8 @@ class Section(dict[str, Member]):
 
     def columns(self) -> list[tuple[str, str]]:
         """Each number's name for users, and its place in the struct."""
+        if sum(prod(member.shape) for member in self.values()) > MOST_COLUMNS:
+            raise DiagramError(f"an export's m.{self.title} has at most {MOST_COLUMNS:,} numbers.")
         return [
             pair
             for name, member in self.items()
@@ -114,6 +118,7 @@ class CModel:
         if program.stop:
             p.watch(code.values[program.stop]())
         code.update()
+        code.finish()
 
     def source(self, node: Node) -> Address:
         if isinstance(node.block, blocks.Clock):
@@ -158,7 +163,8 @@ class CModel:
             body=body,
             report=self.report(),
             header=wrapped(quoted(csv_cell(title)) for title in titles),
-            reading=each_number(self.inputs, "if (!read_number(&m->{})) return !feof(stdin);"),
+            inputs=wrapped([*(quoted(csv_cell(n)) for n, _ in self.inputs.columns()), "NULL"]),
+            reading=each_number(self.inputs, "m->{} = read_number(column++);"),
             printing=each_number(self.outputs, 'printf(",%.17g", m->{});'),
         )
 

@@ -73,14 +73,14 @@ def description(model: CModel, guid: str) -> bytes:
 
     defaults = [x for node in model.program.parameters.values() for x in values_of(node)]
     rows = [(name, "output", None) for name, _ in model.outputs.columns()]
-    outputs, variables, names = len(rows), SubElement(root, "ModelVariables"), set()
+    outputs, variables, names = len(rows), SubElement(root, "ModelVariables"), {"time"}
     starts = [*((name, "input", 0.0) for name, _ in model.inputs.columns())]
     starts += [
         (n, "parameter", x) for (n, _), x in zip(model.parameters.columns(), defaults, strict=True)
     ]
     for reference, (name, causality, start) in enumerate([*rows, *starts]):
         name = legible(name)
-        while name in names:
+        while name in names:  # masters keep "time" for their own clock
             name += f" ({causality})"
         names.add(name)
         facts = {"name": name, "valueReference": str(reference), "causality": causality}

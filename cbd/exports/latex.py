@@ -15,6 +15,7 @@ from cbd.scheduling import schedule
 SUM, PRODUCT, ATOM = range(3)  # how tightly a formula holds together
 LONGEST = 240  # characters of LaTeX in a formula, before it is given a symbol
 RELATIONS = {"<": "<", "<=": r"\le", "==": "=", "!=": r"\ne", ">=": r"\ge", ">": ">"}
+CLOCKS = {"Time": "t", "Tick": r"\mathrm{tick}", "TimeStep": r"\Delta t"}
 FENCES = {
     "absolute": r"\left|{}\right|",
     "floor": r"\left\lfloor {}\right\rfloor",
@@ -51,7 +52,7 @@ def formula(node: Node, x: Sequence[Formula]) -> Formula:
             text = tex.array(value)
             return Formula(text, SUM if text[0] == "-" else PRODUCT if "10^" in text else ATOM)
         case blocks.Time() | blocks.Tick() | blocks.TimeStep():
-            return Formula({"Time": "t", "Tick": "k", "TimeStep": r"\Delta t"}[block.kind])
+            return Formula(CLOCKS[block.kind])
         case blocks.Noise(distribution=distribution):
             return Formula(rf"\text{{{distribution} noise}}")
         case blocks.Adder(signs=signs):
@@ -62,9 +63,10 @@ def formula(node: Node, x: Sequence[Formula]) -> Formula:
             return Formula(" ".join(terms).removeprefix("+ "), SUM)
         case blocks.Product(count=2) if node.inputs[0] is node.inputs[1]:
             return Formula(f"{{{x[0].within(ATOM)}}}^2", PRODUCT)
+        case blocks.Product() if sum(bool(u.shape) for u in node.inputs) > 1:
+            return Formula(r" \odot ".join(u.within(ATOM) for u in x), PRODUCT)
         case blocks.Product():
-            sign = r" \odot " if sum(bool(u.shape) for u in node.inputs) > 1 else r" \cdot "
-            return Formula(sign.join(u.within(PRODUCT) for u in x), PRODUCT)
+            return Formula(r" \cdot ".join(u.within(PRODUCT) for u in x), PRODUCT)
         case blocks.MatMul():
             dot = "" if any(len(u.shape) == 2 for u in node.inputs) else r"^{\mathsf T}"
             return Formula(rf"{{{x[0].within(ATOM)}}}{dot}\,{x[1].within(ATOM)}", PRODUCT)
@@ -85,9 +87,15 @@ def formula(node: Node, x: Sequence[Formula]) -> Formula:
             return call("hardlimit", *x, below="" if tie == 1 else rf"0 \mapsto {tex.number(tie)}")
         case blocks.Transpose(axes=(1, 0)):
             return Formula(rf"{{{x[0].within(ATOM)}}}^{{\mathsf T}}")
-        case blocks.Take(axis=axis) | blocks.Slice(axis=axis):
-            part = x[1].text if x[1:] else f"{block.start}:{block.stop}:{block.step}"  # type: ignore[union-attr]
-            return Formula(f"{{{x[0].within(ATOM)}}}_{{{':,' * axis}{part.removesuffix(':1')}}}")
+        case blocks.Take(axis=axis):  # a subscript would read as a name such as x1
+            return Formula(f"{x[0].within(ATOM)}[{'{:},' * axis}{x[1].text}]")
+        case blocks.Slice(axis=axis, start=start, stop=stop, step=step):
+            part = [start, stop if stop >= 0 else "", step][: 2 if step == 1 else 3]
+            return Formula(f"{x[0].within(ATOM)}[{'{:},' * axis}{'{:}'.join(map(str, part))}]")
+        case blocks.Concatenate(axis=axis) | blocks.AddAt(axis=axis) if axis:
+            return call(block.kind.lower(), *x, below=rf"\text{{axis {axis}}}")
+        case blocks.Transpose(axes=axes):
+            return call("transpose", *x, below=", ".join(map(str, axes)))
         case blocks.Reduce(operation=name, axis=axis):
             return call(name, *x, below=rf"\text{{axis {axis}}}" if node.shape else "")
         case blocks.Reshape(size=size):
@@ -116,24 +124,34 @@ class Equations:
         self.fresh = (name for i in count(1) if (name := f"v{i}") not in self.taken)
         self.inline: dict[Node, Formula] = {}
         self.titled = {node.group for node in d.nodes if node.name}
-        # A formula speaks its own section's names, so it cannot be written in line in another.
-        crossing = {a for a, b, _ in d.wires() if a.inputs and self.home(a) is not self.home(b)}
-        readers = Counter(source for node in d.nodes for source in set(node.inputs))
         looped = {node for loop in order.loops for node in loop}
+        # A port with no name says nothing, so its readers read what drives it.
+        self.drivers: dict[Node, Node] = {}
         for node in order.step:
+            if type(node.block) is blocks.Wire and node not in self.names and node not in looped:
+                self.drivers[node] = self.sources(node)[0]
+        nodes = [node for node in order.step if node not in self.drivers]
+        wires = {(source, node) for node in nodes for source in self.sources(node)}
+        # A formula speaks its own section's names, so it cannot be written in line in another.
+        crossing = {a for a, b in wires if a.inputs and self.home(a) is not self.home(b)}
+        readers = Counter(source for source, _ in wires)
+        for node in nodes:
             stateful = isinstance(node.block, blocks.State | blocks.Loop)
-            wiring = not node.inputs or (type(node.block) is blocks.Wire and node not in looped)
-            if stateful or node in looped or node in crossing or (readers[node] > 1 and not wiring):
+            shared = readers[node] > 1 and node.inputs
+            if stateful or shared or node in looped or node in crossing:
                 self.names[node] = self.names.get(node) or next(self.fresh)
-        for node in order.step:
+        for node in nodes:
             if not isinstance(node.block, blocks.State):
                 self.define(node)
-        for node in order.step:
+        for node in nodes:
             if isinstance(node.block, blocks.State):
                 self.advance(node)
         for name, node in d.outputs.items():
             if self.names[node] != name or self.home(node) is not d.root:
                 self.say(d.root, f"{tex.symbol(name)} = {self.seen(node, d.root).text}")
+
+    def sources(self, node: Node) -> list[Node]:
+        return [self.drivers.get(source, source) for source in node.inputs]
 
     def home(self, node: Node) -> Group:
         """The section that a block's equation is in. A box with no named blocks has none."""
@@ -158,7 +176,7 @@ class Equations:
 
     def define(self, node: Node) -> None:
         block, home = node.block, self.home(node)
-        x = [self.seen(source, home) for source in node.inputs]
+        x = [self.seen(source, home) for source in self.sources(node)]
         if isinstance(block, blocks.Check):
             return self.say(home, rf"\text{{required: }} {x[0].text}")
         if isinstance(block, blocks.Event):
@@ -192,12 +210,10 @@ class Equations:
 
     def advance(self, node: Node) -> None:
         home = self.home(node)
-        y, u, start = (self.seen(each, home) for each in (node, *node.inputs))
-        at_start = (
-            start.text
-            if not node.inputs[1].inputs and node.inputs[1].block.steady
-            else rf"\left.{start.text}\right|_{{t = 0}}"
-        )
+        y, u, start = (self.seen(each, home) for each in (node, *self.sources(node)))
+        initial = self.sources(node)[1]
+        fixed = not initial.inputs and initial.block.steady
+        at_start = start.text if fixed else rf"\left.{start.text}\right|_{{t = 0}}"
         if isinstance(node.block, blocks.Integrator):
             rule = rf"\frac{{d}}{{dt}} {y.text} = {u.text}"
         else:

@@ -5,8 +5,8 @@
  *     for (;;) { set m.in; ${name}_step(&m); read m.out; }
  *
  * With -DCBD_MAIN it is a program. That takes a number of steps, reads any inputs from standard
- * input with a row a step, and prints CSV. For the simulation's very bits, keep the compiler from
- * fusing multiplications and additions: -std=c99 or -ffp-contract=off.
+ * input with a row a step, in the order of m.in, and prints CSV. For the simulation's very bits,
+ * keep the compiler from fusing multiplications and additions: -std=c99 or -ffp-contract=off.
  */
 #include <math.h>
 #include <string.h>
@@ -69,15 +69,40 @@ static const char *const ${name}_columns[] = {
 $header
 };
 
-/* Numbers are parted by commas or blanks. A first line of names is passed over. */
-int read_number(double *number)
+static const char *const ${name}_inputs[] = {
+$inputs
+};
+
+/* Pass over what follows a cell: a comma or blanks or, after the last column, the line's end. */
+static void end_cell(int fine, size_t column)
 {
-    static int any;
-    int found = scanf(" %lf%*[, \t]", number);
-    if (found == 0 && !any && scanf("%*[^\n]") != EOF) found = scanf(" %lf%*[, \t]", number);
-    if (found == 0) fputs("the inputs hold something that is not a number\n", stderr);
-    any = 1;
-    return found == 1;
+    int c;
+    do c = getchar(); while (c == ' ' || c == '\t' || c == '\r');
+    if (!fine || (c == '\n' || c == EOF) != !${name}_inputs[column + 1]) {
+        fputs("each step needs a row of numbers, under no header or this one: ", stderr);
+        for (size_t i = 0; ${name}_inputs[i]; i++)
+            fprintf(stderr, "%s%s", ${name}_inputs[i], ${name}_inputs[i + 1] ? "," : "\n");
+        exit(1);
+    }
+    if (c != ',' && c != '\n') ungetc(c, stdin);
+}
+
+/* A header must be the inputs' own, or columns in another order would go unnoticed. */
+static void read_header(void)
+{
+    if (!${name}_inputs[0] || strchr("0123456789+-. \t", ungetc(getchar(), stdin))) return;
+    for (size_t column = 0; ${name}_inputs[column]; column++) {
+        const char *rest = ${name}_inputs[column];
+        while (*rest && getchar() == (unsigned char)*rest) rest++;
+        end_cell(!*rest, column);
+    }
+}
+
+double read_number(size_t column)
+{
+    double number = 0;
+    end_cell(scanf("%lf", &number) == 1, column);
+    return number;
 }
 
 int main(int argc, char **argv)
@@ -87,10 +112,13 @@ int main(int argc, char **argv)
     const long long steps = argc == 2 ? atoll(argv[1]) : 0;
     int status = 0;
     if (steps < 1) return fputs("give the number of steps\n", stderr), 2;
+    read_header();
     for (size_t i = 0; i < sizeof ${name}_columns / sizeof *${name}_columns; i++)
         printf("%s%s", i ? "," : "", ${name}_columns[i]);
     printf("\n");
     for (${name}_init(m); m->tick < steps && status == 0;) {
+        size_t column = 0;
+        (void)column;
 $reading        status = ${name}_step(m);
         if (status < 0) return fprintf(stderr, "the run failed near t = %g\n", m->time), 1;
         printf("%.17g", m->time);

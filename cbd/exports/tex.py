@@ -36,6 +36,8 @@ def text(name: str) -> str:
 
 def symbol(name: str) -> str:
     """For maths mode: x, x with a subscript for x1, or a word."""
+    if name == "t":
+        return r"\mathsf{t}"  # to tell it from the time
     stem = name.rstrip("0123456789")
     if len(stem) == 1 and stem.isascii() and stem.isalpha() and len(name) < 9:
         return f"{{{stem}_{{{name[1:]}}}}}" if name[1:] else name

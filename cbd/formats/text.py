@@ -15,12 +15,20 @@ from cbd.formats.records import blaming, from_record, require_version, to_record
 
 FORMAT, VERSION = "causal-blocks diagram", 1
 WORDS = ("inf", "-inf", "nan")  # JSON has no such numbers
+LARGEST = 100 * 10**6  # bytes
 
 
 def save_json(diagram: Diagram, path: str | os.PathLike[str]) -> None:
     record = {"format": FORMAT, "version": VERSION} | to_record(diagram, as_lists)
+    data = (laid_out(record) + "\n").encode(errors="backslashreplace")
+    require_size(len(data), path)
     with replacing(path) as stream:
-        stream.write((laid_out(record) + "\n").encode(errors="backslashreplace"))
+        stream.write(data)
+
+
+def require_size(size: int, path: str | os.PathLike[str]) -> None:
+    if size > LARGEST:
+        raise DataError(f"{path}: a diagram's JSON may have {LARGEST:,} bytes, not {size:,}.")
 
 
 def as_lists(array: Array) -> Any:
@@ -55,6 +63,7 @@ def laid_out(value: Any, indent: str = "") -> str:
 
 def load_json(path: str | os.PathLike[str]) -> Diagram:
     file = os.fspath(path)
+    require_size(Path(path).stat().st_size, path)
     try:
         record = json.loads(Path(path).read_bytes(), object_pairs_hook=without_repeats)
     except RecursionError:
