@@ -29,7 +29,7 @@ def cbd(tmp_path, monkeypatch, capsys):
     def cbd(line, status=0):
         assert cli.main(line.split()) == status
         printed = capsys.readouterr()
-        return printed.err if status else printed.out
+        return printed.err if status else printed.err + printed.out
 
     return cbd
 
@@ -48,12 +48,56 @@ def test_run(cbd):
 
 
 @pytest.mark.parametrize(
-    "text", ["1\n1\n0\n0\n", "note;inflow\na;1\nb;1,0\nc;0\nd;0\n", "time,inflow\n0,1\n2,0\n3,0\n"]
+    "text",
+    [
+        "1\n1\n0\n0\n",
+        "note;inflow\na;1\nb;1,0\nc;0\nd;0\n",
+        "time,inflow\n0,1\n2,0\n3,0\n",
+        "Time (s),inflow\n0,1\n2,0\n3,0\n",
+        "inflow,t\n1,0\n0,2.001\n0,2.999\n",
+    ],
 )
 def test_inputs_from_a_table(text, cbd):
     Path("in.csv").write_text(text)
     cbd("run tank.py --inputs in.csv --method euler -o o.csv")
     assert table("o.csv")["level"].tolist() == [1, 3, 5, 5]
+
+
+def test_columns_that_are_guessed_or_unused_are_named(cbd):
+    Path("in.csv").write_text("clock,inflow\n0,1\n5,0\n")
+    assert "no input reads clock" in cbd("run tank.py --inputs in.csv")
+    Path("in.csv").write_text("rain\n1\n0\n")
+    assert "took rain for inflow" in cbd("run tank.py --inputs in.csv --header")
+
+
+def test_a_program_keeps_its_arguments_and_its_folder_to_itself(cbd):
+    Path("inner").mkdir()
+    start = "import os, sys\nassert sys.argv[1:] == []\nos.chdir('inner')"
+    Path("moves.py").write_text(start + PROGRAM)
+    cbd("run moves.py --set inflow=1 -o o.csv")
+    assert Path("moves.py").exists() and Path("o.csv").exists()
+
+
+def test_an_imported_file_is_an_input(cbd):
+    Path("top.py").write_text("from tank import d")
+    assert "would be overwritten" in cbd("export top.py -o tank.py", status=1)
+    assert Path("tank.py").read_text() == PROGRAM
+
+
+@pytest.mark.skipif(not Path("/dev/stdout").exists(), reason="needs /dev/stdout")
+def test_standard_output_as_a_file(cbd):
+    line = ["run", "tank.py", "--set", "inflow=1", "--steps", "1", "-o", "/dev/stdout"]
+    code = f"import sys; sys.path[:0] = {sys.path}; import cbd.cli; sys.exit(cbd.cli.main({line}))"
+    assert subprocess.check_output([sys.executable, "-c", code]) == b"time,level\n0,1\n"
+    Path("log").write_text("earlier\n")
+    with Path("log").open("a") as log:
+        subprocess.run([sys.executable, "-c", code], stdout=log, check=True)
+    assert Path("log").read_text() == "earlier\ntime,level\n0,1\n"
+
+
+def test_a_sweeps_columns_have_distinct_names(cbd):
+    cbd("sweep tank.py --set inflow=1 --vary level=1,2 --steps 2 -o o.csv")
+    assert Path("o.csv").read_text().startswith("level,time,level (2),error\n")
 
 
 def test_export_and_check(cbd):
@@ -107,6 +151,15 @@ def test_a_trained_network_runs_draws_and_exports_without_models(cbd):
         ("run tank.py --diagram pump", '"gain", "d"'),
         ("run tank.py --inputs two.csv", "one column for each of inflow"),
         ("run tank.py --inputs fine.csv", "Give --dt 0.25"),
+        ("run tank.py --inputs late.csv", "rows between ticks"),
+        ("run tank.py --inputs fine.csv --dt 0.25 --until 1e30", "at most"),
+        ("run tank.py --inputs gap.csv", "the value is missing.\n"),
+        ("run tank.py --set inflow=None", "must be a number"),
+        ("run tank.py --set inflow=1 -o plot.png", "writes CSV"),
+        ("run quits.py", "quits.py, line 1: SystemExit"),
+        ("run fails.py", "fails.py, line 2: ZeroDivisionError"),
+        ("sweep tank.py --vary inflow=1 --vary inflow=2", "varied twice"),
+        ("sweep tank.py --set inflow=1 --vary seed=0.5", "whole numbers"),
         ("run bad.py", "bad.py, line 1: NameError"),
         ("run two.csv", "two.csv"),
         ("run cut.json", "not valid JSON"),
@@ -120,6 +173,11 @@ def test_mistakes(line, message, cbd):
     files = {
         "two.csv": "1,2\n3,4\n",
         "fine.csv": "time,inflow\n0,1\n0.25,2\n1,3\n",
+        "late.csv": "time,inflow\n0,1\n1.5,2\n2.7,3\n",
+        "gap.csv": "inflow,note\n1,a\n,b\n3,c\n",
+        "quits.py": "raise SystemExit(0)",
+        "fails.py": "import cbd; d = cbd.Diagram(); f = cbd.function(\nlambda t: 1 / t)\n"
+        "d.output('y', f(d.time))",
         "bad.py": "nothing",
         "cut.json": '{"format": "causal',
         "new.json": '{"format": "causal-blocks diagram", "version": 99}',

@@ -1,12 +1,13 @@
 """Run, check, draw, export or sweep a block diagram."""
 
 import sys
-from argparse import ArgumentParser, RawDescriptionHelpFormatter
+from argparse import ArgumentParser, BooleanOptionalAction, RawDescriptionHelpFormatter
 from collections.abc import Sequence
 from typing import get_args
 
 from cbd.backends import Backend
 from cbd.cli import commands
+from cbd.cli.opening import blaming_user
 from cbd.console import execute
 from cbd.diagram import Method
 
@@ -34,6 +35,7 @@ def parser_for(command: str) -> ArgumentParser:
     length.add_argument("--steps", type=int, metavar="N", help="the number of samples")
     length.add_argument("--until", type=float, metavar="T", help="the time of the last sample")
     add("--inputs", metavar="TABLE", help="a column for each input, and a row for each step")
+    add("--header", action=BooleanOptionalAction, help="whether that table names its columns")
     add("--seed", type=int, default=0, help="for noise")
     add("--backend", choices=get_args(Backend), default="auto")
     if command == "draw":
@@ -68,4 +70,4 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     top.add_argument("command", choices=COMMANDS, help="see cbd COMMAND --help")
     command = top.parse_args(words[:1] or ["--help"]).command
-    return execute(parser_for(command), COMMANDS[command], words[1:])
+    return execute(parser_for(command), blaming_user(COMMANDS[command]), words[1:])

@@ -1,6 +1,6 @@
 """From --steps, --until and an --inputs table to the arguments of a run."""
 
-import sys
+import re
 from argparse import Namespace
 from math import prod
 from typing import Any
@@ -8,24 +8,23 @@ from typing import Any
 import numpy as np
 
 from cbd.blocks import Array
-from cbd.clock import ROUNDING, last_tick
+from cbd.clock import last_tick
+from cbd.console import note
 from cbd.diagram import Diagram
 from cbd.elements import element_names
 from cbd.errors import DataError
 from cbd.files import is_model
 from cbd.formats.model import load_model
-from cbd.formats.tables import Table, read_table
+from cbd.formats.tables import Table, read_table, some
 
 DEFAULT_STEPS = 11
-
-
-def note(text: str) -> None:
-    print("Note:", text, file=sys.stderr)
+MOST_TICKS = 10**9
+JITTER = 0.01  # of a tick: times are often saved with few digits
+CLOCK = re.compile(r"(t|time) ?(\(s\)|\[s\])?", re.IGNORECASE)
+OTHERS_ADVICE = re.compile(r" Leave out such rows.*|, or leave the column out[^.]*")  # train-nn's
 
 
 def run_arguments(d: Diagram, options: Namespace) -> dict[str, Any]:
-    if not 0 < options.dt < np.inf:
-        raise DataError(f"--dt must be a time above 0, not {options.dt}.")
     steps, inputs = options.steps, {}
     if options.inputs:
         inputs = read_inputs(d, options)
@@ -45,18 +44,23 @@ def read_inputs(d: Diagram, options: Namespace) -> dict[str, Array]:
     if not d.inputs:
         raise DataError(f'"{d.name}" has no inputs for --inputs to feed.')
     wanted = [each for name, node in d.inputs.items() for each in element_names(name, node.shape)]
-    table = read_table(options.inputs)
+    table = read_table(options.inputs, options.header)
     for text in table.notes:
         note(text)
-    names = table.names or []
-    clock = names.index("time") if "time" in names and "time" not in wanted else None
-    if is_model(options.file) and not set(wanted) & set(names):
+    names, clock = table.names or [], None
+    if not is_model(options.file):
+        clocks = (i for i, name in enumerate(names) if CLOCK.fullmatch(name) and name not in wanted)
+        clock = next(clocks, None)
+    elif not set(wanted) & set(names):
         facts = load_model(options.file).facts  # a network knows its columns by their own names
         known = facts.get("features") or facts.get("columns") or []
         wanted = known if facts.get("columns") and len(known) == len(wanted) else wanted
-    values = table.numbers(columns_for(table, wanted, clock))
+    columns = columns_for(table, wanted, clock)
+    if unused := sorted(set(range(table.width)) - {clock, *columns}):
+        note(f"{table.path}: no input reads {some([table.title(i) for i in unused])}.")
+    values = numbers_in(table, columns)
     if clock is not None:
-        values = at_ticks(table, table.numbers([clock])[:, 0], values, options)
+        values = values[rows_at_ticks(table, numbers_in(table, [clock])[:, 0], options)]
     ends = np.cumsum([prod(node.shape) for node in d.inputs.values()])
     parts = zip(d.inputs.items(), np.split(values, ends[:-1], axis=1), strict=True)
     return {name: part.reshape(-1, *node.shape) for (name, node), part in parts}
@@ -69,6 +73,8 @@ def columns_for(table: Table, wanted: list[str], clock: int | None) -> list[int]
         return [names.index(name) for name in wanted]
     one_input = len({name.partition("[")[0] for name in wanted}) == 1
     if len(free) == len(wanted) and not set(wanted) & set(names) and (one_input or not names):
+        if names:
+            note(f"{table.path}: took {some([names[i] for i in free])} for {some(wanted)}.")
         return free
     shown = ", ".join(wanted[:12]) + ", ..." * (len(wanted) > 12)
     raise DataError(
@@ -77,16 +83,27 @@ def columns_for(table: Table, wanted: list[str], clock: int | None) -> list[int]
     )
 
 
-def at_ticks(table: Table, times: Array, values: Array, options: Namespace) -> Array:
-    """With a `time` column, each row holds from its time until the next row's."""
+def numbers_in(table: Table, columns: list[int]) -> Array:
+    try:
+        return table.numbers(columns)
+    except DataError as error:
+        raise DataError(OTHERS_ADVICE.sub("", str(error))) from None
+
+
+def rows_at_ticks(table: Table, times: Array, options: Namespace) -> Any:
+    """With a time column, each row holds from its time until the next row's."""
     if times[0] > 0 or (np.diff(times) <= 0).any():
         raise DataError(f"the times in {table.path} must start at 0, and rise from row to row.")
-    end = times[-1] if options.until is None else options.until
-    ticks = np.arange(last_tick(end, options.dt) + 1 if options.steps is None else options.steps)
-    rows = np.searchsorted(times, ticks * options.dt * (1 + ROUNDING), side="right") - 1
-    if (np.diff(rows) > 1).any():
+    starts = np.round(times / options.dt)
+    between = abs(times / options.dt - starts) > JITTER
+    if between.any() or not np.diff(starts).all():
         raise DataError(
-            f"{table.path} has rows between ticks of {options.dt:g}, which would be passed over. "
-            f"Give --dt {np.diff(times).min():g}."
+            f"{table.path} has rows between ticks of {options.dt:g}, and inputs change only at "
+            f"ticks. Give --dt {np.diff(times).min(initial=options.dt):g}, or another that "
+            "divides every time."
         )
-    return np.asarray(values[rows])
+    last = starts[-1] if options.until is None else last_tick(options.until, options.dt)
+    steps = last + 1 if options.steps is None else options.steps
+    if steps > MOST_TICKS:
+        raise DataError(f"a table feeds at most {MOST_TICKS:,} steps. Run fewer.")
+    return np.searchsorted(starts, np.arange(steps), side="right") - 1

@@ -5,13 +5,17 @@ import runpy
 import sys
 import traceback
 from argparse import Namespace
-from contextlib import redirect_stdout
+from collections.abc import Callable
+from contextlib import chdir, redirect_stdout
+from inspect import ismodule
 from pathlib import Path
 
 import numpy as np
 
 from cbd import blocks
 from cbd.blocks import Array
+from cbd.blocks.base import as_array
+from cbd.console import check_outputs
 from cbd.diagram import Diagram
 from cbd.errors import DataError
 from cbd.files import load
@@ -19,8 +23,14 @@ from cbd.graph import Node, choices
 
 
 def open_diagram(options: Namespace) -> Diagram:
+    if not 0 < options.dt < np.inf:
+        raise DataError(f"--dt must be a time above 0, not {options.dt}.")
+    outputs = [options.output, options.plot]
+    check_outputs(outputs, [options.file, options.inputs, *options.library])
     if Path(options.file).suffix.lower() == ".py":
         d = from_python(options.file, options.diagram)
+        imported = [vars(m).get("__file__") for m in sys.modules.values() if ismodule(m)]
+        check_outputs(outputs, imported)
     else:
         d = load(options.file, options.diagram, library=options.library)
     d.method = options.method or d.method
@@ -34,13 +44,14 @@ def from_python(file: str, name: str | None) -> Diagram:
     """Run the user's own program, as `python` would but not as "__main__", and take its diagram."""
     Path(file).stat()
     sys.path.insert(0, str(Path(file).resolve().parent))
+    arguments, sys.argv = sys.argv, [file]
     try:
-        with redirect_stdout(sys.stderr):
+        with redirect_stdout(sys.stderr), chdir("."):  # to come back, if the program moves
             variables = runpy.run_path(file)
-    except Exception as error:
-        lines = [f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == file]
-        place = f", line {lines[-1]}" if lines else ""
-        raise DataError(f"{file}{place}: {type(error).__name__}: {error}") from None
+    except (Exception, SystemExit) as error:
+        raise DataError(blame(file, error) or f"{file}: {error}") from None
+    finally:
+        sys.argv = arguments
     found = {key: d for key, d in variables.items() if isinstance(d, Diagram)}
     used = {group.kind for d in found.values() for group in d.groups.values()}
     if name:
@@ -54,6 +65,27 @@ def from_python(file: str, name: str | None) -> Diagram:
     return picked.pop()
 
 
+def blame(file: str, error: BaseException) -> str | None:
+    """An error at the last line of the user's program that it passed through, if it did."""
+    lines = [f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == file]
+    text = ", ".join([f"{type(error).__name__}: {error}", *getattr(error, "__notes__", [])])
+    return f"{file}, line {lines[-1]}: {text}" if lines else None
+
+
+def blaming_user(command: Callable[[Namespace], None]) -> Callable[[Namespace], None]:
+    """A `@cbd.function` may fail long after its file was read."""
+
+    def action(options: Namespace) -> None:
+        try:
+            command(options)
+        except Exception as error:
+            if message := blame(options.file, error):
+                raise DataError(message) from None
+            raise
+
+    return action
+
+
 def split(setting: str, option: str) -> tuple[str, str]:
     name, sign, text = setting.rpartition("=")
     if not sign:
@@ -63,8 +95,8 @@ def split(setting: str, option: str) -> tuple[str, str]:
 
 def numbers(name: str, text: str) -> Array:
     try:
-        return np.array(ast.literal_eval(text), dtype=np.float64)
-    except (ValueError, TypeError, SyntaxError, OverflowError, MemoryError, RecursionError):
+        return as_array(ast.literal_eval(text.replace("inf", "1e999")), name)
+    except (ValueError, TypeError, SyntaxError, MemoryError, RecursionError):
         raise DataError(
             f'the value of "{name}" must be a number or a list, not "{text}".'
         ) from None

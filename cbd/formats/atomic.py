@@ -12,8 +12,10 @@ from typing import BinaryIO
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """Open a new file that takes the place of `path` only once it is complete."""
-    if Path(path).exists() and not Path(path).is_file():
-        with Path(path).open("wb") as stream:  # a pipe or a device cannot be replaced
+    # A pipe or a device cannot be replaced, and /dev/stdout may lead to a log that must not be.
+    device = Path(path).parent in (Path("/dev"), Path("/dev/fd"))
+    if Path(path).exists() and (device or not Path(path).is_file()):
+        with Path(path).open("ab") as stream:
             yield stream
         return
     target = Path(path).resolve()
