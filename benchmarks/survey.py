@@ -1,9 +1,11 @@
 """Time and memory of every interface, at one size and at ten times it: survey.py [names]
 
 A case takes a size, prepares, and returns the calls to time: ours, and the usual tool's if any.
-Memory is the peak that a call adds. Growth is that of the first call, a repeated one, and memory.
+Each runs in a new process, on one core. Memory is the peak that the first call adds, which for
+compiled code includes about 70 MB of LLVM.
 """
 
+import gc
 import signal
 import sys
 import warnings
@@ -35,6 +37,7 @@ class Cost(NamedTuple):
 
 
 def seconds(call) -> float:
+    gc.collect()  # or one call pays for the garbage of another
     began = perf_counter()
     call()
     return perf_counter() - began
@@ -49,6 +52,7 @@ def cost(call) -> Cost:
 
 def costs(name: str, size: int, folder: str) -> dict[str, Cost]:
     signal.alarm(LIMIT)
+    gc.freeze()  # the survey's own imports are no part of a case
     with chdir(folder), cores(1), threadpool_limits(1), warnings.catch_warnings(action="ignore"):
         return {tool: cost(call) for tool, call in CASES[name][0](size).items()}
 
@@ -69,11 +73,15 @@ def main(*words: str) -> bool:
     for name in names:
         _, size, unit = CASES[name]
         print(f"{name}, {size:,} {unit}")
+        small = {}
         try:
             with TemporaryDirectory() as folder:
-                small, large = (apart(costs, name, n, folder) for n in (size, 10 * size))
+                small = apart(costs, name, size, folder)
+                large = apart(costs, name, 10 * size, folder)
         except Exception as error:  # the other cases are still worth having
             killed, finished = isinstance(error, BrokenProcessPool), False
+            for tool in small:
+                print(f"  {tool:14}{small[tool]} |")
             print(f"  FAILED: {f'crashed, or took over {LIMIT} s' if killed else repr(error)}")
             continue
         for tool in small:
