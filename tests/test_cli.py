@@ -53,6 +53,7 @@ def test_run(cbd):
         "1\n1\n0\n0\n",
         "note;inflow\na;1\nb;1,0\nc;0\nd;0\n",
         "time,inflow\n0,1\n2,0\n3,0\n",
+        "Note,INFLOW\na,1\nb,1\nc,0\nd,0\n",
         "Time (s),inflow\n0,1\n2,0\n3,0\n",
         "inflow,t\n1,0\n0,2.001\n0,2.999\n",
     ],

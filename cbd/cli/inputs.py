@@ -49,8 +49,8 @@ def read_inputs(d: Diagram, options: Namespace) -> dict[str, Array]:
         note(text)
     names, clock = table.names or [], None
     if not is_model(options.file):
-        clocks = (i for i, name in enumerate(names) if CLOCK.fullmatch(name) and name not in wanted)
-        clock = next(clocks, None)
+        spare = (i for i, name in enumerate(names) if name.lower() not in map(str.lower, wanted))
+        clock = next((i for i in spare if CLOCK.fullmatch(names[i])), None)
     elif not set(wanted) & set(names):
         facts = load_model(options.file).facts  # a network knows its columns by their own names
         known = facts.get("features") or facts.get("columns") or []
@@ -71,8 +71,11 @@ def columns_for(table: Table, wanted: list[str], clock: int | None) -> list[int]
     names, free = table.names or [], [i for i in range(table.width) if i != clock]
     if all(names.count(name) == 1 for name in wanted):
         return [names.index(name) for name in wanted]
+    lower, asked = [name.lower() for name in names], [name.lower() for name in wanted]
+    if len(set(asked)) == len(asked) and all(lower.count(name) == 1 for name in asked):
+        return [lower.index(name) for name in asked]
     one_input = len({name.partition("[")[0] for name in wanted}) == 1
-    if len(free) == len(wanted) and not set(wanted) & set(names) and (one_input or not names):
+    if len(free) == len(wanted) and not set(asked) & set(lower) and (one_input or not names):
         if names:
             note(f"{table.path}: took {some([names[i] for i in free])} for {some(wanted)}.")
         return free
