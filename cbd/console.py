@@ -48,13 +48,12 @@ def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None]) -
     for target in targets:
         if target.is_dir():
             raise DataError(f"{target} is a folder. Give a file name.")
-        if target.parent.name == "fd":  # a pipe, reached through /dev/stdout
-            continue
         if not target.parent.is_dir():
             raise DataError(f"cannot write {target}: there is no folder {target.parent}.")
         if target.exists() and any(map(target.samefile, sources)):
             raise DataError(f"{target} is an input, and would be overwritten. Choose another name.")
-        if not os.access(target if target.exists() else target.parent, os.W_OK):
+        pipe = target.is_relative_to("/proc")  # where /dev/stdout leads
+        if not pipe and not os.access(target if target.exists() else target.parent, os.W_OK):
             raise DataError(f"cannot write {target}: it is read-only. Choose another name.")
         if targets.count(target) > 1:
             raise DataError(f"two outputs would both be written to {target}.")
