@@ -52,9 +52,12 @@ def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None]) -
             raise DataError(f"cannot write {target}: there is no folder {target.parent}.")
         if target.exists() and any(map(target.samefile, sources)):
             raise DataError(f"{target} is an input, and would be overwritten. Choose another name.")
-        pipe = target.is_relative_to("/proc")  # where /dev/stdout leads
-        if not pipe and not os.access(target if target.exists() else target.parent, os.W_OK):
-            raise DataError(f"cannot write {target}: it is read-only. Choose another name.")
+        if target.is_file() and not os.access(target, os.W_OK):
+            raise DataError(f"{target} is read-only. Choose another name.")
+        # A file is replaced by a new one in its folder. /dev/stdout leads to a pipe in /proc.
+        new = target.is_file() or not (target.exists() or target.is_relative_to("/proc"))
+        if new and not os.access(target.parent, os.W_OK):
+            raise DataError(f"cannot write in {target.parent}. Choose another folder.")
         if targets.count(target) > 1:
             raise DataError(f"two outputs would both be written to {target}.")
 

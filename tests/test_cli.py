@@ -79,6 +79,13 @@ def test_a_program_keeps_its_arguments_and_its_folder_to_itself(cbd):
     assert Path("moves.py").exists() and Path("o.csv").exists()
 
 
+def test_a_read_only_output_is_kept(cbd, monkeypatch):
+    Path("o.csv").write_text("old")
+    monkeypatch.setattr("os.access", lambda path, mode: Path(path).name != "o.csv")
+    assert "read-only" in cbd("run tank.py --set inflow=1 -o o.csv", status=1)
+    assert Path("o.csv").read_text() == "old"
+
+
 def test_an_imported_file_is_an_input(cbd):
     Path("top.py").write_text("from tank import d")
     assert "would be overwritten" in cbd("export top.py -o tank.py", status=1)
