@@ -5,9 +5,10 @@ import warnings
 
 import numpy as np
 import pytest
+from joblib import parallel_config
 from minisom import MiniSom
 from sklearn import datasets, linear_model, neural_network
-from sklearn.model_selection import GridSearchCV, train_test_split
+from sklearn.model_selection import GridSearchCV, cross_val_predict, train_test_split
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
@@ -288,3 +289,51 @@ def test_an_outstar_learns_each_sources_pattern():
     patterns = np.array([[1, 2, 3], [-4, 0, 9]])
     model = made("Outstar", epochs=500).fit(np.eye(2), patterns)
     np.testing.assert_allclose(model.predict(np.eye(2)), patterns, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "name, setting",
+    [
+        ("MLPClassifier", {"activation": "sigmoid"}),
+        ("SOM", {"shape": (4, 4)}),
+        ("LVQ", {"metric": "cosine"}),
+        ("RBFClassifier", {"rule": "lms"}),
+        ("Hopfield", {"update": "synchronous"}),
+    ],
+)
+def test_a_setting_that_is_built_in_needs_a_new_fit(name, setting):
+    x, y = np.array([[1, 1, -1, -1], [1, -1, 1, -1]]), [0, 1]
+    model = made(name).fit(x, y).set_params(**setting)
+    for use in (lambda: model.partial_fit(x, y), lambda: model.predict(x)):
+        with pytest.raises(ValueError, match=f"{next(iter(setting))} changed after training"):
+            use()
+    assert "image/svg+xml" not in model._repr_mimebundle_()
+    assert (model.fit(x, y).predict(x) == made(name, **setting).fit(x, y).predict(x)).all()
+
+
+def test_the_rate_can_change_between_calls():
+    model = models.AdalineRegressor(learning_rate=0.25).partial_fit([[0]], [1])
+    assert model.set_params(learning_rate=0.5).partial_fit([[0]], [1]).bias_ == [0.625]
+    with pytest.raises(ValueError, match="must keep the 1 column"):
+        model.partial_fit([[0]], [[1, 2]])
+
+
+def test_a_stream_of_single_samples_still_unfolds_a_map():
+    model = made("SOM")
+    for row in np.tile(MIXED, 7):
+        model.partial_fit(SCALED[[row]])
+    whole = made("SOM").fit(SCALED)
+    assert model.quantisation_error(SCALED) < 1.2 * whole.quantisation_error(SCALED)
+
+
+def test_labels_may_be_a_column():
+    model = made("Competitive", n_units=3).fit(IRIS)
+    assert sorted(model.labels(IRIS, SPECIES[:, None])) == [0, 1, 2]
+
+
+@pytest.mark.parametrize("workers", ["threading", "loky"])
+def test_workers_give_the_same_answers(workers):
+    model = made("MLPRegressor", epochs=5)
+    alone = cross_val_predict(model, SCALED, SPECIES)
+    with parallel_config(workers):
+        np.testing.assert_allclose(cross_val_predict(model, SCALED, SPECIES, n_jobs=2), alone)

@@ -20,6 +20,9 @@ from cbd.progress import Progress
 Columns = dict[str, Array]  # a diagram's inputs, with a row for each sample
 ROUND = 20_000  # samples between looks at the error; small data sets go several epochs at a time
 SLICE, FEWEST_ROWS = 1 << 17, 256  # numbers handed over at once, which then stay in cache
+# These settings are read at each call. The others are built into the weights and the diagrams.
+LIVE = {"backend", "epochs", "batch_size", "shuffle", "random_state", "ridge"}
+LIVE |= {"learning_rate", "final_learning_rate", "decay_steps", "radius", "final_radius"}
 
 
 @dataclass_transform(eq_default=False, kw_only_default=True)
@@ -39,32 +42,49 @@ class Network(Settings, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         """Learn from the start."""
-        self.__dict__.pop("_state", None)
+        self._forget()
         return self._fit(X, y, None, whole=True)
 
     def partial_fit(
         self, X: ArrayLike, y: ArrayLike | None = None, classes: ArrayLike | None = None
     ) -> Self:
         """Go on learning, with one pass over the samples in the order given."""
+        if self.__sklearn_is_fitted__():
+            self._require_fitted()
+        else:
+            self._forget()
         return self._fit(X, y, classes, whole=False)
 
     @property
     def recall_diagram_(self) -> cbd.Diagram:
         """The diagram that `predict` runs, one step a sample."""
-        if not self.__sklearn_is_fitted__():
-            raise NotFittedError(f"this {type(self).__name__} is not fitted yet: call fit first.")
-        if not self._recalls:
+        self._require_fitted()
+        if not self._recalls:  # a list, since scikit-learn lets `predict` set no attribute
             self._recalls.append(self._recall())
         return self._recalls[0]
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
         """In a notebook, a fitted network shows its diagram."""
-        if not self.__sklearn_is_fitted__():
+        if not self.__sklearn_is_fitted__() or self._changed():
             return super()._repr_mimebundle_(**options)
         return {"text/plain": repr(self), "image/svg+xml": self.recall_diagram_._repr_svg_()}
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_state" in vars(self)
+
+    def _forget(self) -> None:
+        self.__dict__.pop("_state", None)
+        self._built_in = {name: x for name, x in self.get_params().items() if name not in LIVE}
+
+    def _require_fitted(self) -> None:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"this {type(self).__name__} is not fitted yet: call fit first.")
+        if changed := self._changed():
+            raise NotFittedError(f"{', '.join(changed)} changed after training: call fit again.")
+
+    def _changed(self) -> list[str]:
+        now, then = vars(self), self._built_in.items()
+        return [name for name, x in then if now[name] is not x and not np.array_equal(now[name], x)]
 
     def _begin(self, columns: Columns) -> None:
         """Choose the starting weights."""
@@ -206,9 +226,14 @@ class Decaying(Network):
     shuffle: bool = True
     random_state: Any = None
 
-    def _parameters(self, columns: Columns) -> dict[str, float]:
+    def _learn(self, columns: Columns, samples: int, epochs: int, shuffle: bool) -> None:
         if not self.errors_:
-            self._horizon = self.epochs * (1 if self._built_for else len(columns["x"]))
+            self._horizon = self.epochs * (1 if self._built_for else samples)
+            if epochs < self.epochs and not self._built_for:  # a stream may begin with one sample
+                self._horizon = max(self._horizon, 1000)
+        super()._learn(columns, samples, epochs, shuffle)
+
+    def _parameters(self, columns: Columns) -> dict[str, float]:
         rate, final = positive("learning_rate", self.learning_rate, 1), self.final_learning_rate
         steps = self._horizon if self.decay_steps is None else self.decay_steps
         return {
@@ -221,6 +246,8 @@ class Decaying(Network):
 def whole_number(name: str, value: Any) -> int:
     if not isinstance(value, int | np.integer) or value < 1:
         raise ValueError(f"{name} must be a whole number above 0, not {value!r}.")
+    if value > 10**9:
+        raise ValueError(f"{name} can be at most 1,000,000,000, not {value:,}.")
     return int(value)
 
 

@@ -116,8 +116,7 @@ class HeteroAssociator(Memory, Supervised):
 
     def _checked(self, X: Any, y: Any, first: bool) -> tuple[Array, Array]:
         x, y = self._pairs(X, y, first)
-        self._target_shape = y.shape[1:]
-        return x, np.asarray(y, dtype=np.float64).reshape(len(y), -1)
+        return x, self._values(y, first)
 
     def _training(self, batch: int | None) -> cbd.Diagram:
         return heteroassociator.training(self.n_features_in_, self._answers.shape[1], self.rule_)
@@ -163,6 +162,7 @@ class Hopfield(Memory):
     @property
     def settling_diagram_(self) -> cbd.Diagram:
         """The loop inside `recall_diagram_`, to watch one probe settle."""
+        self._require_fitted()
         w, binary = self.weights_, self.units == "binary"
         if not np.allclose(w, w.T):
             raise ValueError("a Hopfield network's initial_weights must be symmetric.")

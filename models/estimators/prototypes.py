@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.cluster import kmeans_plusplus
+from sklearn.utils import check_consistent_length, column_or_1d
 
 import cbd
 from cbd.models import competitive, lvq
@@ -35,9 +36,10 @@ class Quantiser(Decaying):
 
     def labels(self, X: ArrayLike, y: ArrayLike) -> NDArray[np.object_]:
         """For each unit, the commonest label among the samples that it wins, or None."""
-        winners, (classes, numbers) = self.predict(X), np.unique(y, return_inverse=True)
+        check_consistent_length(X, y)
+        classes, numbers = np.unique(column_or_1d(y), return_inverse=True)
         votes = np.zeros((len(self.weights_), len(classes)))
-        np.add.at(votes, (winners, numbers), 1)
+        np.add.at(votes, (self.predict(X), numbers), 1)
         return np.where(votes.any(1), classes.astype(object)[votes.argmax(1)], np.array(None))
 
 

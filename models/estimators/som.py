@@ -71,6 +71,7 @@ class SOM(Quantiser):
 
     def u_matrix(self) -> cbd.Array:
         """In the map's shape, the mean distance from each unit's weights to its neighbours'."""
+        self._require_fitted()
         diagram = som.u_matrix(self.weights_, self.grid_, self.metric)
         trace = cbd.simulate(diagram, steps=len(self.weights_), backend=self.backend)
         return trace["height"].reshape(self.grid_.shape)

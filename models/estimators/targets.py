@@ -1,5 +1,6 @@
 """Labels and values, as the input `t` of a diagram and back from its outputs."""
 
+from math import prod
 from typing import Any, ClassVar
 
 import numpy as np
@@ -19,6 +20,14 @@ class Supervised(Network):
             options = {"dtype": np.float64, "order": "C", "multi_output": True}
             X, y = validate_data(self, X, y, reset=first, **options)
         return X, y
+
+    def _values(self, y: NDArray[Any], first: bool) -> Array:
+        """A row of numbers for each sample."""
+        if first:
+            self._target_shape = y.shape[1:]
+        if prod(y.shape[1:]) != (columns := prod(self._target_shape)):
+            raise ValueError(f"y must keep the {columns} column(s) that it first had.")
+        return np.asarray(y, dtype=np.float64).reshape(len(y), -1)
 
 
 class Classifier(ClassifierMixin, Supervised):  # type: ignore[misc]
@@ -77,9 +86,7 @@ class Scoring(Classifier):
 class Regressor(RegressorMixin, Supervised):  # type: ignore[misc]
     def _columns(self, X: Any, y: Any, classes: Any, first: bool) -> Columns:
         X, y = self._pairs(X, y, first)
-        if first:
-            self._target_shape = y.shape[1:]
-        return {"x": X, "t": np.asarray(y, dtype=np.float64).reshape(len(y), -1)}
+        return {"x": X, "t": self._values(y, first)}
 
     def predict(self, X: ArrayLike) -> Array:
         y = self._run(X)["y"]
