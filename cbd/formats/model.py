@@ -1,10 +1,12 @@
 """A trained network's file: a ZIP of one JSON text and NumPy arrays, with no pickle."""
 
+import io
 import json
 import os
-import zlib
 from dataclasses import dataclass, field
 from math import prod
+from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 from zipfile import BadZipFile, ZipFile, ZipInfo
 
@@ -50,33 +52,43 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
 
 def load_model(path: str | os.PathLike[str]) -> Model:
     file = os.fspath(path)
-    try:
-        with ZipFile(path) as archive, blaming(file, "a damaged model"):
-            # Nothing is compressed, so reading takes no more memory than the file has bytes.
-            if INDEX not in archive.namelist() or any(m.compress_type for m in archive.filelist):
-                raise BadZipFile
-            index = json.loads(archive.read(INDEX))
-            require_version(index, FORMAT, VERSION, file)
-            unread = set(archive.namelist())
+    with Path(path).open("rb") as stream:
+        try:
+            with ZipFile(stream) as archive, blaming(file, "a damaged model"):
+                return read_model(archive, file)
+        except (BadZipFile, EOFError, OSError, RuntimeError, UnicodeError):
+            raise DataError(
+                f"{file} is not a model file, or is damaged. Make one with train-nn."
+            ) from None
 
-            def get(member: str) -> Array:
-                unread.remove(member)
-                return read_array(archive, member)
 
-            arrays = {name: get(member) for name, member in index["arrays"].items()}
-            diagram = from_record(index["diagram"], get, file)
-            return Model(str(index["network"]), diagram, dict(index["facts"]), arrays)
-    except (BadZipFile, EOFError, RuntimeError, zlib.error):
-        raise DataError(
-            f"{file} is not a model file, or is damaged. Make one with train-nn."
-        ) from None
+def read_model(archive: ZipFile, file: str) -> Model:
+    # Nothing is compressed or read twice, so a small file cannot fill the memory.
+    unread = set(archive.namelist())
+    if INDEX not in unread or any(member.compress_type for member in archive.filelist):
+        raise BadZipFile
+    index = json.loads(archive.read(INDEX))
+    require_version(index, FORMAT, VERSION, file)
+
+    def get(member: str) -> Array:
+        if member not in unread:
+            raise BadZipFile
+        unread.remove(member)
+        return read_array(archive, member)
+
+    arrays = {name: get(member) for name, member in index["arrays"].items()}
+    diagram = from_record(index["diagram"], get, file)
+    return Model(str(index["network"]), diagram, dict(index["facts"]), arrays)
 
 
 def read_array(archive: ZipFile, member: str) -> Array:
-    with archive.open(member) as file:
-        np.lib.format.read_magic(file)
+    file = io.BytesIO(archive.read(member))  # which tests the checksum before anything is parsed
+    np.lib.format.read_magic(file)
+    try:
         shape, fortran, dtype = np.lib.format.read_array_header_1_0(file)
-        data = file.read()
+    except (SyntaxError, TokenError):
+        raise BadZipFile from None
+    data = file.read()
     if fortran or dtype != "<f8" or len(data) != 8 * prod(shape):
         raise ValueError(f"{member} is not a whole array of numbers")
     return np.frombuffer(data, "<f8").reshape(shape)
