@@ -24,3 +24,16 @@ def textbook(shared):
     return {
         case["id"]: case for case in json.loads((shared / "textbook.json").read_text())["cases"]
     }
+
+
+@pytest.fixture
+def call(tmp_path, monkeypatch, capsys):
+    """Run a script in an empty folder, and return what it printed."""
+    monkeypatch.chdir(tmp_path)
+
+    def call(script, *words, status=0):
+        assert script.main([str(word) for word in words]) == status
+        printed = capsys.readouterr()
+        return printed.err if status else printed.out
+
+    return call

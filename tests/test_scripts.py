@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import random
 import subprocess
 import sys
 import zipfile
@@ -18,19 +19,6 @@ from cbd.models.scripts import run, train
 
 ROOT = Path(__file__).parents[1]
 LETTERS = "A\n###\n#.#\n###\n#.#\n#.#\n\nB\n##.\n#.#\n##.\n#.#\n##.\n"
-
-
-@pytest.fixture
-def call(tmp_path, monkeypatch, capsys):
-    """Run a script in an empty folder, and return what it printed."""
-    monkeypatch.chdir(tmp_path)
-
-    def call(script, *words, status=0):
-        assert script.main([str(word) for word in words]) == status
-        printed = capsys.readouterr()
-        return printed.err if status else printed.out
-
-    return call
 
 
 def rows_of(path):
@@ -131,9 +119,9 @@ def test_images(call):
 
 
 def test_a_hundred_patterns_of_1024_pixels(call):
-    random = np.random.default_rng(0)
-    patterns = random.choice([-1, 1], (100, 1024))
-    flips = random.permuted(np.tile(np.where(np.arange(1024) < 102, -1, 1), (100, 1)), axis=1)
+    rng = np.random.default_rng(0)
+    patterns = rng.choice([-1, 1], (100, 1024))
+    flips = rng.permuted(np.tile(np.where(np.arange(1024) < 102, -1, 1), (100, 1)), axis=1)
     np.savetxt("clean.csv", patterns, "%d", ",")
     np.savetxt("noisy.csv", patterns * flips, "%d", ",")
     assert "Rule: pseudoinverse" in call(train, "autoassociator", "clean.csv", "-o", "m")
@@ -202,3 +190,80 @@ def test_a_model_is_versioned_data(call):
         Path("cut").write_bytes(whole[:length])
         with pytest.raises(DataError):
             load_model("cut")
+
+
+@pytest.mark.parametrize("script, words", [(train, ["hopfield"]), (run, ["m", "1,1,1,-1"])])
+def test_an_interrupted_plot_leaves_every_output(script, words, call, monkeypatch):
+    call(train, "-o", "m")
+    for name in ("out", "d.dot", "p.png"):
+        Path(name).write_text("old")
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+
+    def interrupt(*arguments, **options):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", interrupt)
+    call(script, *words, "-o", "out", "--draw", "d.dot", "--plot", "p.png", status=130)
+    assert before == {path: path.read_bytes() for path in Path().iterdir()}
+
+
+def test_columns_that_share_a_name_cannot_be_reordered(call):
+    Path("stored.csv").write_text("a,a,b\n1,0,0\n")
+    Path("moved.csv").write_text("b,a,a\n0,1,0\n")
+    call(train, "autoassociator", "stored.csv", "-o", "m")
+    assert "1 of 1 reached" in call(run, "m", "stored.csv")
+    assert "share a name" in call(run, "m", "moved.csv", status=1)
+
+
+def places_in(record):
+    """Every (container, key) of nested dictionaries and lists."""
+    for key in record if isinstance(record, dict) else range(len(record)):
+        yield record, key
+        if isinstance(record[key], dict | list):
+            yield from places_in(record[key])
+
+
+def damaged_bytes(path, rng):
+    data = bytearray(path.read_bytes())
+    directory = data.index(b"PK\1\2")  # unlike the members, it has no checksum
+    for _ in range(rng.randint(1, 3)):
+        data[rng.randrange(rng.choice([0, directory]), len(data))] = rng.randrange(256)
+    Path("m").write_bytes(data)
+
+
+def damaged_field(path, rng):
+    with zipfile.ZipFile(path) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    index = json.loads(members["model.json"])
+    parent, key = rng.choice(list(places_in(rng.choice([index, index["facts"]]))))
+    parent[key] = rng.choice([None, True, -1, 2, 0.5, 10**30, "", "x", "0.npy", [], [0], [[]], {}])
+    if rng.random() < 0.2:
+        del parent[key]
+    with zipfile.ZipFile("m", "w") as archive:
+        for name, data in (members | {"model.json": json.dumps(index)}).items():
+            archive.writestr(name, data)
+
+
+@pytest.mark.parametrize("damage", [damaged_bytes, damaged_field])
+@pytest.mark.parametrize("name", ["autoassociator", "hopfield", "mlp", "som", "outstar"])
+def test_fuzz_models(name, damage, call, capsys):
+    path, rng = ROOT / "tests" / "fixtures" / "version1" / f"{name}.model", random.Random(name)
+    row = json.loads(path.with_name("expected.json").read_text())[path.name]["row"]
+    call(run, path, row, "-o", "right.csv")
+    for _ in range(60):
+        damage(path, rng)
+        Path("out.csv").write_text("old")
+        status = run.main(["m", row, "-o", "out.csv"])
+        message = capsys.readouterr().err
+        if status:
+            assert Path("out.csv").read_text() == "old"
+            assert damage is damaged_field or "damaged" in message
+        elif damage is damaged_bytes:
+            assert rows_of("out.csv") == rows_of("right.csv")
+
+
+def test_a_read_only_folder_is_refused_before_training(call, monkeypatch):
+    Path("locked").mkdir()
+    monkeypatch.setattr(os, "access", lambda path, mode: Path(path).name != "locked")
+    assert "cannot write in" in call(train, "-o", "m", "--plot", "locked/p.png", status=1)
+    assert not Path("m").exists()

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from sklearn import datasets
-from test_scripts import call, rows_of  # noqa: F401
+from test_scripts import rows_of
 
 import cbd
 from cbd.formats.model import load_model, save_model
@@ -14,7 +14,6 @@ from cbd.formats.tables import write_table
 from cbd.models.scripts import run, train
 from cbd.models.scripts.networks import ESTIMATORS
 
-# ruff: noqa: F811
 PETS = "id,mass,legs,kind\n7,4,4,=cat\n8,5,4,=cat\n9,0.1,2,007\n10,0.2,2,007\n"
 
 
@@ -86,10 +85,16 @@ def test_noisy_values_are_not_overfitted(network, call):
 def test_a_map_answers_in_the_users_units(call):
     x = np.array([[1000, 0.1], [3000, 0.3]])
     np.savetxt("two.csv", x, delimiter=",")
-    assert "--no-scale" in call(train, "competitive", "two.csv", "--units", "2", "-o", "m")
+    assert "scaled to mean 0" in call(train, "competitive", "two.csv", "--units", "2", "-o", "m")
     np.testing.assert_allclose(
         cbd.simulate(load_model("m").diagram, inputs={"x": x})["prototype"], x
     )
+
+
+def test_rare_pixels_do_not_take_over_the_clusters(call):
+    save("digits.csv", *datasets.load_digits(return_X_y=True))
+    printed = call(train, "competitive", "digits.csv", "--target", "y", "--units", "10")
+    assert figure(printed, "training rows") > 65  # plain standardising gives 38
 
 
 def test_a_hebb_net_learns_from_zeros_and_ones(call):
@@ -165,6 +170,9 @@ def test_skipped_rows_stay_and_strange_ones_are_noted(pets, call):
         (run, "m absent.csv", "absent.csv does not exist"),
         (train, "mlp --rate -1", "--rate must be a number above 0"),
         (train, "adaline --rate 10", "Lower --rate from 10"),
+        (train, "mlp --epochs 0", "--epochs must be a whole number"),
+        (train, f"competitive --units {10**20}", "--units"),
+        (train, "mlp huge.csv", "cannot be scaled"),
         (train, "mlp --units 3", "--units does not apply to mlp"),
         (train, "rbf --epochs 3", "--epochs does not apply to rbf with --rule solve"),
         (train, "som --task regression", "does not apply to som"),
@@ -180,6 +188,7 @@ def test_skipped_rows_stay_and_strange_ones_are_noted(pets, call):
 )
 def test_mistakes(script, words, message, pets, call):
     Path("first.csv").write_text("cat,4,4\nhen,1,2\n")
+    Path("huge.csv").write_text("1e308,1\n-1e308,2\n")
     assert message in call(script, *words.split(), "-o", "out", status=1)
     assert not Path("out").exists()
 

@@ -18,7 +18,7 @@ from cbd.formats.tables import Table, parse_table
 MARKS = {"#": 1.0, ".": -1.0, "?": np.nan}
 IMAGE_FORMATS = ["BMP", "GIF", "JPEG", "PNG", "PPM", "TIFF", "WEBP"]  # none runs another program
 IMAGE_SUFFIX = re.compile(r"\.(bmp|gif|jpe?g|png|p[bgnp]m|tiff?|webp)", re.IGNORECASE)
-MAX_PIXELS = 256 * 256  # a memory has a weight for each pair of pixels
+MAX_PIXELS = 10_000  # a memory has a weight for each pair of pixels, which then take 800 MB
 PAGE_WIDTH = 100
 
 
@@ -274,7 +274,7 @@ def _brightness(path: Path, notes: list[str]) -> NDArray[np.float64]:
             paper.alpha_composite(image.convert("RGBA"))
             return np.asarray(paper.convert("L"), dtype=np.float64) / 255
     except Image.DecompressionBombError:
-        raise DataError(f"{path} has more than {MAX_PIXELS} pixels. Scale it down.") from None
+        raise DataError(f"{path} has more than {MAX_PIXELS:,} pixels. Scale it down.") from None
     except Exception as error:  # Pillow's decoders raise many kinds on a damaged file
         raise DataError(f"{path} cannot be read as an image ({error}). Save it as PNG.") from None
 

@@ -20,7 +20,7 @@ def fit(estimator: Any, facts: Facts, x: Array, t: Array, options: Namespace) ->
     """`t` has a column for each target, or one of class numbers."""
     network, scaled = options.network, not options.no_scale
     task, measure = facts["task"], scaling.standard if scaled else scaling.unchanged
-    inward = (scaling.activity if scaled and network == "outstar" else measure)(x)
+    inward = (scaling.SPECIAL.get(network, measure) if scaled else measure)(x)
     if task == "clustering":
         lesson = None
     elif task == "classification":

@@ -8,14 +8,13 @@ import numpy as np
 import cbd
 from cbd.console import count
 from cbd.formats.model import Model
-from cbd.formats.patterns import Patterns, pictures, read_patterns
+from cbd.formats.patterns import MAX_PIXELS, Patterns, pictures, read_patterns
 from cbd.formats.tables import write_table
 from cbd.models import autoassociator, hopfield
 from cbd.models.scripts import classics
 from cbd.models.scripts.options import refuse
 from cbd.models.scripts.printing import MOST_LINES, say_notes
 
-MOST_PIXELS = 10_000  # W then takes 800 MB
 MOST_PICTURES, MOST_PLOTTED = 12, 10
 CODINGS = {"binary": "0/1", "bipolar": "-1/+1"}
 
@@ -60,10 +59,10 @@ def train(options: Namespace) -> Model:
     patterns = read(options) if options.data else classics.patterns(options.network)
     pixels, coding = patterns.pixels, patterns.coding
     total, size = pixels.shape
-    if size > MOST_PIXELS:
+    if size > MAX_PIXELS:
         raise cbd.DataError(
             f"the patterns have {size:,} pixels, and a memory has a weight for each pair. "
-            f"Scale them down to at most {MOST_PIXELS:,}."
+            f"Scale them down to at most {MAX_PIXELS:,}."
         )
     shape = picture_shape(patterns, options.shape)
     print(f"Storing {count(total, 'pattern')} of {count(size, 'pixel')}, as {CODINGS[coding]}.")
@@ -119,6 +118,8 @@ def lined_up(probes: Patterns, model: Model) -> cbd.Array:
         raise cbd.DataError(
             f'the model was trained with a column "{missing[0]}", which is missing.'
         )
+    if len(set(names)) < len(names):
+        raise cbd.DataError("some columns share a name, so all must come in training's order.")
     return probes.pixels[:, [places[name] for name in names]]
 
 

@@ -4,27 +4,29 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 
 import cbd
-from cbd.console import check_outputs, execute
+from cbd.console import execute
 from cbd.formats.model import load_model
 from cbd.formats.records import blaming
 from cbd.models.scripts import demo, memories, tabular
 from cbd.models.scripts.networks import MEMORIES
 from cbd.models.scripts.options import add_common, refuse
+from cbd.models.scripts.outputs import drafts
 
 
 def run(options: Namespace) -> None:
-    check_outputs([options.output, options.draw, options.plot], [options.model, *options.data])
-    if not (options.model or options.output or options.plot):
-        refuse(options, ["target", "ignore", "header", "skip_missing"], "Kunzle's recall")
-        return demo.show_recall(options)
-    if not options.data:
-        raise cbd.DataError("give a MODEL, and then the DATA to run it on.")
-    model = load_model(options.model)
-    with blaming(options.model, "a damaged model"):
-        rows = (memories if model.network in MEMORIES else tabular).run(model, options)
-    if options.draw:
-        last = dict.fromkeys(model.diagram.inputs, rows[-1:])
-        cbd.draw(model.diagram, options.draw, cbd.simulate(model.diagram, inputs=last, record=True))
+    with drafts(options, [options.model, *options.data]):
+        if not (options.model or options.output or options.plot):
+            refuse(options, ["target", "ignore", "header", "skip_missing"], "Kunzle's recall")
+            return demo.show_recall(options)
+        if not options.data:
+            raise cbd.DataError("give a MODEL, and then the DATA to run it on.")
+        model = load_model(options.model)
+        with blaming(options.model, "a damaged model"):
+            rows = (memories if model.network in MEMORIES else tabular).run(model, options)
+            if options.draw:
+                last = dict.fromkeys(model.diagram.inputs, rows[-1:])
+                trace = cbd.simulate(model.diagram, inputs=last, record=True)
+                cbd.draw(model.diagram, options.draw, trace)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cbd import Array, Signal
+from cbd import Array, DataError, Signal
 from cbd.models.parts import coding_of
 
 
@@ -47,8 +47,24 @@ def standard(values: Array) -> Scale:
     return Scale(centre, unit.spread * spread, "scaled to mean 0 and spread 1")
 
 
+def for_clusters(values: Array) -> Scale:
+    """Standardised, a column that seldom leaves one value would make clusters of its few others."""
+    scale = standard(values)
+    reach = np.ptp(values, axis=0)
+    rare = (reach > 0) & ((values == np.median(values, axis=0)).mean(0) > 0.5)
+    if coding_of(values) == "linear" and rare.any():
+        scale.spread[rare] = reach[rare] / 2  # as for a pixel
+        scale.words += ", or less in columns that mostly hold one value"
+    return scale
+
+
 def activity(values: Array) -> Scale:
     if values.min() >= 0 and values.max() <= 1:
         return unchanged(values)
+    if abs(values).max() > 1e307:
+        raise DataError("values beyond 1e307 cannot be scaled. Give them in a larger unit.")
     reach = np.ptp(values, axis=0)
     return Scale(values.min(0), np.where(reach > 0, reach, 1), "scaled to lie from 0 to 1")
+
+
+SPECIAL = {"outstar": activity, "competitive": for_clusters, "som": for_clusters}

@@ -46,7 +46,7 @@ def decays_to_try(estimator: Any, task: str, rows: int, options: Namespace) -> d
 
 def in_options(message: str) -> str:
     """An estimator's message, in the words of the command line."""
-    for option in ("rate", "units"):
+    for option in ("epochs", "rate", "units"):
         for name in SETTINGS[option]:
             message = message.replace(name, f"--{option}")
     return message

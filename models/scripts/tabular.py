@@ -46,8 +46,6 @@ def train(options: Namespace) -> Model:
     print(f"The inputs are {scaling}.")
     for name, value in model.facts["tuned"].items():
         print(f"Cross-validation chose the weight decay: --set {name}={value}.")
-    if facts["task"] == "clustering" and scaling.startswith("scaled"):
-        print("Note: if they share one unit, as pixels or colours do, --no-scale may do better.")
     if options.network == "outstar" and ((x > x.min(0)).sum(1) > 1).any():
         print("Note: an outstar does well only where each row has one active input.")
     if len(x) <= MOST_SHOWN and x.shape[1] + t.shape[1] <= MOST_SHOWN:
@@ -96,7 +94,6 @@ def run(model: Model, options: Namespace) -> Array:
         header, values = zip(*answers.columns(), strict=True)
         rows = dict(zip(table.lines, zip(*values, strict=True), strict=True))
         write_table(options.output, header, (rows.get(n, [""] * len(header)) for n in whole.lines))
-        print(f"Wrote {count(len(whole), 'row')} to {options.output}.")
     else:
         show([("line", table.lines), *answers.columns()][len(whole) == 1 :])
     if quality := answers.quality(t):

@@ -3,11 +3,12 @@
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 
-from cbd.console import check_outputs, execute
+from cbd.console import execute
 from cbd.formats.model import save_model
 from cbd.models.scripts import demo, memories, tabular
 from cbd.models.scripts.networks import ESTIMATORS, MEMORIES, SETTINGS
 from cbd.models.scripts.options import add_common, grid, refuse, seed, setting, sizes
+from cbd.models.scripts.outputs import drafts
 
 FOR_TABLES = ["target", "skip_missing", "task", "no_scale", "set"]
 FOR_TABLES += [name for name in SETTINGS if name not in ("rule", "shape")]
@@ -15,19 +16,18 @@ FOR_TABLES += [name for name in SETTINGS if name not in ("rule", "shape")]
 
 def train(options: Namespace) -> None:
     network = options.network
-    check_outputs([options.output, options.draw, options.plot], options.data)
     refuse(options, FOR_TABLES if network in MEMORIES else [], network)
     refuse(options, [] if network == "hopfield" else ["synchronous", "hold_input"], network)
     refuse(options, [] if options.data else ["ignore", "header"], "the classic example")
     asked = options.data, options.output, options.rule, options.shape, options.plot
-    if network == "autoassociator" and not any(asked):
-        return demo.show_training(options)
-    model = (memories if network in MEMORIES else tabular).train(options)
-    if options.output:
-        save_model(model, options.output)
-        print(f"Saved {options.output}.")
-    else:
-        print("Nothing was saved. To keep the model, add -o MODEL.")
+    with drafts(options, options.data):
+        if network == "autoassociator" and not any(asked):
+            return demo.show_training(options)
+        model = (memories if network in MEMORIES else tabular).train(options)
+        if options.output:
+            save_model(model, options.output)
+        else:
+            print("To keep the model, add -o MODEL.")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
