@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial, wraps
 from inspect import BoundArguments, signature
+from numbers import Real
 from typing import Any, ParamSpec, TypeVar, overload
 
 from cbd import blocks
@@ -41,7 +42,7 @@ def block(build: Any = None, /, *, gradient: Callable[..., Any] | None = None) -
             {port: x.node for port, x in side.items() if isinstance(x, Signal)}
             for side in (call.arguments, outputs)
         )
-        group.gradient = gradient
+        group.gradient, group.settings = gradient, plain_numbers(call)
         return result
 
     @wraps(build)
@@ -51,6 +52,14 @@ def block(build: Any = None, /, *, gradient: Callable[..., Any] | None = None) -
 
     place.expand = expand  # type: ignore[attr-defined]
     return place
+
+
+def plain_numbers(call: BoundArguments) -> dict[str, Any]:
+    given = dict(call.arguments)
+    for name, parameter in call.signature.parameters.items():
+        if parameter.kind is parameter.VAR_POSITIONAL:
+            given |= {f"{name}[{i}]": x for i, x in enumerate(given.get(name, ()))}
+    return {name: x for name, x in given.items() if isinstance(x, Real)}
 
 
 def function(

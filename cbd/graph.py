@@ -30,12 +30,13 @@ class Group:
     inputs: dict[str, Node] = field(default_factory=dict)
     outputs: dict[str, Node] = field(default_factory=dict)
     gradient: Callable[..., Any] | None = None
+    settings: dict[str, float] = field(default_factory=dict)  # arguments given as plain numbers
 
     def __post_init__(self) -> None:
         self.prefix: str = f"{self.parent.prefix}{self.name}/" if self.parent else ""
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Group, (self.name, self.parent, self.kind, {}, {}, self.gradient)
+        return Group, (self.name, self.parent, self.kind, {}, {}, self.gradient, self.settings)
 
     @property
     def path(self) -> str:
@@ -227,7 +228,7 @@ class Graph:
         for group in other.groups.values():
             groups[group].inputs = {port: copies[n] for port, n in group.inputs.items()}
             groups[group].outputs = {port: copies[n] for port, n in group.outputs.items()}
-            groups[group].gradient = group.gradient
+            groups[group].gradient, groups[group].settings = group.gradient, group.settings
         return copies
 
     @contextmanager
