@@ -6,7 +6,7 @@ from test_random_diagrams import as_diagram, by_hand, recipe
 
 import cbd
 from cbd import models
-from cbd.models import autoassociator, kunzle
+from cbd.models import autoassociator, hopfield, kunzle
 
 SMALL = [case for case in CASES if sum(np.prod(shape) for shape in case.values[0]) < 1000]
 XOR = np.array([[0, 0], [0, 1], [1, 0], [1, 1]]), [0, 1, 1, 0]
@@ -71,6 +71,21 @@ def test_a_loops_body_expands_too():
     [body] = [node.block.body for node in wires.nodes if isinstance(node.block, cbd.Loop)]
     assert "neuron 4" in body.groups
     assert cbd.simulate(wires, inputs={"p": [kunzle.PROBE]})["recalled"].tolist() == [kunzle.P1]
+
+
+def test_what_follows_from_a_neurons_state_belongs_to_it():
+    wires = cbd.expand(hopfield.settling(1 - np.eye(4), order=range(4)))
+    assert {"neuron 3/net[2]", "neuron 3/wanted[2]", "neuron 3/state[2]"} <= set(wires.names)
+
+
+def test_a_search_is_one_group_and_keeps_its_name():
+    d = cbd.Diagram()
+    x = d.input("x", 50)
+    d.output("y", x[x.argmin().named("winner")])
+    wires = cbd.expand(d)
+    assert list(wires.groups) == ["argmin of 50", "take 1 of 50"]
+    trace = cbd.simulate(wires, inputs={"x": [abs(np.arange(50) - 7) + 2]}, record="winner")
+    assert (trace["winner"], trace["y"]) == (7, 2)
 
 
 def test_loops_events_and_noise():

@@ -86,17 +86,17 @@ class Expansion:
     def place_for(self, node: Node, at: At) -> Group:
         """The element's neuron, and within it the block's groups that the neuron is not in."""
         label, path = self.labels[node][at], lineage(node.group)
-        names = [(group.name, group.kind) for group in path]
         if label != NOBODY and not isinstance(
             node.block, blocks.Input | blocks.Parameter | blocks.Noise
         ):
             layer, neuron = self.neurons[label]
             outer = lineage(layer)
-            inner = [(group.name, group.kind) for group in path if group not in outer]
-            names = [*((group.name, group.kind) for group in outer), (neuron, ""), *inner]
+            path = [*outer, Group(neuron), *(group for group in path if group not in outer)]
         group = self.d.root
-        for name, kind in names:
-            group = self.d.groups.get(group.prefix + name) or self.d.new_group(name, group, kind)
+        for old in path:
+            known = self.d.groups.get(group.prefix + old.name)
+            group = known or self.d.new_group(old.name, group, old.kind)
+            group.settings = old.settings
         return group
 
     def each(self, node: Node, make: Callable[[At], Signal], named: bool = True) -> Wires:
@@ -108,9 +108,8 @@ class Expansion:
                     name = element_name(node.name, at)
                     while group.prefix + name in self.d.names:
                         name += "'"
-                    signal = (
-                        signal if signal.node.number >= first else signal.through(Wire())
-                    ).named(name)
+                    own = signal.node.number >= first and signal.node.group is group
+                    signal = (signal if own else signal.through(Wire())).named(name)
             signal.node.role = signal.node.role or node.role
             wires[at] = signal.node
         return wires
@@ -231,19 +230,21 @@ def total(terms: Sequence[Signal]) -> Signal:
 
 
 def chosen(index: Signal, options: Sequence[Signal]) -> Signal:
-    result = index.diagram.constant(nan)
-    for i, option in reversed(list(enumerate(options))):
-        result = where(index == i, option, result)
+    with index.diagram.instance(f"take 1 of {len(options)}"):
+        result = index.diagram.constant(nan)
+        for i, option in reversed(list(enumerate(options))):
+            result = where(index == i, option, result)
     return result
 
 
 def reduced(operation: str, terms: Sequence[Signal]) -> Signal:
     if operation == "sum":
         return total(terms)
-    best = reduce(minimum if operation.endswith("min") else maximum, terms)
-    if not operation.startswith("arg"):
-        return best
-    first = best.diagram.constant(nan)
-    for i, term in reversed(list(enumerate(terms))):
-        first = where(term == best, i, first)
+    with terms[0].diagram.instance(f"{operation} of {len(terms)}"):
+        best = reduce(minimum if operation.endswith("min") else maximum, terms)
+        if not operation.startswith("arg"):
+            return best
+        first = best.diagram.constant(nan)
+        for i, term in reversed(list(enumerate(terms))):
+            first = where(term == best, i, first)
     return first

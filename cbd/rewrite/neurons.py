@@ -48,7 +48,7 @@ def find_neurons(order: Sequence[Node]) -> tuple[list[Neuron], dict[Node, Labels
     labels: dict[Node, Labels] = {}
     products = [node for node in order if isinstance(node.block, blocks.MatMul)]
     left, right = ({node.inputs[side] for node in products} for side in (0, 1))
-    for node in order:
+    for node in [*order, *order]:  # twice, since a state comes before the blocks that feed it
         stored = isinstance(node.block, blocks.Given | blocks.State) and len(node.shape) == 2
         if stored and (node.role == "weight" or node in left or node in right):
             axis = int(node in right and node not in left)
@@ -57,8 +57,7 @@ def find_neurons(order: Sequence[Node]) -> tuple[list[Neuron], dict[Node, Labels
             labels[node] = np.broadcast_to(np.expand_dims(numbers, 1 - axis), node.shape)
         else:
             nobody = np.full(node.shape, NOBODY)
-            ready = node.shape and not isinstance(node.block, blocks.State)
-            known = ready and all(x in labels for x in node.inputs)
+            known = node.shape and all(x in labels for x in node.inputs)
             labels[node] = inherited(node, [labels[x] for x in node.inputs]) if known else nobody
 
     readers: dict[Node, list[Node]] = {node: [] for node in order}
@@ -90,6 +89,6 @@ def inherited(node: Node, x: Sequence[Labels]) -> Labels:
         x = [agreed(x[1], 0) if x[1].ndim == 2 else nobody, rows]
     elif isinstance(block, blocks.AddAt):
         x = x[:1]
-    elif not isinstance(block, blocks.Elementwise):
+    elif not isinstance(block, blocks.Elementwise | blocks.State):
         return nobody
     return next((np.broadcast_to(each, node.shape) for each in x if each.max() != NOBODY), nobody)
