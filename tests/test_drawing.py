@@ -1,3 +1,4 @@
+import pickle
 import random
 import re
 import subprocess
@@ -89,6 +90,7 @@ def test_a_png_has_ink_and_red_weights(tmp_path):
         ("a.svg", {"depth": -1}, "depth must be a whole number"),
         ("a.svg", {"values": {"x": 1}}, "values must be the trace of a run"),
         ("a.svg", {"values": cbd.simulate(counter(), 3), "step": 3}, "no step 3"),
+        ("a.svg", {"values": cbd.simulate(counter(), 3)}, 'another diagram: its "count"'),
         ("a.html", {"pictures": (5, 3)}, "pictures must be like"),
         ("a.html", {"pictures": {"z": (5, 3)}}, 'has no signal "z"'),
         ("a.html", {"pictures": {"x": (5, 3)}}, '"x" has 1 numbers'),
@@ -98,6 +100,11 @@ def test_bad_arguments_write_nothing(name, options, message, tmp_path):
     with pytest.raises(cbd.DiagramError, match=message):
         cbd.draw(nested(), tmp_path / name, **options)
     assert not list(tmp_path.iterdir())
+
+
+def test_the_diagram_comes_first():
+    with pytest.raises(cbd.DiagramError, match="a diagram first, not a str"):
+        cbd.draw("a.svg", counter())
 
 
 def test_graphviz_is_imported_only_to_draw():
@@ -140,6 +147,32 @@ def test_a_parameter_never_shows_a_value_that_the_run_did_not_use():
     for record, shown in [((), set()), (True, {"8"})]:
         trace = cbd.simulate(d, 1, parameters={"k": 8}, record=record)
         assert {"3", "8"} & set(Picture(d, values=trace).texts) == shown
+
+
+@pytest.mark.parametrize("name", ["step", "step.out"])
+def test_a_value_recorded_by_the_name_of_its_box(name):
+    d = cbd.Diagram()
+    level = cbd.step(d, after=7)
+    d.output("y", cbd.sin(level))
+    assert Picture(d, values=cbd.simulate(d, 2, record=name)).value(level) == [7]
+
+
+def test_an_initial_value_is_that_of_the_run():
+    d = counter()
+    texts = Picture(d, values=cbd.simulate(d, 3, initial={"last": 50})).texts
+    assert "initial 50 in this run" in texts
+    assert "initial 5" not in texts
+    simulation = cbd.Simulation(d)
+    simulation.run(3)
+    assert "initial 5" in Picture(d, values=simulation.run(3)).texts
+
+
+def test_a_trace_of_the_same_network_with_other_weights_is_refused():
+    probe = kunzle.pixel_inputs("I", kunzle.PROBE)
+    trace = cbd.simulate(kunzle.recall(W), inputs=probe, record=True)
+    assert "Values at step 0 (t = 0)." in Picture(kunzle.recall(W), values=trace).texts
+    with pytest.raises(cbd.DiagramError, match="the trace is of another diagram"):
+        to_svg(kunzle.recall(-W), trace)
 
 
 def test_a_gain_shows_its_parameter_even_when_folded():
@@ -372,8 +405,38 @@ def test_standard_blocks_have_their_symbols():
     d.output("y", cbd.transfer_function(y, [3], [1, 0.5], discrete=True))
     fractions = {"s² + 0.5", f"s² {MINUS} 0.5s + 4", "3", "z + 0.5"}
     words = {"diagram", "step", "Δu/Δt", "PID", f"{MINUS}3 … 4", "y"}
-    assert set(Picture(d).texts) == fractions | words
+    assert set(Picture(d).texts) == fractions | words | {"at = 1", "kp = 2, ki = 3"}
     assert {"integral", "filter", "1/s"} <= set(Picture(d, open="pid").texts)
+
+
+@pytest.mark.parametrize(
+    "build, words",
+    [
+        (
+            lambda u: cbd.pulse(u.diagram, 2, 0.5, height=3),
+            ["period = 2, width = 0.5", "height = 3"],
+        ),
+        (lambda u: cbd.lookup(u, [0, 1], [2, 3], False), ["interpolate = False"]),
+        (lambda u: cbd.multiplexer(u, u, 7), ["inputs[1] = 7"]),
+        (lambda u: cbd.saturation(u, 2, u * u), ["2 … high"]),
+        (lambda u: cbd.saturation(u, u * u), ["low … 1"]),
+        (lambda u: u % 3, ["u mod 3"]),
+        (lambda u: 3 % u, ["3 mod u"]),
+    ],
+)
+def test_a_box_shows_its_settings(build, words):
+    d = cbd.Diagram()
+    with d.group("outer box"):
+        d.output("y", build(d.input("x")))
+    for twin in (d, d.copy(), pickle.loads(pickle.dumps(d)), cbd.expand(d)):
+        assert set(words) <= set(Picture(twin).texts)
+    assert all(word in to_html(d, depth=0) for word in words)
+
+
+def test_a_source_names_the_one_setting_that_is_wired():
+    d = cbd.Diagram()
+    d.output("y", cbd.step(d, after=d.input("x")))
+    assert "after" in Picture(d).texts
 
 
 def test_blocks_that_pass_their_input_on_still_show():

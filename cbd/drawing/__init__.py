@@ -11,6 +11,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from cbd.diagram import Diagram
 from cbd.drawing import dot, viewer
 from cbd.drawing.bodies import with_bodies
 from cbd.drawing.fitting import fitted
@@ -20,7 +21,6 @@ from cbd.drawing.values import Pictures, Values
 from cbd.drawing.wiring import Wiring
 from cbd.errors import DiagramError
 from cbd.formats.atomic import replacing
-from cbd.graph import Graph
 from cbd.trace import Trace
 
 __all__ = ["draw", "to_dot", "to_html", "to_svg"]
@@ -29,7 +29,7 @@ SUFFIXES = (".svg", ".png", ".pdf", ".html", ".dot", ".gv")
 
 
 def draw(
-    diagram: Graph,
+    diagram: Diagram,
     path: str | os.PathLike[str],
     values: Trace | None = None,
     step: int | None = None,
@@ -45,6 +45,8 @@ def draw(
     page. `open` and `fold` name exceptions. `pictures` gives vectors of pixels their rows and
     columns, by name.
     """
+    if not isinstance(diagram, Diagram):
+        raise DiagramError(f"draw takes a diagram first, not a {type(diagram).__name__}.")
     suffix = Path(path).suffix.lower()
     if suffix not in SUFFIXES:
         raise DiagramError(f'cannot draw to "{path}": end its name in {", ".join(SUFFIXES)}.')
@@ -55,12 +57,12 @@ def draw(
         file.write(content)
 
 
-def to_svg(diagram: Graph, values: Trace | None = None, **options: Any) -> str:
+def to_svg(diagram: Diagram, values: Trace | None = None, **options: Any) -> str:
     """The drawing as SVG. The options are those of `draw`."""
     return dot.svg(to_dot(diagram, values, **options))
 
 
-def to_dot(diagram: Graph, values: Trace | None = None, **options: Any) -> str:
+def to_dot(diagram: Diagram, values: Trace | None = None, **options: Any) -> str:
     """The drawing as DOT, already laid out. The options are those of `draw`."""
     layout = laid_out(diagram, values, live=False, **options)
     notes, step = layout.grid.view.notes(), layout.values.step
@@ -69,13 +71,13 @@ def to_dot(diagram: Graph, values: Trace | None = None, **options: Any) -> str:
     return dot.write(layout, diagram.name, notes)
 
 
-def to_html(diagram: Graph, values: Trace | None = None, **options: Any) -> str:
+def to_html(diagram: Diagram, values: Trace | None = None, **options: Any) -> str:
     """The viewer, as one page that needs nothing else. The options are those of `draw`."""
     return viewer.write(laid_out(diagram, values, live=True, **options))
 
 
 def laid_out(
-    diagram: Graph,
+    diagram: Diagram,
     trace: Trace | None = None,
     live: bool = False,
     step: int | None = None,

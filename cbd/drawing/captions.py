@@ -2,14 +2,16 @@
 
 from typing import Any
 
+import numpy as np
+
 from cbd.blocks import Check, Constant, Event, Math, Product, State
 from cbd.drawing.folding import lineage, title
-from cbd.drawing.marks import TIMES, literal
-from cbd.drawing.standard import CAPTIONS, CURVES
+from cbd.drawing.marks import TIMES, literal, number
+from cbd.drawing.standard import CAPTIONS, CURVES, SOURCES, fraction
 from cbd.drawing.values import Values
 from cbd.drawing.view import Item
 from cbd.drawing.wiring import Wiring
-from cbd.graph import Node
+from cbd.graph import Group, Node
 
 SYMBOLS = {
     "Delay": "z⁻¹", "Integrator": "1/s", "Divide": "÷", "MatMul": "A·B", "Transpose": "Aᵀ",
@@ -59,8 +61,8 @@ def caption(item: Item) -> str:
 
 
 def port_names(item: Item) -> list[str]:
-    """A lone port needs no name, and nor does a block's main one."""
-    if len(item.links) < 2:
+    """A block's main port needs no name, and nor does a lone one, unless it sets a source."""
+    if len(item.links) < 2 and not (item.group and item.group.kind in SOURCES):
         return [""] * len(item.links)
     if item.kind == "block" and isinstance(item.block, Event):
         return ["", *("set", "to") * item.block.resets]
@@ -76,17 +78,19 @@ def written(node: Any) -> str:
     return node.name or literal(node.block.value)
 
 
-def footnote(item: Item, values: Values) -> str:
-    """The settings that the symbol does not show."""
+def footnotes(item: Item, values: Values) -> list[str]:
+    """The settings that the symbol does not show, line by line."""
     if item.kind != "block":
-        return box_footnote(item)
+        return box_footnotes(item, item.group) if item.group else []
     block, setting = item.block, item.setting
     if isinstance(block, Product):
         value = values.setting(setting) if setting and setting.name else None
-        return "" if value is None else literal(value)
+        return [] if value is None else [literal(value)]
     if isinstance(block, Check):
-        return block.message
-    notes = [f"initial {written(setting)}"] if setting and isinstance(block, State) else []
+        return [block.message]
+    notes = (
+        [initial(item.nodes[0], setting, values)] if setting and isinstance(block, State) else []
+    )
     if getattr(block, "period", None):
         notes.append(f"period {block.period:g}")
     if hasattr(block, "axis") and any(len(x.shape or ()) > 1 for x in item.nodes[0].inputs if x):
@@ -95,23 +99,49 @@ def footnote(item: Item, values: Values) -> str:
         notes.append(f"{block.at_zero:g} at 0")
     if getattr(block, "ends", False):
         notes.append("ends the run")
-    return ", ".join(notes + ["sample"] * (block.kind == "Sample"))
+    return [", ".join(notes + ["sample"] * (block.kind == "Sample"))]
 
 
-def box_footnote(item: Item) -> str:
-    """Whichever of its name and its kind is not written in it, and a limiter's limits."""
-    kind = item.group.kind if item.group else ""
+def initial(state: Node, setting: Node, values: Values) -> str:
+    """The diagram's initial value, unless the run is seen to have been given another."""
+    first = values.first(state)
+    own = setting.block.value if isinstance(setting.block, Constant) else None
+    if first is None or own is None or np.allclose(first, own, rtol=0, atol=0, equal_nan=True):
+        return f"initial {written(setting)}"
+    return f"initial {literal(first)} in this run"
+
+
+def box_footnotes(item: Item, group: Group) -> list[str]:
+    """Whichever of its name and its kind is not written in it, and then its settings."""
+    kind, formula = group.kind, operands(item, group.kind)
     if kind in CURVES or kind in CAPTIONS:
-        notes = [item.name] if item.name != kind else []
+        name = item.name if item.name != kind else ""
+        name = name or kind.replace("_", " ") * (kind in CURVES and not formula)
     else:
-        notes = [] if item.name.startswith(kind) else [kind]
-    if kind in ("clip", "saturation", "dead_zone", "mod"):
-        operands = [x for node in item.nodes if isinstance(node.block, Math) for x in node.inputs]
-        limits = [x for x in operands if x and isinstance(x.block, Constant) and not x.name]
-        notes.append(" … ".join(map(written, limits)))
-    elif kind in CURVES and not notes:
-        notes.append(kind.replace("_", " "))
-    return ", ".join(filter(None, notes))
+        name = "" if item.name.startswith(kind) else kind
+    settings = [
+        f"{key} = {x if isinstance(x, bool) else number(float(x))}"
+        for key, x in group.settings.items()
+        if not fraction(group, item.nodes)  # which says it all
+    ]
+    lines = [", ".join(settings[i : i + 2]) for i in range(0, len(settings), 2)]
+    return [name, *([formula] if formula else lines)]
+
+
+def operands(item: Item, kind: str) -> str:
+    """A limiter's limits or a remainder's operands, if any is a literal."""
+
+    def shown(x: Node | None, otherwise: str) -> str:
+        return written(x) if x and isinstance(x.block, Constant) and not x.name else otherwise
+
+    match kind, [node.inputs for node in item.nodes if isinstance(node.block, Math)]:
+        case "clip" | "saturation" | "dead_zone", [[low, _], [high, _]]:
+            words = f"{shown(low, 'low')} … {shown(high, 'high')}"
+        case "mod", [[a, b]]:
+            words = f"{shown(a, 'u')} mod {shown(b, 'u')}"
+        case _:
+            words = ""
+    return "" if words in ("low … high", "u mod u") else words
 
 
 def kind_name(node: Node) -> str:

@@ -90,7 +90,7 @@ def forward_first(view: View) -> list[Link]:
 
 
 def is_remembered(link: Link) -> bool:
-    return isinstance(link.net.nodes[0].block, State)
+    return any(isinstance(node.block, State) for node in link.net.nodes)
 
 
 def family(unit: Unit) -> str:

@@ -49,6 +49,7 @@ def excerpt(wiring: Wiring, box: Item, top: Group) -> Graph:
         copy.inputs = [x and copies[x] for x in wiring.sources(node)] if is_inside(node) else []
     for group, twin in list(groups.items())[1:]:
         twin.inputs, twin.outputs = copied(group.inputs), copied(group.outputs)
+        twin.settings = group.settings
     for net in box.nets:
         for node in net.nodes:
             name = net.port or wiring.output_names.get(node) or copies[node].name or "out"

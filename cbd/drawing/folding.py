@@ -4,6 +4,8 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
+import numpy as np
+
 from cbd.drawing.standard import FAMILIAR
 from cbd.drawing.wiring import Wiring
 from cbd.errors import DiagramError
@@ -23,7 +25,7 @@ class Folding:
         open: Iterable[str] = (),
         fold: Iterable[str] = (),
     ) -> None:
-        if depth is not None and (not isinstance(depth, int) or depth < 0):
+        if depth is not None and (not isinstance(depth, int | np.integer) or depth < 0):
             raise DiagramError(f"depth must be a whole number of 0 or more, not {depth!r}.")
         self.graph, self.blocks = graph, blocks = wiring.graph, wiring.blocks
         self.rest = Group("rest", graph.root)
@@ -106,7 +108,7 @@ class Folding:
     def _named(self, names: Iterable[str]) -> set[Group]:
         """The groups with these paths, names or kinds."""
         found, groups = set(), self.graph.groups
-        for name in [names] if isinstance(names, str) else names:
+        for name in [names] if isinstance(names, str) else names or ():
             matches = {g for path, g in groups.items() if name and name in (path, g.name, g.kind)}
             if not matches:
                 raise DiagramError(

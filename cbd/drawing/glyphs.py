@@ -6,7 +6,7 @@ from itertools import accumulate
 from math import sqrt
 
 from cbd.blocks import Adder, Given, Product
-from cbd.drawing.captions import caption, footnote, port_names, written
+from cbd.drawing.captions import caption, footnotes, port_names, written
 from cbd.drawing.marks import GREY, INK, MINUS, ORANGE, ROLES, TIMES, Mark, Point, text
 from cbd.drawing.standard import CURVES, fraction
 from cbd.drawing.tags import tag
@@ -54,8 +54,9 @@ def glyph(item: Item, values: Values, seats: Mapping[Link, float]) -> Glyph:
             if len(inlet) == 1:
                 inlet.insert(0, (x - 14, y))
             result.marks.append(stub(link.net.source, *inlet[0]))
-    if note := footnote(item, values):
-        result.marks.append(text(note, 8, GREY).at(0, result.body.height / 2 + 2, down=1))
+    for row, note in enumerate(filter(None, footnotes(item, values))):
+        y = result.body.height / 2 + 2 + 10 * row
+        result.marks.append(text(note, 8, GREY).at(0, y, down=1))
     return result
 
 

@@ -31,7 +31,8 @@ CAPTIONS = {
     "rate_limiter": "rate limiter", "state_space": "state space",
     "transfer_function": "transfer function",
 }  # fmt: skip
-FAMILIAR = {*CURVES, *CAPTIONS, "mod", "multiplexer", "outer", "sequence", "softmax", "start"}
+SOURCES = {"step", "ramp", "pulse", "sine"}
+FAMILIAR = {*CURVES, *CAPTIONS, "mod", "multiplexer", "sequence", "softmax", "start"}
 POWERS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from math import isqrt, prod
 from typing import TypeAlias
 
@@ -9,9 +10,11 @@ import numpy as np
 
 from cbd.blocks import Array, Constant, Given
 from cbd.blocks.base import as_shape
+from cbd.diagram import Diagram
 from cbd.drawing.wiring import is_wire
 from cbd.errors import DiagramError
 from cbd.graph import Graph, Node, choices
+from cbd.simulation import find
 from cbd.trace import Trace
 
 Pictures: TypeAlias = Mapping[str, tuple[int, int]]
@@ -22,7 +25,7 @@ class Values:
 
     def __init__(
         self,
-        diagram: Graph,
+        diagram: Diagram,
         graph: Graph,
         trace: Trace | None,
         step: int,
@@ -60,6 +63,12 @@ class Values:
             return None
         return np.asarray(rows[min(self.step, len(rows) - 1)])
 
+    def first(self, node: Node) -> Array | None:
+        """Its value at time 0, if that was recorded."""
+        if self.trace is None or self.trace.time[0] or not self.has([node]):
+            return None
+        return np.asarray(self.histories[node.number][0])
+
     def grid(self, nodes: Sequence[Node]) -> tuple[int, ...]:
         """A vector is a column, unless it is as long as a picture, or a square of 5 or more."""
         shape = [size for size in (len(nodes), *nodes[0].shape) if size > 1] or [1]
@@ -69,7 +78,7 @@ class Values:
         return self.shapes.get(size, (side, side) if side >= 5 and side**2 == size else (size, 1))
 
 
-def histories(diagram: Graph, graph: Graph, trace: Trace | None) -> dict[int, Array]:
+def histories(diagram: Diagram, graph: Graph, trace: Trace | None) -> dict[int, Array]:
     """A row for each step, or one for all. `graph` is the diagram with its Loops' bodies."""
     found = {}
     for node in graph.nodes:
@@ -79,10 +88,7 @@ def histories(diagram: Graph, graph: Graph, trace: Trace | None) -> dict[int, Ar
         ):
             found[node.number] = np.asarray(node.block.value)[None]
     if trace is not None:
-        nodes = {node.path: node for node in diagram.nodes} | diagram.outputs
-        for name in trace:
-            if name in nodes and trace[name].shape[1:] == nodes[name].shape:
-                found[nodes[name].number] = trace[name]
+        found |= {owner(diagram, name, rows[0]).number: rows for name, rows in trace.items()}
     wires = [(n.number, n.inputs[0].number) for n in graph.nodes if is_wire(n)]
     for a, b in [*reversed(wires), *(wire[::-1] for wire in wires)]:  # both ends are one signal
         if a in found:
@@ -90,9 +96,22 @@ def histories(diagram: Graph, graph: Graph, trace: Trace | None) -> dict[int, Ar
     return found
 
 
+def owner(diagram: Diagram, name: str, value: Array) -> Node:
+    """The block that gave a recorded value."""
+    with suppress(DiagramError):
+        node = find(diagram, name)
+        expected = node.block.value if isinstance(node.block, Constant) else value
+        if value.shape == node.shape and np.array_equal(value, expected, equal_nan=True):
+            return node
+    raise DiagramError(
+        f'the trace is of another diagram: its "{name}" does not match "{diagram.name}". '
+        "Simulate the diagram that you draw."
+    )
+
+
 def pixels(graph: Graph, name: str, shape: tuple[int, int]) -> list[Node]:
     """The signal of that name, or the numbered ones: "I" stands for I1, I2 or I[0], I[1]."""
-    known, family = graph.names | graph.outputs, re.compile(rf"{re.escape(name)}[ \[]?\d+\]?")
+    known, family = graph.names | graph.outputs, re.compile(rf"{re.escape(str(name))}[ \[]?\d+\]?")
     numbered = [node for path, node in known.items() if family.fullmatch(path)]
     nodes = [known[name]] if name in known else numbered
     if not nodes:
