@@ -119,6 +119,8 @@ def sort(
     diagram: Graph, nodes: Collection[Node], needs: Needs
 ) -> tuple[list[Node], list[list[Node]]]:
     """Some blocks in order, and the algebraic loops among them."""
+    if all(x.number < node.number for node in nodes for x in needs(node) if x):
+        return sorted(nodes, key=lambda node: node.number), []  # as operators build them
     graph = dependencies(nodes, needs)
     with suppress(nx.NetworkXUnfeasible):
         # Among blocks that are ready, the oldest goes first: the order reads as it was written.

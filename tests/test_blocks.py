@@ -18,6 +18,7 @@ def case(name, shapes, build, truth=None):
     return pytest.param(shapes, build, truth or (lambda *x: build(np, *x)), id=name)
 
 
+BAND = np.tri(90, k=1) - np.tri(90, k=-3)
 PAIRS = [((), ()), ((37,), ()), ((5, 1), (19,)), ((2, 1, 3), (4, 1))]
 PRODUCTS = [
     ((5,), (5,)), ((9, 37), (37,)), ((37,), (37, 19)), ((11, 5), (5, 35)), ((3, 1), (1, 4)),
@@ -82,6 +83,11 @@ CASES = [
             lambda a, b: np.linalg.solve(a + np.eye(len(a))[::-1] * len(a), b),
         )
         for right in [(1,), (3,), (19, 2), (70,)]
+    ),
+    case(
+        "banded solve", [(90, 90), (90, 2)],
+        lambda m, a, b: m.solve(a * BAND + 4 * np.eye(90), b),
+        lambda a, b: np.linalg.solve(a * BAND + 4 * np.eye(90), b),
     ),
     case("large matmul", [(210, 210), (210, 210)], lambda m, a, b: a @ b),
 ]  # fmt: skip

@@ -119,12 +119,28 @@ def host_function(node: Node) -> Callable[..., Any] | None:
     if isinstance(node.block, Function):
         return guarded(node)
     if isinstance(node.block, Solve) and node.shape[0] >= LARGE_SYSTEM:
-        return runtime.solve
+        return solve_large
     if isinstance(node.block, MatMul) and len(node.shape) == 2:
         inner = node.inputs[1].shape[0]
         if prod(node.shape) * inner >= LARGE_PRODUCT and min(*node.shape, inner) >= 64:
             return np.matmul
     return None
+
+
+def solve_large(matrix: Array, right: Array) -> Any:
+    """The Jacobian of a large system is often a narrow band, and then takes far less work."""
+    from scipy import linalg
+
+    below, above = linalg.bandwidth(matrix)
+    if below + above > len(matrix) // 16:
+        return runtime.solve(matrix, right)
+    band = np.zeros((below + above + 1, len(matrix)))
+    for row, k in enumerate(range(above, -below - 1, -1)):
+        band[row, max(k, 0) :][: len(matrix) - abs(k)] = matrix.diagonal(k)
+    try:
+        return linalg.solve_banded((below, above), band, right, check_finite=False)
+    except np.linalg.LinAlgError:
+        return nan
 
 
 def serve(
