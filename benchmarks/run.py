@@ -26,10 +26,8 @@ def installed(environment: dict[str, str]) -> Path:
     if not (home / "bin" / "pip").exists():
         venv.create(home, with_pip=True)
     print(f"Installing into {home}", flush=True)
-    wanted = [f"{ROOT}[bench]", "pandas"]
-    subprocess.check_call(
-        [home / "bin" / "pip", "install", "-q", "--compile", *wanted], env=environment
-    )
+    install = [home / "bin" / "pip", "install", "-q", "--compile", f"{ROOT}[bench]"]
+    subprocess.check_call(install, env=environment)
     return home / "bin" / "python"
 
 

@@ -33,6 +33,8 @@ def execute(
         message = f"{error.filename}: {error.strerror}." if error.filename else str(error)
     except MemoryError:
         message = "there is not enough memory. Use less data, or a smaller model."
+    except ImportError as error:
+        message = f"a library could not be loaded ({error}). Is memory short, or is it missing?"
     except KeyboardInterrupt:
         print(f"{parser.prog}: interrupted.", file=sys.stderr)
         return 130

@@ -101,7 +101,7 @@ def describe(probe: Probe, when: str) -> str:
     element = f" in element {list(place)}" if place else ""
     if isinstance(block, Elementwise):
         values = [np.broadcast_to(x, node.shape)[place] for x in values]
-    texts = [np.array2string(x, threshold=8) if np.ndim(x) else repr(float(x)) for x in values]
+    texts = list(map(brief, values))
     if isinstance(block, Math):
         origin = f" from {block.function}({', '.join(texts)})"
     elif texts and not isinstance(block, Delay):
@@ -109,3 +109,9 @@ def describe(probe: Probe, when: str) -> str:
     else:
         origin = ""
     return f"{node} gave {result[place]}{element} {when}{origin}."
+
+
+def brief(value: Any) -> str:
+    if np.size(value) <= 6:
+        return repr(np.asarray(value, dtype=float).tolist())
+    return f"an array of shape {value.shape} from {value.min():.3g} to {value.max():.3g}"

@@ -17,9 +17,9 @@ from cbd.blocks import Array, OnTick, Span
 from cbd.clock import Stretch, tick_times
 from cbd.diagnosis import explain
 from cbd.diagram import Diagram
-from cbd.errors import SimulationError
+from cbd.errors import DiagramError, SimulationError
 from cbd.feeds import Feeds
-from cbd.program import program_for
+from cbd.program import Program, program_for
 from cbd.progress import Progress
 from cbd.rewrite import Request
 from cbd.trace import Happening, Trace
@@ -37,25 +37,28 @@ class Position(NamedTuple):
     between: float | None = None  # the state's time, if that is no tick
 
 
+class Setup(NamedTuple):
+    """All that a run begins from. Later edits to the diagram do not reach its program."""
+
+    diagram: Diagram
+    request: Request
+    program: Program
+    dt: float
+    parameters: Mapping[str, ArrayLike]
+    seed: int
+    backend: Backend
+    state: Array | None = None  # given this, the diagram's initial values are not needed
+
+
 class Driver:
-    def __init__(
-        self,
-        diagram: Diagram,
-        request: Request,
-        dt: float,
-        parameters: Mapping[str, ArrayLike],
-        seed: int,
-        backend: Backend,
-        state: Array | None = None,
-    ) -> None:
-        """With a `state` to begin from, the diagram's initial values are not needed."""
-        self.diagram, self.request, self.dt = diagram, request, dt
-        self.program = program_for(diagram, request, dt)
-        self.feeds = Feeds(self.program, dt, parameters, seed)
-        self.chooser = Chooser(self.program, backend)
+    def __init__(self, setup: Setup) -> None:
+        self.setup, self.program, self.dt = setup, setup.program, setup.dt
+        self.feeds = Feeds(self.program, self.dt, setup.parameters, setup.seed)
+        self.chooser = Chooser(self.program, setup.backend)
         self.chunk = self.chooser.steps_within(CHUNK_SECONDS)
-        self.at = Position(np.zeros(self.program.state.size) if state is None else state)
-        self.resumed = state is not None
+        self.at = Position(
+            np.zeros(self.program.state.size) if setup.state is None else setup.state
+        )
         self.table = np.empty((0, self.program.row.size))
         self.off_tick: dict[int, float] = {}  # the times of the rows that are no ticks
         self.events: list[Happening] = []
@@ -72,7 +75,7 @@ class Driver:
 
     @property
     def starting(self) -> bool:
-        return not (self.at.rows or self.resumed)
+        return not self.at.rows and self.setup.state is None
 
     @property
     def time(self) -> float:
@@ -86,7 +89,7 @@ class Driver:
         """Run some more ticks, and then a short step to the time `short`."""
         program, first, end = self.program, self.at.ticks, self.at.ticks + ticks
         self.stopped = False
-        if not (self.request.stop or program.events or self.forgetful):
+        if not (self.setup.request.stop or program.events or self.forgetful):
             self.reserve(self.at.rows + ticks + (short is not None))
         self.chooser.expect(ticks)
         numbers = 1 + sum(prod(stream.drawn.shape[1:]) for stream in self.feeds.streams.values())
@@ -163,7 +166,10 @@ class Driver:
 
     def turn_stiff(self) -> None:
         """Go on with the stiff method. Its program has the same Delays, so the state fits it."""
-        self.program = program_for(self.diagram, self.request._replace(method="stiff"), self.dt)
+        diagram, request = self.setup.diagram, self.setup.request._replace(method="stiff")
+        if self.program not in diagram.derived.values():
+            raise DiagramError(f'"{diagram.name}" was edited during its run. Start a new one.')
+        self.program = program_for(diagram, request, self.dt)
         self.feeds.program, self.chooser = self.program, Chooser(self.program, self.chooser.backend)
 
     def fail(self, stretch: Stretch, good: int, error: BaseException) -> NoReturn:
@@ -195,7 +201,7 @@ class Driver:
             table: Array = np.empty((max(rows, 2 * kept), self.program.row.size))
         except (MemoryError, ValueError):
             size = rows * self.program.row.size * 8 / 1e9
-            message = f"recording {rows:,} steps needs {size:,.1f} GB. Record less, or run fewer."
+            message = f"the recording needs {size:,.1f} GB. Record fewer signals, or fewer steps."
             raise SimulationError(message, self.trace) from None
         table[:kept] = self.table[:kept]
         self.table = table

@@ -103,8 +103,7 @@ def require_connected(diagram: Graph) -> None:
         if source is None
     ]
     if faults:
-        more = [f"and so on for {len(faults) - 10} more"] if len(faults) > 10 else []
-        raise DiagramError(f'in "{diagram.name}", ' + ";\n".join(faults[:10] + more) + ".")
+        raise DiagramError(f'in "{diagram.name}", ' + ";\n".join(faults) + ".")
 
 
 def dependencies(nodes: Collection[Node], needs: Needs) -> "nx.DiGraph[int]":

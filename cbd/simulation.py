@@ -11,7 +11,7 @@ from cbd.backends import Backend, python_code
 from cbd.blocks.base import Array, as_array
 from cbd.clock import last_tick, whole_ticks
 from cbd.diagram import Diagram, Method, require_method
-from cbd.driver import Driver
+from cbd.driver import Driver, Setup
 from cbd.errors import DiagramError
 from cbd.graph import Node
 from cbd.program import Program, program_for
@@ -56,30 +56,20 @@ class Simulation:
         if initial and state is None:
             request = request._replace(initial=tuple(initial))
             values = {parameter_for(name): value for name, value in initial.items()}
-        for name, tolerance in {"rtol": rtol, "atol": atol}.items():
-            if (
-                tolerance is not None
-                and not (1e-14 if name == "rtol" else 1e-300) <= tolerance < inf
-            ):
-                raise DiagramError(
-                    f"{name} cannot be {tolerance}: atol is above 0, rtol from 1e-14."
-                )
+            program = program_for(diagram, request, self.dt)
+        for name, tolerance, least in [("rtol", rtol, 1e-14), ("atol", atol, 1e-300)]:
+            if tolerance is not None and not least <= tolerance < inf:
+                raise DiagramError(f"{name} must be {least} or more, not {tolerance}.")
             if tolerance is not None and f"{SOLVER}/{name}" in program.parameters:
                 values[f"{SOLVER}/{name}"] = tolerance
-        self.settings = (
-            diagram,
-            request,
-            self.dt,
-            {**(parameters or {}), **values},
-            seed,
-            backend,
-            state,
+        values = {**(parameters or {}), **values}
+        self.driver = Driver(
+            Setup(diagram, request, program, self.dt, values, seed, backend, state)
         )
-        self.driver = Driver(*self.settings)
 
     def reset(self) -> None:
         """Go back to before step 0. Traces already handed out stay as they are."""
-        self.driver = Driver(*self.settings)
+        self.driver = Driver(self.driver.setup)
 
     @property
     def trace(self) -> Trace:
@@ -140,6 +130,8 @@ class Simulation:
             steps = max(lengths.values())
         if not isinstance(steps, int | np.integer) or steps < 0:
             raise DiagramError(f"steps must be a whole number of 0 or more, not {steps!r}.")
+        if steps >= 2**53:
+            raise DiagramError(f"{steps:.3g} steps are too many to count. Is dt too small?")
         for name, length in lengths.items():
             if length < steps:
                 raise DiagramError(f'the input "{name}" has {length} rows for {steps} steps.')

@@ -15,10 +15,11 @@ from cbd.backends.threads import cores
 from cbd.blocks import Array, State
 from cbd.blocks.base import as_array
 from cbd.diagram import Diagram
-from cbd.driver import Driver
+from cbd.driver import Driver, Setup
 from cbd.ensemble import Part, Sweep
 from cbd.errors import DiagramError, SimulationError
 from cbd.graph import choices
+from cbd.program import program_for
 from cbd.progress import Progress
 from cbd.rewrite.initial import parameter_for
 from cbd.rewrite.lanes import fits_lanes
@@ -56,17 +57,18 @@ class Job:
 
     def in_lanes(self, values: Mapping[str, Array]) -> Trace:
         simulation = self.simulation({name: column[0] for name, column in values.items()})
-        diagram, request, dt, given, seed, *_ = simulation.settings
-        starts = {**(self.settings.get("initial") or {})}
-        starts |= {name: x[0] for name, x in values.items() if name not in diagram.parameters}
-        given = given | {parameter_for(name): value for name, value in starts.items()}
-        request = request._replace(initial=tuple(starts))
-        wide = {
-            parameter_for(name) if name in request.initial else name: np.resize(column, self.lanes)
-            for name, column in values.items()
-        }
-        request = request._replace(swept=tuple(wide), lanes=self.lanes)
-        simulation.driver = Driver(diagram, request, dt, given | wide, seed, "native")
+        setup, starts = simulation.driver.setup, dict(self.settings.get("initial") or {})
+        given = {**setup.parameters, **{parameter_for(name): x for name, x in starts.items()}}
+        wide = {}
+        for name, column in values.items():
+            if name not in self.diagram.parameters:
+                starts[name], name = column[0], parameter_for(name)
+            wide[name] = np.resize(column, self.lanes)
+        request = setup.request._replace(initial=tuple(starts), swept=tuple(wide), lanes=self.lanes)
+        program = program_for(self.diagram, request, setup.dt)
+        simulation.driver = Driver(
+            Setup(self.diagram, request, program, setup.dt, given | wide, setup.seed, "native")
+        )
         return self.finish(simulation)
 
     def __call__(self, first: int, values: Mapping[str, Array]) -> list[Part]:

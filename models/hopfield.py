@@ -55,8 +55,9 @@ def settling(
         net.next = net + change * w[unit]  # W is symmetric, so the unit's row is its column
         cycling = d.constant(0)  # each change lowers the energy
     d.output("net", net)
-    d.output("energy", -(state @ (net + bias)) / 2)
-    d.output("done", d.output("settled", ~restless.any()) | d.output("two-cycle", cycling))
+    with d.group("report"):
+        d.output("energy", -(state @ (net + bias)) / 2)
+        d.output("done", d.output("settled", ~restless.any()) | d.output("two-cycle", cycling))
     return d
 
 

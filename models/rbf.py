@@ -14,7 +14,7 @@ def gaussians(x: Signal, centres: ArrayLike, sigma: float) -> Signal:
     d = x.diagram
     with d.group("hidden"):
         squares = distance(x, fixed(d, "centres", centres))
-        return cbd.exp(-squares / (2 * d.constant(sigma, "sigma") ** 2))
+        return cbd.exp(-squares / (2 * d.parameter("sigma", sigma) ** 2))
 
 
 def lms_training(centres: Array, sigma: float, weights: ArrayLike, bias: ArrayLike) -> cbd.Diagram:

@@ -19,7 +19,9 @@ def example(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
 
     def example(name):
-        names = runpy.run_path(str(ROOT / "examples" / "course" / f"{name}.py"))
+        names = runpy.run_path(
+            str(ROOT / "examples" / "course" / f"{name}.py"), run_name="__main__"
+        )
         assert Path(f"{name}.png").read_bytes().startswith(b"\x89PNG")
         numbers = re.findall(r": ([-+e.\d]+)$", capsys.readouterr().out, re.M)
         return [float(x) for x in numbers], names

@@ -337,3 +337,11 @@ def test_workers_give_the_same_answers(workers):
     alone = cross_val_predict(model, SCALED, SPECIES)
     with parallel_config(workers):
         np.testing.assert_allclose(cross_val_predict(model, SCALED, SPECIES, n_jobs=2), alone)
+
+
+def test_an_rbf_learns_from_a_stream_of_single_samples():
+    model = made("RBFClassifier", n_centres=20)
+    for i in MIXED:
+        model.partial_fit(SCALED[[i]], SPECIES[[i]], classes=[0, 1, 2])
+    assert len(model.centres_) == 20
+    assert model.score(SCALED, SPECIES) > 0.93

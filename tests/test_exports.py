@@ -109,6 +109,8 @@ def test_json_keeps_everything_to_the_bit(example, tmp_path):
     cbd.save(again, tmp_path / "b.json")
     assert (tmp_path / "a.json").read_bytes() == (tmp_path / "b.json").read_bytes()
     assert (str(cbd.schedule(again)), list(again.groups)) == (str(cbd.schedule(d)), list(d.groups))
+    for path, group in d.groups.items():
+        assert again.groups[path].settings == pytest.approx(group.settings)
     second = cbd.simulate(again, 30, dt=0.1, inputs=inputs, backend="python")
     assert {n: y.tobytes() for n, y in second.items()} == {n: y.tobytes() for n, y in trace.items()}
 

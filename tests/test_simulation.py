@@ -4,6 +4,7 @@ import functools
 import io
 import pickle
 import signal
+import subprocess
 import sys
 import threading
 import time
@@ -279,7 +280,7 @@ def test_bad_arguments(arguments, message):
 
 def test_a_recording_that_cannot_fit_is_refused():
     with pytest.raises(cbd.SimulationError, match="GB"):
-        cbd.simulate(counter(), 10**17)
+        cbd.simulate(counter(), 10**15)
 
 
 def test_a_trace_prints_as_a_table():
@@ -382,3 +383,22 @@ def test_a_long_stateless_run_is_shared_among_threads(monkeypatch):
     with pytest.raises(cbd.SimulationError, match="at step 210000") as caught:
         cbd.simulate(d, inputs={"u": np.where(u == 89_999, -1, u)})
     np.testing.assert_allclose(caught.value.trace["y"], truth[:210_000])
+
+
+def test_a_simulation_keeps_its_program_when_the_diagram_is_edited(backend):
+    d = counter()
+    simulation = cbd.Simulation(d, initial={"count": 5}, backend=backend)
+    big = d.delay("big", np.zeros(1000))
+    big.next = big + 1
+    simulation.reset()
+    assert simulation.run(2).final == {"count": 7}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the cap is Linux's")
+def test_a_recording_is_refused_under_a_memory_cap():
+    code = (
+        "import resource, cbd; resource.setrlimit(resource.RLIMIT_AS, (2**32, 2**32));"
+        "d = cbd.Diagram(); d.output('t', d.time); cbd.simulate(d, 10**9)"
+    )
+    error = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
+    assert "SimulationError: the recording needs 8.0 GB" in error

@@ -56,7 +56,8 @@ def compiled(source: str) -> bytes:
         )
     with TemporaryDirectory() as folder:
         Path(folder, "unit.c").write_text(source)
-        options = ["-std=c99", "-O2", "-shared", "-fPIC", "-fvisibility=hidden"]
+        level = "-O2" if source.count(";") < 3000 else "-O0"  # optimising takes quadratic time
+        options = ["-std=c99", level, "-shared", "-fPIC", "-fvisibility=hidden"]
         command = [*compiler, *options, "unit.c", "-o", "unit.bin", "-lm"]
         result = subprocess.run(command, cwd=folder, capture_output=True, text=True)
         if result.returncode:

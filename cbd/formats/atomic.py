@@ -14,11 +14,16 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """Open a new file that takes the place of `path` only once it is complete."""
     # A pipe or a device cannot be replaced, and /dev/stdout may lead to a log that must not be.
     device = Path(path).parent in (Path("/dev"), Path("/dev/fd"))
-    if Path(path).exists() and (device or not Path(path).is_file()):
-        with Path(path).open("ab") as stream:
+    direct = Path(path).exists() and (device or not Path(path).is_file())
+    try:
+        with Path(path).open("ab") if direct else drafting(Path(path).resolve()) as stream:
             yield stream
-        return
-    target = Path(path).resolve()
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+
+
+@contextmanager
+def drafting(target: Path) -> Iterator[BinaryIO]:
     draft = target.with_name(f".{secrets.token_hex(8)}.part")
     try:
         with draft.open("xb") as stream:
@@ -28,7 +33,5 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             stream.flush()
             os.fsync(stream.fileno())
         draft.replace(target)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
     finally:
         draft.unlink(missing_ok=True)

@@ -149,7 +149,7 @@ def _rows(table: Table, ignore: str | None, notes: list[str]) -> _Batch:
     columns = [column for column in range(table.width) if column not in ignored]
     names = [""] * len(table)
     for column in columns:
-        typed = [] if table.is_numeric(column) else table.cells[:, column].tolist()
+        typed = [] if table.is_numeric(column) else table.body.column(column).tolist()
         # A column of pixels with a typo in it must not pass for names.
         words = sum(cell not in MISSING and not NUMERAL.fullmatch(cell) for cell in typed)
         if words > sum(cell in ("-1", "0", "1", "?") for cell in typed):
@@ -166,7 +166,8 @@ def _rows(table: Table, ignore: str | None, notes: list[str]) -> _Batch:
     batch = _Batch(table.path, values, names, lambda row, i: table.locate(row, columns[i]))
     batch.is_table = True
     batch.columns = [table.title(column) for column in columns] if table.names else None
-    if (gaps := np.isnan(values) & (table.cells != "?")[:, columns]).any():
+    gaps = np.isnan(values)
+    if gaps.any() and (gaps := gaps & (table.cells != "?")[:, columns]).any():
         notes.append(f"{batch.find(gaps)}: read this and any other missing value as unknown.")
     return batch
 

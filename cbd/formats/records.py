@@ -17,20 +17,9 @@ from cbd.graph import Group, Node, choices
 from cbd.signals import Signal
 
 Record: TypeAlias = dict[str, Any]
-ABSTRACT = {
-    "Array",
-    "Block",
-    "Clock",
-    "Elementwise",
-    "Given",
-    "Shape",
-    "Source",
-    "State",
-    "Verdict",
-}
-KINDS = {
-    name: getattr(blocks, name) for name in set(blocks.__all__) - ABSTRACT - {"Function", "Guard"}
-}
+BASES = {"Array", "Block", "Clock", "Elementwise", "Given", "Shape", "Source", "State", "Verdict"}
+HOLD_CODE = {"Function", "Guard"}
+KINDS = {name: getattr(blocks, name) for name in set(blocks.__all__) - BASES - HOLD_CODE}
 COMMON = ("id", "block", "name", "group", "role", "inputs")
 HEADING = ("format", "version", "name", "method", "groups", "blocks", "outputs")
 WHOLE = {"count", "axis", "start", "stop", "step", "limit", "direction", "resets"}
@@ -50,6 +39,7 @@ def to_record(d: Diagram, put_array: Callable[[Array], Any]) -> Record:
             kind=group.kind,
             inputs=paths(group.inputs),
             outputs=paths(group.outputs),
+            settings={name: f"{value:.12g}" for name, value in group.settings.items()},
         )
         for group in d.groups.values()
     ]
@@ -134,12 +124,13 @@ def from_record(record: Any, get_array: Callable[[Any], Any], file: str, depth: 
         require_depth(depth)
         boxes = record.get("groups", [])
         for box in boxes:
-            require_keys(box, ("name", "group", "kind", "inputs", "outputs"))
+            require_keys(box, ("name", "group", "kind", "inputs", "outputs", "settings"))
             d.new_group(box["name"], group_of(d, box), text(box.get("kind", "")))
         nodes = place_blocks(d, record["blocks"], get_array, file, depth)
         for group, box in zip(d.groups.values(), boxes, strict=True):
             group.inputs = {port: nodes[path] for port, path in box.get("inputs", {}).items()}
             group.outputs = {port: nodes[path] for port, path in box.get("outputs", {}).items()}
+            group.settings = {name: float(x) for name, x in box.get("settings", {}).items()}
         for name, path in record.get("outputs", {}).items():
             d.output(name, Signal(d, nodes[path]))
         require_limits(d)

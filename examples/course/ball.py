@@ -8,9 +8,10 @@ height.derivative, speed.derivative = speed, -9.81
 d.event("bounce", height, "falling", reset={speed: -0.8 * speed})
 d.output("height", height)
 
-trace = cbd.simulate(d, until=10.4, dt=0.005)
-for number, event in enumerate(trace.events, 1):
-    print(f"Bounce {number}: {event.time:.9f}")
-ax = trace.plot()
-ax.set(title="A ball that keeps 80% of its speed", xlabel="time (s)", ylabel="height (m)")
-ax.figure.savefig("ball.png", dpi=150)
+if __name__ == "__main__":
+    trace = cbd.simulate(d, until=10.4, dt=0.005)
+    for number, event in enumerate(trace.events, 1):
+        print(f"Bounce {number}: {event.time:.9f}")
+    ax = trace.plot()
+    ax.set(title="A ball that keeps 80% of its speed", xlabel="time (s)", ylabel="height (m)")
+    ax.figure.savefig("ball.png", dpi=150)

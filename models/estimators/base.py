@@ -141,6 +141,9 @@ class Network(Settings, BaseEstimator):  # type: ignore[misc]
     def _fit(self, X: Any, y: Any, classes: Any, whole: bool) -> Self:
         first = not self.__sklearn_is_fitted__()
         columns = self._columns(X, y, classes, first)
+        return self._present(columns, first, whole)
+
+    def _present(self, columns: Columns, first: bool, whole: bool) -> Self:
         samples = len(next(iter(columns.values())))
         if first:
             self._random = check_random_state(getattr(self, "random_state", None))
@@ -187,7 +190,8 @@ class Network(Settings, BaseEstimator):  # type: ignore[misc]
     def _resumed(self) -> cbd.Simulation:
         """The last round's simulation if it can go on, for that is quicker than a new one."""
         running: cbd.Simulation | None = self.__dict__.pop("_running", None)
-        if running and running.driver.diagram is self.training_diagram_ and running.steps < ROUND:
+        same = running and running.driver.setup.diagram is self.training_diagram_
+        if running and same and running.steps < ROUND:
             return running
         state = vars(self).get("_state")
         return cbd.Simulation(self.training_diagram_, initial=state, backend=self.backend)

@@ -1,5 +1,7 @@
 """The radial basis function network. `weights_` has a row for each output, over `centres_`."""
 
+from typing import Self
+
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.metrics import pairwise_distances
@@ -40,6 +42,20 @@ class RBF(LMS):
             width(x, self.centres_) if self.sigma is None else positive("sigma", self.sigma)
         )
         self._start_layer(columns["t"].shape[1], len(self.centres_))
+
+    def _present(self, columns: Columns, first: bool, whole: bool) -> Self:
+        """A stream that starts with few samples keeps them, and begins again as they double."""
+        if first:
+            self._early = columns if not whole and isinstance(self.centres, str) else None
+        elif self._early:
+            early = self._early = {k: np.vstack([x, columns[k]]) for k, x in self._early.items()}
+            if len(early["x"]) >= min(2 * len(self.centres_), self.n_centres):
+                del self._state
+                columns, first = early, True
+        if self._early:
+            enough = len(self._early["x"]) >= self.n_centres
+            self._early = None if enough else {k: x.copy() for k, x in self._early.items()}
+        return super()._present(columns, first, whole)
 
     def _centres(self, x: cbd.Array) -> cbd.Array:
         if not isinstance(self.centres, str):

@@ -15,7 +15,8 @@ from cbd.models.estimators.base import Columns, Network
 
 class Supervised(Network):
     def _pairs(self, X: Any, y: Any, first: bool) -> tuple[Array, NDArray[Any]]:
-        plain = type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "iU"
+        plain = type(y) is np.ndarray and y.ndim in (1, 2) and y.size > 0
+        plain = plain and (y.dtype.kind in "iU" or (y.dtype.kind == "f" and np.isfinite(y).all()))
         if first or not (plain and self._is_plain(X) and len(X) == len(y)):
             options = {"dtype": np.float64, "order": "C", "multi_output": True}
             X, y = validate_data(self, X, y, reset=first, **options)

@@ -26,7 +26,8 @@ def run(options: Namespace) -> None:
             if options.draw:
                 last = dict.fromkeys(model.diagram.inputs, rows[-1:])
                 trace = cbd.simulate(model.diagram, inputs=last, record=True)
-                cbd.draw(model.diagram, options.draw, trace)
+                pictures = {"p": tuple(model.facts["shape"])} if model.network in MEMORIES else None
+                cbd.draw(model.diagram, options.draw, trace, pictures=pictures)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
