@@ -49,7 +49,8 @@ def explain(
     program = code.program
     error = code.run(state, sources, np.empty((1, program.row.size)), starting).error
     variables = code.variables(error) if error else {}
-    roots = [*program.watched_delays, *watched_in_step(program), *code.writer.loops]
+    roots = [node.inputs[1] for node in program.watched_delays if starting]
+    roots += [*watched_in_step(program), *code.writer.loops]
     candidates = with_inner_checks([Probe(node, code.writer, variables) for node in roots])
     culprit = None
     while cause := next((probe for probe in candidates if is_bad(probe.value)), None):

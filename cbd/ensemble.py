@@ -1,6 +1,6 @@
 """Sweep: what the members of a sweep recorded."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -25,13 +25,7 @@ class Sweep(Mapping[str, Array]):
     After a member's last row, and for all that is final of one that failed, there is NaN.
     """
 
-    def __init__(
-        self,
-        members: dict[str, Array],
-        shape: tuple[int, ...],
-        parts: Sequence[Part],
-        final_only: bool,
-    ) -> None:
+    def __init__(self, members: dict[str, Array], shape: tuple[int, ...], final_only: bool) -> None:
         self.shape, self._final_only = shape, final_only
         self.parameters = {name: x.reshape(shape + x.shape[1:]) for name, x in members.items()}
         self.errors: dict[tuple[int, ...], Exception] = {}
@@ -40,7 +34,6 @@ class Sweep(Mapping[str, Array]):
         self.end = np.full(shape, np.nan)  # the time of each member's last row
         self.final: dict[str, Array] = {}
         self._signals: dict[str, Array] = {}  # steps by members, which is how lanes record them
-        self._gather(parts)
 
     def __getitem__(self, name: str) -> Array:
         if name not in self._signals:
@@ -62,34 +55,35 @@ class Sweep(Mapping[str, Array]):
         lines = [f"<{title}: {len(self.errors)} failed>"]
         return "\n".join(lines + [f"{at}: {error}" for at, error in [*self.errors.items()][:5]])
 
-    def _gather(self, parts: Sequence[Part]) -> None:
-        count, longest = self.end.size, max((part.trace for part in parts), key=lambda t: t.steps)
-        self.time, rows = longest.time, 1 if self._final_only else longest.steps
-        for members, trace, error, lanes in parts:
-            width, at = members.stop - members.start, np.unravel_index(members.start, self.shape)
-            index = tuple(map(int, at))
-            if error:
-                self.errors[index] = error
-            if trace.events:
-                self.events[index] = trace.events
-            self.end.flat[members] = trace.time[-1] if trace.steps else np.nan
-            for name, values in trace.items():
-                values = per_member(values, 1, width, lanes)[
-                    : 0 if error and self._final_only else None
-                ]
-                if name not in self._signals:
-                    self._signals[name] = np.empty((rows, count, *values.shape[2:]))
-                self._signals[name][: len(values), members] = values
-                self._signals[name][len(values) :, members] = np.nan
-            for name, value in trace.final.items():
-                value = per_member(np.asarray(value), 0, width, lanes)
-                if name not in self.final:
-                    self.final[name] = np.full(self.shape + value.shape[1:], np.nan)
-                self.final[name].reshape(count, *value.shape[1:])[members] = (
-                    np.nan if error else value
-                )
+    def _gather(self, parts: Sequence[Part], each: Callable[..., Iterable[None]]) -> None:
+        """Take in the members' traces. `each` is a `map`, which may use threads."""
+        longest = max(parts, key=lambda part: part.trace.steps)
+        self.time, count = longest.trace.time, self.end.size
+        rows = 1 if self._final_only else longest.trace.steps
+        for name, values in longest.trace.items():
+            self._signals[name] = np.empty((rows, count, *per_member(values, 1, longest).shape[2:]))
+        for name, value in longest.trace.final.items():
+            self.final[name] = np.full(self.shape + per_member(value, 0, longest).shape[1:], np.nan)
+        for members, trace, error, _ in parts:
+            index = tuple(map(int, np.unravel_index(members.start, self.shape)))
+            self.errors |= {index: error} if error else {}
+            self.events |= {index: trace.events} if trace.events else {}
+        list(each(self._copy, parts))
+
+    def _copy(self, part: Part) -> None:
+        members, trace, error, _ = part
+        self.end.reshape(-1)[members] = trace.time[-1] if trace.steps else np.nan
+        rows = 0 if error and self._final_only else trace.steps
+        for name, table in self._signals.items():
+            table[:rows, members] = per_member(trace[name][:rows], 1, part)
+            table[rows:, members] = np.nan
+        for name, table in self.final.items() if not error else ():
+            value = per_member(trace.final[name], 0, part)
+            table.reshape(self.end.size, *value.shape[1:])[members] = value
 
 
-def per_member(values: Array, axis: int, width: int, lanes: bool) -> Array:
+def per_member(values: Array, axis: int, part: Part) -> Array:
     """With an axis for the members. In lanes, what no swept value reaches has stayed a scalar."""
-    return values[..., :width] if lanes and values.ndim > axis else np.expand_dims(values, axis)
+    if part.lanes and values.ndim > axis:
+        return values[..., : part.members.stop - part.members.start]
+    return np.expand_dims(values, axis)

@@ -36,15 +36,16 @@ class Layout(Generic[K]):
     def __init__(self, shapes: Mapping[K, Shape], align: int = 1) -> None:
         self.shapes = dict(shapes)
         self.offsets: dict[K, int] = {}
+        self.spans: dict[K, slice] = {}
         self.size = 0
         for key, shape in shapes.items():
             self.size += -self.size % align if shape else 0
             self.offsets[key] = self.size
             self.size += prod(shape)
+            self.spans[key] = slice(self.offsets[key], self.size)
 
     def view(self, flat: Array, key: K) -> Array:
-        start, shape = self.offsets[key], self.shapes[key]
-        return flat[..., start : start + prod(shape)].reshape(flat.shape[:-1] + shape)
+        return flat[..., self.spans[key]].reshape(flat.shape[:-1] + self.shapes[key])
 
 
 class Routine:

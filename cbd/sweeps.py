@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
-from math import prod
+from math import ceil, prod
 from threading import Event
 from typing import Any
 
@@ -26,7 +26,7 @@ from cbd.rewrite.lanes import fits_lanes
 from cbd.simulation import Simulation, Values, find, recorded
 from cbd.trace import Trace
 
-LANES = 128  # members in one array run; their states stay in the nearest cache
+LANES = 512  # the most members in one array run
 WORTH_LANES = 200_000  # member-steps, below which compiling a second form does not pay
 
 
@@ -140,16 +140,14 @@ def sweep(
     job = Job(diagram, settings, {"steps": steps, "until": until, "inputs": inputs}, final_only)
 
     first = job.simulation({name: column[0] for name, column in members.items()})
-    ticks, count = (
-        first._plan(steps, until, inputs, None)[0],
-        prod(shape),
-    )  # bad arguments raise here
+    ticks, _ = first._plan(steps, until, inputs, None)  # bad arguments raise here, just once
+    count = prod(shape)
     program, chooser = first.driver.program, first.driver.chooser
     workers = cores()
-    size = max(1, min(LANES, count // (4 * workers)))
+    size = max(1, min(128, count // (4 * workers)))
     plain = not program.stop and chooser.backend != "python" and set(members) <= set(diagram.names)
     if plain and count >= 16 and count * ticks >= WORTH_LANES and fits_lanes(program.blocks()):
-        size = job.lanes = min(LANES, max(8, count // workers // 8 * 8))
+        size = job.lanes = min(LANES, 16 * ceil(count / max(8, workers) / 16))
     else:
         chooser.costs.steps += count * ticks  # so that a scalar diagram compiles at once
 
@@ -167,4 +165,6 @@ def sweep(
             for future in futures:
                 parts += future.result()
                 progress.reach(parts[-1].members.stop)
-    return Sweep(members, shape, parts, final_only)
+        result = Sweep(members, shape, final_only)
+        result._gather(parts, executor.map if job.cancelled and len(parts) <= 64 else map)
+    return result

@@ -183,12 +183,15 @@ def native_runner(program: Program, optimise: bool) -> Runner:
             program.compiled[key] = NativeCode(program, optimise)
     code: NativeCode = program.compiled[key]
     scratch, scratch_address = aligned(code.nests.used)
-    table_type = c_int64 * (2 * len(program.sources))
+    table, known = (c_int64 * (2 * len(program.sources)))(), [scratch] * len(program.sources)
 
     def run(state: Array, sources: Sequence[Array], rows: Array, starting: bool) -> Outcome:
         after, address = aligned(len(state))
         after[:] = state
-        table = table_type(*[n for x in sources for n in (x.ctypes.data, x.ndim and x.strides[0])])
+        for i, x in enumerate(sources):
+            if x is not known[i]:  # asking for an address takes longer than a small step
+                table[2 * i], table[2 * i + 1] = x.ctypes.data, x.ndim and x.strides[0]
+                known[i] = x
         arguments = len(rows), starting, address, scratch_address, rows.ctypes.data, table
         errors: list[BaseException] = []
         if code.calls:

@@ -17,6 +17,7 @@ from cbd.blocks import Array, Constant, Delay, Function, Loop, Result, Source, W
 from cbd.blocks.base import Term
 from cbd.graph import Node
 from cbd.program import Program, Routine, is_literal
+from cbd.scheduling import needed_at_start
 
 RESERVED = {*keyword.kwlist, *dir(builtins), *dir(runtime)}
 RESERVED |= {"run", "count", "starting", "state", "sources", "records", "k", "stopped", "_"}
@@ -112,35 +113,37 @@ class Writer:
                 self.wishes[node] + " rows" * (not node.block.steady)
             )
         records = [self.names.new(name + " trace") for name in program.records]
-        state = f"[{self.listed(program.delays)}]"
         setup = [
-            f"{state} = state",
             f"[{', '.join(self.handed.values())}] = sources",
             f"[{', '.join(records)}] = records",
             "k = stopped = 0",
             *self.lines(program.fixed),
         ]
-        start = [*self.lines(program.start, starting=True), *self.watch(program.watched_delays)]
-        step = [*self.lines(program.step), *self.watch(watched_in_step(program))]
+        # At the start, a Delay needs a variable only if another block reads it.
+        read = {source for node in program.start for source in needed_at_start(node)}
+        first = [x for x in program.start if x in read or not isinstance(x.block, Delay)]
+        initial = [node.inputs[1] for node in program.watched_delays]
+        start = [*self.lines(first, starting=True)]
+        start += self.watch(node for node in initial if not is_finite_constant(node))
+        start += [f"state = ({self.listed(node.inputs[1] for node in program.delays)})"]
+        step = [f"[{self.listed(program.delays)}] = state", *self.lines(program.step)]
+        step += self.watch(watched_in_step(program))
         for name, node in zip(records, program.records.values(), strict=True):
             step.append(f"{name}[k] = {self.term(node)}")
+        step.append(f"state = ({self.listed(node.inputs[0] for node in program.delays)})")
         if program.stop:
-            step += [f"stopped = {self.term(program.stop)}", *self.update(), "if stopped:"]
-            step += ["    break"]
-        else:
-            step += self.update()
-        body = [
-            *setup,
-            *(["if starting:", *indent(start)] if start else []),
-            "for k in range(count):",
-            *indent(step or ["pass"]),
-            f"return k + 1, bool(stopped), {state}",
-        ]
+            step += [f"if stopped := {self.term(program.stop)}:", "    break"]
+        body = [*setup, "if starting:", *indent(start), "for k in range(count):", *indent(step)]
+        body.append("return k + 1, bool(stopped), state")
         return "\n".join(["def run(count, starting, state, sources, records):", *indent(body), ""])
 
 
 def watched_in_step(program: Program) -> list[Node]:
     return [*program.checks, *program.watched, *(node.inputs[0] for node in program.watched_delays)]
+
+
+def is_finite_constant(node: Node) -> bool:
+    return isinstance(node.block, Constant) and bool(np.isfinite(node.block.value).all())
 
 
 def literal(node: Node) -> str:

@@ -19,7 +19,8 @@ Gradients: TypeAlias = Sequence[Any]
 class Term(str):
     """A signal's name in generated Python, with its shape."""
 
-    shape: Shape = ()
+    __slots__ = ("shape",)
+    shape: Shape
 
 
 class Block:
