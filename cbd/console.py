@@ -3,12 +3,16 @@
 import io
 import os
 import re
+import shutil
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from cbd.errors import DataError, DiagramError, SimulationError
+from cbd.formats.atomic import replacing
 
 
 def execute(
@@ -62,6 +66,25 @@ def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None]) -
             raise DataError(f"cannot write in {target.parent}. Choose another folder.")
         if targets.count(target) > 1:
             raise DataError(f"two outputs would both be written to {target}.")
+
+
+@contextmanager
+def drafts(
+    options: Namespace, inputs: Iterable[str | None], say: Callable[[str], None] = print
+) -> Iterator[None]:
+    """Point the output options at drafts, so that no file changes unless all the work succeeds."""
+    paths = {name: path for name in ("output", "draw", "plot") if (path := vars(options).get(name))}
+    check_outputs(paths.values(), inputs)
+    with TemporaryDirectory() as folder:
+        for name, path in paths.items():
+            setattr(options, name, str(Path(folder, name + Path(path).suffix)))
+        yield
+        sys.stdout.flush()  # a closed pipe is a failure too
+        for name, path in paths.items():
+            with Path(getattr(options, name)).open("rb") as draft, replacing(path) as stream:
+                shutil.copyfileobj(draft, stream)
+    if paths:
+        say(f"Saved {' and '.join(paths.values())}.")
 
 
 def note(text: str) -> None:

@@ -10,8 +10,8 @@ from typing import NamedTuple, NoReturn
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cbd.backends import Backend, Chooser, python_code
 from cbd.backends.base import Outcome
+from cbd.backends.choice import Backend, Chooser, python_code
 from cbd.backends.runtime import NotFinite
 from cbd.blocks import Array, OnTick, Span
 from cbd.clock import Stretch, tick_times

@@ -38,6 +38,8 @@ def load(
         from cbd.formats.drawio import load_drawio
 
         return load_drawio(path, diagram, library, blocks)
+    if library or blocks:
+        raise DataError(f"{path} is not a drawing, so it takes no library of classes.")
     if diagram not in (None, loaded.name):
         raise DataError(f'{path} holds only the diagram "{loaded.name}", not "{diagram}".')
     return loaded

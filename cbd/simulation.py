@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cbd.backends import Backend, python_code
+from cbd.backends.choice import Backend, python_code
 from cbd.blocks.base import Array, as_array
 from cbd.clock import last_tick, whole_ticks
 from cbd.diagram import Diagram, Method, require_method

@@ -114,3 +114,8 @@ def test_others_see_the_jump_of_a_reset(backend):
     trace = cbd.simulate(d, until=4.5, dt=0.75, backend=backend)
     assert trace["on"][-1] == pytest.approx(0.8)
     assert [event.name for event in trace.events[:3]] == ["relay/on", "full", "relay/off"]
+
+
+def test_a_rewritten_copy_refuses_to_run_past_a_pause():
+    with pytest.raises(cbd.SimulationError, match="Run the original"):
+        cbd.simulate(cbd.rewritten(ball()), until=3)

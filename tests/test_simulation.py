@@ -375,7 +375,7 @@ def test_a_long_diagram_pickles():
 
 
 def test_a_long_stateless_run_is_shared_among_threads(monkeypatch):
-    monkeypatch.setattr("cbd.backends.cores", lambda: 3)
+    monkeypatch.setattr("cbd.backends.choice.cores", lambda: 3)
     d, u = cbd.Diagram(), np.arange(300_000.0)[::-1]
     d.output("y", (cbd.sqrt(d.input("u")) * [1, 2]).sum() + d.tick)
     truth = 3 * np.sqrt(u) + u[::-1]

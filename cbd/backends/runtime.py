@@ -94,4 +94,4 @@ def require_finite(scalars: tuple[float, ...], *arrays: Any) -> None:
     if not all(map(isfinite, scalars)) or (
         arrays and not all(np.isfinite(x).all() for x in arrays)
     ):
-        raise NotFinite
+        raise NotFinite("a NaN or an infinity reached a state or an output")

@@ -5,7 +5,7 @@ from argparse import ArgumentParser, BooleanOptionalAction, RawDescriptionHelpFo
 from collections.abc import Sequence
 from typing import get_args
 
-from cbd.backends import Backend
+from cbd.backends.choice import Backend
 from cbd.cli import commands
 from cbd.cli.opening import blaming_user
 from cbd.console import execute

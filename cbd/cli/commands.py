@@ -11,7 +11,7 @@ import cbd
 from cbd.blocks import Array
 from cbd.cli.inputs import run_arguments
 from cbd.cli.opening import numbers, open_diagram, settable, split
-from cbd.console import count, note
+from cbd.console import count, drafts, note
 from cbd.elements import element_names
 from cbd.formats.tables import write_table
 from cbd.trace import SHOWN
@@ -31,12 +31,12 @@ def run(options: Namespace) -> None:
     """Simulate it, and print or write its outputs."""
     d = open_diagram(options)
     trace = cbd.simulate(d, **run_arguments(d, options) | recording(d, options))
-    if options.plot:
-        trace.plot(path=options.plot)
-    if options.output:
-        trace.to_csv(options.output)
-        note(f"wrote {count(trace.steps, 'row')} to {options.output}.")
-    else:
+    with drafts(options, [], note):
+        if options.plot:
+            trace.plot(path=options.plot)
+        if options.output:
+            trace.to_csv(options.output)
+    if not options.output:
         print(trace)
         if trace.steps > SHOWN and not options.plot:
             note("for every row, give -o FILE.csv.")

@@ -7,7 +7,8 @@ from importlib.resources import files
 from string import Template
 
 from cbd import blocks
-from cbd.backends import python_code, runtime
+from cbd.backends import runtime
+from cbd.backends.choice import python_code
 from cbd.diagram import Diagram, Method
 from cbd.exports import standalone
 from cbd.graph import Node

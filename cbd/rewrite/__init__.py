@@ -5,7 +5,7 @@ from typing import NamedTuple
 from cbd.diagram import Diagram, Method, require_method
 from cbd.errors import DiagramError
 from cbd.graph import Node
-from cbd.rewrite.continuous import STOP, discretise, is_continuous
+from cbd.rewrite.continuous import SOLVER, STOP, discretise, is_continuous
 from cbd.rewrite.initial import open_initial_values
 from cbd.rewrite.lanes import widen
 from cbd.rewrite.loops import close_loops
@@ -56,5 +56,7 @@ def prepare(d: Diagram, request: Request, dt: float) -> tuple[Diagram, dict[str,
 def rewritten(diagram: Diagram, method: Method | None = None, dt: float = 1.0) -> Diagram:
     """The diagram that a back end is given, with its loops closed and its solver's stages."""
     d = prepare(diagram, Request(require_method(method or diagram.method)), dt)[0].copy()
-    d.outputs.pop(STOP, None)
+    if d.outputs.pop(STOP, None):  # no driver listens to this copy's solver
+        with d.group(SOLVER):
+            d.check(d["arrived"].next, "its solver paused between ticks. Run the original diagram.")
     return d

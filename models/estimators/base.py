@@ -14,7 +14,7 @@ from sklearn.utils.validation import validate_data
 
 import cbd
 from cbd import Array
-from cbd.backends import Backend
+from cbd.backends.choice import Backend
 from cbd.progress import Progress
 
 Columns = dict[str, Array]  # a diagram's inputs, with a row for each sample

@@ -6,7 +6,7 @@ import numpy as np
 
 import cbd
 from cbd import Array
-from cbd.backends import Backend
+from cbd.backends.choice import Backend
 from cbd.formats.model import Model
 
 

@@ -4,13 +4,12 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 
 import cbd
-from cbd.console import execute
+from cbd.console import drafts, execute
 from cbd.formats.model import load_model
 from cbd.formats.records import blaming
 from cbd.models.scripts import demo, memories, tabular
 from cbd.models.scripts.networks import MEMORIES
 from cbd.models.scripts.options import add_common, refuse
-from cbd.models.scripts.outputs import drafts
 
 
 def run(options: Namespace) -> None:

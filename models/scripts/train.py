@@ -3,12 +3,11 @@
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 
-from cbd.console import execute
+from cbd.console import drafts, execute
 from cbd.formats.model import save_model
 from cbd.models.scripts import demo, memories, tabular
 from cbd.models.scripts.networks import ESTIMATORS, MEMORIES, SETTINGS
 from cbd.models.scripts.options import add_common, grid, refuse, seed, setting, sizes
-from cbd.models.scripts.outputs import drafts
 
 FOR_TABLES = ["target", "skip_missing", "task", "no_scale", "set"]
 FOR_TABLES += [name for name in SETTINGS if name not in ("rule", "shape")]

@@ -1,0 +1,112 @@
+"""The choice between the back ends."""
+
+from math import prod
+from typing import Literal, TypeAlias, get_args
+
+from cbd.backends.base import Runner
+from cbd.backends.python import PythonCode
+from cbd.backends.threads import cores, is_stateless, shared_among
+from cbd.blocks import Function, Loop, MatMul, Solve, Source, State
+from cbd.errors import DiagramError
+from cbd.graph import Node
+from cbd.program import Program, Routine
+
+Backend: TypeAlias = Literal["auto", "python", "native"]
+
+# Rough times in seconds. They decide only how soon a result comes.
+PYTHON_SCALAR, PYTHON_ARRAY, ELEMENT = 25e-9, 1.2e-6, 0.5e-9  # a block, a block, an element
+LOAD_LLVM, COMPILE_SCALAR, COMPILE_ARRAY = 0.03, 70e-6, 1e-3  # once, a block, a block
+OPTIMISE_SCALAR, GAIN_SCALAR = 300e-6, 0.3e-9  # what optimising a block costs, and saves a step
+THREAD = 0.02  # the work, timed as in Python, that is worth starting a thread for
+ALWAYS_OPTIMISED = 1000  # blocks
+TYPICAL_ROUNDS = 10  # of a Loop that may stop early
+
+
+def python_code(program: Program) -> PythonCode:
+    code: PythonCode | None = program.compiled.get("python")
+    return code or program.compiled.setdefault("python", PythonCode(program))
+
+
+def python_seconds(routine: Routine, worst: bool = False) -> float:
+    """About how long a step takes in Python."""
+
+    def seconds(node: Node) -> float:
+        block, sizes = node.block, [prod(x.shape) for x in (node, *node.inputs)]
+        if isinstance(block, Loop):
+            rounds = block.limit if worst or not block.until else min(block.limit, TYPICAL_ROUNDS)
+            return rounds * (PYTHON_SCALAR + python_seconds(routine.bodies[node], worst))
+        if isinstance(block, Function):
+            return 1.0 if worst else 0.0  # unknown, and the same in every back end
+        if isinstance(block, MatMul | Solve):
+            sizes.append(sizes[0] * node.inputs[0].shape[-1] // 8)
+        return PYTHON_ARRAY + ELEMENT * max(sizes) if max(sizes) > 1 else PYTHON_SCALAR
+
+    return 4 * PYTHON_SCALAR + sum(map(seconds, routine.step))
+
+
+class Costs:
+    def __init__(self, program: Program) -> None:
+        blocks = list(program.blocks())
+        arrays = sum(
+            any(x.shape for x in (node, *node.inputs))
+            and not isinstance(node.block, Source | State)
+            for node in blocks
+        )
+        self.blocks, self.arrays = len(blocks), arrays
+        self.scalar = not any(node.shape for node in blocks)
+        self.step = python_seconds(program)
+        self.worst_step = python_seconds(program, worst=True)
+        self.compiling = LOAD_LLVM + COMPILE_SCALAR * len(blocks) + COMPILE_ARRAY * arrays
+        self.stateless = is_stateless(program)
+        self.adaptive = "arrived" in program.solver  # then a step's work cannot be foreseen
+        self.steps, self.seconds = 0, 0.0  # asked of this program, and spent, by every run so far
+
+
+class Chooser:
+    """Picks the code that runs each stretch of one simulation."""
+
+    def __init__(self, program: Program, backend: Backend) -> None:
+        if backend not in get_args(Backend):
+            raise DiagramError(f'backend is "auto", "python" or "native", not {backend!r}.')
+        self.program, self.backend = program, backend
+        if "costs" not in program.compiled:
+            program.compiled["costs"] = Costs(program)
+        self.costs: Costs = program.compiled["costs"]
+        self.name = "native" if backend == "native" else "python"
+        self.steps = 0
+        self.runners: dict[bool, list[Runner]] = {}
+
+    def expect(self, steps: int) -> None:
+        self.steps += steps
+        self.costs.steps += steps
+
+    def spent(self, seconds: float) -> None:
+        self.costs.seconds += seconds
+
+    def runner(self, count: int) -> Runner:
+        """For a stretch of `count` steps."""
+        # Scalars give the same bits in every back end, so earlier runs may count toward compiling.
+        # Arrays agree only to rounding, and a result must not depend on what ran before.
+        costs = self.costs
+        steps = costs.steps if costs.scalar else self.steps
+        busy = costs.seconds > costs.compiling if costs.scalar else costs.adaptive
+        if self.backend == "auto" and (busy or steps * costs.step > costs.compiling):
+            self.name = "native"
+        if self.name == "python":
+            return python_code(self.program).run
+        optimise = costs.blocks <= ALWAYS_OPTIMISED or steps * GAIN_SCALAR > OPTIMISE_SCALAR
+        optimise = optimise or (costs.scalar and costs.seconds > OPTIMISE_SCALAR * costs.blocks)
+        worth = int(count * costs.step / THREAD) if costs.stateless else 0
+        threads = min(worth, count, cores()) if worth > 1 else 1
+        runners = self.runners.setdefault(optimise, [])
+        while len(runners) < threads:
+            from cbd.backends.native import native_runner  # loads LLVM
+
+            runners.append(native_runner(self.program, optimise))
+        return shared_among(runners[:threads], self.program) if threads > 1 else runners[0]
+
+    def steps_within(self, seconds: float) -> int:
+        """A number of steps that is safe to run before any has been timed."""
+        costs = self.costs
+        saved = PYTHON_ARRAY * costs.arrays * (self.backend == "native")  # NumPy's cost a call
+        return int(seconds / max(costs.worst_step - saved, costs.worst_step / 20)) or 1
