@@ -267,3 +267,12 @@ def test_a_read_only_folder_is_refused_before_training(call, monkeypatch):
     monkeypatch.setattr(os, "access", lambda path, mode: Path(path).name != "locked")
     assert "cannot write in" in call(train, "-o", "m", "--plot", "locked/p.png", status=1)
     assert not Path("m").exists()
+
+
+@pytest.mark.parametrize("network", ["hopfield", "mlp"])
+def test_the_scripts_write_the_viewer(network, call):
+    call(train, network, "-o", "m", "--draw", "training.html")
+    row = ",".join(["1"] * load_model("m").diagram.inputs.popitem()[1].shape[0])
+    call(run, "m", row, "--draw", "recall.html")
+    call(run, "--draw", "kunzle.html")
+    assert [page.read_text("utf-8").count("</html>") for page in Path().glob("*.html")] == [1] * 3

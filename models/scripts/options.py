@@ -18,7 +18,7 @@ def add_common(parser: ArgumentParser) -> None:
     add("--plot", type=ending("png", "svg", "pdf"), metavar="FILE", help="plot the results")
     add(
         "--draw",
-        type=ending("svg", "png", "pdf", "dot", "gv"),
+        type=ending("svg", "png", "pdf", "dot", "gv", "html"),
         metavar="FILE",
         help="draw the diagram that ran",
     )
