@@ -17,6 +17,7 @@ from cbd.blocks import Block, Constant, Parameter, State, Wire
 from cbd.blocks.base import as_shape
 from cbd.errors import DiagramError
 from cbd.graph import Graph, Group, Node, caller, choices
+from cbd.indexing import is_mask
 from cbd.signals import Signal, Value, diagram_of
 
 Method: TypeAlias = Literal["auto", "euler", "heun", "rk4", "rk45", "stiff"]
@@ -108,12 +109,13 @@ class Diagram(Graph):
         reset: Mapping[Any, Value] | None = None,
         stop: bool = False,
     ) -> None:
-        """List in the trace each moment at which `signal` crosses 0.
+        """List in the trace each moment at which `signal` crosses 0, or a comparison turns.
 
         `direction` is 1 or "rising", -1 or "falling", or 0 for both. `reset` maps integrators, or
         their names, to their new values. With `stop`, the first such moment ends the run.
         """
-        inputs: list[Value] = [signal]
+        signal = self.signal_of(signal)
+        inputs: list[Value] = [signal - 0.5 if is_mask(signal.node) else signal]
         for state, value in (reset or {}).items():
             inputs += [self[state] if isinstance(state, str) else state, value]
         sense = DIRECTIONS.get(direction, direction)  # type: ignore[arg-type]

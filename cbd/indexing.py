@@ -54,6 +54,8 @@ def position(part: Any, x: Any) -> Any:
 
 def is_mask(node: Node) -> bool:
     while isinstance((node := node.driver).block, Reshape | Slice | Take | Transpose):
+        if node.inputs[0] is None:
+            return False
         node = node.inputs[0]
     return isinstance(node.block, Compare)
 

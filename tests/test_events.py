@@ -119,3 +119,23 @@ def test_others_see_the_jump_of_a_reset(backend):
 def test_a_rewritten_copy_refuses_to_run_past_a_pause():
     with pytest.raises(cbd.SimulationError, match="Run the original"):
         cbd.simulate(cbd.rewritten(ball()), until=3)
+
+
+@pytest.mark.parametrize(
+    "level, direction, times",
+    [
+        (lambda d: d.time > 1.55, "rising", [1.55]),
+        (lambda d: cbd.step(d, 2.5), "rising", [2.5]),
+        (lambda d: cbd.pulse(d, 1.5), "rising", [1.5, 3]),
+        (lambda d: cbd.pulse(d, 1.5), "falling", [0.75, 2.25, 3.75]),
+        (lambda d: cbd.sequence(d, [-1, 0, 1, 0, 1]), "rising", [1, 4]),
+    ],
+)
+def test_a_signal_that_switches_from_zero_is_a_trigger(level, direction, times, backend):
+    d = cbd.Diagram()
+    x = d.integrator("x")
+    x.derivative = 1
+    d.event("trigger", level(d), direction, reset={x: 0})
+    trace = cbd.simulate(d, until=4.2, backend=backend)
+    assert [event.time for event in trace.events] == pytest.approx(times)
+    assert trace.final["x"] == pytest.approx(4.2 - times[-1])

@@ -178,9 +178,23 @@ def test_a_nan_in_a_rejected_step_or_an_unused_branch_does_no_harm(backend):
     assert trace.final["x"] == pytest.approx(101.0**-2, rel=1e-5)
 
 
-def test_a_sliding_switch_is_an_error_and_not_a_hang():
+def friction(m, t, x, v):
+    return [v, -x - 0.1 * m.sign(v)]
+
+
+def clamped(m, t, x, total):
+    wanted = 0.5 * (1 - x) + 3 * total
+    return [m.clip(wanted, -1.1, 1.1) - x, m.where(abs(wanted) < 1.1, 1 - x, 0)]
+
+
+@pytest.mark.parametrize("dt", [1, 0.001])
+@pytest.mark.parametrize(
+    "slopes, start",
+    [(lambda m, t, x: [-m.hardlimit(x)], [0.5]), (friction, [1.05, 0]), (clamped, [0, 0])],
+)
+def test_a_sliding_switch_is_an_error_and_not_a_hang(slopes, start, dt):
     with pytest.raises(cbd.SimulationError, match="too small"):
-        cbd.simulate(ode(lambda m, t, x: [-m.hardlimit(x)], [0.5]), until=3)
+        cbd.simulate(ode(slopes, start), until=40, dt=dt)
 
 
 def test_the_stages_can_be_seen():
@@ -203,6 +217,14 @@ def test_the_stages_can_be_seen():
         (lambda d: cbd.sine(d) > 0.5, 10 / 3),
         (lambda d: (d.time > 5.2) & (d.time < 5.21), 0.01),
         (lambda d: cbd.lookup(d.time + 0, [0, 5.2, 5.3, 5.4], [0, 0, 1, 0]), 0.1),
+        (lambda d: cbd.fmod(d.time, 0.01) < 0.003, 3),
+        (lambda d: cbd.floor(d.time * 100) == 556, 0.01),
+        (lambda d: cbd.multiplexer(cbd.fmod(d.time * 10, 10), *np.eye(10)[6]), 1),
+        (
+            lambda d: cbd.relay(cbd.lookup(d.time + 0, [5.51, 5.52, 5.53], [0, 1, 0]), 0.25, 0.5),
+            0.0125,
+        ),
+        (lambda d: cbd.stack([0, 1 - 400 * (d.time - 5.55) ** 2]).max(), 1 / 15),
         (lambda d: cbd.step(d, at=2 - d.time), 9),
         (lambda d: cbd.pulse(d, 1, d.time / 20), sum(k / 19 for k in range(10))),
         (lambda d: abs((d.time + 1e5) * 0.1 - d.time * 0.1 - 1e4) > 1, 0),  # only rounding noise

@@ -8,15 +8,15 @@ sampled blocks hold, and the driver, told by the STOP output, asks again for the
 from collections.abc import Sequence
 from copy import copy
 from functools import reduce
-from math import prod
+from math import pi, prod
 from operator import or_
 
 from cbd import blocks
-from cbd.blocks import Delay, Event, Hold, Integrator, Piecewise, Sample, State, Time
+from cbd.blocks import Block, Delay, Event, Hold, Integrator, Piecewise, Sample, State, Time
 from cbd.clock import ROUNDING
 from cbd.diagram import Diagram
 from cbd.errors import DiagramError
-from cbd.functions import maximum, minimum, where
+from cbd.functions import cos, maximum, minimum, sign, sin, where
 from cbd.graph import Node
 from cbd.rewrite.cones import Cone, Vector, descendants, separate_start, unchanging
 from cbd.rewrite.control import Limits, Reached, crossed, integrate, patience, rounds
@@ -56,7 +56,9 @@ class Flow:
         )
         self.f = Cone(d, leaves, [node.inputs[0] for node in states], flowing)
         self.g = Cone(d, leaves, [node.inputs[0] for node in events], flowing)
-        self.k = Cone(d, leaves, [x for node in self.f.order for x in sides(d, node)], flowing)
+        pairs = {node: sides(d, node) for node in (*self.f.order, *self.g.order)}
+        self.switches = [node.block for node, pair in pairs.items() if pair]
+        self.k = Cone(d, leaves, [x for pair in pairs.values() for x in pair], flowing)
         self.has_kinks = bool(self.k.targets)
         self.opaque, self.work = is_opaque(self.f), sum(prod(x.shape) for x in self.f.order)
         self.work += sum(prod(node.shape) for node in states)
@@ -80,16 +82,31 @@ class Flow:
     def kinks(self, t: Signal, x: Vector) -> list[tuple[Signal, Signal]]:
         """Pairs of values: f has a corner or a jump wherever those of a pair meet."""
         values = self.k([*[t] * self.clocks, *x], "kinks")
-        return list(zip(values[::2], values[1::2], strict=True))
+        return list(map(meeting, self.switches, values[::2], values[1::2]))
 
 
 def sides(d: Diagram, node: Node) -> Sequence[Node]:
+    """The two values that decide where a block has a corner or a jump, if it has any."""
     match node.block:
-        case blocks.Math("minimum" | "maximum") | blocks.Compare("<" | "<=" | ">=" | ">"):
+        case blocks.Math("minimum" | "maximum" | "fmod") | blocks.Compare("<" | "<=" | ">=" | ">"):
             return node.inputs
-        case blocks.Math("absolute") | blocks.HardLimit():
+        case blocks.Math("absolute" | "floor" | "ceil" | "trunc" | "rint") | blocks.HardLimit():
             return [node.inputs[0], d.constant(0).node]
+        case blocks.Reduce("min" | "max") if not node.shape:
+            return [node.inputs[0], node]
     return ()
+
+
+def meeting(block: Block, a: Signal, b: Signal) -> tuple[Signal, Signal]:
+    """A block that jumps at each whole number does so where a sine meets 0."""
+    match block:
+        case blocks.Math("floor" | "ceil" | "trunc"):
+            return sin(a * pi), b
+        case blocks.Math("rint"):
+            return cos(a * pi), b
+        case blocks.Math("fmod"):
+            return sin(a / b * pi), b * 0
+    return a, b
 
 
 def discretise(d: Diagram, method: str) -> None:
@@ -161,6 +178,11 @@ def controlled(
         level, earlier, direction = Signal(d, event.inputs[0]), d.put(Hold(0)), flow.directions[i]
         before, after = where(jolted, earlier, reached.before[i]), reached.after[i]
         fired.append(crossed(direction, before, after) | crossed(direction, before, level))
+        # A jump away from 0 counts too, unless reaching 0 from the other side already did.
+        side, away = d.put(Hold(0)), sign(level) * (after == 0)
+        came = where(before, sign(before), side)
+        side.next = where(level, sign(level), came)
+        fired[-1] |= (away != 0) & (away * direction >= 0) & (away * came >= 0)
         earlier.next = where(fired[-1], 0, level)
         peak = d.put(Hold(0))
         peak.next = maximum(peak, abs(before))
@@ -179,8 +201,7 @@ def controlled(
     hold(reached.strain > patience(flow), 0, "too stiff")
     hold(asked, 0, "asked to stop")
     hold(arrived, 0, "arrived")
-    exhausted = ~reduce(or_, fired, reached.t >= end)
-    verdict = against_crawling(exhausted, (reached.t - t) / (target - t), rounds(flow), reached.t)
+    verdict = against_crawling(weary, reached.effort, reached.t, flow.has_kinks)
     for event, happened in zip(resets, fired, strict=True):
         verdict = verdict * against_chatter(event, happened, reached.t)
     d.outputs[STOP] = (reduce(or_, fired, asked | weary | ~arrived) * verdict).node

@@ -16,6 +16,7 @@ from cbd.rewrite.methods import METHODS, Step, System, mixed
 from cbd.signals import Signal, apply
 
 FINEST = 2.0**-49  # step, beside the time: a few units in its last place
+DISTRUST = 200  # how far the estimate of a step's error falls short where it holds a jump
 PROBES = (0.38, 0.71)  # where in a step to look for crossings; not symmetric, so not fooled by it
 
 
@@ -90,16 +91,20 @@ def integrate(f: Watched, method: str, start: Reached, limits: Limits) -> Reache
     scales = [limits.atol + limits.rtol * span for span in spans]
     errors = step.error or [0 * new for new in step.x]
     ratios = [largest([abs(e) / s + 0 * s]) for e, s in zip(errors, scales, strict=True)]
-    error = or_else(largest([body.constant(0), *ratios]), inf)
+    error, path = or_else(largest([body.constant(0), *ratios]), inf), Path(f, t, then, x, step)
+    wary = f.has_kinks and limits.feature is not None
+    if wary:
+        longest, kinked = clear_of_kinks(path, limits)
+        error = error * where(kinked, DISTRUST, 1)
     accurate, growth = error <= 1, 0.9 * error ** (-1 / METHODS[method].order)
     accepted = accurate | (smallest & (error < inf))  # a jump in f is passed with the finest step
     wanted = size * clip(growth, 0.2, 5)
     wanted = where(growth >= 1, maximum(h, wanted), wanted)
 
-    path, found = Path(f, t, then, x, step), body.constant(0)
-    if limits.feature is not None and (longest := clear_of_kinks(path, limits)) is not None:
-        longest = maximum(longest, maximum(limits.feature, 4 * finest))
+    if wary:
+        longest = maximum(longest, 4 * finest)
         accepted, wanted = accepted & (size <= longest + 2 * finest), minimum(wanted, longest)
+    found = body.constant(0)
     before: Vector = []
     after: Vector = []
     if f.directions:
@@ -169,14 +174,13 @@ def allowed(size: Signal, bend: Signal) -> Signal:
     return where(bend > 0.01, size * maximum(0.9 / sqrt(bend), 0.2), inf)
 
 
-def clear_of_kinks(path: Path, limits: Limits) -> Signal | None:
-    """The longest step that can be trusted to miss no corner or jump in f, if it has any.
+def clear_of_kinks(path: Path, limits: Limits) -> tuple[Signal, Signal]:
+    """The longest step that is sure to miss no corner or jump, and whether this one holds any.
 
     Where f is flat the error is 0, and the step would grow until it strode over a whole pulse.
     """
-    f, size, bounds = path.f, path.then - path.t, []
-    if not f.has_kinks or limits.feature is None:
-        return None
+    assert limits.feature is not None
+    f, size, bounds, flips = path.f, path.then - path.t, [], []
     for pairs in zip(*(f.kinks(*point) for point in path.points()), strict=True):
         g, (a, b) = [a - b for a, b in pairs], pairs[0]
         noise = limits.atol + 10 * limits.rtol * (abs(a) + abs(b))
@@ -186,7 +190,8 @@ def clear_of_kinks(path: Path, limits: Limits) -> Signal | None:
         way = size * or_else(g[0] / (g[0] - g[-1]), 0)
         ahead = or_else((g[0] * g[-1] < 0) & (abs(g[0]) > noise) & (way > limits.feature), 0)
         bounds.append(-minimum(gentle, where(ahead, way * (1 - 1e-9), inf)))
-    return -largest(bounds)
+        flips.append(or_else(g[0] * g[-1] <= 0, 0) * or_else(g[0] != g[-1], 0))
+    return maximum(-largest(bounds), limits.feature), largest(flips)
 
 
 def strained(strain: Signal, step: Step, h: Signal, scales: Vector) -> Signal:

@@ -4,13 +4,13 @@ from functools import partial
 from math import inf
 
 from cbd.blocks import Guard, Hold
-from cbd.functions import where
+from cbd.functions import maximum, where
 from cbd.graph import Node
 from cbd.signals import Signal, apply
 
 CHATTER, MOST_CHATTER = 1e-9, 50  # a gap this small beside the time, this many times running
 ZENO = 1e-5  # gaps that have shrunk steadily to this share of the first are heading for a limit
-HOPELESS, MOST_WASTED = 1e8, 3e5  # rounds: to reach the next tick, and spent at that pace
+HOPELESS, MOST_WASTED = 1e8, 3e5  # rounds: that the pace would take, and spent at it
 
 
 def against_chatter(event: Node, fired: Signal, now: Signal) -> Signal:
@@ -33,20 +33,27 @@ def against_chatter(event: Node, fired: Signal, now: Signal) -> Signal:
 def chatters(event: str, now: float) -> str:
     return (
         f"{event} chatters: it fires ever faster near t = {now:.10g}, so the run cannot pass that "
-        "time. End the run before it, or give the model a state of rest."
+        "time. End the run before it, or let the model come to rest sooner."
     )
 
 
-def against_crawling(exhausted: Signal, share: Signal, rounds: int, now: Signal) -> Signal:
-    """1, or NaN once the solver has long gained only a hopeless `share` of the way in `rounds`."""
-    wasted = now.diagram.put(Hold(0))
-    wasted.next = where(exhausted, (share < rounds / HOPELESS) * (wasted + rounds), 0)
+def against_crawling(due: Signal, rounds: Signal, now: Signal, switches: bool) -> Signal:
+    """1, or NaN once the solver has long kept a hopeless pace. It looks when `due`, after `rounds`.
+
+    A switch that flips for ever is hopeless beside the whole run, however near the next tick is.
+    """
+    d = now.diagram
+    last, wasted = d.put(Hold(0)), d.put(Hold(0))
+    pace = (now - last) / rounds
+    slow = (pace < (maximum(now, d.dt) if switches else d.dt) / HOPELESS) & (pace < d.dt / 100)
+    last.next, wasted.next = where(due, now, last), where(due, slow * (wasted + rounds), wasted)
     return apply(Guard(crawls, 1), wasted.next <= MOST_WASTED, now)
 
 
 def crawls(now: float) -> str:
     return (
         f"the solver's steps became too small to get on from t = {now:.10g}. If the model is "
-        'stiff, use method="stiff". If a switch flips back and forth there, use a relay with '
-        "hysteresis, or a fixed-step method."
+        'stiff, use method="stiff". If a switch flips back and forth there, as in sticking '
+        "friction or a clamped integrator, smooth it with tanh, give it hysteresis, or use a "
+        'fixed-step method such as "rk4".'
     )
