@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, overload
 
-from cbd.blocks import Adder, Elementwise, Loop, Result, Shape
+from cbd.blocks import Elementwise, Loop, Result, Shape
 from cbd.errors import DiagramError
 from cbd.graph import Group, Node, ancestors
 from cbd.scheduling import needed_in_step, sort
-from cbd.signals import Signal, Value, apply
+from cbd.signals import Signal, Value, summed
 
 
 @overload
@@ -49,7 +49,7 @@ def gradient(y: Signal, wrt: Signal | Sequence[Signal], seed: Value | None = Non
         for node in reversed(order):
             if node not in varying or not parts[node]:
                 continue
-            g = totals[node] = total(parts[node])
+            g = totals[node] = summed(parts[node])
             if varying.isdisjoint(inputs(node)):
                 continue
             x = [Signal(d, source) for source in inputs(node)]
@@ -90,10 +90,6 @@ def slopes(
     except NotImplementedError:
         looped = isinstance(y.node.block, Result) and isinstance(x[0].node.block, Loop)
         raise DiagramError(f"{x[0].node if looped else y.node} has no gradient.") from None
-
-
-def total(parts: Sequence[Signal]) -> Signal:
-    return parts[0] if len(parts) == 1 else apply(Adder(len(parts)), *parts)
 
 
 def summed_to(g: Signal, shape: Shape) -> Signal:

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from cbd.backends.base import Outcome
 from cbd.backends.choice import Backend, Chooser, python_code
 from cbd.backends.runtime import NotFinite
-from cbd.blocks import Array, OnTick, Span
+from cbd.blocks import Array
 from cbd.clock import Stretch, tick_times
 from cbd.diagnosis import explain
 from cbd.diagram import Diagram
@@ -68,10 +68,15 @@ class Driver:
 
     @property
     def trace(self) -> Trace:
-        at, kept = self.at, min(self.at.rows, 1) if self.forgetful else self.at.rows
+        at, kept = self.at, self.kept
         times = partial(row_times, at, kept, self.dt, dict(self.feeds.ends), dict(self.off_tick))
         state = at.state if at.rows else None
         return Trace(self.program, self.table[:kept], state, times, self.events, self.chooser.name)
+
+    @property
+    def kept(self) -> int:
+        """The rows of the table that are in use."""
+        return min(self.at.rows, 1) if self.forgetful else self.at.rows
 
     @property
     def starting(self) -> bool:
@@ -94,7 +99,6 @@ class Driver:
         self.chooser.expect(ticks)
         numbers = 1 + sum(prod(stream.drawn.shape[1:]) for stream in self.feeds.streams.values())
         longest = max(1, CHUNK_NUMBERS // (numbers + program.row.size * self.forgetful))
-        spans = any(isinstance(node.block, Span | OnTick) for node in program.sources)
         with Progress(program.name, ticks) as progress:
             while not self.stopped:
                 at = self.at
@@ -102,7 +106,7 @@ class Driver:
                     if short is None or self.time >= short:
                         break
                     stretch = Stretch(at.ticks, 1, short - self.time, short)
-                elif at.between is not None or (spans and not at.ticks):
+                elif at.between is not None or (program.spans and not at.ticks):
                     span = self.tick_time(at.ticks) - self.time if at.ticks else 0.0
                     stretch = Stretch(at.ticks, 1, span)
                 else:
@@ -118,15 +122,8 @@ class Driver:
             self.fail(stretch, outcome.done, outcome.error)
         self.chooser.spent(seconds)
         fitting = outcome.done * CHUNK_SECONDS / (seconds or 1e-9)
-        self.chunk = (
-            int(
-                min(
-                    fitting,
-                    4 * outcome.done if outcome.stopped else max(4 * outcome.done, self.chunk),
-                )
-            )
-            or 1
-        )
+        grown = 4 * outcome.done if outcome.stopped else max(4 * outcome.done, self.chunk)
+        self.chunk = int(min(fitting, grown)) or 1
         if outcome.stopped and "arrived" in self.program.solver:
             self.pause(stretch, outcome)
         else:
@@ -196,7 +193,7 @@ class Driver:
     def reserve(self, rows: int) -> None:
         if rows <= len(self.table):
             return
-        kept = min(self.at.rows, 1) if self.forgetful else self.at.rows
+        kept = self.kept
         try:
             table: Array = np.empty((max(rows, 2 * kept), self.program.row.size))
         except (MemoryError, ValueError):

@@ -6,7 +6,7 @@ from cbd import blocks
 from cbd.blocks import algebra
 from cbd.blocks.arrays import spliced
 from cbd.compose import block
-from cbd.signals import Signal, Value, apply, diagram_of
+from cbd.signals import Signal, Value, apply, at_rest, diagram_of
 
 __all__ = [
     "add_at", "arccos", "arcsin", "arctan", "arctan2", "broadcast_to", "ceil", "clip",
@@ -49,7 +49,7 @@ def where(condition: Value, then: Value, otherwise: Value) -> Signal:
 def delay(x: Signal, initial: Value | None = None, period: float | None = None) -> Signal:
     """`x`, one step late. It starts from `initial`, or from zeros."""
     if initial is None:
-        initial = x.filled(0) if x.node.shape else 0
+        initial = at_rest(x)
     return apply(blocks.Delay(None, period), x, initial)
 
 

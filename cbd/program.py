@@ -15,8 +15,10 @@ from cbd.blocks import (
     Input,
     Integrator,
     Loop,
+    OnTick,
     Shape,
     Source,
+    Span,
 )
 from cbd.diagram import Diagram
 from cbd.graph import Graph, Node, ancestors
@@ -122,6 +124,8 @@ class Program(Routine):
         self.parameters, self.named_inputs = ready.parameters, ready.inputs
         self.solver = {x.name: x for x in self.delays if x.name and x.group.name == SOLVER}
         self.sources = list(dict.fromkeys(self.handed_in()))
+        # A solver is told that step 0 takes no time, so that step runs apart from the rest.
+        self.spans = any(isinstance(node.block, Span | OnTick) for node in self.sources)
         self.state = Layout({node: node.shape for node in self.delays}, align=CACHE_LINE)
         self.row = Layout({name: node.shape for name, node in self.records.items()})
         self.compiled: dict[Any, Any] = {}  # by the back ends

@@ -42,6 +42,16 @@ def apply(block: Block, *inputs: Value) -> Signal:
     return Signal(diagram, diagram.place(block, [diagram.node_of(x) for x in inputs]))
 
 
+def summed(terms: Sequence[Signal]) -> Signal:
+    """One Adder for all the terms, or none for a lone one."""
+    return apply(Adder(len(terms)), *terms) if len(terms) > 1 else terms[0]
+
+
+def at_rest(x: Signal) -> Value:
+    """Zeros for a state that follows `x`. One whose shape is not known yet counts as a scalar."""
+    return x.filled(0) if x.node.shape else 0
+
+
 def both_ways(function: Callable[[Any, Any], Signal] | Block) -> tuple[Binary, Binary]:
     """An operator and its reflection."""
     if isinstance(function, Block):

@@ -27,6 +27,7 @@ from cbd.simulation import Simulation, Values, find, recorded
 from cbd.trace import Trace
 
 LANES = 512  # the most members in one array run
+BATCH = 128  # the most members in one job, where they run one after another
 WORTH_LANES = 200_000  # member-steps, below which compiling a second form does not pay
 
 
@@ -144,7 +145,7 @@ def sweep(
     count = prod(shape)
     program, chooser = first.driver.program, first.driver.chooser
     workers = cores()
-    size = max(1, min(128, count // (4 * workers)))
+    size = max(1, min(BATCH, count // (4 * workers)))
     plain = not program.stop and chooser.backend != "python" and set(members) <= set(diagram.names)
     if plain and count >= 16 and count * ticks >= WORTH_LANES and fits_lanes(program.blocks()):
         size = job.lanes = min(LANES, 16 * ceil(count / max(8, workers) / 16))

@@ -34,15 +34,14 @@ def prepare(d: Diagram, request: Request, dt: float) -> tuple[Diagram, dict[str,
         )
     outputs = d.outputs | dict(request.extras) | ({STOP: request.stop} if request.stop else {})
     special = any(is_continuous(node) or has_period(node) for node in d.nodes)
-    twins = {twin.number: first.number for twin, first in find_twins(order.step).items()}
+    twins = {} if order.loops else find_twins(order.step)
     if not (
         special or twins or order.loops or order.start_loops or request.initial or request.lanes
     ):
         return d, outputs, order
     d = d.copy()
     d.outputs = {name: d.nodes[node.number] for name, node in outputs.items()}
-    if not order.loops:
-        merge_twins(d.nodes, {d.nodes[twin]: d.nodes[first] for twin, first in twins.items()})
+    merge_twins(d.nodes, {d.nodes[a.number]: d.nodes[b.number] for a, b in twins.items()})
     open_initial_values(d, request.initial)
     remove_periods(d, dt)
     close_loops(d)

@@ -17,6 +17,7 @@ from cbd.signals import Signal, apply
 
 FINEST = 2.0**-49  # step, beside the time: a few units in its last place
 DISTRUST = 200  # how far the estimate of a step's error falls short where it holds a jump
+MOST_HALVINGS = 1100  # of a search for a crossing, which is never cut short by a pause
 PROBES = (0.38, 0.71)  # where in a step to look for crossings; not symmetric, so not fooled by it
 
 
@@ -137,7 +138,7 @@ def integrate(f: Watched, method: str, start: Reached, limits: Limits) -> Reache
     done = done | ((count >= rounds(f)) & ~searching & (late.next == inf if f.directions else 1))
     results = [verdict * t.next, h.next, strain.next, start.effort + count]
     results += [*(verdict * old.next for old in x), *before, *after]
-    t, h, strain, effort, *rest = body.repeat(rounds(f) + 1100, done, results)
+    t, h, strain, effort, *rest = body.repeat(rounds(f) + MOST_HALVINGS, done, results)
     middle = len(x) + len(before)
     return Reached(t, h, strain, effort, rest[: len(x)], rest[len(x) : middle], rest[middle:])
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cbd import blocks
-from cbd.blocks import Adder, Block, Product, State, Wire
+from cbd.blocks import Block, Product, State, Wire
 from cbd.diagram import Diagram
 from cbd.elements import element_name, element_names
 from cbd.errors import DiagramError
@@ -18,7 +18,7 @@ from cbd.functions import maximum, minimum, stack, where
 from cbd.graph import Group, Node
 from cbd.rewrite.neurons import MOVERS, NOBODY, find_neurons, moved
 from cbd.scheduling import schedule
-from cbd.signals import Signal
+from cbd.signals import Signal, summed
 
 MOST_BLOCKS = 200_000
 Wires = NDArray[Any]  # a Node for each element, or a float for a literal
@@ -156,7 +156,7 @@ class Expansion:
 
                 def dot(at: At) -> Signal:
                     pairs = zip(x[0][at[:rows]], x[1].T[at[rows:]], strict=True)
-                    return total([d.put(Product(), s(a), s(b)) for a, b in pairs])
+                    return summed([d.put(Product(), s(a), s(b)) for a, b in pairs])
 
                 return dot
             case blocks.Reduce(operation=operation, axis=axis):
@@ -173,7 +173,7 @@ class Expansion:
                 def added(at: At) -> Signal:
                     amounts = {i: s(x[2][at[:axis] + i + at[axis + 1 :]]) for i in places}
                     hits = [where(places[i] == at[axis], amounts[i], 0) for i in places]
-                    return total([s(x[0][at]), *hits])
+                    return summed([s(x[0][at]), *hits])
 
                 return added
             case blocks.Loop(body=body):
@@ -225,10 +225,6 @@ def lineage(group: Group) -> list[Group]:
     return groups[::-1]
 
 
-def total(terms: Sequence[Signal]) -> Signal:
-    return terms[0].through(Adder(len(terms)), *terms[1:]) if len(terms) > 1 else terms[0]
-
-
 def chosen(index: Signal, options: Sequence[Signal]) -> Signal:
     with index.diagram.instance(f"take 1 of {len(options)}"):
         result = index.diagram.constant(nan)
@@ -239,7 +235,7 @@ def chosen(index: Signal, options: Sequence[Signal]) -> Signal:
 
 def reduced(operation: str, terms: Sequence[Signal]) -> Signal:
     if operation == "sum":
-        return total(terms)
+        return summed(terms)
     with terms[0].diagram.instance(f"{operation} of {len(terms)}"):
         best = reduce(minimum if operation.endswith("min") else maximum, terms)
         if not operation.startswith("arg"):

@@ -20,16 +20,15 @@ def is_opaque(cone: Cone) -> bool:
 def jacobian(f: VectorFunction, x: Vector, rows: int, opaque: bool) -> Signal:
     """J[i, j] = d f(x)[i] / d x[j]. A scalar, if `x` is one scalar and so is f(x)."""
     d, columns = diagram_of(*x), sum(piece.size for piece in x)
-    if rows == 1 and [piece.shape for piece in x] == [()] and opaque:
+    scalar = rows == 1 and [piece.shape for piece in x] == [()]
+    if scalar and opaque:
         step = NUDGE * (abs(x[0]) + 1e-3)
         return ((f([x[0] + step])[0] - f([x[0] - step])[0]) / (2 * step)).reshape(())
     if rows <= UNROLLED and not opaque:
         x = [d.put(Wire(), piece) for piece in x]  # the gradient then ends here
         elements = [y for piece in f(x) for y in (piece.reshape(-1) if piece.shape else [piece])]
         slopes = [gradient(d.signal_of(y), x) for y in elements]
-        if rows == 1 and [piece.shape for piece in x] == [()]:
-            return slopes[0][0]
-        return stack([joined(row) for row in slopes])
+        return slopes[0][0] if scalar else stack([joined(row) for row in slopes])
 
     body = Body(d, "Jacobian")
     lines, length = (columns, rows) if opaque else (rows, columns)

@@ -6,11 +6,10 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from cbd.blocks import Adder
 from cbd.functions import solve
 from cbd.rewrite.cones import Vector, joined, or_else, parted
 from cbd.rewrite.jacobian import jacobian
-from cbd.signals import Signal, apply
+from cbd.signals import Signal, summed
 
 Row = Sequence[float]
 
@@ -36,7 +35,7 @@ def mixed(weights: Sequence[Signal | float | None], vectors: Sequence[Vector]) -
     sums = []
     for pieces in zip(*vectors, strict=True):
         terms = [x if w is None else w * x for w, x in zip(weights, pieces, strict=True)]
-        sums.append(apply(Adder(len(terms)), *terms) if len(terms) > 1 else terms[0])
+        sums.append(summed(terms))
     return sums
 
 

@@ -6,19 +6,19 @@ from math import inf
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cbd.blocks import Adder, Delay, Integrator, Sample, Wire
+from cbd.blocks import Delay, Integrator, Sample, Wire
 from cbd.blocks.base import as_array
 from cbd.compose import block
 from cbd.errors import DiagramError
 from cbd.functions import clip, where
-from cbd.signals import Signal, Value, apply
+from cbd.signals import Signal, Value, at_rest, summed
 
 
 @block
 def integral(u: Signal, initial: Value | None = None) -> Signal:
     """The integral of u, from `initial` or from zeros."""
     if initial is None:
-        initial = u.filled(0) if u.node.shape else 0
+        initial = at_rest(u)
     return u.diagram.put(Integrator(), u, initial, name="x")
 
 
@@ -75,7 +75,7 @@ def transfer_function(
     d, order = u.diagram, len(bottom) - 1
     top, bottom = np.pad(top, (len(bottom) - len(top), 0)) / bottom[0], bottom / bottom[0]
     u = u.through(Sample()) if discrete else u
-    rest = u.filled(0) if u.node.shape else 0
+    rest = at_rest(u)
     # The controllable form: a chain of integrators or delays, fed back to its head.
     x = [remembering(u, f"x{i + 1}", rest, discrete) for i in range(order)]
     for state, source in zip(x, [weighted([1, *-bottom[1:]], [u, *x]), *x], strict=False):
@@ -86,7 +86,7 @@ def transfer_function(
 def weighted(weights: Sequence[float], signals: Sequence[Signal]) -> Signal:
     terms = [x if w == 1 else w * x for w, x in zip(weights, signals, strict=True) if w]
     terms = terms or [0 * signals[-1]]
-    return apply(Adder(len(terms)), *terms) if len(terms) > 1 else terms[0]
+    return summed(terms)
 
 
 @block
@@ -106,7 +106,7 @@ def pid(
     ki / kp, at which the integral never passes the limit by more than the derivative term.
     """
     d = error.diagram
-    rest = error.filled(0) if error.node.shape else 0
+    rest = at_rest(error)
     total, smooth = d.integrator("integral", rest), d.integrator("filter", rest)
     smooth.derivative = change = (error - smooth) * bandwidth
     wanted = error * kp + total + change * kd

@@ -5,7 +5,7 @@ from cbd.clock import ROUNDING
 from cbd.compose import block
 from cbd.errors import DiagramError
 from cbd.functions import add_at, broadcast_to, clip, delay, fmod, rint, stack, where
-from cbd.signals import Signal, Value
+from cbd.signals import Signal, Value, at_rest
 
 
 @block
@@ -24,7 +24,7 @@ def sample_and_hold(u: Signal, period: Value | None = None) -> Signal:
     ticks = rint(period / d.dt)
     whole = (ticks >= 1) & (abs(ticks * d.dt - period) <= ROUNDING * ticks * d.dt)
     d.check(whole, "its period must be a whole number of ticks. Choose a dt that divides it.")
-    held = d.delay("held", initial=u.filled(0) if u.node.shape else 0)
+    held = d.delay("held", initial=at_rest(u))
     held.next = y = where(fmod(d.tick, ticks) == 0, u, held).through(Sample())
     return y
 
