@@ -106,6 +106,11 @@ def members_of(
             )
         if not column.ndim or not len(column):
             raise DiagramError(f'"{name}" needs a list of values to sweep.')
+        if name not in diagram.names:
+            # Swept values are floats, which tell whole numbers apart only below 2**53.
+            for seed in column.ravel().tolist():
+                if not (seed.is_integer() and 0 <= seed < 2**53):
+                    raise DiagramError(f"seeds are whole numbers from 0 to 2**53 - 1, not {seed}.")
     if len(lengths := {len(columns[name]) for name in paired}) > 1:
         raise DiagramError(f"paired values must be equally many, not {sorted(lengths)}.")
     shape = (*(len(columns[name]) for name in grid), *lengths)

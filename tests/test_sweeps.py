@@ -92,6 +92,12 @@ def test_a_mistake_is_raised_once_and_not_for_each_member(arguments, message):
         cbd.sweep(oscillator(), **arguments)
 
 
+@pytest.mark.parametrize("seed", [0.5, -1, 2**53 + 1])
+def test_a_seed_is_never_rounded_to_another(seed):
+    with pytest.raises(cbd.DiagramError, match="seeds are whole numbers"):
+        cbd.sweep(oscillator(), {"seed": [0, seed]}, steps=1)
+
+
 def agrees_with_threads(executor):
     d = oscillator()
     for settings in [{"method": "rk4", "steps": 9000}, {"steps": 9, "stop": d["x"] < 0.99}]:

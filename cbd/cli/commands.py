@@ -87,8 +87,6 @@ def sweep(options: Namespace) -> None:
             if not isinstance(node.block, cbd.State):
                 node.block = cbd.Parameter(np.zeros(node.shape))
                 d.derived.clear()
-        elif (grid[name] % 1).any():
-            raise cbd.DataError(f'seeds are whole numbers, not "{text}".')
     if np.prod([float(len(values)) for values in grid.values()]) > MOST_RUNS:
         raise cbd.DataError(f"a sweep has at most {MOST_RUNS:,} runs.")
     runs = cbd.sweep(d, grid, final_only=True, **run_arguments(d, options) | recording(d, options))
