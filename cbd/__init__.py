@@ -1,24 +1,25 @@
 """Causal block diagrams: the diagram you see is the program that runs."""
 
-from cbd import blocks, course, functions, standard
-from cbd.autodiff import gradient
+from cbd import blocks, course, standard
+from cbd.backends.preparation import rewritten
 from cbd.blocks import *  # noqa: F403
-from cbd.compose import block, function, loop
-from cbd.diagram import Diagram
+from cbd.build import functions
+from cbd.build.composites import block, function, loop
+from cbd.build.diagram import Diagram
+from cbd.build.functions import *  # noqa: F403
+from cbd.build.gradients import gradient
+from cbd.build.signals import Signal
+from cbd.core.errors import DataError, DiagramError, SimulationError
+from cbd.core.schedule import Schedule, schedule
 from cbd.drawing import draw
-from cbd.ensemble import Sweep
-from cbd.errors import DataError, DiagramError, SimulationError
-from cbd.files import export, load, save
-from cbd.functions import *  # noqa: F403
-from cbd.linearisation import linearise
-from cbd.rewrite import rewritten
+from cbd.formats.files import export, load, save
 from cbd.rewrite.expansion import expand
-from cbd.scheduling import Schedule, schedule
-from cbd.signals import Signal
-from cbd.simulation import Simulation, simulate
+from cbd.run.ensemble import Sweep
+from cbd.run.linearisation import linearise
+from cbd.run.simulation import Simulation, simulate
+from cbd.run.sweeps import sweep
+from cbd.run.trace import Trace
 from cbd.standard import *  # noqa: F403
-from cbd.sweeps import sweep
-from cbd.trace import Trace
 
 __all__ = [
     "DataError", "Diagram", "DiagramError", "Schedule", "Signal", "Simulation", "SimulationError",

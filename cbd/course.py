@@ -8,14 +8,14 @@ from collections.abc import Callable
 from functools import reduce
 from typing import Any, NamedTuple
 
-from cbd import compose, standard
-from cbd import functions as f
+from cbd import standard
 from cbd.blocks import Adder, Delay, Integrator, Math, Product, Sample
 from cbd.blocks.base import as_array
-from cbd.diagram import Diagram
-from cbd.errors import DiagramError
-from cbd.graph import choices
-from cbd.signals import Signal, apply
+from cbd.build import composites
+from cbd.build import functions as f
+from cbd.build.diagram import Diagram
+from cbd.build.signals import Signal, apply
+from cbd.core.errors import DiagramError, choices
 from cbd.standard import derivator, multiplexer
 
 MOST_INPUTS = 1000
@@ -57,7 +57,7 @@ def repeated(d: Diagram, sequence: Any) -> Signal:
     return standard.sequence(d, as_array(sequence, "a sequence").ravel())
 
 
-@compose.block
+@composites.block
 def running_sum(u: Signal, initial: Signal, step: Signal) -> Signal:
     """y[0] = initial, y[k + 1] = y[k] + step[k] u[k]"""
     y = u.diagram.delay("y", initial)
@@ -65,7 +65,7 @@ def running_sum(u: Signal, initial: Signal, step: Signal) -> Signal:
     return y
 
 
-@compose.block
+@composites.block
 def difference(u: Signal, initial: Signal, step: Signal) -> Signal:
     """y[0] = initial, y[k] = (u[k] - u[k - 1]) / step[k]"""
     return f.where(u.diagram.tick == 0, initial, (u - f.delay(u)) / step).through(Sample())

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from cbd.errors import DataError
+from cbd.core.errors import DataError
 from cbd.formats.patterns import pictures, read_patterns
 
 INK = np.array([[1, 1, 0], [1, 0, 0]], dtype=np.uint8)

@@ -350,7 +350,7 @@ def test_progress_shows_only_on_a_terminal(terminal, monkeypatch):
     screen = io.StringIO()
     screen.isatty = lambda: terminal
     monkeypatch.setattr(sys, "stderr", screen)
-    monkeypatch.setattr("cbd.progress.PATIENCE", 0.005)
+    monkeypatch.setattr("cbd.run.progress.PATIENCE", 0.005)
     d = counter()
     d.output("y", cbd.function(lambda x: time.sleep(0.01) or x)(d["count"]))
     cbd.simulate(d, 5)

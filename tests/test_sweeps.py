@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import cbd
-from cbd import sweeps
+from cbd.run import sweeps
 
 
 def oscillator():

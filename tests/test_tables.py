@@ -6,7 +6,7 @@ from contextlib import suppress
 import numpy as np
 import pytest
 
-from cbd.errors import DataError
+from cbd.core.errors import DataError
 from cbd.formats import dialect
 from cbd.formats.tables import read_table, write_table
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from cbd.blocks import Array, Function
 from cbd.blocks.base import as_array
-from cbd.errors import SimulationError
-from cbd.graph import Node
+from cbd.core.errors import SimulationError
+from cbd.core.graph import Node
 
 
 class Outcome(NamedTuple):

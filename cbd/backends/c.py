@@ -10,7 +10,7 @@ from typing import NamedTuple
 from cbd.backends.names import Names
 from cbd.backends.printer import C_NAMES, Address, Index, Printer, Value
 from cbd.blocks.maths import FUNCTIONS
-from cbd.graph import Node
+from cbd.core.graph import Node
 
 FORMS = {
     "negate": "-{0}",

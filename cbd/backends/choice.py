@@ -4,12 +4,12 @@ from math import prod
 from typing import Literal, TypeAlias, get_args
 
 from cbd.backends.base import Runner
+from cbd.backends.program import Program, Routine
 from cbd.backends.python import PythonCode
 from cbd.backends.threads import cores, is_stateless, shared_among
 from cbd.blocks import Function, Loop, MatMul, Solve, Source, State
-from cbd.errors import DiagramError
-from cbd.graph import Node
-from cbd.program import Program, Routine
+from cbd.core.errors import DiagramError
+from cbd.core.graph import Node
 
 Backend: TypeAlias = Literal["auto", "python", "native"]
 

@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 
 from cbd import blocks
+from cbd.backends.program import Routine
 from cbd.blocks import Adder, Elementwise, MatMul, Product, Source, State
-from cbd.graph import Node
-from cbd.program import Routine
+from cbd.core.graph import Node
 
 DEEPEST = 24  # blocks fused in a chain; generating them recurses once for each
 MEMORY = None  # the "loop" of a reader that needs the array stored

@@ -11,9 +11,9 @@ from cbd.backends.fusion import MEMORY, fused, lasting, sparse_updates
 from cbd.backends.kernels import formula, kernel, scatter
 from cbd.backends.nests import Nests, Tensor, scalar
 from cbd.backends.printer import Address, Value
+from cbd.backends.program import Routine, is_literal
 from cbd.blocks import Constant, Delay, Elementwise, Guard, Loop, Result, Shape, Source
-from cbd.graph import Node
-from cbd.program import Routine, is_literal
+from cbd.core.graph import Node
 
 
 class Host(Protocol):

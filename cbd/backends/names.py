@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from cbd.blocks import Delay, Math, Wire
-from cbd.graph import Node
+from cbd.core.graph import Node
 
 
 class Names:

@@ -14,9 +14,9 @@ from cbd.backends.llvm import LLVM
 from cbd.backends.lowering import Lowering
 from cbd.backends.nests import Nests, Tensor
 from cbd.backends.printer import Address, Index, Value
+from cbd.backends.program import BUILDING, CACHE_LINE, Program
 from cbd.blocks import Array, Function, MatMul, Shape, Solve
-from cbd.graph import Node
-from cbd.program import BUILDING, CACHE_LINE, Program
+from cbd.core.graph import Node
 
 PARAMETERS = (
     "double %count, double %starting, ptr %state, ptr %scratch, ptr %rows, ptr %sources, ptr %host"

@@ -8,9 +8,9 @@ from math import prod
 from typing import TypeAlias
 
 from cbd.backends.printer import NEUTRAL, Address, Index, Printer, Value
+from cbd.backends.program import CACHE_LINE
 from cbd.blocks import Shape
-from cbd.graph import Node
-from cbd.program import CACHE_LINE
+from cbd.core.graph import Node
 
 At: TypeAlias = tuple[Index, ...]
 ZERO = Index()

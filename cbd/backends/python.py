@@ -13,11 +13,11 @@ import numpy as np
 from cbd.backends import runtime
 from cbd.backends.base import Outcome, guarded
 from cbd.backends.names import Names, wishes
+from cbd.backends.program import Program, Routine, is_literal
 from cbd.blocks import Array, Constant, Delay, Function, Loop, Result, Source, Wire
 from cbd.blocks.base import Term
-from cbd.graph import Node
-from cbd.program import Program, Routine, is_literal
-from cbd.scheduling import needed_at_start
+from cbd.core.graph import Node
+from cbd.core.schedule import needed_at_start
 
 RESERVED = {*keyword.kwlist, *dir(builtins), *dir(runtime)}
 RESERVED |= {"run", "count", "starting", "state", "sources", "records", "k", "stopped", "_"}

@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
 from cbd.backends.base import Outcome, Runner
+from cbd.backends.program import Program
 from cbd.blocks import Array, Function
-from cbd.program import Program
 
 
 def cores() -> int:

@@ -9,7 +9,7 @@ import numpy as np
 from cbd.blocks.arithmetic import Broadcast
 from cbd.blocks.arrays import spliced
 from cbd.blocks.base import Block, Gradients, Shape, Term, numbered
-from cbd.errors import DiagramError
+from cbd.core.errors import DiagramError
 
 
 def outer(a: Any, b: Any) -> Any:

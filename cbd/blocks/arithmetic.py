@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from cbd.blocks.base import Block, Gradients, Shape, Term, numbered
-from cbd.errors import DiagramError
+from cbd.core.errors import DiagramError
 
 LONGEST_LINE = 200  # terms; Python's compiler recurses once for each
 

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from cbd.errors import DiagramError
+from cbd.core.errors import DiagramError
 
 Shape: TypeAlias = tuple[int, ...]
 Array: TypeAlias = NDArray[np.float64]

@@ -7,7 +7,7 @@ from typing import Any
 from cbd.blocks.arithmetic import Wire
 from cbd.blocks.base import Block, Gradients, Shape
 from cbd.blocks.state import Delay, State
-from cbd.errors import DiagramError
+from cbd.core.errors import DiagramError
 
 
 @dataclass(frozen=True, eq=False)

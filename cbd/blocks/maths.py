@@ -8,7 +8,7 @@ from typing import Any
 
 from cbd.blocks.arithmetic import Elementwise, Select
 from cbd.blocks.base import Gradients, Shape, Term, numbered
-from cbd.errors import DiagramError
+from cbd.core.errors import DiagramError
 
 
 def call(name: str, x: Any, *others: Any) -> Any:

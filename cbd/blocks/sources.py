@@ -7,7 +7,7 @@ from typing import Literal
 from numpy.typing import ArrayLike
 
 from cbd.blocks.base import Array, Block, Shape, as_array, as_shape
-from cbd.errors import DiagramError
+from cbd.core.errors import DiagramError
 
 
 class Source(Block):

@@ -7,7 +7,7 @@ from math import inf
 from numpy.typing import ArrayLike
 
 from cbd.blocks.base import Block, Shape
-from cbd.errors import DiagramError
+from cbd.core.errors import DiagramError
 
 
 @dataclass(frozen=True, eq=False)

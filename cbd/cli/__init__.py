@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from typing import get_args
 
 from cbd.backends.choice import Backend
+from cbd.build.diagram import Method
 from cbd.cli import commands
+from cbd.cli.console import execute
 from cbd.cli.opening import blaming_user
-from cbd.console import execute
-from cbd.diagram import Method
 
 COMMANDS = {name: getattr(commands, name) for name in ("run", "check", "draw", "export", "sweep")}
 

@@ -9,12 +9,12 @@ import numpy as np
 
 import cbd
 from cbd.blocks import Array
+from cbd.build.elements import element_names
+from cbd.cli.console import count, drafts, note
 from cbd.cli.inputs import run_arguments
 from cbd.cli.opening import numbers, open_diagram, settable, split
-from cbd.console import count, drafts, note
-from cbd.elements import element_names
 from cbd.formats.tables import write_table
-from cbd.trace import SHOWN
+from cbd.run.trace import SHOWN
 
 MOST_RUNS = 10**7
 

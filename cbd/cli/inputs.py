@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from cbd.blocks import Array
-from cbd.clock import last_tick
-from cbd.console import note
-from cbd.diagram import Diagram
-from cbd.elements import element_names
-from cbd.errors import DataError
-from cbd.files import is_model
+from cbd.blocks.ticks import last_tick
+from cbd.build.diagram import Diagram
+from cbd.build.elements import element_names
+from cbd.cli.console import note
+from cbd.core.errors import DataError
+from cbd.formats.files import is_model
 from cbd.formats.model import load_model
 from cbd.formats.tables import Table, read_table, some
 

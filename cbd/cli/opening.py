@@ -15,11 +15,11 @@ import numpy as np
 from cbd import blocks
 from cbd.blocks import Array
 from cbd.blocks.base import as_array
-from cbd.console import check_outputs
-from cbd.diagram import Diagram
-from cbd.errors import DataError
-from cbd.files import load
-from cbd.graph import Node, choices
+from cbd.build.diagram import Diagram
+from cbd.cli.console import check_outputs
+from cbd.core.errors import DataError, choices
+from cbd.core.graph import Node
+from cbd.formats.files import load
 
 
 def open_diagram(options: Namespace) -> Diagram:

@@ -11,7 +11,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from cbd.diagram import Diagram
+from cbd.build.diagram import Diagram
+from cbd.core.errors import DiagramError
 from cbd.drawing import dot, viewer
 from cbd.drawing.bodies import with_bodies
 from cbd.drawing.fitting import fitted
@@ -19,9 +20,8 @@ from cbd.drawing.folding import Folding
 from cbd.drawing.layout import Layout
 from cbd.drawing.values import Pictures, Values
 from cbd.drawing.wiring import Wiring
-from cbd.errors import DiagramError
 from cbd.formats.atomic import replacing
-from cbd.trace import Trace
+from cbd.run.trace import Trace
 
 __all__ = ["draw", "to_dot", "to_html", "to_svg"]
 

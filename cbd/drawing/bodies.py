@@ -1,7 +1,7 @@
 """A Loop hides a whole diagram. For drawing, it becomes a group that holds that diagram."""
 
 from cbd.blocks import Block, Loop, Result, Source, Wire
-from cbd.graph import Graph, Node
+from cbd.core.graph import Graph, Node
 
 
 class Rounds(Source):

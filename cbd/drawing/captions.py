@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 
 from cbd.blocks import Check, Constant, Event, Math, Product, State
+from cbd.core.graph import Group, Node
 from cbd.drawing.folding import lineage, title
 from cbd.drawing.marks import TIMES, literal, number
 from cbd.drawing.standard import CAPTIONS, CURVES, SOURCES, fraction
 from cbd.drawing.values import Values
 from cbd.drawing.view import Item
 from cbd.drawing.wiring import Wiring
-from cbd.graph import Group, Node
 
 SYMBOLS = {
     "Delay": "z⁻¹", "Integrator": "1/s", "Divide": "÷", "MatMul": "A·B", "Transpose": "Aᵀ",

@@ -5,9 +5,9 @@ from typing import TypeAlias
 import networkx as nx
 
 from cbd.blocks import State
+from cbd.core.graph import Group
 from cbd.drawing.folding import lineage, stem
 from cbd.drawing.view import Item, Link, View
-from cbd.graph import Group
 
 Unit: TypeAlias = Item | Group
 

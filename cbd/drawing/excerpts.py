@@ -5,11 +5,11 @@ from dataclasses import replace
 from itertools import count
 
 from cbd.blocks import Input
+from cbd.core.graph import Graph, Group, Node, ancestors
 from cbd.drawing.captions import signal_name
 from cbd.drawing.folding import lineage, title
 from cbd.drawing.view import Item
 from cbd.drawing.wiring import Wiring, is_port, is_wire
-from cbd.graph import Graph, Group, Node, ancestors
 
 
 def excerpt(wiring: Wiring, box: Item, top: Group) -> Graph:

@@ -6,10 +6,10 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from cbd.core.errors import DiagramError, choices
+from cbd.core.graph import Group, Node
 from cbd.drawing.standard import FAMILIAR
 from cbd.drawing.wiring import Wiring
-from cbd.errors import DiagramError
-from cbd.graph import Group, Node, choices
 
 PAGE = 70  # blocks and boxes that read well on one page
 DEEPEST = 16  # levels of open groups

@@ -6,8 +6,8 @@ from math import pi, sin, tanh
 import numpy as np
 
 from cbd.blocks import Adder, Constant, Integrator, Product, State
+from cbd.core.graph import Group, Node
 from cbd.drawing.marks import MINUS, Point, number
-from cbd.graph import Group, Node
 
 LIMITER: list[Point] = [(-11, 7), (-5, 7), (5, -7), (11, -7)]
 CURVES: dict[str, list[Point]] = {

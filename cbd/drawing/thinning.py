@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from cbd.blocks import Array
+from cbd.core.graph import Node
 from cbd.drawing.values import Values
-from cbd.graph import Node
 
 BYTES = 2_400_000  # of numbers; as text they take a third more
 MOST_STEPS, FEWEST_STEPS = 2000, 40

@@ -10,12 +10,12 @@ import numpy as np
 
 from cbd.blocks import Array, Constant, Given
 from cbd.blocks.base import as_shape
-from cbd.diagram import Diagram
+from cbd.build.diagram import Diagram
+from cbd.core.errors import DiagramError, choices
+from cbd.core.graph import Graph, Node
 from cbd.drawing.wiring import is_wire
-from cbd.errors import DiagramError
-from cbd.graph import Graph, Node, choices
-from cbd.simulation import find
-from cbd.trace import Trace
+from cbd.run.simulation import find
+from cbd.run.trace import Trace
 
 Pictures: TypeAlias = Mapping[str, tuple[int, int]]
 

@@ -12,9 +12,9 @@ from itertools import groupby
 from typing import Any, TypeVar
 
 from cbd.blocks import Adder, Compare, Divide, Event, Math, Product, State, Verdict
+from cbd.core.graph import Group, Node
 from cbd.drawing.folding import Folding, frame_of, lineage, stem, title
 from cbd.drawing.wiring import Wiring
-from cbd.graph import Group, Node
 
 T = TypeVar("T")
 FEW = 8  # more wires than this, side by side, become one bus

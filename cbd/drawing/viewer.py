@@ -10,6 +10,8 @@ from string import Template
 from typing import Any
 
 from cbd.blocks import Given, Input, Integrator
+from cbd.core.graph import Node
+from cbd.core.schedule import needed_in_step, sort
 from cbd.drawing import dot
 from cbd.drawing.captions import signal_name
 from cbd.drawing.excerpts import excerpt
@@ -20,8 +22,6 @@ from cbd.drawing.marks import spelled
 from cbd.drawing.thinning import Recording
 from cbd.drawing.view import Net, span
 from cbd.drawing.wiring import Wiring
-from cbd.graph import Node
-from cbd.scheduling import needed_in_step, sort
 
 SCRIPTS = ("values.js", "plot.js", "camera.js", "viewer.js")
 MOST_VIEWS, MOST_BYTES = 300, 2_500_000  # of drawings

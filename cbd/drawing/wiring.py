@@ -7,9 +7,9 @@ from fractions import Fraction
 import networkx as nx
 
 from cbd.blocks import Broadcast, Constant, Parameter, Product, Reshape, Span, Wire
+from cbd.core.graph import Graph, Node, ancestors
+from cbd.core.schedule import needed_at_start, needed_in_step
 from cbd.drawing.bodies import Rounds
-from cbd.graph import Graph, Node, ancestors
-from cbd.scheduling import needed_at_start, needed_in_step
 
 REWRITTEN = ("(solver)/", "algebraic loop")  # in the paths of what a rewrite adds
 

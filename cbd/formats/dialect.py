@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cbd.errors import DataError
+from cbd.core.errors import DataError
 
 SAMPLE = 100  # the rows from which the layout is judged
 # "Na" is sodium, and "-" and "None" are common classes, so none of them is here.

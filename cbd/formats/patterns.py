@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from cbd.errors import DataError
+from cbd.core.errors import DataError
 from cbd.formats.dialect import MISSING, NUMERAL, quote, read_lines
 from cbd.formats.tables import Table, parse_table
 

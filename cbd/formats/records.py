@@ -10,11 +10,11 @@ from typing import Any, TypeAlias
 from cbd import blocks
 from cbd.blocks import Array, Block, Function, Loop, Result
 from cbd.blocks.base import as_shape
-from cbd.compose import require_loopable
-from cbd.diagram import Diagram
-from cbd.errors import DataError, DiagramError
-from cbd.graph import Group, Node, choices
-from cbd.signals import Signal
+from cbd.build.composites import require_loopable
+from cbd.build.diagram import Diagram
+from cbd.build.signals import Signal
+from cbd.core.errors import DataError, DiagramError, choices
+from cbd.core.graph import Group, Node
 
 Record: TypeAlias = dict[str, Any]
 BASES = {"Array", "Block", "Clock", "Elementwise", "Given", "Shape", "Source", "State", "Verdict"}

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cbd.errors import DataError
+from cbd.core.errors import DataError
 from cbd.formats import dialect
 from cbd.formats.atomic import replacing
 from cbd.formats.dialect import AMBIGUOUS, MISSING, NUMERAL, Cells, Row, quote

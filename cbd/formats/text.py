@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from cbd.blocks import Array
-from cbd.diagram import Diagram
-from cbd.errors import DataError
+from cbd.build.diagram import Diagram
+from cbd.core.errors import DataError
 from cbd.formats.atomic import replacing
 from cbd.formats.records import blaming, from_record, require_version, to_record
 

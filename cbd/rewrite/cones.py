@@ -18,12 +18,12 @@ from cbd.blocks import (
     State,
     Wire,
 )
-from cbd.compose import place_loop
-from cbd.diagram import Diagram
-from cbd.functions import concatenate, maximum, where
-from cbd.graph import Node, ancestors
-from cbd.scheduling import needed_at_start, needed_in_step, sort
-from cbd.signals import Signal, Value, diagram_of
+from cbd.build.composites import place_loop
+from cbd.build.diagram import Diagram
+from cbd.build.functions import concatenate, maximum, where
+from cbd.build.signals import Signal, Value, diagram_of
+from cbd.core.graph import Node, ancestors
+from cbd.core.schedule import needed_at_start, needed_in_step, sort
 
 Vector = Sequence[Signal]  # many numbers, in pieces that keep their own shapes
 VectorFunction = Callable[[Vector], Vector]

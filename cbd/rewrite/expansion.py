@@ -11,14 +11,14 @@ from numpy.typing import NDArray
 
 from cbd import blocks
 from cbd.blocks import Block, Product, State, Wire
-from cbd.diagram import Diagram
-from cbd.elements import element_name, element_names
-from cbd.errors import DiagramError
-from cbd.functions import maximum, minimum, stack, where
-from cbd.graph import Group, Node
+from cbd.build.diagram import Diagram
+from cbd.build.elements import element_name, element_names
+from cbd.build.functions import maximum, minimum, stack, where
+from cbd.build.signals import Signal, summed
+from cbd.core.errors import DiagramError
+from cbd.core.graph import Group, Node
+from cbd.core.schedule import schedule
 from cbd.rewrite.neurons import MOVERS, NOBODY, find_neurons, moved
-from cbd.scheduling import schedule
-from cbd.signals import Signal, summed
 
 MOST_BLOCKS = 200_000
 Wires = NDArray[Any]  # a Node for each element, or a float for a literal

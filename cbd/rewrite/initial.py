@@ -5,9 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from cbd.blocks import Parameter, State
-from cbd.diagram import Diagram
-from cbd.errors import DiagramError
-from cbd.graph import choices
+from cbd.build.diagram import Diagram
+from cbd.core.errors import DiagramError, choices
 
 
 def parameter_for(state: str) -> str:

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from cbd.autodiff import gradient
 from cbd.blocks import Adder, Function, Loop, Wire
-from cbd.functions import add_at, minimum, stack
+from cbd.build.functions import add_at, minimum, stack
+from cbd.build.gradients import gradient
+from cbd.build.signals import Signal, apply, diagram_of
 from cbd.rewrite.cones import Body, Cone, Vector, VectorFunction, joined, parted
-from cbd.signals import Signal, apply, diagram_of
 
 UNROLLED = 4  # rows; more are computed one after another, by a Loop
 NUDGE = 6e-6  # the cube root of the rounding error suits central differences

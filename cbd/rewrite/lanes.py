@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from cbd.blocks import Broadcast, Delay, Elementwise, Parameter, Source, Verdict, Wire
-from cbd.diagram import Diagram
-from cbd.graph import Node
+from cbd.build.diagram import Diagram
+from cbd.core.graph import Node
 from cbd.rewrite.cones import descendants
 
 

@@ -9,13 +9,13 @@ import numpy as np
 
 from cbd import blocks
 from cbd.blocks import Guard, Hold, Piecewise, Sample, Unknown
-from cbd.diagram import Diagram
-from cbd.functions import solve, where
-from cbd.graph import Node, ancestors
+from cbd.build.diagram import Diagram
+from cbd.build.functions import solve, where
+from cbd.build.signals import Signal, apply
+from cbd.core.graph import Node, ancestors
+from cbd.core.schedule import dependencies, needed_in_step, needed_next, schedule
 from cbd.rewrite.cones import Body, Cone, Vector, joined, largest, or_else, parted, separate_start
 from cbd.rewrite.jacobian import is_opaque, jacobian
-from cbd.scheduling import dependencies, needed_in_step, needed_next, schedule
-from cbd.signals import Signal, apply
 
 SINGULAR = 1e13  # how far a loop may magnify its own rounding errors
 TOLERANCE = 1e-10  # of Newton's last step, beside the unknown; the result is far closer still

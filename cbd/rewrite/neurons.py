@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cbd import blocks
-from cbd.graph import Group, Node
+from cbd.core.graph import Group, Node
 
 Labels = NDArray[np.int64]  # a neuron's number for each element, or NOBODY
 NOBODY = -1

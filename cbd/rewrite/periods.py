@@ -1,12 +1,12 @@
 """A Delay with a period, as two plain ones."""
 
 from cbd.blocks import Delay
-from cbd.clock import whole_ticks
-from cbd.diagram import Diagram
-from cbd.errors import DiagramError
-from cbd.functions import fmod, where
-from cbd.graph import Node
-from cbd.signals import Signal
+from cbd.blocks.ticks import whole_ticks
+from cbd.build.diagram import Diagram
+from cbd.build.functions import fmod, where
+from cbd.build.signals import Signal
+from cbd.core.errors import DiagramError
+from cbd.core.graph import Node
 
 
 def has_period(node: Node) -> bool:

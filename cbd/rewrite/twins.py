@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterable
 
 from cbd.blocks import Check, Constant, Function, Guard, Loop, Wire
-from cbd.graph import Node
+from cbd.core.graph import Node
 
 
 def find_twins(order: Iterable[Node]) -> dict[Node, Node]:

@@ -1,8 +1,8 @@
 """The activation functions of neural networks, composed from primitives."""
 
-from cbd.compose import block
-from cbd.functions import exp, maximum
-from cbd.signals import Signal
+from cbd.build.composites import block
+from cbd.build.functions import exp, maximum
+from cbd.build.signals import Signal
 
 
 def sigmoid_gradient(g: Signal, y: Signal, x: Signal) -> Signal:

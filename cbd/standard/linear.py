@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 
 from cbd.blocks import Delay, Integrator, Sample, Wire
 from cbd.blocks.base import as_array
-from cbd.compose import block
-from cbd.errors import DiagramError
-from cbd.functions import clip, where
-from cbd.signals import Signal, Value, at_rest, summed
+from cbd.build.composites import block
+from cbd.build.functions import clip, where
+from cbd.build.signals import Signal, Value, at_rest, summed
+from cbd.core.errors import DiagramError
 
 
 @block

@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 
 from cbd.blocks import Adder, Array, Hold, Piecewise, Time
 from cbd.blocks.base import as_array
-from cbd.compose import block
-from cbd.errors import DiagramError
-from cbd.functions import clip, maximum, minimum, take, trunc, where
-from cbd.signals import Signal, Value, apply
+from cbd.build.composites import block
+from cbd.build.functions import clip, maximum, minimum, take, trunc, where
+from cbd.build.signals import Signal, Value, apply
+from cbd.core.errors import DiagramError
 from cbd.standard.sources import just_after
 
 UNROLLED = 16  # entries of a table that are written out as scalar blocks

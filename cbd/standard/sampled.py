@@ -1,11 +1,11 @@
 """Blocks that act at ticks and hold between them, so that they depend on dt by definition."""
 
 from cbd.blocks import Sample, Wire
-from cbd.clock import ROUNDING
-from cbd.compose import block
-from cbd.errors import DiagramError
-from cbd.functions import add_at, broadcast_to, clip, delay, fmod, rint, stack, where
-from cbd.signals import Signal, Value, at_rest
+from cbd.blocks.ticks import ROUNDING
+from cbd.build.composites import block
+from cbd.build.functions import add_at, broadcast_to, clip, delay, fmod, rint, stack, where
+from cbd.build.signals import Signal, Value, at_rest
+from cbd.core.errors import DiagramError
 
 
 @block

@@ -6,12 +6,12 @@ from math import inf, tau
 from numpy.typing import ArrayLike
 
 from cbd.blocks import Integrator, Piecewise, Sample, State, Time
-from cbd.clock import ROUNDING
-from cbd.compose import block
-from cbd.diagram import Diagram
-from cbd.functions import floor, fmod, maximum, sin, where
-from cbd.graph import Node, ancestors
-from cbd.signals import Signal, Value
+from cbd.blocks.ticks import ROUNDING
+from cbd.build.composites import block
+from cbd.build.diagram import Diagram
+from cbd.build.functions import floor, fmod, maximum, sin, where
+from cbd.build.signals import Signal, Value
+from cbd.core.graph import Node, ancestors
 
 
 def just_after(d: Diagram) -> Signal:

@@ -15,7 +15,7 @@ from sklearn.utils.validation import validate_data
 import cbd
 from cbd import Array
 from cbd.backends.choice import Backend
-from cbd.progress import Progress
+from cbd.run.progress import Progress
 
 Columns = dict[str, Array]  # a diagram's inputs, with a row for each sample
 ROUND = 20_000  # samples between looks at the error; small data sets go several epochs at a time

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from cbd import Array, DataError
-from cbd.console import count
+from cbd.cli.console import count
 from cbd.formats.dialect import quote
 from cbd.formats.tables import Table, some
 

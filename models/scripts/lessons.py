@@ -5,7 +5,7 @@ from argparse import Namespace
 import numpy as np
 
 from cbd import Array, DataError
-from cbd.console import count
+from cbd.cli.console import count
 from cbd.formats.dialect import quote
 from cbd.formats.tables import Table, some
 from cbd.models.parts import coding_of

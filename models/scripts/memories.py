@@ -6,7 +6,7 @@ from math import isqrt
 import numpy as np
 
 import cbd
-from cbd.console import count
+from cbd.cli.console import count
 from cbd.formats.model import Model
 from cbd.formats.patterns import MAX_PIXELS, Patterns, pictures, read_patterns
 from cbd.formats.tables import write_table

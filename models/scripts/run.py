@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 
 import cbd
-from cbd.console import drafts, execute
+from cbd.cli.console import drafts, execute
 from cbd.formats.model import load_model
 from cbd.formats.records import blaming
 from cbd.models.scripts import demo, memories, tabular

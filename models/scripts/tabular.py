@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 import cbd
 from cbd import Array
-from cbd.console import count
+from cbd.cli.console import count
 from cbd.formats.dialect import NUMERAL
 from cbd.formats.model import Model
 from cbd.formats.tables import Table, parse_table, read_table, some, write_table

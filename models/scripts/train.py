@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 
-from cbd.console import drafts, execute
+from cbd.cli.console import drafts, execute
 from cbd.formats.model import save_model
 from cbd.models.scripts import demo, memories, tabular
 from cbd.models.scripts.networks import ESTIMATORS, MEMORIES, SETTINGS

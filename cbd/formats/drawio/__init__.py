@@ -8,8 +8,8 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from cbd.diagram import Diagram
-from cbd.errors import DataError
+from cbd.build.diagram import Diagram
+from cbd.core.errors import DataError
 from cbd.formats.drawio.building import Builder, Supplied
 from cbd.formats.drawio.library import Library
 

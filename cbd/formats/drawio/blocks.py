@@ -5,10 +5,10 @@ from inspect import signature
 from typing import Any
 
 from cbd import course
-from cbd.diagram import Diagram
-from cbd.errors import DataError
+from cbd.build.diagram import Diagram
+from cbd.build.signals import Signal
+from cbd.core.errors import DataError
 from cbd.formats.drawio.classes import Part
-from cbd.signals import Signal
 
 COURSE = {f"{kind}Block": kind for kind in course.KINDS} | {"ABSBlock": "Abs"}
 

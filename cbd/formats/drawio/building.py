@@ -6,15 +6,15 @@ from itertools import count
 from typing import Any, TypeAlias
 
 from cbd.blocks import Wire
-from cbd.diagram import Diagram
-from cbd.errors import DataError, DiagramError
+from cbd.build.diagram import Diagram
+from cbd.build.signals import Signal
+from cbd.core.errors import DataError, DiagramError, choices
+from cbd.core.graph import Node, caller
 from cbd.formats.drawio import blocks
 from cbd.formats.drawio.classes import DEEPEST, Class, Part, Port
 from cbd.formats.drawio.expressions import evaluate
 from cbd.formats.drawio.library import Library
 from cbd.formats.drawio.placing import Placed, place_block, place_class
-from cbd.graph import Node, caller, choices
-from cbd.signals import Signal
 
 Supplied: TypeAlias = Diagram | Callable[..., Any]
 MOST_WORK = 200_000  # blocks, ports and characters of settings, each counted at every use

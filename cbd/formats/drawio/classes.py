@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from cbd.errors import DataError
+from cbd.core.errors import DataError
 from cbd.formats.drawio.pages import Cell, read_pages
 
 DEEPEST = 32  # shapes within shapes, and classes within classes

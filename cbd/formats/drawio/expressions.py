@@ -7,9 +7,9 @@ import warnings
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from cbd.diagram import Diagram
-from cbd.errors import DataError
-from cbd.signals import Signal
+from cbd.build.diagram import Diagram
+from cbd.build.signals import Signal
+from cbd.core.errors import DataError
 
 LONGEST = 1000  # characters
 CONSTANTS = {"pi": math.pi, "e": math.e, "inf": math.inf}

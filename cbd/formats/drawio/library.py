@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from cbd.errors import DataError
+from cbd.core.errors import DataError
 from cbd.formats.drawio.classes import Class, read_classes
 
 MOST_NEIGHBOURS = 50  # files that are searched, to say where a missing class is

@@ -8,7 +8,7 @@ from urllib.parse import unquote_to_bytes
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
-from cbd.errors import DataError
+from cbd.core.errors import DataError
 
 MOST_BYTES = 20_000_000  # of XML, packed and unpacked together
 MOST_ELEMENTS = 200_000

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from cbd.blocks import Constant, Input, Wire
-from cbd.diagram import Diagram
-from cbd.graph import Node
+from cbd.build.diagram import Diagram
+from cbd.core.graph import Node
 
 
 class Placed(NamedTuple):

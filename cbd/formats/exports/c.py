@@ -1,0 +1,227 @@
+"""A diagram as one C99 file that allocates nothing. Its loops are the native back end's."""
+
+from collections.abc import Iterable, Sequence
+from importlib.resources import files
+from math import prod
+from string import Template
+from typing import NamedTuple
+
+from cbd import blocks
+from cbd.backends.c import C, CNames, number
+from cbd.backends.lowering import Lowering
+from cbd.backends.names import wishes
+from cbd.backends.nests import Nests, Tensor
+from cbd.backends.printer import Address, Value
+from cbd.backends.program import Program
+from cbd.blocks import Shape
+from cbd.build.diagram import Diagram, Method
+from cbd.build.elements import element_names
+from cbd.core.errors import DiagramError
+from cbd.core.graph import Node
+from cbd.formats.exports import standalone
+from cbd.formats.tables import spell
+
+MOST_COLUMNS = 10**6
+CLOCKS = {
+    "Time": "&time",
+    "Tick": "&tick",
+    "TimeStep": "&m->dt",
+    "Span": "&span",
+    "OnTick": "&on_tick",
+}
+
+
+class Member(NamedTuple):
+    """One of the model struct's numbers or arrays."""
+
+    place: str  # as in "in.u"
+    shape: Shape
+
+    @property
+    def address(self) -> Address:
+        return Address(f"m->{self.place}" if self.shape else f"&m->{self.place}")
+
+    def elements(self) -> list[str]:
+        return (
+            [f"{self.place}[{i}]" for i in range(prod(self.shape))] if self.shape else [self.place]
+        )
+
+
+class Section(dict[str, Member]):
+    """A struct within the model's struct, with a member for each of the user's names."""
+
+    def __init__(self, title: str, nodes: Iterable[tuple[str, Node]] = ()) -> None:
+        self.title, self.names = title, CNames()
+        for name, node in nodes:
+            self[name] = self.member(name, node.shape)
+
+    def member(self, wish: str, shape: Shape) -> Member:
+        return Member(f"{self.title}.{self.names.new(wish)}", shape)
+
+    def declaration(self) -> str:
+        lines = ["    struct {"]
+        for place, shape in self.values():
+            size = f"[{' * '.join(map(str, shape))}]" if shape else ""
+            lines.append(f"        double {place.partition('.')[2]}{size};")
+        return "\n".join([*lines, f"    }} {self.title};\n"]) if self else ""
+
+    def columns(self) -> list[tuple[str, str]]:
+        """Each number's name for users, and its place in the struct."""
+        if sum(prod(member.shape) for member in self.values()) > MOST_COLUMNS:
+            raise DiagramError(f"an export's m.{self.title} has at most {MOST_COLUMNS:,} numbers.")
+        return [
+            pair
+            for name, member in self.items()
+            for pair in zip(element_names(name, member.shape), member.elements(), strict=True)
+        ]
+
+
+class NamedNests(Nests):
+    def __init__(self, printer: C) -> None:
+        super().__init__(printer, Address(""))
+        self.work, self.printer = Section("work"), printer
+
+    def allocate(self, shape: Shape) -> Address:
+        member = self.work[str(len(self.work))] = self.work.member(self.printer.hint, shape or (1,))
+        return member.address
+
+
+class CModel:
+    def __init__(self, program: Program, name: str, dt: float) -> None:
+        self.program, self.dt = program, dt
+        self.name = CNames("main", "time", "tick", "span", "on_tick", "y0", "y1", "gamma").new(name)
+        self.p = C(CNames("time", "tick", "span", "on_tick"), wishes(program.blocks()))
+        self.nests = NamedNests(self.p)
+        self.inputs = Section("in", program.named_inputs.items())
+        self.outputs = Section("out", program.records.items())
+        self.parameters = Section("parameters", program.parameters.items())
+        self.state = Section("state")
+        for node in program.delays:
+            self.state[node.path] = self.state.member(self.p.wishes[node], node.shape)
+        self.tables: dict[Node, str] = {}  # the constant arrays
+        self.lower(Lowering(program, self.nests, self))
+
+    def lower(self, code: Lowering) -> None:
+        program, p = self.program, self.p
+        for node in program.delays:
+            home = self.state[node.path].address
+            if node.shape:
+                code.arrays[node] = home
+            else:
+                code.variables[node] = Value(p.place(home))
+        code.prepare()
+        with p.when(Value("!m->started")):
+            code.start()
+        code.step((node, name) for name, node in program.outputs.items())
+        for name, node in program.records.items():
+            self.nests.write([(self.outputs[name].address, code.values[node], True)])
+        if program.stop:
+            p.watch(code.values[program.stop]())
+        code.update()
+        code.finish()
+
+    def source(self, node: Node) -> Address:
+        if isinstance(node.block, blocks.Clock):
+            return Address(CLOCKS[node.block.kind])
+        if isinstance(node.block, blocks.Constant):
+            return Address(self.table(node))
+        section = self.inputs if isinstance(node.block, blocks.Input) else self.parameters
+        return section[node.path].address
+
+    def delegate(self, node: Node, inputs: Sequence[Tensor]) -> None:
+        """There is no Python to call."""
+
+    def table(self, node: Node) -> str:
+        if node not in self.tables:
+            self.tables[node] = self.p.names.new(
+                f"{self.name} {node.path if node.name else 'table'} values"
+            )
+        return self.tables[node]
+
+    def text(self) -> str:
+        defaults = []
+        for name, node in self.program.parameters.items():
+            place = f"m->{self.parameters[name].place}"
+            if node.shape:
+                defaults.append(f"    memcpy({place}, {self.table(node)}, sizeof {place});\n")
+            else:
+                defaults.append(f"    {place} = {number(values_of(node)[0])};\n")
+        body = self.p.body()
+        sections = self.inputs, self.outputs, self.parameters, self.state, self.nests.work
+        titles = ["time", *(title for title, _ in self.outputs.columns())]
+        return template("model.c").substitute(
+            name=self.name,
+            dt=number(self.dt),
+            sections="".join(section.declaration() for section in sections),
+            tables="".join(
+                f"static const double {name}[] = {{\n{values}\n}};\n\n"
+                for node, name in self.tables.items()
+                if name in body or isinstance(node.block, blocks.Parameter)
+                for values in [wrapped(map(number, values_of(node)))]
+            ),
+            defaults="".join(defaults),
+            body=body,
+            report=self.report(),
+            header=wrapped(quoted(csv_cell(title)) for title in titles),
+            inputs=wrapped([*(quoted(csv_cell(n)) for n, _ in self.inputs.columns()), "NULL"]),
+            reading=each_number(self.inputs, "m->{} = read_number(column++);"),
+            printing=each_number(self.outputs, 'printf(",%.17g", m->{});'),
+        )
+
+    def report(self) -> str:
+        """What the solver says of the step, in C."""
+        places = {n: f"m->{self.state[node.path].place}" for n, node in self.program.solver.items()}
+        if not places:
+            return "    m->time = time;\n    m->behind = 0;"
+        ends = [f"{places[f'event {i}']} != 0" for i in self.program.ending_events]
+        return (
+            f"    m->time = {places['time']};\n    m->behind = {places['arrived']} == 0;\n"
+            f"    m->stopped = {' || '.join(ends) or 0};"
+        )
+
+
+def template(name: str) -> Template:
+    return Template(files("cbd.formats.exports").joinpath(name).read_text())
+
+
+def values_of(node: Node) -> list[float]:
+    assert isinstance(node.block, blocks.Given)
+    values: list[float] = node.block.value.ravel().tolist()
+    return values
+
+
+def wrapped(items: Iterable[str]) -> str:
+    lines = [""]
+    for item in items:
+        if len(lines[-1]) + len(item) > 92:
+            lines.append("")
+        lines[-1] += f" {item},"
+    return "\n".join("   " + line for line in lines if line)
+
+
+def each_number(section: Section, statement: str) -> str:
+    lines = []
+    for place, shape in section.values():
+        loop = f"for (long i = 0; i < {prod(shape)}; i++)\n            " if shape else ""
+        lines.append(f"        {loop}{statement.format(place + '[i]' * bool(shape))}\n")
+    return "".join(lines)
+
+
+def csv_cell(title: str) -> str:
+    text = spell(title)
+    return '"' + text.replace('"', '""') + '"' if set(text) & set(',"\r\n') else text
+
+
+def quoted(text: str) -> str:
+    """A string literal. All but the plainest bytes are in octal, so none can end it."""
+    plain = b" _-+.,:/[]()"
+    data = text.encode(errors="replace")
+    return (
+        '"'
+        + "".join(chr(b) if bytes([b]).isalnum() or b in plain else f"\\{b:03o}" for b in data)
+        + '"'
+    )
+
+
+def write(diagram: Diagram, name: str, dt: float, method: Method) -> str:
+    return CModel(standalone(diagram, dt, method), name, dt).text()

@@ -1,0 +1,76 @@
+"""Loading, saving and exporting diagrams. The suffix picks the format."""
+
+import os
+from collections.abc import Mapping, Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from cbd.build.diagram import Diagram, Method, require_method
+from cbd.core.errors import DataError, DiagramError
+from cbd.formats.atomic import replacing
+
+File = str | os.PathLike[str]
+EXPORTS = {".c": "c", ".fmu": "fmu", ".py": "python", ".tex": "latex"}
+
+
+def load(
+    path: File,
+    diagram: str | None = None,
+    *,
+    library: Sequence[File] = (),
+    blocks: Mapping[str, Any] | None = None,
+) -> Diagram:
+    """Read a draw.io drawing, our JSON, or a trained network's recall diagram. No code is run.
+
+    For a drawing, `diagram` picks the class, `library` lists other files to take classes from, and
+    `blocks` supplies, by name, the blocks that no file defines.
+    """
+    if is_model(path):
+        from cbd.formats.model import load_model
+
+        loaded = load_model(path).diagram
+    elif Path(path).suffix.lower() == ".json":
+        from cbd.formats.text import load_json
+
+        loaded = load_json(path)
+    else:
+        from cbd.formats.drawio import load_drawio
+
+        return load_drawio(path, diagram, library, blocks)
+    if library or blocks:
+        raise DataError(f"{path} is not a drawing, so it takes no library of classes.")
+    if diagram not in (None, loaded.name):
+        raise DataError(f'{path} holds only the diagram "{loaded.name}", not "{diagram}".')
+    return loaded
+
+
+def is_model(path: File) -> bool:
+    with Path(path).open("rb") as stream:
+        return stream.read(2) == b"PK"
+
+
+def save(diagram: Diagram, path: File) -> None:
+    """Write a diagram as JSON. Loading it gives the same names, hierarchy and bits."""
+    from cbd.formats.text import save_json
+
+    if Path(path).suffix.lower() != ".json":
+        raise DiagramError(f"a diagram is saved as .json, not as {path}. See also export and draw.")
+    save_json(diagram, path)
+
+
+def export(diagram: Diagram, path: File, dt: float = 1.0, method: Method | None = None) -> None:
+    """Write a diagram as equations (.tex), Python (.py), C (.c), an FMU (.fmu) or JSON (.json)."""
+    suffix, stem = Path(path).suffix.lower(), Path(path).stem
+    if suffix == ".json":
+        diagram = diagram.copy()
+        diagram.method = require_method(method or diagram.method)
+        return save(diagram, path)
+    if suffix not in EXPORTS:
+        raise DiagramError(f"cannot export {path}: use {', '.join(EXPORTS)} or .json.")
+    if not 0 < dt < float("inf"):
+        raise DiagramError(f"dt must be a time above 0, not {dt}.")
+    writer = import_module(f"cbd.formats.exports.{EXPORTS[suffix]}").write
+    content = writer(diagram, stem, float(dt), require_method(method or diagram.method))
+    with replacing(path) as stream:
+        stream.write(content if isinstance(content, bytes) else content.encode())

@@ -1,0 +1,118 @@
+"""Finding the block that first made a NaN or an infinity."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cbd.backends.python import PythonCode, Writer, watched_in_step
+from cbd.blocks import (
+    Array,
+    Check,
+    Constant,
+    Delay,
+    Divide,
+    Elementwise,
+    Guard,
+    Math,
+    Result,
+    Select,
+)
+from cbd.core.graph import Node
+
+
+class Probe(NamedTuple):
+    """A block in the step that failed. Inside a Loop, it is seen as of the last round."""
+
+    node: Node
+    writer: Writer
+    variables: dict[str, Any]
+    outer: "Probe | None" = None  # the Loop that it is in
+
+    @property
+    def value(self) -> Any:
+        if isinstance(self.node.block, Constant):
+            return self.node.block.value
+        return self.variables.get(self.writer.terms.get(self.node, ""), 0.0)
+
+    def at(self, node: Node) -> "Probe":
+        return self._replace(node=node)
+
+    def within(self, node: Node) -> "Probe":
+        return Probe(node, self.writer.loops[self.node], self.variables, self)
+
+
+def explain(
+    code: PythonCode, state: Array, sources: Sequence[Array], starting: bool, when: str
+) -> str:
+    """Replay the step that failed, in Python, and follow the bad value upstream."""
+    program = code.program
+    error = code.run(state, sources, np.empty((1, program.row.size)), starting).error
+    variables = code.variables(error) if error else {}
+    roots = [node.inputs[1] for node in program.watched_delays if starting]
+    roots += [*watched_in_step(program), *code.writer.loops]
+    candidates = with_inner_checks([Probe(node, code.writer, variables) for node in roots])
+    culprit = None
+    while cause := next((probe for probe in candidates if is_bad(probe.value)), None):
+        culprit, candidates = cause, suspects(cause, starting)
+    return describe(culprit, when) if culprit else f"a value overflowed {when}."
+
+
+def with_inner_checks(probes: Sequence[Probe]) -> Iterator[Probe]:
+    for probe in probes:
+        yield probe
+        if body := probe.writer.loops.get(probe.node):
+            yield from with_inner_checks([*map(probe.within, [*body.routine.checks, *body.loops])])
+
+
+def is_bad(value: Any) -> bool:
+    return not np.isfinite(value).all()
+
+
+def suspects(probe: Probe, starting: bool) -> Iterator[Probe]:
+    """The blocks that a bad output may have come from."""
+    node, inputs = probe.node, list(map(probe.at, probe.node.inputs))
+    match node.block:
+        case Delay():
+            inputs = inputs[1:] if starting or probe.outer else []  # or it was caught coming in
+        case Guard():
+            inputs = inputs[1:]
+        case Result(output=name):
+            inputs = [inputs[0].within(probe.writer.loops[node.inputs[0]].routine.outputs[name])]
+        case Select():
+            condition, then, otherwise = inputs
+            chosen = np.asarray(condition.value) != 0
+            taken = [(then, chosen), (otherwise, ~chosen)]
+            inputs = [condition, *(x for x, mask in taken if is_bad(np.where(mask, x.value, 0)))]
+        case _ if probe.outer and node in probe.writer.routine.inputs:
+            port = probe.writer.routine.inputs.index(node)
+            inputs = [probe.outer.at(probe.outer.node.inputs[port])]
+    return iter(inputs)
+
+
+def describe(probe: Probe, when: str) -> str:
+    node, block = probe.node, probe.node.block
+    values = [probe.at(source).value for source in node.inputs]
+    if isinstance(block, Check):
+        return f"{node} failed {when}: {block.message}"
+    if isinstance(block, Guard):
+        return f"{when}, {block.describe(*values[1:])}"
+    result = np.asarray(probe.value)
+    place = tuple(map(int, np.argwhere(~np.isfinite(result))[0])) if result.ndim else ()
+    element = f" in element {list(place)}" if place else ""
+    if isinstance(block, Elementwise):
+        values = [np.broadcast_to(x, node.shape)[place] for x in values]
+    texts = list(map(brief, values))
+    if isinstance(block, Math):
+        origin = f" from {block.function}({', '.join(texts)})"
+    elif texts and not isinstance(block, Delay):
+        origin = f" from {(' / ' if isinstance(block, Divide) else ' and ').join(texts)}"
+    else:
+        origin = ""
+    return f"{node} gave {result[place]}{element} {when}{origin}."
+
+
+def brief(value: Any) -> str:
+    if np.size(value) <= 6:
+        return repr(np.asarray(value, dtype=float).tolist())
+    return f"an array of shape {value.shape} from {value.min():.3g} to {value.max():.3g}"

@@ -1,0 +1,89 @@
+"""Sweep: what the members of a sweep recorded."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from cbd.blocks import Array
+from cbd.core.errors import choices
+from cbd.run.trace import Happening, Trace
+
+
+class Part(NamedTuple):
+    """The trace of one member, or of several that ran in lanes."""
+
+    members: slice
+    trace: Trace
+    error: Exception | None = None
+    lanes: bool = False
+
+
+class Sweep(Mapping[str, Array]):
+    """`sweep["y"]` has the members' axes, and then one for the steps unless `final_only`.
+
+    After a member's last row, and for all that is final of one that failed, there is NaN.
+    """
+
+    def __init__(self, members: dict[str, Array], shape: tuple[int, ...], final_only: bool) -> None:
+        self.shape, self._final_only = shape, final_only
+        self.parameters = {name: x.reshape(shape + x.shape[1:]) for name, x in members.items()}
+        self.errors: dict[tuple[int, ...], Exception] = {}
+        self.events: dict[tuple[int, ...], list[Happening]] = {}
+        self.time = np.empty(0)  # of the rows; a member that ends between ticks has its own last
+        self.end = np.full(shape, np.nan)  # the time of each member's last row
+        self.final: dict[str, Array] = {}
+        self._signals: dict[str, Array] = {}  # steps by members, which is how lanes record them
+
+    def __getitem__(self, name: str) -> Array:
+        if name not in self._signals:
+            raise KeyError(f'"{name}" was not recorded; ask with record=.{choices(name, self)}')
+        table = self._signals[name]
+        table = np.moveaxis(
+            table.reshape(len(table), *self.shape, *table.shape[2:]), 0, len(self.shape)
+        )
+        return table.squeeze(len(self.shape)) if self._final_only else table
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._signals)
+
+    def __len__(self) -> int:
+        return len(self._signals)
+
+    def __repr__(self) -> str:
+        title = f"Sweep of {', '.join(self.parameters)}, of shape {self.shape}"
+        lines = [f"<{title}: {len(self.errors)} failed>"]
+        return "\n".join(lines + [f"{at}: {error}" for at, error in [*self.errors.items()][:5]])
+
+    def _gather(self, parts: Sequence[Part], each: Callable[..., Iterable[None]]) -> None:
+        """Take in the members' traces. `each` is a `map`, which may use threads."""
+        longest = max(parts, key=lambda part: part.trace.steps)
+        self.time, count = longest.trace.time, self.end.size
+        rows = 1 if self._final_only else longest.trace.steps
+        for name, values in longest.trace.items():
+            self._signals[name] = np.empty((rows, count, *per_member(values, 1, longest).shape[2:]))
+        for name, value in longest.trace.final.items():
+            self.final[name] = np.full(self.shape + per_member(value, 0, longest).shape[1:], np.nan)
+        for members, trace, error, _ in parts:
+            index = tuple(map(int, np.unravel_index(members.start, self.shape)))
+            self.errors |= {index: error} if error else {}
+            self.events |= {index: trace.events} if trace.events else {}
+        list(each(self._copy, parts))
+
+    def _copy(self, part: Part) -> None:
+        members, trace, error, _ = part
+        self.end.reshape(-1)[members] = trace.time[-1] if trace.steps else np.nan
+        rows = 0 if error and self._final_only else trace.steps
+        for name, table in self._signals.items():
+            table[:rows, members] = per_member(trace[name][:rows], 1, part)
+            table[rows:, members] = np.nan
+        for name, table in self.final.items() if not error else ():
+            value = per_member(trace.final[name], 0, part)
+            table.reshape(self.end.size, *value.shape[1:])[members] = value
+
+
+def per_member(values: Array, axis: int, part: Part) -> Array:
+    """With an axis for the members. In lanes, what no swept value reaches has stayed a scalar."""
+    if part.lanes and values.ndim > axis:
+        return values[..., : part.members.stop - part.members.start]
+    return np.expand_dims(values, axis)
