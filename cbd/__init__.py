@@ -8,10 +8,11 @@ from cbd.build.composites import block, function, loop
 from cbd.build.diagram import Diagram
 from cbd.build.functions import *  # noqa: F403
 from cbd.build.gradients import gradient
+from cbd.build.listing import Schedule, schedule
 from cbd.build.signals import Signal
 from cbd.core.errors import DataError, DiagramError, SimulationError
-from cbd.core.schedule import Schedule, schedule
-from cbd.drawing import draw
+from cbd.drawing import draw, plotting, to_svg
+from cbd.formats import traces
 from cbd.formats.files import export, load, save
 from cbd.rewrite.expansion import expand
 from cbd.run.ensemble import Sweep
@@ -20,6 +21,11 @@ from cbd.run.simulation import Simulation, simulate
 from cbd.run.sweeps import sweep
 from cbd.run.trace import Trace
 from cbd.standard import *  # noqa: F403
+
+# Imports point inward only, so the outer packages hand these methods to the inner ones' classes.
+Diagram._repr_svg_ = to_svg
+Trace.plot = plotting.plot
+Trace.to_csv = traces.to_csv
 
 __all__ = [
     "DataError", "Diagram", "DiagramError", "Schedule", "Signal", "Simulation", "SimulationError",

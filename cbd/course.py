@@ -9,12 +9,12 @@ from functools import reduce
 from typing import Any, NamedTuple
 
 from cbd import standard
-from cbd.blocks import Adder, Delay, Integrator, Math, Product, Sample
-from cbd.blocks.base import as_array
+from cbd.blocks import Adder, Age, Delay, Integrator, Math, Product, Sample
 from cbd.build import composites
 from cbd.build import functions as f
 from cbd.build.diagram import Diagram
-from cbd.build.signals import Signal, apply
+from cbd.build.signals import Signal, apply, at_rest
+from cbd.core.block import as_array
 from cbd.core.errors import DiagramError, choices
 from cbd.standard import derivator, multiplexer
 
@@ -68,7 +68,9 @@ def running_sum(u: Signal, initial: Signal, step: Signal) -> Signal:
 @composites.block
 def difference(u: Signal, initial: Signal, step: Signal) -> Signal:
     """y[0] = initial, y[k] = (u[k] - u[k - 1]) / step[k]"""
-    return f.where(u.diagram.tick == 0, initial, (u - f.delay(u)) / step).through(Sample())
+    d = u.diagram
+    last = d.put(Delay(), u, at_rest(u), name="last")
+    return f.where(d.put(Age()) == 0, initial, (u - last) / step).through(Sample())
 
 
 KINDS = {
@@ -127,6 +129,7 @@ def block(kind: str, /, numberOfInputs: int = 2, old: bool = False, **settings: 
         raise DiagramError(f'the course has no block "{kind}".{choices(kind, KINDS)}')
     ports, build, defaults = OLD[kind] if old and kind in OLD else KINDS[kind]
     d = Diagram(kind)
+    d.is_block = True
     inputs = [d.input(port) for port in ports_of(ports, numberOfInputs)]
     for name, value in settings.items():
         if name not in defaults:

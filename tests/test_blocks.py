@@ -212,7 +212,7 @@ def test_a_gradient_refuses_python_and_loops_by_name():
     d, body = cbd.Diagram(), cbd.Diagram("inner")
     body.output("y", body.input("x"))
     x = d.input("x")
-    with pytest.raises(cbd.DiagramError, match=r'Function in "abs" .* has no gradient'):
+    with pytest.raises(cbd.DiagramError, match=r'abs "abs" .* has no gradient'):
         cbd.gradient(cbd.function(abs)(x), x)
-    with pytest.raises(cbd.DiagramError, match=r'Loop in "inner" .* has no gradient'):
+    with pytest.raises(cbd.DiagramError, match=r'inner "inner" .* has no gradient'):
         cbd.gradient(cbd.loop(body, x, limit=1)["y"], x)

@@ -32,7 +32,7 @@ def test_a_linear_loop_is_exact_and_the_schedule_shows_it(backend):
     d.output("y", d["sum"])
     assert cbd.simulate(d, 2, backend=backend)["y"].tolist() == [-1, -1]
     order = cbd.schedule(d)
-    assert [[node.path for node in loop] for loop in order.loops] == [["sum", "twice"]]
+    assert order.loops == [(["sum", "twice"], True)]
     assert "is a Delay missing" in str(order)
     assert "| twice = Product" in str(order)
 

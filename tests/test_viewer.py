@@ -95,7 +95,7 @@ def test_keys_slider_and_play_move_through_the_steps(show):
 def test_the_schedule_is_followed_block_by_block(show):
     d, trace = growth()
     page = show(d, values=trace)
-    blocks = [node for node in cbd.schedule(d).step if node.inputs]
+    blocks = [node for node in d.order().step if node.inputs]
     for turn, node in enumerate(blocks):
         press(page, "ArrowDown")
         assert page.get_attribute(".current", "id") == f"block{node.number}"

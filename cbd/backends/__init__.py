@@ -1,1 +1,6 @@
-"""The back ends: a program as Python, as machine code, or as C."""
+"""The back ends, which all run the same `program`: the diagram after its `preparation`.
+
+interpreted    The core's own loop. The others must agree with it.
+python         A line for each block, which `tracing` gets from the block's `compute`.
+native         Fused loops (`fusion`, `nests`, `kernels`, `lowering`), printed as `llvm` or as `c`.
+"""

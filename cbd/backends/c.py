@@ -10,7 +10,7 @@ from typing import NamedTuple
 from cbd.backends.names import Names
 from cbd.backends.printer import C_NAMES, Address, Index, Printer, Value
 from cbd.blocks.maths import FUNCTIONS
-from cbd.core.graph import Node
+from cbd.core.node import Node
 
 FORMS = {
     "negate": "-{0}",
@@ -35,8 +35,8 @@ class CNames(Names):
     def __init__(self, *reserved: str) -> None:
         super().__init__([*RESERVED, *reserved])
 
-    def new(self, wish: str) -> str:
-        name = super().new(wish)
+    def new(self, preferred: str) -> str:
+        name = super().new(preferred)
         return name + "_" if re.match(r"[A-Z]{3}|[A-Z]+_", name) else name  # it may be a macro
 
 
@@ -58,9 +58,9 @@ def number(value: float) -> str:
 
 
 class C(Printer):
-    def __init__(self, names: CNames, wishes: dict[Node, str]) -> None:
+    def __init__(self, names: CNames, preferred: dict[Node, str]) -> None:
         super().__init__()
-        self.wishes = wishes
+        self.preferred = preferred
         self.names, self.hint, self.depth = names, "value", 1
         self.lines: list[Line] = []
         self.types: dict[str, str] = {}  # of the local variables
@@ -87,7 +87,7 @@ class C(Printer):
         self.lines.append(Line(self.depth, text, sets))
 
     def naming(self, node: Node) -> None:
-        self.hint = self.wishes[node]
+        self.hint = self.preferred[node]
 
     def variable(self, value: Value, lanes: int = 1) -> Value:
         name = self.names.new(self.hint)

@@ -1,17 +1,21 @@
 """The choice between the back ends."""
 
+import logging
+from functools import cache, partial
+from importlib.util import find_spec
 from math import prod
 from typing import Literal, TypeAlias, get_args
 
 from cbd.backends.base import Runner
+from cbd.backends.interpreted import interpret
 from cbd.backends.program import Program, Routine
 from cbd.backends.python import PythonCode
 from cbd.backends.threads import cores, is_stateless, shared_among
 from cbd.blocks import Function, Loop, MatMul, Solve, Source, State
 from cbd.core.errors import DiagramError
-from cbd.core.graph import Node
+from cbd.core.node import Node
 
-Backend: TypeAlias = Literal["auto", "python", "native"]
+Backend: TypeAlias = Literal["auto", "interpreter", "python", "native"]
 
 # Rough times in seconds. They decide only how soon a result comes.
 PYTHON_SCALAR, PYTHON_ARRAY, ELEMENT = 25e-9, 1.2e-6, 0.5e-9  # a block, a block, an element
@@ -20,6 +24,17 @@ OPTIMISE_SCALAR, GAIN_SCALAR = 300e-6, 0.3e-9  # what optimising a block costs, 
 THREAD = 0.02  # the work, timed as in Python, that is worth starting a thread for
 ALWAYS_OPTIMISED = 1000  # blocks
 TYPICAL_ROUNDS = 10  # of a Loop that may stop early
+
+
+@cache
+def can_compile() -> bool:
+    """LLVM is not made for every machine. Without it everything still runs, and we say so once."""
+    if find_spec("llvmlite"):
+        return True
+    logging.getLogger("cbd").warning(
+        "Note: llvmlite is not installed, so diagrams run in Python, and not as native code."
+    )
+    return False
 
 
 def python_code(program: Program) -> PythonCode:
@@ -31,7 +46,8 @@ def python_seconds(routine: Routine, worst: bool = False) -> float:
     """About how long a step takes in Python."""
 
     def seconds(node: Node) -> float:
-        block, sizes = node.block, [prod(x.shape) for x in (node, *node.inputs)]
+        block = node.block
+        sizes = [prod(x.shape) for x in (node, *node.inputs)]
         if isinstance(block, Loop):
             rounds = block.limit if worst or not block.until else min(block.limit, TYPICAL_ROUNDS)
             return rounds * (PYTHON_SCALAR + python_seconds(routine.bodies[node], worst))
@@ -52,51 +68,95 @@ class Costs:
             and not isinstance(node.block, Source | State)
             for node in blocks
         )
-        self.blocks, self.arrays = len(blocks), arrays
+        self.blocks = len(blocks)
+        self.arrays = arrays
         self.scalar = not any(node.shape for node in blocks)
         self.step = python_seconds(program)
         self.worst_step = python_seconds(program, worst=True)
         self.compiling = LOAD_LLVM + COMPILE_SCALAR * len(blocks) + COMPILE_ARRAY * arrays
         self.stateless = is_stateless(program)
         self.adaptive = "arrived" in program.solver  # then a step's work cannot be foreseen
-        self.steps, self.seconds = 0, 0.0  # asked of this program, and spent, by every run so far
+        self.steps = 0  # asked of this program by every run so far
+        self.seconds = 0.0  # and spent on them
+
+
+def costs_of(program: Program) -> Costs:
+    costs: Costs | None = program.compiled.get("costs")
+    return costs or program.compiled.setdefault("costs", Costs(program))
+
+
+def require_backend(backend: Backend) -> Backend:
+    if backend not in get_args(Backend):
+        raise DiagramError(
+            f'backend is "auto", "interpreter", "python" or "native", not {backend!r}.'
+        )
+    return backend
 
 
 class Chooser:
-    """Picks the code that runs each stretch of one simulation."""
+    """Picks the code that runs each stretch of one simulation. `name` says which it last was."""
 
     def __init__(self, program: Program, backend: Backend) -> None:
-        if backend not in get_args(Backend):
-            raise DiagramError(f'backend is "auto", "python" or "native", not {backend!r}.')
-        self.program, self.backend = program, backend
-        if "costs" not in program.compiled:
-            program.compiled["costs"] = Costs(program)
-        self.costs: Costs = program.compiled["costs"]
-        self.name = "native" if backend == "native" else "python"
+        self.program = program
+        self.backend = backend
+        self.costs = costs_of(program)
+        self.name = backend
+        if backend == "auto" or (backend == "native" and not can_compile()):
+            self.name = "python"
         self.steps = 0
-        self.runners: dict[bool, list[Runner]] = {}
+        self.runners: dict[bool, list[Runner]] = {}  # native ones, by whether they are optimised
+
+    def __getstate__(self) -> dict[str, object]:
+        """A copy needs scratch memory of its own."""
+        return vars(self) | {"runners": {}}
 
     def expect(self, steps: int) -> None:
         self.steps += steps
         self.costs.steps += steps
 
     def spent(self, seconds: float) -> None:
-        self.costs.seconds += seconds
+        if self.name != "interpreter":  # whose time says nothing of what compiling would save
+            self.costs.seconds += seconds
 
     def runner(self, count: int) -> Runner:
         """For a stretch of `count` steps."""
-        # Scalars give the same bits in every back end, so earlier runs may count toward compiling.
-        # Arrays agree only to rounding, and a result must not depend on what ran before.
-        costs = self.costs
-        steps = costs.steps if costs.scalar else self.steps
-        busy = costs.seconds > costs.compiling if costs.scalar else costs.adaptive
-        if self.backend == "auto" and (busy or steps * costs.step > costs.compiling):
+        if self.backend == "auto" and self._is_worth_compiling() and can_compile():
             self.name = "native"
+        if self.name == "interpreter":
+            return partial(interpret, self.program)
         if self.name == "python":
             return python_code(self.program).run
-        optimise = costs.blocks <= ALWAYS_OPTIMISED or steps * GAIN_SCALAR > OPTIMISE_SCALAR
-        optimise = optimise or (costs.scalar and costs.seconds > OPTIMISE_SCALAR * costs.blocks)
-        worth = int(count * costs.step / THREAD) if costs.stateless else 0
+        return self._native(count)
+
+    def steps_within(self, seconds: float) -> int:
+        """A number of steps that is safe to run before any has been timed."""
+        costs = self.costs
+        step = costs.worst_step
+        if self.name == "native":  # which does not pay NumPy's cost for each call
+            step = max(step - PYTHON_ARRAY * costs.arrays, step / 20)
+        return int(seconds / step) or 1
+
+    def _steps_that_count(self) -> int:
+        # Scalars give the same bits in every back end, so earlier runs may count toward compiling.
+        # Arrays agree only to rounding, and a result must not depend on what ran before.
+        return self.costs.steps if self.costs.scalar else self.steps
+
+    def _is_worth_compiling(self) -> bool:
+        costs = self.costs
+        busy = costs.seconds > costs.compiling if costs.scalar else costs.adaptive
+        return busy or self._steps_that_count() * costs.step > costs.compiling
+
+    def _is_worth_optimising(self) -> bool:
+        costs = self.costs
+        return (
+            costs.blocks <= ALWAYS_OPTIMISED
+            or self._steps_that_count() * GAIN_SCALAR > OPTIMISE_SCALAR
+            or (costs.scalar and costs.seconds > OPTIMISE_SCALAR * costs.blocks)
+        )
+
+    def _native(self, count: int) -> Runner:
+        optimise = self._is_worth_optimising()
+        worth = int(count * self.costs.step / THREAD) if self.costs.stateless else 0
         threads = min(worth, count, cores()) if worth > 1 else 1
         runners = self.runners.setdefault(optimise, [])
         while len(runners) < threads:
@@ -104,9 +164,3 @@ class Chooser:
 
             runners.append(native_runner(self.program, optimise))
         return shared_among(runners[:threads], self.program) if threads > 1 else runners[0]
-
-    def steps_within(self, seconds: float) -> int:
-        """A number of steps that is safe to run before any has been timed."""
-        costs = self.costs
-        saved = PYTHON_ARRAY * costs.arrays * (self.backend == "native")  # NumPy's cost a call
-        return int(seconds / max(costs.worst_step - saved, costs.worst_step / 20)) or 1

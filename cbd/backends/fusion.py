@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from cbd import blocks
 from cbd.backends.program import Routine
 from cbd.blocks import Adder, Elementwise, MatMul, Product, Source, State
-from cbd.core.graph import Node
+from cbd.core.node import Node
 
 DEEPEST = 24  # blocks fused in a chain; generating them recurses once for each
 MEMORY = None  # the "loop" of a reader that needs the array stored
@@ -54,6 +54,7 @@ def sparse_updates(routine: Routine) -> dict[Node, int]:
     """Each `w.next = add_at(w, ...)` that nothing else reads, and its axis. It needs no copy."""
     readers = Counter(source for node in routine.step for source in node.inputs)
     readers.update(routine.outputs.values())
+    readers.update(routine.start)  # an initial value is computed from it
     return {
         node: node.block.axis
         for delay in routine.delays

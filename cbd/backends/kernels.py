@@ -1,53 +1,24 @@
-"""Each primitive as loops: the native twin of its Python line."""
+"""The native rule of each primitive that works on whole arrays, as loops."""
 
 from collections.abc import Callable, Sequence
 from functools import partial, reduce, singledispatch
-from math import inf, nan, prod
+from math import nan, prod
 from typing import Any
 
 from cbd import blocks
-from cbd.backends.elementary import VECTOR_FORMS
+from cbd.backends.formulas import formula, unless_nan
 from cbd.backends.nests import ZERO, At, Nests, Tensor, offset, scalar
 from cbd.backends.printer import Index, Printer, Value
 from cbd.blocks import Shape
 
 
-def formula(block: blocks.Block, n: Nests, x: Sequence[Value]) -> Value:
-    """One element of a block that works element by element."""
-    p = n.p
-    zero, one = p.number(0), p.number(1)
-    match block:
-        case blocks.Adder(signs=signs):
-            total = x[0] if signs[0] == "+" else p.op("negate", x[0])
-            for sign, term in zip(signs[1:], x[1:], strict=True):
-                total = p.op(sign, total, term)
-            return total
-        case blocks.Product():
-            return reduce(partial(p.op, "*"), x)
-        case blocks.Divide():
-            return p.op("/", *x)
-        case blocks.Math(function=name) if name in VECTOR_FORMS and x[0].lanes > 1 and not n.exact:
-            return VECTOR_FORMS[name](p, x[0])
-        case blocks.Math(function=name):
-            return n.combine(name, *x) if len(x) == 2 else p.op(name, *x)
-        case blocks.HardLimit(at_zero=tie, tolerance=band):
-            low = p.op("select", p.op("<", x[0], p.number(-band)), p.number(-1), p.number(tie))
-            return unless_nan(p, p.op("select", p.op(">", x[0], p.number(band)), one, low), *x)
-        case blocks.Compare(relation=relation):
-            return unless_nan(p, p.op("select", p.op(relation, *x), one, zero), *x)
-        case blocks.Select():
-            return unless_nan(p, p.op("select", p.op("!=", x[0], zero), x[1], x[2]), x[0])
-        case blocks.Finite():
-            return p.op("select", p.op("<", p.op("absolute", x[0]), p.number(inf)), one, zero)
-        case blocks.Verdict():
-            return p.op("select", p.op(">", p.op("absolute", x[0]), zero), one, p.number(nan))
-        case blocks.Wire() | blocks.Broadcast():
-            return x[0]
-    raise NotImplementedError(f"{block.kind} has no native form.")
-
-
-def unless_nan(p: Printer, value: Value, *inputs: Value) -> Value:
-    return p.op("select", p.op("unordered", inputs[0], inputs[-1]), p.number(nan), value)
+def has_rule(block: blocks.Block) -> bool:
+    """Without one, native code calls back to the block's `compute`."""
+    kind = type(block)
+    return (
+        formula.dispatch(kind) is not formula.registry[object]
+        or kernel.dispatch(kind) is not kernel.registry[object]
+    )
 
 
 def derived(shape: Shape, element: Callable[[At], Value], *x: Tensor, **traits: Any) -> Tensor:

@@ -7,13 +7,14 @@ from collections.abc import Hashable, Iterable, Sequence
 from math import prod
 from typing import Protocol
 
+from cbd.backends.formulas import formula
 from cbd.backends.fusion import MEMORY, fused, lasting, sparse_updates
-from cbd.backends.kernels import formula, kernel, scatter
+from cbd.backends.kernels import has_rule, kernel, scatter
 from cbd.backends.nests import Nests, Tensor, scalar
 from cbd.backends.printer import Address, Value
 from cbd.backends.program import Routine, is_literal
-from cbd.blocks import Constant, Delay, Elementwise, Guard, Loop, Result, Shape, Source
-from cbd.core.graph import Node
+from cbd.blocks import Constant, Delay, Elementwise, Loop, Result, Shape, Source
+from cbd.core.node import Node
 
 
 class Host(Protocol):
@@ -28,7 +29,10 @@ class Host(Protocol):
 
 class Lowering:
     def __init__(self, routine: Routine, nests: Nests, host: Host) -> None:
-        self.routine, self.n, self.p, self.host = routine, nests, nests.p, host
+        self.routine = routine
+        self.n = nests
+        self.p = nests.p
+        self.host = host
         self.values: dict[Node, Tensor] = {}
         self.results: dict[Node, dict[str, Tensor]] = {}  # of each Loop
         self.given: dict[Node, Tensor] = {}  # a Loop's inputs
@@ -73,7 +77,8 @@ class Lowering:
             self.values[node] = tensor if node in lazy else self.n.keep(tensor)
 
     def evaluate(self, node: Node) -> Tensor:
-        block, n = node.block, self.n
+        block = node.block
+        n = self.n
         if isinstance(block, Delay):
             if node.shape:
                 return n.stored(node.shape, self.arrays[node], {node: True})
@@ -87,7 +92,8 @@ class Lowering:
         inputs = [self.values[source] for source in node.inputs]
         if isinstance(block, Loop):
             return self.loop(node, block, inputs)
-        if not node.shape and isinstance(block, Elementwise) and not isinstance(block, Guard):
+        scalars = isinstance(block, Elementwise) and not any(x.shape for x in (node, *node.inputs))
+        if scalars and has_rule(block):
             return scalar(formula(block, n, [x() for x in inputs]))
         return self.host.delegate(node, inputs) or kernel(block, n, node.shape, inputs)
 
@@ -133,7 +139,8 @@ class Lowering:
                 self.p.watch(value())
 
     def loop(self, node: Node, block: Loop, inputs: Sequence[Tensor]) -> Tensor:
-        p, routine = self.p, self.routine.bodies[node]
+        p = self.p
+        routine = self.routine.bodies[node]
         body = Lowering(routine, self.n, self.host)
         body.given = dict(zip(routine.inputs, inputs, strict=True))
         for delay in routine.delays:

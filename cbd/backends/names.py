@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterable
 
 from cbd.blocks import Delay, Math, Wire
-from cbd.core.graph import Node
+from cbd.core.node import Node
+
+LONGEST = 40  # characters
 
 
 class Names:
@@ -13,9 +15,11 @@ class Names:
     def __init__(self, reserved: Iterable[str]) -> None:
         self.uses = dict.fromkeys(reserved, 1)
 
-    def new(self, wish: str) -> str:
-        stem = re.sub(r"[^A-Za-z0-9]+", "_", wish).strip("_")[-40:]
-        stem = name = stem if stem[:1].isalpha() else "s" + stem
+    def new(self, preferred: str) -> str:
+        stem = re.sub(r"[^A-Za-z0-9]+", "_", preferred[-LONGEST:]).strip("_")
+        if not stem[:1].isalpha():
+            stem = "s" + stem
+        name = stem
         while name in self.uses:
             self.uses[stem] += 1
             name = f"{stem}_{self.uses[stem]}"
@@ -23,19 +27,26 @@ class Names:
         return name
 
 
-def wishes(nodes: Iterable[Node]) -> dict[Node, str]:
+def preferred_names(nodes: Iterable[Node]) -> dict[Node, str]:
     """What to call each block in code: the user's name for it, or what it does."""
-    result = {}
-    for node in nodes:
-        result[node] = node.path if node.name else node.block.kind.lower()
-        if not node.name and isinstance(node.block, Math):
-            result[node] = node.block.function
-    for node in result:
-        source = node.inputs[0] if isinstance(node.block, Delay) else None
-        while source and not source.name and isinstance(source.block, Wire):
+    names = {node: own_name(node) for node in nodes}
+    for node in names:
+        if not isinstance(node.block, Delay):
+            continue
+        source = node.inputs[0]
+        while not source.name and isinstance(source.block, Wire):
             source = source.inputs[0]
-        if node.name and source and source in result and not source.name:
-            result[source] = f"new {node.path}"
-        elif not node.name and source and source.name:
-            result[node] = f"last {source.path}"
-    return result
+        if node.name and not source.name and source in names:
+            names[source] = f"new {node.path}"
+        elif source.name and not node.name:
+            names[node] = f"last {source.path}"
+    return names
+
+
+def own_name(node: Node) -> str:
+    if node.name:
+        return node.path
+    block = node.group.outermost_block
+    if block and node in block.outputs.values():
+        return block.path
+    return node.block.function if isinstance(node.block, Math) else node.block.kind.lower()

@@ -2,21 +2,24 @@
 
 from collections.abc import Callable, Generator, Sequence
 from ctypes import CFUNCTYPE, c_double, c_int64, c_void_p
+from functools import partial
 from math import nan, prod
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from cbd.backends import runtime
-from cbd.backends.base import Outcome, Runner, guarded
+from cbd.backends.base import Outcome, Runner
 from cbd.backends.jit import machine_code, register_width
+from cbd.backends.kernels import has_rule
+from cbd.backends.layout import CACHE_LINE
 from cbd.backends.llvm import LLVM
 from cbd.backends.lowering import Lowering
 from cbd.backends.nests import Nests, Tensor
 from cbd.backends.printer import Address, Index, Value
-from cbd.backends.program import BUILDING, CACHE_LINE, Program
-from cbd.blocks import Array, Function, MatMul, Shape, Solve
-from cbd.core.graph import Node
+from cbd.backends.program import BUILDING, Program
+from cbd.blocks import Array, MatMul, Shape, Solve, numerics
+from cbd.core.interpreter import compute
+from cbd.core.node import Node
 
 PARAMETERS = (
     "double %count, double %starting, ptr %state, ptr %scratch, ptr %rows, ptr %sources, ptr %host"
@@ -48,8 +51,9 @@ class NativeCode:
     """The compiled function. It reports in the first cells of scratch: done, stopped, failed."""
 
     def __init__(self, program: Program, optimise: bool) -> None:
-        self.program, self.p = program, LLVM(register_width())
-        self.nests = Nests(self.p, Address("%scratch"), program.exact)
+        self.program = program
+        self.p = LLVM(register_width())
+        self.nests = Nests(self.p, Address("%scratch"), program.in_lanes)
         self.slots = {node: slot for slot, node in enumerate(program.sources)}
         self.calls: list[Call] = []
         self.step = Index()
@@ -59,7 +63,9 @@ class NativeCode:
         self.p.lines.clear()
 
     def write(self, code: Lowering) -> None:
-        program, p, zero = self.program, self.p, self.p.number(0)
+        program = self.program
+        p = self.p
+        zero = p.number(0)
         report = self.nests.allocate((3,))
         homes = {n: Address("%state").plus(offset) for n, offset in program.state.offsets.items()}
         code.arrays = {node: home for node, home in homes.items() if node.shape}
@@ -69,7 +75,8 @@ class NativeCode:
             code.start()
         with p.loop() as self.step:
             code.step((node, name) for name, node in program.outputs.items())
-            row, watched = Address("%rows", self.step.times(program.row.size)), set(program.watched)
+            row = Address("%rows", self.step.times(program.row.size))
+            watched = set(program.watched)
             for name, node in program.records.items():
                 place = row.plus(program.row.offsets[name])
                 self.nests.write([(place, code.values[node], node in watched)])
@@ -87,9 +94,10 @@ class NativeCode:
 
     def source(self, node: Node) -> Address:
         """The table of sources has two entries for each: its address, and its bytes a step."""
-        p, entry = self.p, Address("%sources").plus(2 * self.slots[node])
+        p = self.p
+        entry = Address("%sources").plus(2 * self.slots[node])
         first = p.emit(f"load ptr, ptr {p.pointer(entry)}").text
-        if node.block.steady:
+        if not node.block.time_varying:
             return Address(first)
         stride = p.emit(f"load i64, ptr {p.pointer(entry.plus(1))}").text
         distance = p.emit(f"mul i64 {stride}, {p.integer(self.step)}").text
@@ -116,8 +124,8 @@ class NativeCode:
 
 
 def host_function(node: Node) -> Callable[..., Any] | None:
-    if isinstance(node.block, Function):
-        return guarded(node)
+    if not has_rule(node.block):
+        return partial(compute, node)
     if isinstance(node.block, Solve) and node.shape[0] >= LARGE_SYSTEM:
         return solve_large
     if isinstance(node.block, MatMul) and len(node.shape) == 2:
@@ -133,7 +141,7 @@ def solve_large(matrix: Array, right: Array) -> Any:
 
     below, above = linalg.bandwidth(matrix)
     if below + above > len(matrix) // 16:
-        return runtime.solve(matrix, right)
+        return numerics.solve(matrix, right)
     band = np.zeros((below + above + 1, len(matrix)))
     for row, k in enumerate(range(above, -below - 1, -1)):
         band[row, max(k, 0) :][: len(matrix) - abs(k)] = matrix.diagonal(k)
@@ -183,7 +191,8 @@ def native_runner(program: Program, optimise: bool) -> Runner:
             program.compiled[key] = NativeCode(program, optimise)
     code: NativeCode = program.compiled[key]
     scratch, scratch_address = aligned(code.nests.used)
-    table, known = (c_int64 * (2 * len(program.sources)))(), [scratch] * len(program.sources)
+    table = (c_int64 * (2 * len(program.sources)))()
+    known = [scratch] * len(program.sources)  # the array whose address each entry holds
 
     def run(state: Array, sources: Sequence[Array], rows: Array, starting: bool) -> Outcome:
         after, address = aligned(len(state))
@@ -203,7 +212,9 @@ def native_runner(program: Program, optimise: bool) -> Runner:
             code.function(*arguments, None)
         done, stopped, failed = scratch[:3].tolist()
         if failed:
-            return Outcome(int(done) - 1, state, error=errors[0] if errors else runtime.NotFinite())
+            return Outcome(
+                int(done) - 1, state, error=errors[0] if errors else numerics.NotFinite()
+            )
         return Outcome(int(done), after, bool(stopped))
 
     return run

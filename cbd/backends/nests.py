@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from math import prod
 from typing import TypeAlias
 
+from cbd.backends.layout import CACHE_LINE
 from cbd.backends.printer import NEUTRAL, Address, Index, Printer, Value
-from cbd.backends.program import CACHE_LINE
 from cbd.blocks import Shape
-from cbd.core.graph import Node
+from cbd.core.node import Node
 
 At: TypeAlias = tuple[Index, ...]
 ZERO = Index()
@@ -61,7 +61,9 @@ class Nests:
     """Prints loops, and hands out scratch memory."""
 
     def __init__(self, printer: Printer, scratch: Address, exact: bool = False) -> None:
-        self.p, self.scratch, self.used = printer, scratch, 0
+        self.p = printer
+        self.scratch = scratch
+        self.used = 0
         self.exact = exact  # each element must get the very bits that a scalar would
 
     def allocate(self, shape: Shape) -> Address:

@@ -1,16 +1,16 @@
-"""Rewrites from diagram to diagram, so that back ends know only the primitives."""
+"""The rewrites that a diagram goes through before it runs, in their order."""
 
 from typing import NamedTuple
 
 from cbd.build.diagram import Diagram, Method, require_method
 from cbd.core.errors import DiagramError
-from cbd.core.graph import Node
-from cbd.core.schedule import Schedule, schedule
+from cbd.core.node import Node
+from cbd.core.schedule import Order
 from cbd.rewrite.initial import open_initial_values
 from cbd.rewrite.lanes import widen
 from cbd.rewrite.loops import close_loops
 from cbd.rewrite.periods import has_period, remove_periods
-from cbd.rewrite.twins import find_twins, merge_twins
+from cbd.rewrite.twins import find_twins
 from cbd.solvers.continuous import SOLVER, STOP, discretise, is_continuous
 
 
@@ -20,42 +20,52 @@ class Request(NamedTuple):
     method: Method = "auto"
     extras: tuple[tuple[str, Node], ...] = ()  # to record beside the outputs
     stop: Node | None = None
-    initial: tuple[str, ...] = ()  # the states whose initial values the run gives
+    initial: tuple[str, ...] = ()  # the paths of the states whose initial values the run gives
     swept: tuple[str, ...] = ()  # the parameters that have a value for each of `lanes` members
     lanes: int = 0
 
 
-def prepare(d: Diagram, request: Request, dt: float) -> tuple[Diagram, dict[str, Node], Schedule]:
-    """A diagram of primitives and Delays, with its outputs and its schedule. `d` is unchanged."""
-    order = schedule(d)  # so that faults are reported in the user's blocks, not in a rewrite's
-    if request.stop and request.stop.shape:
-        raise DiagramError(
-            f"stop must be a scalar, but {request.stop} has shape {request.stop.shape}."
-        )
-    outputs = d.outputs | dict(request.extras) | ({STOP: request.stop} if request.stop else {})
-    special = any(is_continuous(node) or has_period(node) for node in d.nodes)
+class Prepared(NamedTuple):
+    diagram: Diagram  # of primitives and Delays, in which the user's blocks keep their numbers
+    outputs: dict[str, Node]
+    order: Order
+
+
+def prepare(diagram: Diagram, request: Request, dt: float) -> Prepared:
+    """The user's diagram is left as it is, and is not even copied if it needs no rewrite."""
+    order = diagram.order()  # so that faults are reported in the user's blocks, not in a rewrite's
+    outputs = diagram.outputs | dict(request.extras)
+    if stop := request.stop:
+        if stop.shape:
+            problem = f"stop must be a scalar, but {stop} has shape {stop.shape}."
+            raise DiagramError(problem, block=stop.owner.path)
+        outputs[STOP] = stop
+    timed = any(is_continuous(x) or has_period(x) for x in diagram.nodes if x.block.needs_clock)
+    looped = order.loops or order.start_loops
     twins = {} if order.loops else find_twins(order.step)
-    if not (
-        special or twins or order.loops or order.start_loops or request.initial or request.lanes
-    ):
-        return d, outputs, order
-    d = d.copy()
-    d.outputs = {name: d.nodes[node.number] for name, node in outputs.items()}
-    merge_twins(d.nodes, {d.nodes[a.number]: d.nodes[b.number] for a, b in twins.items()})
-    open_initial_values(d, request.initial)
+    if not (timed or looped or twins or request.initial or request.lanes):
+        return Prepared(diagram, outputs, order)
+
+    d = diagram.copy()
+    nodes = d.nodes
+    d.set_outputs({name: nodes[node.number] for name, node in outputs.items()})
+    d.redirect({nodes[twin.number]: nodes[first.number] for twin, first in twins.items()}, nodes)
     remove_periods(d, dt)
+    open_initial_values(d, request.initial)
     close_loops(d)
     if any(map(is_continuous, d.nodes)):
         discretise(d, request.method)
     if request.lanes:
         widen(d, request.swept, request.lanes)
-    return d, d.outputs, schedule(d)
+    return Prepared(d, d.outputs, d.order())
 
 
 def rewritten(diagram: Diagram, method: Method | None = None, dt: float = 1.0) -> Diagram:
     """The diagram that a back end is given, with its loops closed and its solver's stages."""
-    d = prepare(diagram, Request(require_method(method or diagram.method)), dt)[0].copy()
-    if d.outputs.pop(STOP, None):  # no driver listens to this copy's solver
+    request = Request(require_method(method or diagram.method))
+    d = prepare(diagram, request, dt).diagram.copy()
+    if STOP in d.outputs:  # no driver listens to this copy's solver
+        d.set_outputs({name: node for name, node in d.outputs.items() if name != STOP})
         with d.group(SOLVER):
             d.check(d["arrived"].next, "its solver paused between ticks. Run the original diagram.")
     return d

@@ -1,53 +1,21 @@
-"""A diagram made ready to run: the one description that every back end is generated from."""
+"""A diagram made ready to run: the one description that every back end works from."""
 
-from collections.abc import Hashable, Iterator, Mapping
-from math import prod
+from collections.abc import Iterator, Mapping
 from threading import RLock
-from typing import Any, Generic, TypeVar
+from typing import Any
 
+from cbd.backends.layout import CACHE_LINE, Layout
 from cbd.backends.preparation import Request, prepare
-from cbd.blocks import (
-    Array,
-    Check,
-    Constant,
-    Delay,
-    Event,
-    Hold,
-    Input,
-    Integrator,
-    Loop,
-    OnTick,
-    Shape,
-    Source,
-    Span,
-)
+from cbd.blocks import Constant, Event, Hold, Input, Integrator, Loop, OnTick, Source, Span
 from cbd.build.diagram import Diagram
-from cbd.core.graph import Graph, Node, ancestors
-from cbd.core.schedule import Schedule, needed_next, schedule
-from cbd.rewrite.periods import has_period
+from cbd.build.naming import first_names, state_names
+from cbd.core.node import Node
+from cbd.core.schedule import Order
+from cbd.rewrite.periods import has_period, held_name
 from cbd.solvers.continuous import SOLVER, STOP
 
-K = TypeVar("K", bound=Hashable)
 BUILDING = RLock()  # threads that want the same code wait for one to make it
-CACHE_LINE = 8  # numbers
-
-
-class Layout(Generic[K]):
-    """Where each of some arrays lies along one flat axis."""
-
-    def __init__(self, shapes: Mapping[K, Shape], align: int = 1) -> None:
-        self.shapes = dict(shapes)
-        self.offsets: dict[K, int] = {}
-        self.spans: dict[K, slice] = {}
-        self.size = 0
-        for key, shape in shapes.items():
-            self.size += -self.size % align if shape else 0
-            self.offsets[key] = self.size
-            self.size += prod(shape)
-            self.spans[key] = slice(self.offsets[key], self.size)
-
-    def view(self, flat: Array, key: K) -> Array:
-        return flat[..., self.spans[key]].reshape(flat.shape[:-1] + self.shapes[key])
+MOST_PROGRAMS = 8  # that a diagram keeps; the one least lately used goes first
 
 
 class Routine:
@@ -55,37 +23,34 @@ class Routine:
 
     def __init__(
         self,
-        diagram: Graph,
+        diagram: Diagram,
         outputs: Mapping[str, Node],
-        order: Schedule,
+        order: Order,
         stop: str | None,
-        inner: bool = False,
+        in_loop: bool = False,
     ) -> None:
         self.inputs = list(diagram.inputs.values())
         self.outputs = dict(outputs)
         self.stop = None if stop is None else self.outputs.get(stop)
-        self.delays = [node for node in diagram.nodes if isinstance(node.block, Delay)]
+        self.delays = order.states
         self.watched_delays: list[Node] = []  # in a Loop, a NaN may belong to a rejected trial
-        self.checks = [node for node in diagram.nodes if isinstance(node.block, Check)]
-        self.bodies = {
-            node: Routine(body, body.outputs, schedule(body), node.block.until, inner=True)
-            for node in diagram.nodes
-            if isinstance(node.block, Loop) and (body := node.block.body)
-        }
-        checked = [node for node, body in self.bodies.items() if body.has_checks]
-        self.has_checks: bool = bool(self.checks or checked)
-        results = [*self.outputs.values(), *self.checks, *checked]
-        repeated = ancestors([*results, *self.delays], needed_next)
-        live = repeated.union(order.start)
+        self.checks = [node for node in order.step if node.block.checks]
+        self.order = order.needed_for([*self.outputs.values(), *self.checks])
+
+        live = {*self.order.start, *self.order.step}
         fixed: dict[Node, None] = {}
         for node in order.step:
-            held = node.block.steady or (inner and isinstance(node.block, Input))
-            if node in live and held and all(x in fixed for x in node.inputs):
+            held = not node.block.time_varying or (in_loop and isinstance(node.block, Input))
+            if held and node in live and all(x in fixed for x in node.inputs):
                 fixed[node] = None
         self.fixed = list(fixed)
-        self.start = [node for node in order.start if node not in fixed]
-        self.bodies = {node: body for node, body in self.bodies.items() if node in live}
-        self.step = [node for node in order.step if node in repeated and node not in fixed]
+        self.start = [node for node in self.order.start if node not in fixed]
+        self.step = [node for node in self.order.step if node not in fixed]
+        self.bodies = {
+            node: body_of(node.block)
+            for node in order.step
+            if isinstance(node.block, Loop) and node in live
+        }
 
     def blocks(self) -> Iterator[Node]:
         """Every block, those inside loops too."""
@@ -93,42 +58,74 @@ class Routine:
         for body in self.bodies.values():
             yield from body.blocks()
 
-    def handed_in(self, inner: bool = False) -> Iterator[Node]:
+    def handed_in(self, in_loop: bool = False) -> Iterator[Node]:
         """The sources whose values come by pointer. A loop's inputs come from its ports instead."""
         for node in (*self.fixed, *self.start, *self.step):
-            outside = node.block.steady or not inner
-            if outside and isinstance(node.block, Source) and not is_literal(node):
+            from_port = in_loop and node.block.time_varying
+            if isinstance(node.block, Source) and not from_port and not is_literal(node):
                 yield node
         for body in self.bodies.values():
-            yield from body.handed_in(inner=True)
+            yield from body.handed_in(in_loop=True)
+
+
+def body_of(loop: Loop) -> Routine:
+    return Routine(loop.body, loop.body.outputs, loop.body.order(), loop.until, in_loop=True)
 
 
 class Program(Routine):
     """A whole diagram, with the layout of its state and of a row of its trace."""
 
     def __init__(self, diagram: Diagram, request: Request, dt: float) -> None:
-        ready, outputs, order = prepare(diagram, request, dt)
-        super().__init__(ready, outputs, order, STOP)
-        self.name, self.exact = diagram.name, bool(request.lanes)
-        self.timed = any(map(has_period, diagram.nodes))  # then it holds for this dt alone
-        self.integrates = any(isinstance(node.block, Integrator) for node in diagram.nodes)
+        self.diagram, outputs, order = prepare(diagram, request, dt)
+        super().__init__(self.diagram, outputs, order, STOP)
+        self.name = diagram.name
+        self.in_lanes = bool(request.lanes)
+        self.compiled: dict[Any, Any] = {}  # by the back ends
+
+        # What goes in.
+        self.parameters = self.diagram.parameters
+        self.named_inputs = self.diagram.inputs
+        self.sources = list(dict.fromkeys(self.handed_in()))
+
+        # What comes out. What is recorded only on request may be NaN, as in an unselected branch.
+        self.records = {name: node for name, node in outputs.items() if name != STOP}
+        self.watched = [x for name, x in outputs.items() if name == STOP or name in diagram.outputs]
+        self.row = Layout({name: node.shape for name, node in self.records.items()})
+
+        # What it remembers.
+        self.state = Layout({node: node.shape for node in self.delays}, align=CACHE_LINE)
+        self.watched_delays = [node for node in self.delays if not isinstance(node.block, Hold)]
+        self._name_states(diagram)
+
+        # How time passes.
+        self.has_periods = any(has_period(node) for node in self._own_states)
+        self.integrates = any(isinstance(node.block, Integrator) for node in self._own_states)
         self.events = [node for node in diagram.nodes if isinstance(node.block, Event)]
         self.ending_events = [i for i, x in enumerate(self.events) if getattr(x.block, "ends", 0)]
-        self.records = {name: node for name, node in outputs.items() if name != STOP}
-        results = {STOP, *diagram.outputs}
-        # What is recorded only on request may be NaN, as in a branch that is not selected.
-        self.watched = [node for name, node in outputs.items() if name in results]
-        self.watched_delays = [node for node in self.delays if not isinstance(node.block, Hold)]
-        own = [node for node in self.watched_delays if node.number < len(diagram.nodes)]
-        self.finals = {diagram.nodes[node.number].path: node for node in own}
-        self.parameters, self.named_inputs = ready.parameters, ready.inputs
         self.solver = {x.name: x for x in self.delays if x.name and x.group.name == SOLVER}
-        self.sources = list(dict.fromkeys(self.handed_in()))
         # A solver is told that step 0 takes no time, so that step runs apart from the rest.
-        self.spans = any(isinstance(node.block, Span | OnTick) for node in self.sources)
-        self.state = Layout({node: node.shape for node in self.delays}, align=CACHE_LINE)
-        self.row = Layout({name: node.shape for name, node in self.records.items()})
-        self.compiled: dict[Any, Any] = {}  # by the back ends
+        self.reads_span = any(isinstance(node.block, Span | OnTick) for node in self.sources)
+
+    def _name_states(self, diagram: Diagram) -> None:
+        """`finals` are those that a trace lists. To resume, a run needs the `hidden` ones too."""
+        nodes = self.diagram.nodes
+        names = state_names(diagram)
+        listed = first_names(names)
+        self._own_states = list(listed)
+        self.state_names = {name: nodes[node.number] for name, node in names.items()}
+        self.finals: dict[str, Node] = {}
+        self.hidden: dict[str, Node] = {}
+        for node, name in listed.items():
+            kept = self.hidden if isinstance(node.block, Hold) else self.finals
+            kept[name] = nodes[node.number]
+            if has_period(node):
+                self.hidden[held_name(node)] = self.diagram.names[held_name(node)]
+        self.state_names |= self.hidden
+        self.state_aliases = {name: listed[x] for name, x in names.items() if name != listed[x]}
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Generated code is made again when it is needed."""
+        return vars(self) | {"compiled": {}}
 
 
 def is_literal(node: Node) -> bool:
@@ -137,10 +134,13 @@ def is_literal(node: Node) -> bool:
 
 
 def program_for(diagram: Diagram, request: Request, dt: float) -> Program:
-    """The diagram's program, made once for as long as the diagram is not edited."""
+    """The diagram's program. The last few are kept, for as long as the diagram is not changed."""
     with BUILDING:
-        program: Program | None = diagram.derived.get(request) or diagram.derived.get((request, dt))
+        kept = diagram.derived
+        program: Program | None = kept.pop(request, None) or kept.pop((request, dt), None)
         if program is None:
             program = Program(diagram, request, dt)
-            diagram.derived[(request, dt) if program.timed else request] = program
+        kept[(request, dt) if program.has_periods else request] = program
+        if len(kept) > MOST_PROGRAMS:
+            del kept[next(iter(kept))]
         return program

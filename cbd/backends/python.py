@@ -3,23 +3,23 @@
 import builtins
 import keyword
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from traceback import walk_tb
 from types import CodeType
 from typing import Any
 
 import numpy as np
 
-from cbd.backends import runtime
-from cbd.backends.base import Outcome, guarded
-from cbd.backends.names import Names, wishes
+from cbd.backends.base import Outcome
+from cbd.backends.names import Names, preferred_names
 from cbd.backends.program import Program, Routine, is_literal
-from cbd.blocks import Array, Constant, Delay, Function, Loop, Result, Source, Wire
-from cbd.blocks.base import Term
-from cbd.core.graph import Node
+from cbd.backends.tracing import trace
+from cbd.blocks import Array, Constant, Delay, Loop, Result, Source, Wire, numerics
+from cbd.core.interpreter import compute
+from cbd.core.node import Node
 from cbd.core.schedule import needed_at_start
 
-RESERVED = {*keyword.kwlist, *dir(builtins), *dir(runtime)}
+RESERVED = {*keyword.kwlist, *dir(builtins), *dir(numerics)}
 RESERVED |= {"run", "count", "starting", "state", "sources", "records", "k", "stopped", "_"}
 
 
@@ -30,59 +30,69 @@ class Writer:
         self.routine = routine
         self.names: Names = outer.names if outer else Names(RESERVED)
         self.handed: dict[Node, str] = outer.handed if outer else {}
-        self.functions: dict[str, Any] = outer.functions if outer else {}
-        self.wishes: dict[Node, str] = outer.wishes if outer else wishes(routine.blocks())
+        self.called: dict[str, Node] = outer.called if outer else {}  # blocks that have no line
+        self.preferred: dict[Node, str] = (
+            outer.preferred if outer else preferred_names(routine.blocks())
+        )
         self.loops: dict[Node, Writer] = {}
-        self.terms: dict[Node, Term] = {}
+        self.terms: dict[Node, str] = {}
 
-    def term(self, node: Node) -> Term:
+    def term(self, node: Node) -> str:
+        """What stands for a block's output: its variable, or a number."""
         if node not in self.terms:
-            term = self.terms[node] = Term(self.spell(node))
-            term.shape = node.shape
+            self.terms[node] = self.spell(node)
         return self.terms[node]
 
     def spell(self, node: Node) -> str:
-        if node in self.handed and node.block.steady:
+        if node in self.handed and not node.block.time_varying:
             return self.handed[node]
         if is_literal(node) and not node.name:
             return literal(node)
-        return self.names.new(self.wishes[node])
+        return self.names.new(self.preferred[node])
 
     def listed(self, nodes: Iterable[Node]) -> str:
         return "".join(self.term(node) + ", " for node in nodes).removesuffix(" ")
 
     def lines(self, nodes: Iterable[Node], starting: bool = False) -> Iterator[str]:
         for node in nodes:
-            if isinstance(node.block, Loop):
-                yield from self.loop(node, node.block)
-            elif value := self.expression(node, starting):
-                yield f"{self.term(node)} = {value}"
+            block = node.block
+            if isinstance(block, Delay):
+                if starting:
+                    yield f"{self.term(node)} = {self.term(node.inputs[1])}"
+            elif isinstance(block, Source):
+                yield from self.source(node)
+            elif isinstance(block, Loop):
+                yield from self.loop(node, block)
+            elif isinstance(block, Result):
+                body = self.loops[node.inputs[0]]
+                yield f"{self.term(node)} = {body.term(body.routine.outputs[block.output])}"
+            elif type(block) is Wire and not node.name:
+                self.terms[node] = self.term(node.inputs[0])
+            else:
+                yield from self.operation(node)
 
-    def expression(self, node: Node, starting: bool) -> str | None:
-        """None if the block's variable is set elsewhere."""
-        block = node.block
-        if isinstance(block, Delay):
-            return self.term(node.inputs[1]) if starting else None
-        if isinstance(block, Source):
-            if node in self.handed and not block.steady:
-                return f"{self.handed[node]}[k]"
-            return literal(node) if is_literal(node) and node.name else None
-        if isinstance(block, Result):
-            body = self.loops[node.inputs[0]]
-            return body.term(body.routine.outputs[block.output])
+    def source(self, node: Node) -> Iterator[str]:
+        if node in self.handed and node.block.time_varying:
+            yield f"{self.term(node)} = {self.handed[node]}[k]"
+        elif is_literal(node) and node.name:
+            yield f"{self.term(node)} = {literal(node)}"
+
+    def operation(self, node: Node) -> list[str]:
+        """What the block's `compute` does or, if that cannot be written down, a call to it."""
         inputs = [self.term(source) for source in node.inputs]
-        if type(block) is Wire and not node.name:
-            self.terms[node] = inputs[0]
-            return None
-        if isinstance(block, Function):
-            name = self.names.new(getattr(block.function, "__name__", "function"))
-            self.functions[name] = guarded(node)
-            return f"{name}({', '.join(inputs)})"
-        value = block.python(node.shape, inputs)
-        return f"float({value})" if not node.shape and any(x.shape for x in inputs) else value
+        shapes = [source.shape for source in node.inputs]
+        variable = self.term(node)
+        if not node.block.opaque and (
+            lines := trace(node.block, variable, node.shape, inputs, shapes)
+        ):
+            return lines
+        function = self.names.new(node.block.symbol or node.block.kind)
+        self.called[function] = node
+        return [f"{variable} = {function}({', '.join(inputs)})"]
 
     def loop(self, node: Node, block: Loop) -> Iterator[str]:
-        routine, rounds = self.routine.bodies[node], self.term(node)
+        routine = self.routine.bodies[node]
+        rounds = self.term(node)
         body = self.loops.setdefault(node, Writer(routine, self))
         body.terms |= zip(routine.inputs, map(self.term, node.inputs), strict=True)
         yield from body.lines(routine.fixed)
@@ -109,9 +119,8 @@ class Writer:
 
     def function(self, program: Program) -> str:
         for node in program.sources:
-            self.handed[node] = self.names.new(
-                self.wishes[node] + " rows" * (not node.block.steady)
-            )
+            suffix = " rows" if node.block.time_varying else ""
+            self.handed[node] = self.names.new(self.preferred[node] + suffix)
         records = [self.names.new(name + " trace") for name in program.records]
         setup = [
             f"[{', '.join(self.handed.values())}] = sources",
@@ -168,12 +177,15 @@ class PythonCode:
         self.program = program
         self.writer = Writer(program)
         self.source = self.writer.function(program)
-        namespace = vars(runtime) | self.writer.functions
+        namespace: dict[str, Any] = vars(numerics) | {
+            name: partial(compute, node) for name, node in self.writer.called.items()
+        }
         exec(compiled(self.source), namespace)
         self.function = namespace["run"]
 
     def run(self, state: Array, sources: Sequence[Array], rows: Array, starting: bool) -> Outcome:
-        program, layout = self.program, self.program.state
+        program = self.program
+        layout = program.state
         # Scalars go in as Python floats, on which arithmetic is several times faster.
         before = [
             layout.view(state, node) if node.shape else state.item(offset)

@@ -23,7 +23,7 @@ def shared_among(runners: Sequence[Runner], program: Program) -> Runner:
     def run(state: Array, sources: Sequence[Array], rows: Array, starting: bool) -> Outcome:
         def share(runner: Runner, part: slice) -> Outcome:
             pairs = zip(program.sources, sources, strict=True)
-            own = [x if node.block.steady else x[part] for node, x in pairs]
+            own = [x[part] if node.block.time_varying else x for node, x in pairs]
             outcome = runner(state, own, rows[part], starting)
             return outcome._replace(done=part.start + outcome.done)
 

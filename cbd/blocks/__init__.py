@@ -1,43 +1,35 @@
-"""The primitive blocks. Everything else is a diagram made of these."""
+"""The primitive blocks: the core's five, and the others by family.
+
+Each is one class, whose `compute` is its meaning. Everything else is a diagram made of these.
+"""
 
 from cbd.blocks.algebra import MatMul, Reduce, Solve
-from cbd.blocks.arithmetic import (
-    Adder,
-    Broadcast,
-    Compare,
-    Divide,
-    Elementwise,
-    HardLimit,
-    Product,
-    Select,
-    Wire,
-)
-from cbd.blocks.arrays import AddAt, Concatenate, Reshape, Slice, Take, Transpose
-from cbd.blocks.base import Array, Block, Shape
+from cbd.blocks.arithmetic import Compare, Divide, Select
+from cbd.blocks.arrays import AddAt, Broadcast, Concatenate, Reshape, Slice, Take, Transpose, Wire
+from cbd.blocks.checks import Check, Finite, Guard, Verdict
 from cbd.blocks.continuous import Event, Hold, Integrator, Piecewise, Sample, Unknown
-from cbd.blocks.control import Check, Finite, Function, Guard, Loop, Result, Verdict
+from cbd.blocks.control import Function, Loop, Result
 from cbd.blocks.maths import Math
 from cbd.blocks.sources import (
+    Age,
     Clock,
-    Constant,
-    Given,
     Input,
     Noise,
     OnTick,
     Parameter,
-    Source,
     Span,
     Tick,
     Time,
     TimeStep,
 )
-from cbd.blocks.state import Delay, State
+from cbd.core.block import Array, Block, Elementwise, Shape
+from cbd.core.five import Adder, Constant, Delay, Given, HardLimit, Product, Source, State
 
 __all__ = [
-    "AddAt", "Adder", "Array", "Block", "Broadcast", "Check", "Clock", "Compare", "Concatenate",
-    "Constant", "Delay", "Divide", "Elementwise", "Event", "Finite", "Function", "Given", "Guard",
-    "HardLimit", "Hold", "Input", "Integrator", "Loop", "MatMul", "Math", "Noise", "OnTick",
-    "Parameter", "Piecewise", "Product", "Reduce", "Reshape", "Result", "Sample", "Select",
-    "Shape", "Slice", "Solve", "Source", "Span", "State", "Take", "Tick", "Time", "TimeStep",
-    "Transpose", "Unknown", "Verdict", "Wire",
+    "AddAt", "Adder", "Age", "Array", "Block", "Broadcast", "Check", "Clock", "Compare",
+    "Concatenate", "Constant", "Delay", "Divide", "Elementwise", "Event", "Finite", "Function",
+    "Given", "Guard", "HardLimit", "Hold", "Input", "Integrator", "Loop", "MatMul", "Math", "Noise",
+    "OnTick", "Parameter", "Piecewise", "Product", "Reduce", "Reshape", "Result", "Sample",
+    "Select", "Shape", "Slice", "Solve", "Source", "Span", "State", "Take", "Tick", "Time",
+    "TimeStep", "Transpose", "Unknown", "Verdict", "Wire",
 ]  # fmt: skip

@@ -1,28 +1,34 @@
 """Blocks that combine the elements of arrays."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from cbd.blocks.arithmetic import Broadcast
-from cbd.blocks.arrays import spliced
-from cbd.blocks.base import Block, Gradients, Shape, Term, numbered
+from cbd.blocks.arrays import Broadcast
+from cbd.blocks.calls import call
+from cbd.blocks.shapes import spliced
+from cbd.core.block import Block, Gradients, Shape
 from cbd.core.errors import DiagramError
 
 
 def outer(a: Any, b: Any) -> Any:
-    return a.reshape(*a.shape, *[1] * b.ndim) * b if a.ndim and b.ndim else a * b
+    if not (a.ndim and b.ndim):
+        return a * b
+    return a.reshape(*a.shape, *[1] * b.ndim) * b
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True)
 class MatMul(Block):
     """y = in1 @ in2, for vectors and matrices."""
 
-    @property
-    def ports(self) -> tuple[str, ...]:
-        return numbered(2)
+    ports = ("in1", "in2")
+    symbol = "A·B"
+    port_labels = ("A", "B")
+
+    def compute(self, a: Any, b: Any) -> Any:
+        return a @ b
 
     def shape(self, inputs: Sequence[Shape]) -> Shape:
         a, b = inputs
@@ -32,8 +38,8 @@ class MatMul(Block):
             raise ValueError(f"the inner sizes {a[-1]} and {b[0]} differ")
         return a[:-1] + b[1:]
 
-    def python(self, shape: Shape, inputs: Sequence[Term]) -> str:
-        return " @ ".join(inputs)
+    def is_linear(self, varying: Collection[int]) -> bool:
+        return len(varying) <= 1
 
     def gradient(self, g: Any, y: Any, x: Sequence[Any]) -> Gradients:
         a, b = x
@@ -43,13 +49,14 @@ class MatMul(Block):
         ]
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True)
 class Solve(Block):
     """y such that matrix @ y = right. A singular matrix gives NaN."""
 
-    @property
-    def ports(self) -> tuple[str, ...]:
-        return ("matrix", "right")
+    ports = ("matrix", "right")
+
+    def compute(self, matrix: Any, right: Any) -> Any:
+        return call("solve", matrix, right)
 
     def shape(self, inputs: Sequence[Shape]) -> Shape:
         matrix, right = inputs
@@ -57,15 +64,15 @@ class Solve(Block):
             raise ValueError("it needs a square matrix, and a right side with as many rows")
         return right
 
-    def python(self, shape: Shape, inputs: Sequence[Term]) -> str:
-        return f"solve({', '.join(inputs)})"
+    def is_linear(self, varying: Collection[int]) -> bool:
+        return 0 not in varying
 
     def gradient(self, g: Any, y: Any, x: Sequence[Any]) -> Gradients:
         back = x[0].T.through(self, g)
         return [lambda: -(back @ y.T if y.ndim == 2 else outer(back, y)), lambda: back]
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True)
 class Reduce(Block):
     """y = the sum, min, max, argmin or argmax along an axis. The first wins a tie; NaN spreads."""
 
@@ -77,24 +84,40 @@ class Reduce(Block):
             raise DiagramError(
                 f"Reduce takes sum, min, max, argmin or argmax, not {self.operation!r}."
             )
+        self.symbol = self.operation
+        self.selects = self.operation in ("min", "max")
+
+    @property
+    def gives_position(self) -> bool:
+        return self.operation.startswith("arg")
+
+    def compute(self, u: Any) -> Any:
+        if self.gives_position:
+            return call(self.operation, u, self.axis)
+        return getattr(u, self.operation)(self.axis)
 
     def shape(self, inputs: Sequence[Shape]) -> Shape:
         return spliced(inputs[0], self.axis, ())
 
-    def python(self, shape: Shape, inputs: Sequence[Term]) -> str:
-        if self.operation.startswith("arg"):
-            return f"{self.operation}({inputs[0]}, {self.axis})"
-        return f"{inputs[0]}.{self.operation}({self.axis})"
+    def is_linear(self, varying: Collection[int]) -> bool:
+        return self.operation == "sum"
+
+    def switch(self, y: Any, x: Sequence[Any]) -> tuple[Any, Any] | None:
+        return (x[0], y) if self.selects and not y.shape else None
 
     def gradient(self, g: Any, y: Any, x: Sequence[Any]) -> Gradients:
-        (u,) = x
+        [u] = x
         kept = spliced(u.shape, self.axis, (1,))
+
+        def to_all() -> Any:
+            return g.reshape(kept).through(Broadcast(u.shape))
 
         def to_winner() -> Any:
             winner = u.through(Reduce("arg" + self.operation, self.axis)).reshape(kept)
-            positions = np.arange(u.shape[self.axis]).reshape(-1, *[1] * (u.ndim - self.axis - 1))
+            later_axes = [1] * (u.ndim - self.axis - 1)
+            positions = np.arange(u.shape[self.axis]).reshape(-1, *later_axes)
             return g.reshape(kept) * (winner == positions)
 
-        if self.operation == "sum":
-            return [lambda: g.reshape(kept).through(Broadcast(u.shape))]
-        return [None if self.operation.startswith("arg") else to_winner]
+        if self.gives_position:
+            return [None]
+        return [to_winner if self.selects else to_all]

@@ -1,61 +1,21 @@
-"""Blocks that check, repeat, or call Python."""
+"""Blocks that call Python, or repeat a whole diagram."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from math import nan
 from typing import Any
 
-from cbd.blocks.arithmetic import Elementwise
-from cbd.blocks.base import Block, Gradients, Shape, Term, as_shape, numbered
+import numpy as np
+
+from cbd.blocks.shapes import as_shape
+from cbd.core.block import Block, Shape, as_array, numbered
+from cbd.core.interpreter import Interpreter
+from cbd.core.node import Node
+from cbd.core.schedule import Order, schedule
 
 
-class Verdict(Elementwise):
-    """y = 1 where its first input is not 0, and NaN elsewhere: a failure travels as NaN does."""
-
-    def shape(self, inputs: Sequence[Shape]) -> Shape:
-        return inputs[0]
-
-    def python(self, shape: Shape, inputs: Sequence[Term]) -> str:
-        holds = f"abs({inputs[0]}) > 0"
-        return f"np.where({holds}, 1.0, nan)" if shape else f"1.0 if {holds} else nan"
-
-    def gradient(self, g: Any, y: Any, x: Sequence[Any]) -> Gradients:
-        return [None] * len(x)
-
-
-@dataclass(frozen=True)
-class Check(Verdict):
-    """Stops the run with `message` at a step where any of its input is 0 or NaN."""
-
-    message: str
-
-
-@dataclass(frozen=True)
-class Guard(Verdict):
-    """A solver's verdict on its result, which is multiplied by it.
-
-    If that NaN ever matters, and `count` further inputs are finite, `describe` is given them.
-    """
-
-    describe: Callable[..., str]
-    count: int = 0
-
-    @property
-    def ports(self) -> tuple[str, ...]:
-        return ("in", *numbered(self.count))
-
-
-@dataclass(frozen=True)
-class Finite(Elementwise):
-    """y = 0 where u is NaN or infinite, else 1. No other block makes a number of a NaN."""
-
-    def python(self, shape: Shape, inputs: Sequence[Term]) -> str:
-        return f"np.isfinite({inputs[0]}) * 1.0" if shape else f"float(isfinite({inputs[0]}))"
-
-    def gradient(self, g: Any, y: Any, x: Sequence[Any]) -> Gradients:
-        return [None]
-
-
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Function(Block):
     """y = function(in1, in2, ...), for a pure Python function of floats and arrays.
 
@@ -65,47 +25,82 @@ class Function(Block):
     function: Callable[..., Any]
     count: int = 1
     size: int | Shape | None = None
+    opaque = True
 
-    @property
-    def ports(self) -> tuple[str, ...]:
-        return ("in",) if self.count == 1 else numbered(self.count)
+    def __post_init__(self) -> None:
+        self.ports = ("in",) if self.count == 1 else numbered(self.count)
+        self.symbol = getattr(self.function, "__name__", "function")
+
+    def compute(self, *inputs: Any) -> Any:
+        # It gets copies and gives one, so that it can change nothing that the diagram holds.
+        result = self.function(*[np.array(x) if np.ndim(x) else float(x) for x in inputs])
+        value = as_array(result, f"the result of {self.symbol}")
+        return value.copy() if value.shape else float(value)
 
     def shape(self, inputs: Sequence[Shape]) -> Shape:
-        return Elementwise().shape(inputs) if self.size is None else as_shape(self.size)
+        return super().shape(inputs) if self.size is None else as_shape(self.size)
 
 
-@dataclass(frozen=True, eq=False)
+class Rounds(float):
+    """How many rounds a Loop ran, with its body's `outputs` in the last of them."""
+
+    outputs: dict[str, Any]
+
+
+@dataclass(eq=False)
 class Loop(Block):
     """Runs the diagram `body` from its start, within one step, with its inputs held.
 
-    It ends after the body's output `until` is not 0, or after `limit` rounds. y = the rounds run;
-    a Result block reads one of the body's outputs from the last round.
+    It ends after the body's output `until` is not 0, or after `limit` rounds. y = the rounds run,
+    or NaN if a check in the body failed. A Result block reads one of the body's outputs.
     """
 
-    body: Any
+    body: Any  # a Diagram, which is built on blocks and so cannot be imported here
     limit: int
     until: str | None = None
+    opaque = True
 
-    @property
-    def ports(self) -> tuple[str, ...]:
-        return tuple(self.body.inputs)
+    def __post_init__(self) -> None:
+        self.inputs: list[Node] = list(self.body.inputs.values())
+        self.ports = tuple(self.body.inputs)
+        self.inner_checks: list[Node] = [node for node in self.body.nodes if node.block.checks]
+        self.checks = bool(self.inner_checks)
+
+    @cached_property
+    def order(self) -> Order:
+        return schedule(self.body).needed_for([*self.body.outputs.values(), *self.inner_checks])
+
+    def compute(self, *inputs: Any) -> Rounds:
+        interpreter = Interpreter(self.order)
+        held = dict(zip(self.inputs, inputs, strict=True))
+        for count in range(1, self.limit + 1):
+            values = interpreter.step(held)
+            failed = any(np.isnan(values[check]).any() for check in self.inner_checks)
+            rounds = Rounds(nan if failed else count)
+            rounds.outputs = {name: values[node] for name, node in self.body.outputs.items()}
+            if failed or (self.until is not None and rounds.outputs[self.until]):
+                break
+        return rounds
 
     def shape(self, inputs: Sequence[Shape]) -> Shape:
-        for (port, node), shape in zip(self.body.inputs.items(), inputs, strict=True):
+        for node, shape in zip(self.inputs, inputs, strict=True):
             if node.shape != shape:
-                raise ValueError(f"{port} is declared with shape {node.shape}")
+                raise ValueError(f"{node.path} is declared with shape {node.shape}")
         return ()
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True)
 class Result(Block):
-    """y = the output so named of the Loop that it is wired to."""
+    """y = the output so named of the Loop that it is wired to, in the last round."""
 
     output: str
     size: Shape
 
-    def declared(self, inputs: Sequence[Shape | None]) -> Shape | None:
-        return self.size
+    def compute(self, rounds: Rounds) -> Any:
+        return rounds.outputs[self.output]
 
     def shape(self, inputs: Sequence[Shape]) -> Shape:
+        return self.size
+
+    def declared_shape(self, inputs: Sequence[Shape | None]) -> Shape | None:
         return self.size

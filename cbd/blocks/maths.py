@@ -3,16 +3,21 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from math import log
+from math import log, pi
 from typing import Any
 
-from cbd.blocks.arithmetic import Elementwise, Select
-from cbd.blocks.base import Gradients, Shape, Term, numbered
+import numpy as np
+
+from cbd.blocks.arithmetic import Binary, Select
+from cbd.blocks.calls import call
+from cbd.core.block import Gradients
 from cbd.core.errors import DiagramError
 
+SYMBOLS = {"absolute": "|u|", "minimum": "min", "maximum": "max"}
 
-def call(name: str, x: Any, *others: Any) -> Any:
-    return x.through(Math(name), *others)
+
+def math(name: str, x: Any) -> Any:
+    return x.through(Math(name))
 
 
 def unless(condition: Any, slope: Any) -> Any:
@@ -25,19 +30,19 @@ FUNCTIONS: dict[str, tuple[Callable[..., Any] | None, ...]] = {
     "absolute": (lambda y, x: (x > 0) - (x < 0),),
     "sqrt": (lambda y, x: 0.5 / y,),
     "exp": (lambda y, x: y,),
-    "expm1": (lambda y, x: call("exp", x),),
+    "expm1": (lambda y, x: math("exp", x),),
     "log": (lambda y, x: 1 / x,),
     "log1p": (lambda y, x: 1 / (1 + x),),
     "log2": (lambda y, x: 1 / (x * log(2)),),
     "log10": (lambda y, x: 1 / (x * log(10)),),
-    "sin": (lambda y, x: call("cos", x),),
-    "cos": (lambda y, x: -call("sin", x),),
+    "sin": (lambda y, x: math("cos", x),),
+    "cos": (lambda y, x: -math("sin", x),),
     "tan": (lambda y, x: 1 + y * y,),
-    "arcsin": (lambda y, x: 1 / call("sqrt", 1 - x * x),),
-    "arccos": (lambda y, x: -1 / call("sqrt", 1 - x * x),),
+    "arcsin": (lambda y, x: 1 / math("sqrt", 1 - x * x),),
+    "arccos": (lambda y, x: -1 / math("sqrt", 1 - x * x),),
     "arctan": (lambda y, x: 1 / (1 + x * x),),
-    "sinh": (lambda y, x: call("cosh", x),),
-    "cosh": (lambda y, x: call("sinh", x),),
+    "sinh": (lambda y, x: math("cosh", x),),
+    "cosh": (lambda y, x: math("sinh", x),),
     "tanh": (lambda y, x: 1 - y * y,),
     "floor": (None,),
     "ceil": (None,),
@@ -45,17 +50,28 @@ FUNCTIONS: dict[str, tuple[Callable[..., Any] | None, ...]] = {
     "rint": (None,),
     "power": (
         lambda y, a, b: unless(b == 0, b * a ** (b - 1)),
-        lambda y, a, b: unless(a == 0, y * call("log", a)),
+        lambda y, a, b: unless(a == 0, y * math("log", a)),
     ),
-    "fmod": (lambda y, a, b: 1, lambda y, a, b: -call("trunc", a / b)),
+    "fmod": (lambda y, a, b: 1, lambda y, a, b: -math("trunc", a / b)),
     "arctan2": (lambda y, a, b: b / (a * a + b * b), lambda y, a, b: -a / (a * a + b * b)),
     "minimum": (lambda y, a, b: a < b, lambda y, a, b: a >= b),
     "maximum": (lambda y, a, b: a > b, lambda y, a, b: a <= b),
 }
+# Two signals that meet at each corner or jump. A jump at each whole number is where a sine meets 0.
+SWITCHES: dict[str, Callable[..., tuple[Any, Any]]] = {
+    "absolute": lambda x: (x, 0),
+    "minimum": lambda a, b: (a, b),
+    "maximum": lambda a, b: (a, b),
+    "floor": lambda x: (math("sin", x * pi), 0),
+    "ceil": lambda x: (math("sin", x * pi), 0),
+    "trunc": lambda x: (math("sin", x * pi), 0),
+    "rint": lambda x: (math("cos", x * pi), 0),
+    "fmod": lambda a, b: (math("sin", a / b * pi), 0),
+}
 
 
-@dataclass(frozen=True)
-class Math(Elementwise):
+@dataclass(unsafe_hash=True)
+class Math(Binary):
     """y = function(u), or function(in1, in2), for a function in the table."""
 
     function: str
@@ -63,13 +79,20 @@ class Math(Elementwise):
     def __post_init__(self) -> None:
         if self.function not in FUNCTIONS:
             raise DiagramError(f"Math has no {self.function!r}. It has {', '.join(FUNCTIONS)}.")
+        self.symbol = SYMBOLS.get(self.function, self.function)
+        self.selects = self.function in ("minimum", "maximum")
+        if len(FUNCTIONS[self.function]) == 1:
+            self.ports = ("in",)
+        else:
+            self.port_labels = ("", "") if self.selects else ("a", "b")
 
-    @property
-    def ports(self) -> tuple[str, ...]:
-        return ("in",) if len(FUNCTIONS[self.function]) == 1 else numbered(2)
+    def compute(self, *inputs: Any) -> Any:
+        if any(np.shape(x) for x in inputs):
+            return getattr(np, self.function)(*inputs)
+        return call(self.function, *inputs)  # the C library's, so that native code agrees
 
-    def python(self, shape: Shape, inputs: Sequence[Term]) -> str:
-        return f"{'np.' if shape else ''}{self.function}({', '.join(inputs)})"
+    def switch(self, y: Any, x: Sequence[Any]) -> tuple[Any, Any] | None:
+        return SWITCHES[self.function](*x) if self.function in SWITCHES else None
 
     def gradient(self, g: Any, y: Any, x: Sequence[Any]) -> Gradients:
         def chain(slope: Callable[..., Any]) -> Any:

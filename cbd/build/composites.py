@@ -1,18 +1,17 @@
 """Blocks that users define: from other blocks, from Python, or by repeating a diagram."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial, wraps
-from inspect import BoundArguments, signature
+from inspect import BoundArguments, Signature, signature
 from numbers import Real
 from typing import Any, ParamSpec, TypeVar, overload
 
 from cbd import blocks
-from cbd.blocks.base import as_shape
+from cbd.blocks.shapes import as_shape
 from cbd.build.diagram import Diagram
 from cbd.build.signals import Signal, Value, apply, diagram_of
 from cbd.core.errors import DiagramError, choices
-from cbd.core.graph import Group
-from cbd.core.schedule import schedule
+from cbd.core.node import Group
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -21,45 +20,78 @@ R = TypeVar("R")
 @overload
 def block(build: Callable[P, R], /) -> Callable[P, R]: ...
 @overload
-def block(*, gradient: Callable[..., Any]) -> Callable[[Callable[P, R]], Callable[P, R]]: ...
-def block(build: Any = None, /, *, gradient: Callable[..., Any] | None = None) -> Any:
+def block(
+    *, gradient: Callable[..., Any] | None = None, icon: str = ""
+) -> Callable[[Callable[P, R]], Callable[P, R]]: ...
+def block(
+    build: Any = None, /, *, gradient: Callable[..., Any] | None = None, icon: str = ""
+) -> Any:
     """Make a function of signals a block: each call puts what it builds into a box of its own.
 
-    It returns a signal, or a tuple or dict of them. `gradient(g, y, *inputs)` may give the
-    gradient at each signal input, where the composed one would be slow or overflow.
+    Parameters
+    ----------
+    build
+        It returns a signal, or a tuple or dict of them.
+    gradient
+        `gradient(g, y, *inputs)` gives the gradient at each signal input, where the composed one
+        would be slow or overflow.
+    icon
+        The standard block whose symbol it has in drawings, such as "saturation".
     """
     if build is None:
-        return partial(block, gradient=gradient)
+        return partial(block, gradient=gradient, icon=icon)
     parameters = signature(build)
-
-    def expand(group: Group, call: BoundArguments) -> Any:
-        result = build(*call.args, **call.kwargs)
-        if isinstance(result, tuple):
-            outputs = {f"out{i}": x for i, x in enumerate(result, 1)}
-        else:
-            outputs = result if isinstance(result, dict) else {"out": result}
-        group.inputs, group.outputs = (
-            {port: x.node for port, x in side.items() if isinstance(x, Signal)}
-            for side in (call.arguments, outputs)
-        )
-        group.gradient, group.settings = gradient, plain_numbers(call)
-        return result
+    traits = {"is_block": True, "gradient": gradient, "icon": icon}
 
     @wraps(build)
     def place(*inputs: Any, **named: Any) -> Any:
-        with diagram_of(*inputs, *named.values()).instance(build.__name__) as group:
-            return expand(group, parameters.bind(*inputs, **named))
+        d = diagram_of(*inputs, *named.values())
+        with d.instance(build.__name__, **traits) as group:
+            return fill(group, build, parameters.bind(*inputs, **named))
 
-    place.expand = expand  # type: ignore[attr-defined]
+    def add_to(d: Diagram, name: str, inputs: Sequence[Any], named: Mapping[str, Any]) -> Any:
+        """What `Diagram.add` calls. Each missing argument becomes a port to connect later."""
+        first = [d] if takes_diagram(parameters) else []
+        call = parameters.bind_partial(*first, *inputs, **named)
+        with d.inside(d.new_group(name, d.scope, build.__name__, **traits)) as group:
+            for port, parameter in parameters.parameters.items():
+                variadic = parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+                required = parameter.default is parameter.empty and not variadic
+                if required and port not in call.arguments:
+                    call.arguments[port] = d.put(blocks.Wire())
+            return fill(group, build, call)
+
+    place.add_to = add_to  # type: ignore[attr-defined]
     return place
 
 
-def plain_numbers(call: BoundArguments) -> dict[str, Any]:
+def takes_diagram(parameters: Signature) -> bool:
+    """Whether the first parameter is annotated as a Diagram, as that of `cbd.step(d, at=1)` is."""
+    annotations = [parameter.annotation for parameter in parameters.parameters.values()]
+    return bool(annotations) and annotations[0] in (Diagram, "Diagram", "cbd.Diagram")
+
+
+def fill(group: Group, build: Callable[..., Any], call: BoundArguments) -> Any:
+    """Build a block's inside, and declare its ports and settings."""
+    arguments = arguments_of(call)
+    group.settings = {name: x for name, x in arguments.items() if isinstance(x, Real)}
+    group.inputs = {port: x.node for port, x in call.arguments.items() if isinstance(x, Signal)}
+    result = build(*call.args, **call.kwargs)
+    if isinstance(result, tuple):
+        outputs = {f"out{i}": x for i, x in enumerate(result, 1)}
+    else:
+        outputs = result if isinstance(result, dict) else {"out": result}
+    group.outputs = {port: x.node for port, x in outputs.items() if isinstance(x, Signal)}
+    return result
+
+
+def arguments_of(call: BoundArguments) -> dict[str, Any]:
+    """By name, with `*inputs` spelled out as inputs[0], inputs[1] and so on."""
     given = dict(call.arguments)
     for name, parameter in call.signature.parameters.items():
         if parameter.kind is parameter.VAR_POSITIONAL:
             given |= {f"{name}[{i}]": x for i, x in enumerate(given.get(name, ()))}
-    return {name: x for name, x in given.items() if isinstance(x, Real)}
+    return given
 
 
 def function(
@@ -94,25 +126,30 @@ def loop(body: Diagram, *inputs: Value, limit: int, until: str | None = None) ->
 def place_loop(diagram: Diagram, repeat: blocks.Loop, inputs: Sequence[Value]) -> dict[str, Signal]:
     require_loopable(repeat)
     body = repeat.body
-    with diagram.instance(body.name):
+    with diagram.instance(body.name, is_block=True) as group:
         rounds = diagram.put(repeat, *inputs)
-        return {
+        results = {
             name: rounds.through(blocks.Result(name, node.shape))
             for name, node in body.outputs.items()
         }
+    group.outputs = {name: signal.node for name, signal in results.items()}
+    return results
 
 
 def require_loopable(repeat: blocks.Loop) -> None:
-    body, limit, until = repeat.body, repeat.limit, repeat.until
-    if (order := schedule(body)).loops or order.start_loops:
+    body = repeat.body
+    order = body.order()
+    if order.loops or order.start_loops:
         raise DiagramError(f'"{body.name}" has an algebraic loop, so it cannot be a loop\'s body.')
-    if not isinstance(limit, int) or not 0 < limit < 2**53:
-        raise DiagramError(f"a loop's limit must be a whole number above 0, not {limit!r}.")
+    if not isinstance(repeat.limit, int) or not 0 < repeat.limit < 2**53:
+        raise DiagramError(f"a loop's limit must be a whole number above 0, not {repeat.limit!r}.")
+    until = repeat.until
     if until is not None and (until not in body.outputs or body.outputs[until].shape):
         raise DiagramError(f'"{until}" is not a scalar output.{choices(until, body.outputs)}')
     for node in body.nodes:
-        timed = getattr(node.block, "period", None)
-        if isinstance(node.block, blocks.Integrator | blocks.Event):
-            raise DiagramError(f"{node} cannot be inside a loop, where no time passes.")
-        if timed or isinstance(node.block, blocks.Clock | blocks.Noise | blocks.Parameter):
-            raise DiagramError(f"{node} cannot be inside a loop: pass it in as an input.")
+        if isinstance(node.block, blocks.Clock | blocks.Noise | blocks.Parameter):
+            problem = f"{node} cannot be inside a loop: pass it in as an input."
+            raise DiagramError(problem, block=node.owner.path)
+        if node.block.needs_clock:
+            problem = f"{node} cannot be inside a loop, where no time passes."
+            raise DiagramError(problem, block=node.owner.path)

@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from inspect import signature
-from itertools import count
-from pathlib import Path
-from typing import Any, Literal, TypeAlias, get_args
+from typing import Any, ClassVar, Literal, TypeAlias, get_args
 
 from numpy.typing import ArrayLike
 
 from cbd import blocks
 from cbd.blocks import Block, Constant, Parameter, State, Wire
-from cbd.blocks.base import as_shape
+from cbd.blocks.shapes import as_shape
+from cbd.build.hierarchy import NestedGraph
 from cbd.build.indexing import is_mask
+from cbd.build.pickling import packed, unpack
 from cbd.build.signals import Signal, Value, diagram_of
 from cbd.core.errors import DiagramError, choices
-from cbd.core.graph import Graph, Group, Node, caller
+from cbd.core.node import Group, Node
+from cbd.core.schedule import Order, schedule
 
 Method: TypeAlias = Literal["auto", "euler", "heun", "rk4", "rk45", "stiff"]
 DIRECTIONS = {"rising": 1, "falling": -1, "both": 0}
@@ -30,7 +29,7 @@ def require_method(method: Method) -> Method:
     return method
 
 
-class Diagram(Graph):
+class Diagram(NestedGraph):
     """A causal block diagram.
 
     >>> d = Diagram("counter")
@@ -39,19 +38,43 @@ class Diagram(Graph):
     >>> _ = d.output("count", count)
     """
 
+    depth = 0  # how many Loop bodies it lies within, while a rewrite is building them
+    _repr_svg_: ClassVar[Callable[[Diagram], str]]  # for notebooks; the drawing package gives it
+
     def __init__(self, name: str = "diagram", method: Method = "auto") -> None:
         super().__init__(name)
         self.method = require_method(method)  # for its integrators, unless a run names another
-        self._instances: dict[str, int] = {}  # the last number used for each kind of box
+        self.is_block = False  # whether it counts as one block in the diagram that uses it
 
     def __repr__(self) -> str:
-        return f'<Diagram "{self.name}": {len(self.nodes)} blocks>'
+        return f'<Diagram "{self.name}": {self.size} blocks>'
 
-    def _repr_svg_(self) -> str:
-        """For notebooks."""
-        from cbd.drawing import to_svg
+    __getstate__ = packed
+    __setstate__ = unpack
 
-        return to_svg(self)
+    @property
+    def inputs(self) -> dict[str, Node]:
+        """Those of a sub-diagram have become ports, so there is no need to look into any."""
+        return {path: x for path, x in self._names.items() if isinstance(x.block, blocks.Input)}
+
+    @property
+    def parameters(self) -> dict[str, Node]:
+        return {path: x for path, x in self.names.items() if isinstance(x.block, Parameter)}
+
+    def order(self) -> Order:
+        """The schedule of its primitives. Raises DiagramError unless the diagram is complete."""
+        order = schedule(self)
+        self.settle_shapes()
+        for require, nodes in self.conditions:
+            require(self, *nodes)
+        self.conditions.clear()
+        return order
+
+    def copy(self) -> Diagram:
+        """The same diagram, to be changed freely. Each block keeps its number."""
+        twin = self.copy_into(Diagram(self.name, self.method))
+        twin.is_block = self.is_block
+        return twin
 
     def input(self, name: str, shape: int | Sequence[int] = ()) -> Signal:
         return self.put(blocks.Input(as_shape(shape)), name=name)
@@ -115,7 +138,7 @@ class Diagram(Graph):
         their names, to their new values. With `stop`, the first such moment ends the run.
         """
         signal = self.signal_of(signal)
-        inputs: list[Value] = [signal - 0.5 if is_mask(signal.node) else signal]
+        inputs: list[Value] = [signal - 0.5 if is_mask(signal) else signal]
         for state, value in (reset or {}).items():
             inputs += [self[state] if isinstance(state, str) else state, value]
         sense = DIRECTIONS.get(direction, direction)  # type: ignore[arg-type]
@@ -139,7 +162,7 @@ class Diagram(Graph):
     def put(self, block: Block, *inputs: Value, name: str | None = None) -> Signal:
         """Place a primitive block, with `inputs` on its first ports."""
         wires: list[Node | None] = [self.node_of(x) for x in inputs]
-        if isinstance(block, State) and block.initial is not None:
+        if isinstance(block, State) and isinstance(block.initial, Signal):
             wires = [*(wires or [None]), self.node_of(block.initial)]
             block = replace(block, initial=None)
         elif isinstance(block, blocks.Input | Parameter | blocks.Noise) and name is None:
@@ -165,63 +188,33 @@ class Diagram(Graph):
             return signal
         if isinstance(block, type) or not callable(block):
             raise DiagramError(f'"{name}" needs a block, such as cbd.Adder(), not {block!r}.')
-        kind = block.name if isinstance(block, Diagram) else block.__name__
-        with self.inside(self.new_group(name, self.scope, kind)) as group:
-            if isinstance(block, Diagram):
-                return self._embed(block, inputs, named)
-            return self._expand(block, inputs, named, group)
+        if isinstance(block, Diagram):
+            group = self.new_group(name, self.scope, block.name, is_block=block.is_block)
+            return self._embed(block, group, inputs, named)
+        add_to = getattr(block, "add_to", None)
+        if add_to is None:
+            raise DiagramError(f"mark {block.__name__} with @cbd.block or @cbd.function.")
+        return add_to(self, name, inputs, named)
 
     def connect(self, source: str | Signal, target: str) -> None:
         """Wire "block" or "block.port" to another. A lone port need not be named."""
-        driver = self.node_of(self[source] if isinstance(source, str) else source)
-        owner, port = self._split(target)
-        if isinstance(owner, Group):
-            self.wire(driver, pick(owner.inputs, port, f'"{owner.path}"', "input"), 0)
-        else:
-            ports = {name: number for number, name in enumerate(owner.block.ports)}
-            self.wire(driver, owner, pick(ports, port, repr(owner), "input"))
+        driver = self.output_of(source) if isinstance(source, str) else self.node_of(source)
+        self.wire(driver, *self.input_of(target))
+
+    def output_of(self, name: str) -> Node:
+        if name in self.outputs and self.scope.prefix + name not in self._names:
+            return self.outputs[name]
+        return super().output_of(name)
 
     def __getitem__(self, name: str) -> Signal:
         """The signal of a block, of an output, or of a sub-diagram's "name.port"."""
-        if name in self.outputs and self.scope.prefix + name not in self.names:
-            return Signal(self, self.outputs[name])
-        owner, port = self._split(name)
-        if isinstance(owner, Group):
-            return Signal(self, pick(owner.outputs, port, f'"{owner.path}"', "output"))
-        return Signal(self, pick({"out": owner}, port, repr(owner), "output"))
+        return Signal(self, self.output_of(name))
 
-    def __call__(self, *inputs: Value, **named: Value) -> Any:
+    def __call__(self, /, *inputs: Value, **named: Value) -> Any:
         """Use this diagram inside the one that the signals belong to."""
         parent = diagram_of(*inputs, *named.values())
-        with parent.instance(self.name):
-            return parent._embed(self, inputs, named)
-
-    @contextmanager
-    def group(self, name: str) -> Iterator[None]:
-        """Put the blocks made in this `with` into a named box. A box may be opened again."""
-        group = self.groups.get(f"{self.scope.prefix}{name}") or self.new_group(name, self.scope)
-        with self.inside(group):
-            yield
-
-    @contextmanager
-    def instance(self, kind: str) -> Iterator[Group]:
-        """Open a new box named `kind`, then `kind#2`, and so on."""
-        for number in count(self._instances.get(self.scope.prefix + kind, 1)):
-            self._instances[self.scope.prefix + kind] = number
-            name = kind if number == 1 else f"{kind}#{number}"
-            path = self.scope.prefix + name
-            if path not in self.groups and path not in self.names:
-                break
-        with self.inside(self.new_group(name, self.scope, kind)) as group:
-            yield group
-
-    @contextmanager
-    def inside(self, group: Group) -> Iterator[Group]:
-        outer, self.scope = self.scope, group
-        try:
-            yield group
-        finally:
-            self.scope = outer
+        with parent.instance(self.name, is_block=self.is_block) as group:
+            return parent._embed(self, group, inputs, named)
 
     def signal_of(self, value: Value) -> Signal:
         """A signal of this diagram: the one given, or a new Constant."""
@@ -237,27 +230,21 @@ class Diagram(Graph):
     def node_of(self, value: Value) -> Node:
         return self.signal_of(value).node
 
-    def copy(self) -> Diagram:
-        """The same diagram, to be changed freely. Each block keeps its number."""
-        twin = Diagram(self.name, self.method)
-        copies = twin.graft(self, {})
-        twin.outputs = {name: copies[node] for name, node in self.outputs.items()}
-        return twin
-
-    def _embed(self, child: Diagram, inputs: Sequence[Value], named: Mapping[str, Value]) -> Any:
-        """Copy `child` into the current group. Its inputs, and parameters given, become ports."""
+    def _embed(
+        self, child: Diagram, group: Group, inputs: Sequence[Value], named: Mapping[str, Value]
+    ) -> Any:
+        """Copy `child` into a new group. Its inputs, and the parameters given, become ports."""
         if child is self:
             raise DiagramError(f'"{self.name}" cannot contain itself.')
-        ports, parameters = child.inputs, child.parameters
+        ports = child.inputs
         given = dict(zip(ports, inputs, strict=False))
         if len(inputs) > len(ports) or given.keys() & named.keys():
             raise DiagramError(f'"{child.name}" got too many inputs. It has {list(ports)}.')
-        swaps: dict[Node, Block] = {node: Wire(node.shape) for node in ports.values()}
         for name in named:
-            node = pick(ports | parameters, name, f'"{child.name}"', "input")
-            swaps[node] = Wire(node.shape)
-        group, copies = self.scope, self.graft(child, swaps)
-        group.inputs = {node.path: copies[node] for node in swaps}
+            ports[name] = ports.get(name) or self._parameter_of(child, name)
+        with self.inside(group):
+            copies = self.graft(child, {node: Wire(node.shape) for node in ports.values()})
+        group.inputs = {name: copies[node] for name, node in ports.items()}
         group.outputs = {name: copies[node] for name, node in child.outputs.items()}
         assert group.parent is not None
         with self.inside(group.parent):
@@ -266,48 +253,8 @@ class Diagram(Graph):
         results = tuple(Signal(self, node) for node in group.outputs.values())
         return results[0] if len(results) == 1 else results
 
-    def _expand(
-        self,
-        function: Callable[..., Any],
-        inputs: Sequence[Value],
-        named: Mapping[str, Any],
-        group: Group,
-    ) -> Any:
-        """Call a composite block inside `group`, with an open port for each missing argument."""
-        body = getattr(function, "expand", None)
-        if body is None:
-            raise DiagramError(f"mark {function.__name__} with @cbd.block or @cbd.function.")
-        source = next(iter(signature(function).parameters), "") == "d"  # as in cbd.step(d, at=1)
-        call = signature(function).bind_partial(*[self] * source, *inputs, **named)
-        for name, parameter in call.signature.parameters.items():
-            if name not in call.arguments and parameter.default is parameter.empty:
-                call.arguments[name] = self.put(Wire())
-        return body(group, call)
-
-    def _split(self, name: str) -> tuple[Node | Group, str | None]:
-        """What a name such as "sum" or "sum.in1" refers to, and the port if it names one."""
-        cuts = [i for i, letter in enumerate(name) if letter == "."]
-        for prefix in (self.scope.prefix, ""):
-            for path, port in [(name, None), *((name[:i], name[i + 1 :]) for i in cuts)]:
-                if found := self.names.get(prefix + path) or self.groups.get(prefix + path):
-                    return found, port
-        number = name.rpartition("#")[2]  # a block with no name is known by its number
-        if number.isdecimal() and int(number) < len(self.nodes):
-            node = self.nodes[int(number)]
-            if node.path == name:
-                return node, None
-        known = dict.fromkeys([*self.names, *self.groups, *self.outputs])
-        raise DiagramError(f'"{self.name}" has no block "{name}".{choices(name, known)}')
-
-
-def pick(ports: Mapping[str, Any], name: str | None, owner: str, side: str) -> Any:
-    """The port called `name` or, with no name, the main one."""
-    if name is None and ("in" in ports or len(ports) == 1):
-        name = "in" if "in" in ports else next(iter(ports))
-    if name is None or name not in ports:
-        file, line = caller()
-        problem = f'has no {side} "{name}"' if name else f"has {len(ports)} {side} ports"
-        raise DiagramError(
-            f"{owner} {problem} ({Path(file).name}:{line}).{choices(name or '', ports)}"
-        )
-    return ports[name]
+    def _parameter_of(self, child: Diagram, name: str) -> Node:
+        node = child.lookup(name)
+        if isinstance(node, Node) and isinstance(node.block, Parameter):
+            return node
+        return self.pick(child.inputs | child.parameters, name, f'"{child.name}"', "input")

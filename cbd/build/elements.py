@@ -22,10 +22,10 @@ def shape_among(name: str, names: Collection[str]) -> Shape | None:
         if element_name(name, (0,) * ndim) in names:
             shape = [1] * ndim
             for axis in range(ndim):
-                while (
-                    element_name(name, tuple(shape[i] * (i == axis) for i in range(ndim))) in names
-                ):
-                    shape[axis] += 1
+                at = [0] * ndim
+                while element_name(name, tuple(at)) in names:
+                    at[axis] += 1
+                shape[axis] = at[axis]
             return tuple(shape)
     return None
 
@@ -36,7 +36,7 @@ def by_element(values: Mapping[str, Any], names: Collection[str]) -> dict[str, A
     for name, value in values.items():
         shape = None if name in names else shape_among(name, names)
         if shape and np.shape(value)[-len(shape) :] == shape:
-            array = np.asarray(value)
+            array = np.asanyarray(value)  # which keeps a mask, to be refused later
             result |= {element_name(name, at): array[(..., *at)] for at in np.ndindex(shape)}
         else:
             result[name] = value

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from cbd import blocks
 from cbd.blocks import algebra
-from cbd.blocks.arrays import spliced
+from cbd.blocks.shapes import spliced
 from cbd.build.composites import block
 from cbd.build.signals import Signal, Value, apply, at_rest, diagram_of
 
@@ -53,7 +53,7 @@ def delay(x: Signal, initial: Value | None = None, period: float | None = None) 
     return apply(blocks.Delay(None, period), x, initial)
 
 
-@block
+@block(icon="saturation")
 def clip(x: Value, low: Value, high: Value) -> Signal:
     """On a limit itself, the gradient is that of x."""
     return minimum(high, maximum(low, diagram_of(x, low, high).signal_of(x)))

@@ -6,7 +6,6 @@ import numpy as np
 
 from cbd.blocks import Compare, Reshape, Slice, Take, Transpose
 from cbd.core.errors import DiagramError
-from cbd.core.graph import Node
 
 
 def subscript(x: Any, key: Any) -> Any:
@@ -45,18 +44,23 @@ def spell_out(parts: tuple[Any, ...], x: Any) -> list[Any]:
 
 
 def position(part: Any, x: Any) -> Any:
-    is_signal = isinstance(part, type(x))
-    index = part if is_signal else np.asarray(part)
-    if index.ndim and is_mask(part.node) if is_signal else index.dtype == bool:
+    if isinstance(part, type(x)):
+        index = part
+        masks = index.ndim and is_mask(index)
+    else:
+        index = np.asarray(part)
+        masks = index.dtype == bool
+    if masks:
         raise DiagramError(f"a mask cannot index {x.node}: shapes are fixed. Use cbd.where.")
     return index
 
 
-def is_mask(node: Node) -> bool:
-    while isinstance((node := node.driver).block, Reshape | Slice | Take | Transpose):
-        if node.inputs[0] is None:
-            return False
-        node = node.inputs[0]
+def is_mask(signal: Any) -> bool:
+    """Whether its elements come from a comparison."""
+    d = signal.diagram
+    node = d.driver_of(signal.node)
+    while isinstance(node.block, Reshape | Slice | Take | Transpose) and d.inputs_of(node)[0]:
+        node = d.driver_of(node.inputs[0])
     return isinstance(node.block, Compare)
 
 

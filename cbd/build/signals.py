@@ -15,7 +15,8 @@ from cbd.blocks import Adder, Block, Compare, Divide, Math, MatMul, Product, Sha
 from cbd.blocks.maths import FUNCTIONS
 from cbd.build.indexing import subscript
 from cbd.core.errors import DiagramError
-from cbd.core.graph import Graph, Node
+from cbd.core.graph import Graph
+from cbd.core.node import Node
 
 if TYPE_CHECKING:
     from cbd.build.diagram import Diagram
@@ -26,10 +27,11 @@ Binary: TypeAlias = Callable[["Signal", Value], "Signal"]
 
 def diagram_of(*values: Any) -> Diagram:
     """The diagram that a block on these inputs belongs in: the innermost, if there are several."""
-    found = None
+    found: Any = None
     for value in values:
-        diagram = value.diagram if isinstance(value, Signal) else value
-        if isinstance(diagram, Graph) and (found is None or diagram.depth > found.depth):
+        diagram: Any = value.diagram if isinstance(value, Signal) else value
+        is_diagram = isinstance(diagram, Graph)
+        if is_diagram and (found is None or diagram.depth > found.depth):
             found = diagram
     if found is None:
         raise DiagramError("a block needs a signal among its inputs. For plain numbers, use NumPy.")
@@ -66,9 +68,15 @@ def power(a: Value, b: Value) -> Signal:
 
 
 def remainder(a: Value, b: Value) -> Signal:
-    with diagram_of(a, b).instance("mod"):
+    with diagram_of(a, b).instance("mod", is_block=True, icon="mod") as group:
         rest = apply(Math("fmod"), a, b)  # has the sign of a; Python's % has that of b
-        return apply(blocks.Select(), apply(blocks.HardLimit(0), rest) * b < 0, rest + b, rest)
+        wrong_sign = apply(blocks.HardLimit(0), rest) * b < 0
+        result = apply(blocks.Select(), wrong_sign, rest + b, rest)
+    operands = {"a": a, "b": b}
+    group.inputs = {port: x.node for port, x in operands.items() if isinstance(x, Signal)}
+    group.settings = {name: x for name, x in operands.items() if isinstance(x, int | float)}
+    group.outputs = {"out": result.node}
+    return result
 
 
 def floor_divide(a: Value, b: Value) -> Signal:
@@ -117,7 +125,8 @@ class Signal:
 
     def named(self, name: str) -> Signal:
         """Give the signal a name, for traces, drawings and errors."""
-        node, diagram = self.node, self.diagram
+        node = self.node
+        diagram = self.diagram
         if node.name or node.group is not diagram.scope or isinstance(node.block, blocks.Clock):
             return Signal(diagram, diagram.place(blocks.Wire(), [diagram.node_of(self)], name))
         diagram.rename(node, name)
@@ -125,7 +134,7 @@ class Signal:
 
     def as_weight(self) -> Signal:
         """Mark the signal as a learned weight, which drawings show in red."""
-        self.node.role = "weight"
+        self.diagram.set_role([self.node], "weight")
         return self
 
     def filled(self, value: float) -> Signal:
@@ -143,7 +152,7 @@ class Signal:
             return signal.node
 
         def read(signal: Signal) -> Signal | None:
-            source = owner(signal).inputs[port]
+            source = signal.diagram.inputs_of(owner(signal))[port]
             return Signal(signal.diagram, source) if source else None
 
         def wire(signal: Signal, value: Value) -> None:

@@ -24,6 +24,7 @@ def parser_for(command: str) -> ArgumentParser:
     add("--dt", type=float, default=1.0, help="the time between ticks; default: 1")
     add("--method", choices=get_args(Method), help="for integrators; default: the diagram's own")
     if command == "check":
+        add("--open", action="store_true", help="list the primitives inside library blocks")
         return parser
     add(
         "--set", metavar="NAME=VALUE", action="append", help="a parameter, constant, state or input"

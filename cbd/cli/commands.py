@@ -45,7 +45,7 @@ def run(options: Namespace) -> None:
 def check(options: Namespace) -> None:
     """List every fault in it or, if it has none, its schedule."""
     d = open_diagram(options)
-    order = cbd.schedule(d)
+    order = cbd.schedule(d, open=options.open)
     simulation = cbd.Simulation(d, dt=options.dt)
     if not d.inputs:
         simulation.step()  # a singular loop shows only in numbers
@@ -85,8 +85,7 @@ def sweep(options: Namespace) -> None:
         if name in d.names or name != "seed":
             node = settable(d, name)
             if not isinstance(node.block, cbd.State):
-                node.block = cbd.Parameter(np.zeros(node.shape))
-                d.derived.clear()
+                d.replace(node, cbd.Parameter(np.zeros(node.shape)))
     if np.prod([float(len(values)) for values in grid.values()]) > MOST_RUNS:
         raise cbd.DataError(f"a sweep has at most {MOST_RUNS:,} runs.")
     runs = cbd.sweep(d, grid, final_only=True, **run_arguments(d, options) | recording(d, options))

@@ -14,11 +14,12 @@ import numpy as np
 
 from cbd import blocks
 from cbd.blocks import Array
-from cbd.blocks.base import as_array
 from cbd.build.diagram import Diagram
+from cbd.build.naming import aliases
 from cbd.cli.console import check_outputs
+from cbd.core.block import as_array
 from cbd.core.errors import DataError, choices
-from cbd.core.graph import Node
+from cbd.core.node import Node
 from cbd.formats.files import load
 
 
@@ -104,7 +105,8 @@ def numbers(name: str, text: str) -> Array:
 
 def settable(d: Diagram, name: str) -> Node:
     kinds = blocks.Given | blocks.State | blocks.Input
-    known = {path: node for path, node in d.names.items() if isinstance(node.block, kinds)}
+    named = d.names | aliases(d)
+    known = {path: node for path, node in named.items() if isinstance(node.block, kinds)}
     if name not in known:
         raise DataError(f'"{d.name}" has nothing to set called "{name}".{choices(name, known)}')
     read = {*d.outputs.values(), *(source for source, _, _ in d.wires())}
@@ -123,9 +125,8 @@ def set_value(d: Diagram, name: str, text: str) -> None:
         raise DataError(f'"{name}" has shape {node.shape}, but "{text}" has shape {value.shape}.')
     if isinstance(node.block, blocks.State):
         with d.on_behalf_of(node):
-            node.inputs[1] = d.constant(value).node
+            d.rewire(node, 1, d.constant(value).node)
+    elif isinstance(node.block, blocks.Constant):
+        d.replace(node, blocks.Constant(value))
     else:
-        node.block = (
-            blocks.Constant if isinstance(node.block, blocks.Constant) else blocks.Parameter
-        )(value)
-    d.derived.clear()
+        d.replace(node, blocks.Parameter(value))

@@ -48,7 +48,7 @@ class DataError(Error, ValueError):
     column: int | None = None
 
 
-def choices(wanted: str, names: Iterable[str]) -> str:
+def choices(wanted: object, names: Iterable[str]) -> str:
     """The sentence that follows "there is no such name"."""
     known = list(names)
     if len(known) > 8:

@@ -1,132 +1,116 @@
-"""The order in which a diagram's blocks are evaluated."""
+"""The order in which blocks are evaluated: each after those that it waits for."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Collection, Iterable, Sequence
+from operator import attrgetter
+from typing import NamedTuple, TypeAlias, TypeVar
 
 import networkx as nx
 
-from cbd.blocks import Integrator, State
-from cbd.core.errors import DiagramError, choices
-from cbd.core.graph import Graph, Node, ancestors
+from .errors import DiagramError
+from .graph import Graph
+from .node import Node
 
-Needs = Callable[[Node], Sequence[Node]]
+T = TypeVar("T")
+Needs: TypeAlias = Callable[[Node], Sequence[Node]]
+by_number = attrgetter("number")
 
 
 def needed_in_step(node: Node) -> Sequence[Node]:
     """A state gives what it remembers, so it waits for nothing. That is what breaks a loop."""
-    return () if isinstance(node.block, State) else node.inputs
+    return node.inputs if node.block.feedthrough else ()
 
 
 def needed_at_start(node: Node) -> Sequence[Node]:
     """At the start a state remembers nothing yet, and waits for its initial value."""
-    return node.inputs[1:] if isinstance(node.block, State) else node.inputs
+    return node.inputs if node.block.feedthrough else node.inputs[1:]
 
 
 def needed_next(node: Node) -> Sequence[Node]:
     """What a block needs in every step or for the next: everything but an initial value."""
-    return node.inputs[:1] if isinstance(node.block, State) else node.inputs
+    return node.inputs if node.block.feedthrough else node.inputs[:1]
 
 
-@dataclass(repr=False)
-class Schedule:
-    """Two orders of blocks: `start` finds the initial values, once, and `step` is every step.
-
-    Print it, iterate over the names of a step's blocks, or ask for one's `index`.
-    """
+class Order(NamedTuple):
+    """`start` finds the initial values, once, and `step` is every step."""
 
     start: list[Node]
     step: list[Node]
-    start_loops: list[list[Node]]
-    loops: list[list[Node]]  # the algebraic loops of a step; each one's blocks stand together
+    start_loops: list[list[Node]]  # the algebraic loops of each: blocks that wait for each other
+    loops: list[list[Node]]
 
-    def __iter__(self) -> Iterator[str]:
-        return (node.path for node in self.step)
+    @property
+    def states(self) -> list[Node]:
+        return [node for node in self.step if not node.block.feedthrough]
 
-    def __len__(self) -> int:
-        return len(self.step)
-
-    def index(self, name: str) -> int:
-        """A block's place in a step, from 0."""
-        names = list(self)
-        if name not in names:
-            raise DiagramError(f'the schedule has no block "{name}".{choices(name, names)}')
-        return names.index(name)
-
-    @cached_property
-    def graph(self) -> "nx.DiGraph[str]":
-        """Which block waits for which in a step, by name. Each has `block` and `shape`."""
-        graph: nx.DiGraph[str] = nx.DiGraph()
-        for node in self.step:
-            graph.add_node(node.path, block=node.block, shape=node.shape)
-            graph.add_edges_from((source.path, node.path) for source in needed_in_step(node))
-        return graph
-
-    def __repr__(self) -> str:
-        lines = ["At the start:"] if self.start else []
-        lines += listing(self.start, self.start_loops, needed_at_start)
-        lines += ["In every step:", *listing(self.step, self.loops, needed_in_step)]
-        if states := [node for node in self.step if isinstance(node.block, State)]:
-            lines += ["Then, all at once:"]
-            for node in states:
-                moves = "integrates" if isinstance(node.block, Integrator) else "<-"
-                lines.append(f"        {node.path} {moves} {node.inputs[0].path}")
-        return "\n".join(lines)
+    def needed_for(self, results: Iterable[Node]) -> "Order":
+        """Without the blocks that neither a result nor a state depends on."""
+        needed = ancestors([*results, *self.states], needed_next)
+        return self._replace(step=[node for node in self.step if node in needed])
 
 
-def listing(order: list[Node], loops: list[list[Node]], needs: Needs) -> Iterator[str]:
-    firsts, looped = {loop[0] for loop in loops}, {node for loop in loops for node in loop}
-    for place, node in enumerate(order):
-        if node in firsts:
-            yield "        An algebraic loop, solved as one (is a Delay missing?):"
-        inputs = ", ".join(source.path for source in needs(node))
-        yield f"{place:6}  {'| ' * (node in looped)}{node.path} = {node.block.kind}({inputs})"
+def schedule(graph: Graph) -> Order:
+    require_connected(graph)
+    states = [node for node in graph.nodes if not node.block.feedthrough]
+    start, start_loops = sort(ancestors(states, needed_at_start), needed_at_start)
+    step, loops = sort(graph.nodes, needed_in_step)
+    return Order(start, step, start_loops, loops)
 
 
-def schedule(diagram: Graph) -> Schedule:
-    """Order the blocks so that each comes after those that it waits for."""
-    require_connected(diagram)
-    diagram.settle_shapes()
-    states = [node for node in diagram.nodes if isinstance(node.block, State)]
-    start, start_loops = sort(diagram, ancestors(states, needed_at_start), needed_at_start)
-    step, loops = sort(diagram, diagram.nodes, needed_in_step)
-    return Schedule(start, step, start_loops, loops)
-
-
-def require_connected(diagram: Graph) -> None:
-    faults = [
-        f"port {port} of {node} is not connected"
-        for node in diagram.nodes
-        if None in node.inputs
-        for port, source in zip(node.block.ports, node.inputs, strict=True)
+def require_connected(graph: Graph) -> None:
+    unwired = [node for node in graph.nodes if None in node.inputs]
+    ports = [
+        (node, node.port_name(port))
+        for node in unwired
+        for port, source in enumerate(node.inputs)
         if source is None
     ]
-    if faults:
-        raise DiagramError(f'in "{diagram.name}", ' + ";\n".join(faults) + ".")
+    if ports:
+        faults = ";\n".join(f"port {port} of {node} is not connected" for node, port in ports)
+        node, port = ports[0]
+        raise DiagramError(f'in "{graph.name}", {faults}.', block=node.owner.path, port=port)
 
 
-def dependencies(nodes: Collection[Node], needs: Needs) -> "nx.DiGraph[int]":
-    graph: nx.DiGraph[int] = nx.DiGraph()
-    graph.add_nodes_from(sorted(node.number for node in nodes))
-    wires = ((x.number, node.number) for node in nodes for x in needs(node) if x)
-    graph.add_edges_from(wire for wire in wires if wire[0] in graph)
+def sort(nodes: Collection[Node], needs: Needs) -> tuple[list[Node], list[list[Node]]]:
+    """Some blocks in order, and the algebraic loops among them."""
+    if all(source.number < node.number for node in nodes for source in needs(node) if source):
+        return sorted(nodes, key=by_number), []  # operators place blocks in order already
+    parts = in_order(dependencies(nodes, needs))
+    loops = [part for part in parts if len(part) > 1 or part[0] in needs(part[0])]
+    return [node for part in parts for node in part], loops
+
+
+def dependencies(nodes: Collection[Node], needs: Needs) -> "nx.DiGraph[Node]":
+    """An edge leads to each block from each of the others that it waits for."""
+    graph: nx.DiGraph[Node] = nx.DiGraph()
+    graph.add_nodes_from(sorted(nodes, key=by_number))
+    graph.add_edges_from((x, node) for node in nodes for x in needs(node) if x in graph)
     return graph
 
 
-def sort(
-    diagram: Graph, nodes: Collection[Node], needs: Needs
-) -> tuple[list[Node], list[list[Node]]]:
-    """Some blocks in order, and the algebraic loops among them."""
-    if all(x.number < node.number for node in nodes for x in needs(node) if x):
-        return sorted(nodes, key=lambda node: node.number), []  # as operators build them
-    graph = dependencies(nodes, needs)
-    with suppress(nx.NetworkXUnfeasible):
-        # Among blocks that are ready, the oldest goes first: the order reads as it was written.
-        return [diagram.nodes[i] for i in nx.lexicographical_topological_sort(graph)], []
-    condensed = nx.condensation(graph)
-    members = {part: sorted(condensed.nodes[part]["members"]) for part in condensed}
-    order = nx.lexicographical_topological_sort(condensed, key=lambda part: members[part][0])
-    parts = [[diagram.nodes[i] for i in members[part]] for part in order]
-    loops = [part for part in parts if len(part) > 1 or part[0] in needs(part[0])]
-    return [node for part in parts for node in part], loops
+def in_order(graph: "nx.DiGraph[T]") -> list[list[T]]:
+    """A topological sort into parts: each is one block, or all the blocks of a loop.
+
+    Of the blocks that are ready, the oldest goes first, so the order reads as it was written.
+    """
+    age = {block: place for place, block in enumerate(graph)}.__getitem__
+    try:
+        return [[block] for block in nx.lexicographical_topological_sort(graph, key=age)]
+    except nx.NetworkXUnfeasible:
+        condensed = nx.condensation(graph)  # each loop shrinks to a point, so this can be sorted
+    parts = {i: sorted(condensed.nodes[i]["members"], key=age) for i in condensed}
+    order = nx.lexicographical_topological_sort(condensed, key=lambda i: age(parts[i][0]))
+    return [parts[i] for i in order]
+
+
+def ancestors(
+    roots: Iterable[Node], needs: Callable[[Node], Iterable[Node]] = attrgetter("inputs")
+) -> set[Node]:
+    """The roots and every node that they depend on."""
+    found = set()
+    pending = list(roots)
+    while pending:
+        node = pending.pop()
+        if node is not None and node not in found:
+            found.add(node)
+            pending += needs(node)
+    return found

@@ -1,20 +1,19 @@
 """A Loop hides a whole diagram. For drawing, it becomes a group that holds that diagram."""
 
 from cbd.blocks import Block, Loop, Result, Source, Wire
-from cbd.core.graph import Graph, Node
+from cbd.build.diagram import Diagram
+from cbd.core.node import Node
 
 
 class Rounds(Source):
     """What is left of a Loop beside its body: the count of its rounds."""
 
 
-def with_bodies(diagram: Graph) -> Graph:
+def with_bodies(diagram: Diagram) -> Diagram:
     """A copy with each Loop's body laid out in it. Every block keeps its number."""
     if not any(isinstance(node.block, Loop) for node in diagram.nodes):
         return diagram
-    graph = Graph(diagram.name)
-    copies = graph.graft(diagram, {})
-    graph.outputs = {name: copies[node] for name, node in diagram.outputs.items()}
+    graph = diagram.copy()
     for node in graph.nodes:  # which grow, so that loops within loops are reached
         if isinstance(node.block, Loop):
             lay_out(graph, node, node.block)
@@ -25,7 +24,7 @@ def with_bodies(diagram: Graph) -> Graph:
     return graph
 
 
-def lay_out(graph: Graph, node: Node, loop: Loop) -> None:
+def lay_out(graph: Diagram, node: Node, loop: Loop) -> None:
     body = loop.body
     if node.name or node.group.kind != body.name:  # or else cbd.loop has given it a group
         node.group = graph.new_group(f"{body.name}#{node.number}", node.group)

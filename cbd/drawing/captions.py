@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from cbd.blocks import Check, Constant, Event, Math, Product, State
-from cbd.core.graph import Group, Node
+from cbd.core.node import Group, Node
 from cbd.drawing.folding import lineage, title
 from cbd.drawing.marks import TIMES, literal, number
 from cbd.drawing.standard import CAPTIONS, CURVES, SOURCES, fraction

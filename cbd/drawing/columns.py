@@ -5,7 +5,7 @@ from typing import TypeAlias
 import networkx as nx
 
 from cbd.blocks import State
-from cbd.core.graph import Group
+from cbd.core.node import Group
 from cbd.drawing.folding import lineage, stem
 from cbd.drawing.view import Item, Link, View
 

@@ -5,16 +5,18 @@ from dataclasses import replace
 from itertools import count
 
 from cbd.blocks import Input
-from cbd.core.graph import Graph, Group, Node, ancestors
+from cbd.build.diagram import Diagram
+from cbd.core.node import Group, Node
+from cbd.core.schedule import ancestors
 from cbd.drawing.captions import signal_name
 from cbd.drawing.folding import lineage, title
 from cbd.drawing.view import Item
 from cbd.drawing.wiring import Wiring, is_port, is_wire
 
 
-def excerpt(wiring: Wiring, box: Item, top: Group) -> Graph:
+def excerpt(wiring: Wiring, box: Item, top: Group) -> Diagram:
     """What reaches the box becomes an input, and what leaves it an output."""
-    graph = Graph(title(top))
+    graph = Diagram(title(top))
 
     def is_inside(node: Node) -> bool:
         enters = node.group is top and is_port(node) and is_wire(node)

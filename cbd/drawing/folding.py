@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from cbd.core.errors import DiagramError, choices
-from cbd.core.graph import Group, Node
+from cbd.core.node import Group, Node
 from cbd.drawing.standard import FAMILIAR
 from cbd.drawing.wiring import Wiring
 

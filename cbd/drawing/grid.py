@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from math import inf
 
-from cbd.core.graph import Group
+from cbd.core.node import Group
 from cbd.drawing.columns import columns
 from cbd.drawing.folding import lineage
 from cbd.drawing.view import Item, Link, Net, View

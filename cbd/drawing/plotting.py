@@ -1,27 +1,29 @@
 """Plots of traces, with matplotlib."""
 
 import os
-from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from matplotlib.figure import Figure
-
-from cbd.blocks import Array
 from cbd.core.errors import DataError
 from cbd.formats.atomic import replacing
+from cbd.run.trace import Trace
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 MOST_LINES = 50  # of one signal
 MOST_NAMED = 12  # lines in a legend
 
 
-def plot_trace(
-    time: Array,
-    signals: Mapping[str, Array],
-    events: Sequence[tuple[str, float]],
-    path: str | os.PathLike[str] | None,
-    ax: Any,
+def plot(
+    trace: Trace, *names: str, path: str | os.PathLike[str] | None = None, ax: Any = None
 ) -> Any:
+    """Plot signals, by default all, against time: to a file, on `ax`, or in a pyplot figure."""
+    from matplotlib.figure import Figure  # slow to import
+
+    time = trace.time
+    events = trace.events
+    signals = {name: trace[name] for name in names or trace}
     if ax is None and path is None:
         from matplotlib import pyplot
 
@@ -56,7 +58,7 @@ def plot_trace(
     return ax
 
 
-def save_figure(figure: Figure, path: str | os.PathLike[str]) -> None:
+def save_figure(figure: "Figure", path: str | os.PathLike[str]) -> None:
     suffix = Path(path).suffix.lower()
     if suffix not in (".png", ".svg", ".pdf", ".jpg"):
         raise DataError(f"cannot write a plot as {path}: use .png, .svg, .pdf or .jpg.")

@@ -6,7 +6,7 @@ from math import pi, sin, tanh
 import numpy as np
 
 from cbd.blocks import Adder, Constant, Integrator, Product, State
-from cbd.core.graph import Group, Node
+from cbd.core.node import Group, Node
 from cbd.drawing.marks import MINUS, Point, number
 
 LIMITER: list[Point] = [(-11, 7), (-5, 7), (5, -7), (11, -7)]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from cbd.blocks import Array
-from cbd.core.graph import Node
+from cbd.core.node import Node
 from cbd.drawing.values import Values
 
 BYTES = 2_400_000  # of numbers; as text they take a third more

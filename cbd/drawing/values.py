@@ -9,12 +9,12 @@ from typing import TypeAlias
 import numpy as np
 
 from cbd.blocks import Array, Constant, Given
-from cbd.blocks.base import as_shape
+from cbd.blocks.shapes import as_shape
 from cbd.build.diagram import Diagram
 from cbd.core.errors import DiagramError, choices
-from cbd.core.graph import Graph, Node
+from cbd.core.node import Node
 from cbd.drawing.wiring import is_wire
-from cbd.run.simulation import find
+from cbd.run.setup import find
 from cbd.run.trace import Trace
 
 Pictures: TypeAlias = Mapping[str, tuple[int, int]]
@@ -26,7 +26,7 @@ class Values:
     def __init__(
         self,
         diagram: Diagram,
-        graph: Graph,
+        graph: Diagram,
         trace: Trace | None,
         step: int,
         pictures: Pictures,
@@ -78,7 +78,7 @@ class Values:
         return self.shapes.get(size, (side, side) if side >= 5 and side**2 == size else (size, 1))
 
 
-def histories(diagram: Diagram, graph: Graph, trace: Trace | None) -> dict[int, Array]:
+def histories(diagram: Diagram, graph: Diagram, trace: Trace | None) -> dict[int, Array]:
     """A row for each step, or one for all. `graph` is the diagram with its Loops' bodies."""
     found = {}
     for node in graph.nodes:
@@ -88,7 +88,9 @@ def histories(diagram: Diagram, graph: Graph, trace: Trace | None) -> dict[int, 
         ):
             found[node.number] = np.asarray(node.block.value)[None]
     if trace is not None:
-        found |= {owner(diagram, name, rows[0]).number: rows for name, rows in trace.items()}
+        found |= {
+            owner(diagram, name, trace[name][0]).number: trace[name] for name in trace.recorded
+        }
     wires = [(n.number, n.inputs[0].number) for n in graph.nodes if is_wire(n)]
     for a, b in [*reversed(wires), *(wire[::-1] for wire in wires)]:  # both ends are one signal
         if a in found:
@@ -109,7 +111,7 @@ def owner(diagram: Diagram, name: str, value: Array) -> Node:
     )
 
 
-def pixels(graph: Graph, name: str, shape: tuple[int, int]) -> list[Node]:
+def pixels(graph: Diagram, name: str, shape: tuple[int, int]) -> list[Node]:
     """The signal of that name, or the numbered ones: "I" stands for I1, I2 or I[0], I[1]."""
     known, family = graph.names | graph.outputs, re.compile(rf"{re.escape(str(name))}[ \[]?\d+\]?")
     numbered = [node for path, node in known.items() if family.fullmatch(path)]

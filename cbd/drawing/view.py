@@ -12,7 +12,7 @@ from itertools import groupby
 from typing import Any, TypeVar
 
 from cbd.blocks import Adder, Compare, Divide, Event, Math, Product, State, Verdict
-from cbd.core.graph import Group, Node
+from cbd.core.node import Group, Node
 from cbd.drawing.folding import Folding, frame_of, lineage, stem, title
 from cbd.drawing.wiring import Wiring
 

@@ -10,7 +10,7 @@ from string import Template
 from typing import Any
 
 from cbd.blocks import Given, Input, Integrator
-from cbd.core.graph import Node
+from cbd.core.node import Node
 from cbd.core.schedule import needed_in_step, sort
 from cbd.drawing import dot
 from cbd.drawing.captions import signal_name
@@ -34,7 +34,7 @@ class Page:
     def __init__(self, top: Layout) -> None:
         self.values, self.wiring = top.values, top.grid.view.wiring
         graph = self.wiring.graph
-        order, _ = sort(graph, graph.nodes, needed_in_step)
+        order, _ = sort(graph.nodes, needed_in_step)
         self.places = {node.number: place for place, node in enumerate(order)}
         self.signals: dict[str, Sequence[Node]] = {}
         self.pictures = [

@@ -7,8 +7,9 @@ from fractions import Fraction
 import networkx as nx
 
 from cbd.blocks import Broadcast, Constant, Parameter, Product, Reshape, Span, Wire
-from cbd.core.graph import Graph, Node, ancestors
-from cbd.core.schedule import needed_at_start, needed_in_step
+from cbd.build.diagram import Diagram
+from cbd.core.node import Node
+from cbd.core.schedule import ancestors, needed_at_start, needed_in_step
 from cbd.drawing.bodies import Rounds
 
 REWRITTEN = ("(solver)/", "algebraic loop")  # in the paths of what a rewrite adds
@@ -17,7 +18,7 @@ REWRITTEN = ("(solver)/", "algebraic loop")  # in the paths of what a rewrite ad
 class Wiring:
     """Sorts a diagram's nodes into blocks, plain wire, and numbers written where they are used."""
 
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: Diagram) -> None:
         self.graph = graph
         self.loops = algebraic_loops(graph)
         self.starts: dict[Node, Node] = {}  # of each Wire block that is just wire
@@ -114,7 +115,7 @@ def is_port(node: Node) -> bool:
     return node.group.inputs.get(node.label) is node
 
 
-def algebraic_loops(graph: Graph) -> list[dict[Node, int]]:
+def algebraic_loops(graph: Diagram) -> list[dict[Node, int]]:
     """For a step and for the start: each node that waits for itself, with its loop's number."""
     loops = []
     for needs in (needed_in_step, needed_at_start):

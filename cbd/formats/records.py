@@ -1,7 +1,6 @@
 """A diagram as plain dicts and lists, and back. Reading one never runs code."""
 
 import dataclasses
-import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from math import isfinite, prod
@@ -9,12 +8,12 @@ from typing import Any, TypeAlias
 
 from cbd import blocks
 from cbd.blocks import Array, Block, Function, Loop, Result
-from cbd.blocks.base import as_shape
+from cbd.blocks.shapes import as_shape
 from cbd.build.composites import require_loopable
 from cbd.build.diagram import Diagram
 from cbd.build.signals import Signal
 from cbd.core.errors import DataError, DiagramError, choices
-from cbd.core.graph import Group, Node
+from cbd.core.node import Group, Node, Origin
 
 Record: TypeAlias = dict[str, Any]
 BASES = {"Array", "Block", "Clock", "Elementwise", "Given", "Shape", "Source", "State", "Verdict"}
@@ -151,8 +150,9 @@ def place_blocks(
                 raise ValueError(f'"{path}" is there twice')
             sources[path] = entry.get("inputs", [])
             block = rebuilt(entry, get_array, file, depth)
-            node = nodes[path] = d.place(block, [*map(nodes.get, sources[path])], entry.get("name"))
-            node.role, node.origin = text(entry.get("role", "")), (file, number)
+            with d.coming_from(Origin(file, number)):
+                nodes[path] = d.place(block, [*map(nodes.get, sources[path])], entry.get("name"))
+            d.set_role([nodes[path]], text(entry.get("role", "")))
     for path, node in nodes.items():
         for port, source in enumerate(sources[path]):
             with listing(faults), blaming(file, f'block "{path}"'):
@@ -238,7 +238,7 @@ def blaming(file: str, place: str) -> Iterator[None]:
     except KeyError as error:
         raise DataError(f"{file}, {place}: {error} is missing.") from None
     except (ArithmeticError, AttributeError, IndexError, TypeError, ValueError) as error:
-        reason = re.sub(r" \([^()]*:\d+\)", "", str(error))  # lines of Python mean nothing here
+        reason = str(error)
         raise DataError(f"{file}, {place}: {reason}{'.' * (reason[-1:] not in '.?')}") from None
 
 

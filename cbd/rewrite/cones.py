@@ -9,7 +9,6 @@ import numpy as np
 from cbd.blocks import (
     Check,
     Constant,
-    Finite,
     Loop,
     Parameter,
     Piecewise,
@@ -20,10 +19,10 @@ from cbd.blocks import (
 )
 from cbd.build.composites import place_loop
 from cbd.build.diagram import Diagram
-from cbd.build.functions import concatenate, maximum, where
+from cbd.build.functions import concatenate, maximum
 from cbd.build.signals import Signal, Value, diagram_of
-from cbd.core.graph import Node, ancestors
-from cbd.core.schedule import needed_at_start, needed_in_step, sort
+from cbd.core.node import Node
+from cbd.core.schedule import ancestors, needed_at_start, needed_in_step, sort
 
 Vector = Sequence[Signal]  # many numbers, in pieces that keep their own shapes
 VectorFunction = Callable[[Vector], Vector]
@@ -34,7 +33,8 @@ class Body(Diagram):
 
     def __init__(self, outer: Diagram, name: str) -> None:
         super().__init__(name)
-        self.outer, self.depth = outer, outer.depth + 1
+        self.outer = outer
+        self.depth = outer.depth + 1
         self.captured: dict[Node, Signal] = {}
 
     def signal_of(self, value: Value) -> Signal:
@@ -46,7 +46,8 @@ class Body(Diagram):
         if node not in self.captured:
             with self.inside(self.root):
                 # A prime keeps the user's names apart from the solver's own.
-                name = f"{node.driver.path}'" if node.driver.name else f"in{len(self.captured) + 1}"
+                driver = self.outer.driver_of(node)
+                name = f"{driver.path}'" if driver.name else f"in{len(self.captured) + 1}"
                 while name in self.names:
                     name += "'"
                 self.captured[node] = self.input(name, node.shape)
@@ -60,14 +61,14 @@ class Body(Diagram):
         if until is not None:
             self.output("done", until)
         # A Loop that takes no more than it needs may prove constant, as a linear Jacobian does.
-        rooted = State | Check | Loop
-        roots = [*self.outputs.values(), *(x for x in self.nodes if isinstance(x.block, rooted))]
-        needed, inputs = ancestors(roots), []
+        roots = [x for x in self.nodes if isinstance(x.block, State | Check | Loop)]
+        needed = ancestors([*self.outputs.values(), *roots])
+        inputs = []
         for node, inner in self.captured.items():
             if inner.node in needed:
                 inputs.append(Signal(self.outer, node))
             else:
-                inner.node.block = Constant(np.zeros(node.shape))
+                self.replace(inner.node, Constant(np.zeros(node.shape)))
         repeat = Loop(self.copy(), limit, None if until is None else "done")
         outputs = place_loop(self.outer, repeat, inputs)
         return [outputs[name] for name in names]
@@ -81,8 +82,10 @@ class Cone:
     ) -> None:
         inner = set(within) - set(leaves)
         reached = ancestors(targets, lambda node: node.inputs if node in inner else ())
-        self.d, self.leaves, self.targets = d, leaves, targets
-        self.order = sort(d, reached & inner, needed_in_step)[0]
+        self.d = d
+        self.leaves = leaves
+        self.targets = targets
+        self.order = sort(reached & inner, needed_in_step)[0]
         self.inputs = {node: list(node.inputs) for node in self.order}
         self.used = reached.intersection(leaves)
         self.outside = sorted(reached - inner - self.used, key=lambda node: node.number)
@@ -96,16 +99,21 @@ class Cone:
         with d.instance(title):
             for node in self.order:
                 inputs = [copies[x] for x in self.inputs[node]]
-                held = isinstance(node.block, Sample | Piecewise)  # only the original holds
-                block, inputs = (Wire(), inputs[:1]) if held else (node.block, inputs)
-                copy = copies[node] = d.place(block, inputs, node.name and node.path)
-                copy.origin, copy.role = node.origin, node.role
+                if is_held(node):  # a copy passes the value on, and leaves holding to the original
+                    copies[node] = d.duplicate(node, Wire(), inputs[:1])
+                else:
+                    copies[node] = d.duplicate(node, node.block, inputs)
         return [Signal(d, copies[node]) for node in self.targets]
+
+
+def is_held(node: Node) -> bool:
+    """Whether it keeps its value while the solver moves between ticks."""
+    return isinstance(node.block, Sample | Piecewise)
 
 
 def unchanging(d: Diagram) -> set[Node]:
     """The blocks that give the same value at every step, even if a parameter is changed."""
-    changing = [x for x in d.nodes if not x.block.steady or isinstance(x.block, Parameter)]
+    changing = [x for x in d.nodes if x.block.time_varying or isinstance(x.block, Parameter)]
     return set(d.nodes) - descendants(d, changing)
 
 
@@ -124,23 +132,23 @@ def separate_start(d: Diagram, others: Sequence[Node] = ()) -> list[Node]:
 
     Returns, for each of `others`, a block that gives its value at the start.
     """
-    states, shared = [node for node in d.nodes if isinstance(node.block, State)], unchanging(d)
+    states = [node for node in d.nodes if isinstance(node.block, State)]
+    shared = unchanging(d)
 
     def needs(node: Node) -> Sequence[Node]:
         return () if node in shared else needed_at_start(node)
 
     needed = ancestors([*(node.inputs[1] for node in states), *others], needs)
     copies = {}
-    with d.instance("start"):
+    with d.instance("start", is_block=True):
         for node in sorted(needed - shared, key=lambda node: node.number):
             if not isinstance(node.block, Source):
                 block = Wire() if isinstance(node.block, State) else node.block
-                copy = copies[node] = d.place(block, (), node.name and node.path)
-                copy.origin, copy.shape = node.origin, node.shape
+                copies[node] = d.duplicate(node, block)
     for node, copy in copies.items():
-        copy.inputs = [copies.get(x, x) for x in needs(node)]
+        d.replace(copy, copy.block, [copies.get(x, x) for x in needs(node)])
     for node in states:
-        node.inputs[1] = copies.get(node.inputs[1], node.inputs[1])
+        d.rewire(node, 1, copies.get(node.inputs[1], node.inputs[1]))
     return [copies.get(node, node) for node in others]
 
 
@@ -158,8 +166,3 @@ def parted(vector: Signal, like: Vector) -> list[Signal]:
 
 def largest(pieces: Vector) -> Signal:
     return reduce(maximum, [piece.max() if piece.shape else piece for piece in pieces])
-
-
-def or_else(x: Signal, otherwise: Value) -> Signal:
-    """`x` where it is finite."""
-    return where(x.through(Finite()), x, otherwise)

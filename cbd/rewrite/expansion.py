@@ -16,9 +16,8 @@ from cbd.build.elements import element_name, element_names
 from cbd.build.functions import maximum, minimum, stack, where
 from cbd.build.signals import Signal, summed
 from cbd.core.errors import DiagramError
-from cbd.core.graph import Group, Node
-from cbd.core.schedule import schedule
-from cbd.rewrite.neurons import MOVERS, NOBODY, find_neurons, moved
+from cbd.core.node import Group, Node
+from cbd.rewrite.neurons import NOBODY, find_neurons
 
 MOST_BLOCKS = 200_000
 Wires = NDArray[Any]  # a Node for each element, or a float for a literal
@@ -31,7 +30,7 @@ def expand(diagram: Diagram) -> Diagram:
     An array `x` becomes `x[0]`, `x[1]` and so on. Runs and traces still know it as `x` too.
     Solve, Function and Noise blocks stay whole.
     """
-    order = schedule(diagram)
+    order = diagram.order()
     if (size := sum(map(cost, order.step))) > MOST_BLOCKS:
         raise DiagramError(
             f'"{diagram.name}" would expand to {size:,} blocks, and the limit is {MOST_BLOCKS:,}.'
@@ -40,10 +39,12 @@ def expand(diagram: Diagram) -> Diagram:
 
 
 def cost(node: Node) -> int:
-    searched = isinstance(node.block, blocks.MatMul | blocks.Take | blocks.AddAt)
-    terms = (
-        node.inputs[-1 if isinstance(node.block, blocks.MatMul) else 0].shape[0] if searched else 1
-    )
+    """About how many blocks it expands to."""
+    terms = 1
+    if isinstance(node.block, blocks.MatMul):
+        terms = node.inputs[1].shape[0]
+    elif isinstance(node.block, blocks.Take | blocks.AddAt):
+        terms = node.inputs[0].shape[0]
     return int(prod(node.shape) * terms)
 
 
@@ -55,13 +56,14 @@ class Expansion:
         for node in looped:  # their readers come before them
             self.wires[node] = self.each(node, lambda at: self.open(Wire()), named=False)
         for node in order:
-            first = len(d.nodes)
-            wires = self.expanded(node)
+            first = d.size
+            with d.coming_from(node.origin):
+                wires = self.expanded(node)
             if node in self.wires:
                 self.join(wires, self.wires[node], 0)
             self.wires.setdefault(node, wires)
-            for new in d.nodes[first:]:
-                new.origin, new.role = node.origin, new.role or node.role * (node.role != "weight")
+            if node.role != "weight":  # which only the elements themselves are
+                d.set_role([new for new in d.nodes[first:] if not new.role], node.role)
         for node in order:
             if isinstance(node.block, State):
                 for port, source in enumerate(node.inputs):
@@ -75,7 +77,7 @@ class Expansion:
 
     def open(self, block: Block) -> Signal:
         signal = self.d.put(block)
-        signal.node.shape = ()
+        self.d.set_shape([signal.node], ())
         return signal
 
     def join(self, sources: Wires, targets: Wires, port: int) -> None:
@@ -85,7 +87,8 @@ class Expansion:
 
     def place_for(self, node: Node, at: At) -> Group:
         """The element's neuron, and within it the block's groups that the neuron is not in."""
-        label, path = self.labels[node][at], lineage(node.group)
+        label = self.labels[node][at]
+        path = lineage(node.group)
         if label != NOBODY and not isinstance(
             node.block, blocks.Input | blocks.Parameter | blocks.Noise
         ):
@@ -95,27 +98,29 @@ class Expansion:
         group = self.d.root
         for old in path:
             known = self.d.groups.get(group.prefix + old.name)
-            group = known or self.d.new_group(old.name, group, old.kind)
-            group.settings = old.settings
+            traits = {"icon": old.icon, "settings": old.settings, "generated": old.generated}
+            group = known or self.d.new_group(old.name, group, old.kind, **traits)
         return group
 
     def each(self, node: Node, make: Callable[[At], Signal], named: bool = True) -> Wires:
         wires = np.empty(node.shape, dtype=object)
         for at in np.ndindex(node.shape):
             with self.d.inside(self.place_for(node, at)) as group:
-                first, signal = len(self.d.nodes), make(at)
+                first = self.d.size
+                signal = make(at)
                 if named and node.name and not (signal.node.name and signal.node.number >= first):
                     name = element_name(node.name, at)
                     while group.prefix + name in self.d.names:
                         name += "'"
                     own = signal.node.number >= first and signal.node.group is group
                     signal = (signal if own else signal.through(Wire())).named(name)
-            signal.node.role = signal.node.role or node.role
+            self.d.set_role([signal.node], signal.node.role or node.role)
             wires[at] = signal.node
         return wires
 
     def expanded(self, node: Node) -> Wires:
-        block, d = node.block, self.d
+        block = node.block
+        d = self.d
         match block:
             case blocks.Constant(value=value) if not node.name and not node.role:
                 return value.astype(object)
@@ -135,10 +140,9 @@ class Expansion:
 
     def rearranged(self, node: Node, x: Sequence[Wires]) -> Wires | None:
         """The output of a block that only moves wires about, and so needs no blocks."""
-        if isinstance(node.block, MOVERS):
-            return moved(node, x)
-        if type(node.block) is Wire:
-            return x[0]
+        acts = isinstance(node.block, Wire) and type(node.block) is not Wire  # as a Sample does
+        if node.block.rearranges and not acts:
+            return np.asarray(node.block.compute(*x), dtype=object)
         if isinstance(node.block, blocks.Take):
             size = x[0].shape[node.block.axis]
             if all(isinstance(i, float) and i in range(-size, size) for i in x[1].flat):
@@ -146,7 +150,9 @@ class Expansion:
         return None
 
     def rule(self, node: Node, x: Sequence[Wires]) -> Callable[[At], Signal]:
-        block, d, s = node.block, self.d, self.signal
+        block = node.block
+        d = self.d
+        s = self.signal
         match block:
             case blocks.Elementwise():
                 spread = [np.broadcast_to(each, node.shape) for each in x]

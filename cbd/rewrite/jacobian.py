@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from cbd.blocks import Adder, Function, Loop, Wire
+from cbd.blocks import Adder, Wire
 from cbd.build.functions import add_at, minimum, stack
-from cbd.build.gradients import gradient
+from cbd.build.gradients import Backward
 from cbd.build.signals import Signal, apply, diagram_of
 from cbd.rewrite.cones import Body, Cone, Vector, VectorFunction, joined, parted
 
@@ -14,12 +14,13 @@ NUDGE = 6e-6  # the cube root of the rounding error suits central differences
 
 def is_opaque(cone: Cone) -> bool:
     """Whether it has a block that `gradient` cannot see into."""
-    return any(isinstance(node.block, Function | Loop) for node in cone.order)
+    return any(node.block.opaque for node in cone.order)
 
 
 def jacobian(f: VectorFunction, x: Vector, rows: int, opaque: bool) -> Signal:
     """J[i, j] = d f(x)[i] / d x[j]. A scalar, if `x` is one scalar and so is f(x)."""
-    d, columns = diagram_of(*x), sum(piece.size for piece in x)
+    d = diagram_of(*x)
+    columns = sum(piece.size for piece in x)
     scalar = rows == 1 and [piece.shape for piece in x] == [()]
     if scalar and opaque:
         step = NUDGE * (abs(x[0]) + 1e-3)
@@ -27,13 +28,15 @@ def jacobian(f: VectorFunction, x: Vector, rows: int, opaque: bool) -> Signal:
     if rows <= UNROLLED and not opaque:
         x = [d.put(Wire(), piece) for piece in x]  # the gradient then ends here
         elements = [y for piece in f(x) for y in (piece.reshape(-1) if piece.shape else [piece])]
-        slopes = [gradient(d.signal_of(y), x) for y in elements]
+        slopes = [Backward(d.signal_of(y), x).build() for y in elements]
         return slopes[0][0] if scalar else stack([joined(row) for row in slopes])
 
     body = Body(d, "Jacobian")
     lines, length = (columns, rows) if opaque else (rows, columns)
-    i, matrix = body.delay("i", 0), body.delay("matrix", body.zeros((lines, length)))
-    i.next, unit = minimum(i + 1, lines - 1), i == np.arange(lines)
+    i = body.delay("i", 0)
+    matrix = body.delay("matrix", body.zeros((lines, length)))
+    i.next = minimum(i + 1, lines - 1)
+    unit = i == np.arange(lines)
     if opaque:
         point = body.signal_of(joined(x))
         step = NUDGE * (abs(point[i]) + 1e-3)
@@ -44,7 +47,7 @@ def jacobian(f: VectorFunction, x: Vector, rows: int, opaque: bool) -> Signal:
         y = f(x)
         terms = [seed * piece for seed, piece in zip(parted(unit, y), y, strict=True)]
         terms = [term.sum() if term.shape else term for term in terms]
-        line = joined(gradient(apply(Adder(len(terms)), *terms), x))
+        line = joined(Backward(apply(Adder(len(terms)), *terms), x).build())
     # One more round than lines: the matrix is then read from its Delay, and updated in place.
     matrix.next = add_at(matrix, i, line)
     [result] = body.repeat(lines + 1, None, [matrix])

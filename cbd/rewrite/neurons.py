@@ -1,36 +1,21 @@
 """Which neuron each element of each array belongs to."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cbd import blocks
-from cbd.core.graph import Group, Node
+from cbd.core.node import Group, Node
 
 Labels = NDArray[np.int64]  # a neuron's number for each element, or NOBODY
 NOBODY = -1
-MOVERS = blocks.Reshape | blocks.Transpose | blocks.Slice | blocks.Concatenate | blocks.Broadcast
 
 
 class Neuron(NamedTuple):
     layer: Group
     name: str
-
-
-def moved(node: Node, x: Sequence[NDArray[Any]]) -> NDArray[Any]:
-    """What one of the MOVERS does to arrays of anything."""
-    match node.block:
-        case blocks.Transpose(axes=axes):
-            return x[0].transpose(axes)
-        case blocks.Slice(axis=axis, positions=positions):
-            return x[0].take(positions, axis)
-        case blocks.Concatenate(axis=axis):
-            return np.concatenate(x, axis)
-        case blocks.Broadcast():
-            return np.broadcast_to(x[0], node.shape)
-    return x[0].reshape(node.shape)
 
 
 def agreed(labels: Labels, axis: int) -> Labels:
@@ -77,9 +62,12 @@ def find_neurons(order: Sequence[Node]) -> tuple[list[Neuron], dict[Node, Labels
 
 
 def inherited(node: Node, x: Sequence[Labels]) -> Labels:
-    block, nobody = node.block, np.full(node.shape, NOBODY)
-    if isinstance(block, MOVERS):
-        return nobody if isinstance(block, blocks.Broadcast) else moved(node, x)
+    block = node.block
+    nobody = np.full(node.shape, NOBODY)
+    if isinstance(block, blocks.Broadcast):
+        return nobody
+    if block.rearranges:
+        return np.asarray(block.compute(*x))
     if isinstance(block, blocks.Reduce):
         return agreed(x[0], block.axis)
     if isinstance(block, blocks.MatMul):

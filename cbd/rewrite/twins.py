@@ -2,8 +2,8 @@
 
 from collections.abc import Hashable, Iterable
 
-from cbd.blocks import Check, Constant, Function, Guard, Loop, Wire
-from cbd.core.graph import Node
+from cbd.blocks import Constant, Verdict, Wire
+from cbd.core.node import Node
 
 
 def find_twins(order: Iterable[Node]) -> dict[Node, Node]:
@@ -17,17 +17,10 @@ def find_twins(order: Iterable[Node]) -> dict[Node, Node]:
         return twins.get(node, node)
 
     for node in order:
-        plain = node.block.steady and not isinstance(
-            node.block, Check | Function | Guard | Loop | Wire
-        )
-        if plain and any(source.shape for source in node.inputs):
+        block = node.block
+        plain = not (block.time_varying or block.opaque or isinstance(block, Verdict | Wire))
+        if plain and any(x.shape for x in node.inputs) and isinstance(block, Hashable):
             first = firsts.setdefault((node.block, *map(identity, node.inputs)), node)
             if first is not node:
                 twins[node] = first
     return twins
-
-
-def merge_twins(nodes: Iterable[Node], twins: dict[Node, Node]) -> None:
-    """Readers of a twin read its first instead. It stays, in case it is recorded."""
-    for node in nodes:
-        node.inputs = [twins.get(source, source) for source in node.inputs]

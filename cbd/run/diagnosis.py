@@ -18,7 +18,8 @@ from cbd.blocks import (
     Result,
     Select,
 )
-from cbd.core.graph import Node
+from cbd.core.errors import SimulationError
+from cbd.core.node import Node
 
 
 class Probe(NamedTuple):
@@ -44,25 +45,30 @@ class Probe(NamedTuple):
 
 def explain(
     code: PythonCode, state: Array, sources: Sequence[Array], starting: bool, when: str
-) -> str:
+) -> SimulationError:
     """Replay the step that failed, in Python, and follow the bad value upstream."""
     program = code.program
     error = code.run(state, sources, np.empty((1, program.row.size)), starting).error
     variables = code.variables(error) if error else {}
     roots = [node.inputs[1] for node in program.watched_delays if starting]
-    roots += [*watched_in_step(program), *code.writer.loops]
+    roots += watched_in_step(program)
     candidates = with_inner_checks([Probe(node, code.writer, variables) for node in roots])
     culprit = None
     while cause := next((probe for probe in candidates if is_bad(probe.value)), None):
-        culprit, candidates = cause, suspects(cause, starting)
-    return describe(culprit, when) if culprit else f"a value overflowed {when}."
+        culprit = cause
+        candidates = suspects(cause, starting)
+    if culprit is None:
+        return SimulationError(f"a value overflowed {when}.")
+    block = culprit.node.block
+    subject = block.subject if isinstance(block, Guard) else culprit.node.owner.path
+    return SimulationError(describe(culprit, when), block=subject)
 
 
 def with_inner_checks(probes: Sequence[Probe]) -> Iterator[Probe]:
     for probe in probes:
         yield probe
         if body := probe.writer.loops.get(probe.node):
-            yield from with_inner_checks([*map(probe.within, [*body.routine.checks, *body.loops])])
+            yield from with_inner_checks([*map(probe.within, body.routine.checks)])
 
 
 def is_bad(value: Any) -> bool:
@@ -71,7 +77,8 @@ def is_bad(value: Any) -> bool:
 
 def suspects(probe: Probe, starting: bool) -> Iterator[Probe]:
     """The blocks that a bad output may have come from."""
-    node, inputs = probe.node, list(map(probe.at, probe.node.inputs))
+    node = probe.node
+    inputs = list(map(probe.at, node.inputs))
     match node.block:
         case Delay():
             inputs = inputs[1:] if starting or probe.outer else []  # or it was caught coming in
@@ -91,7 +98,8 @@ def suspects(probe: Probe, starting: bool) -> Iterator[Probe]:
 
 
 def describe(probe: Probe, when: str) -> str:
-    node, block = probe.node, probe.node.block
+    node = probe.node
+    block = node.block
     values = [probe.at(source).value for source in node.inputs]
     if isinstance(block, Check):
         return f"{node} failed {when}: {block.message}"

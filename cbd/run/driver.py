@@ -1,28 +1,25 @@
-"""The driver: it runs generated code a chunk of steps at a time, and keeps what it records."""
+"""The driver: it runs a back end a chunk of steps at a time, and keeps what it records."""
 
-from collections.abc import Mapping
 from functools import partial
-from math import prod
-from threading import Event
 from time import perf_counter
-from typing import NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from cbd.backends.base import Outcome
-from cbd.backends.choice import Backend, Chooser, python_code
-from cbd.backends.preparation import Request
-from cbd.backends.program import Program, program_for
-from cbd.backends.runtime import NotFinite
+from cbd.backends.choice import Chooser, python_code
+from cbd.backends.program import program_for
 from cbd.blocks import Array
-from cbd.blocks.ticks import Stretch, tick_times
-from cbd.build.diagram import Diagram
+from cbd.blocks.numerics import NotFinite
+from cbd.blocks.ticks import last_tick, whole_ticks
 from cbd.core.errors import DiagramError, SimulationError
 from cbd.run.diagnosis import explain
-from cbd.run.feeds import Feeds
+from cbd.run.feeds import Feeds, input_values, parameter_values
 from cbd.run.progress import Progress
-from cbd.run.trace import Happening, Trace
+from cbd.run.setup import Setup, Values
+from cbd.run.states import FinalState, final_state
+from cbd.run.timeline import Stretch, Timeline
+from cbd.run.trace import EventRecord, Trace
 
 CHUNK_SECONDS = 0.03  # native code cannot hear Ctrl-C, so it returns this often
 CHUNK_NUMBERS = 1 << 18  # of noise and time, drawn ahead
@@ -37,179 +34,262 @@ class Position(NamedTuple):
     between: float | None = None  # the state's time, if that is no tick
 
 
-class Setup(NamedTuple):
-    """All that a run begins from. Later edits to the diagram do not reach its program."""
+class Plan(NamedTuple):
+    """How far to go next, and with what."""
 
-    diagram: Diagram
-    request: Request
-    program: Program
-    dt: float
-    parameters: Mapping[str, ArrayLike]
-    seed: int
-    backend: Backend
-    state: Array | None = None  # given this, the diagram's initial values are not needed
+    ticks: int
+    until: float | None
+    inputs: dict[str, Array]
+    parameters: dict[str, Array]
 
 
 class Driver:
+    """`plan` checks a run's arguments, `advance` runs them, and `trace` hands out the result."""
+
     def __init__(self, setup: Setup) -> None:
-        self.setup, self.program, self.dt = setup, setup.program, setup.dt
-        self.feeds = Feeds(self.program, self.dt, setup.parameters, setup.seed)
-        self.chooser = Chooser(self.program, setup.backend)
-        self.chunk = self.chooser.steps_within(CHUNK_SECONDS)
-        self.at = Position(
-            np.zeros(self.program.state.size) if setup.state is None else setup.state
+        self.setup = setup
+        self.stopped = False
+        self._program = program = setup.program
+        self._timeline = Timeline(setup.dt)
+        self._feeds = Feeds(program, self._timeline, setup.seed, setup.age)
+        self._feeds.parameters |= setup.parameters
+        self._chooser = Chooser(program, setup.backend)
+        self._chunk = self._chooser.steps_within(CHUNK_SECONDS)
+        self._at = Position(np.zeros(program.state.size) if setup.state is None else setup.state)
+        self._table = np.empty((0, program.row.size))
+        self._events: list[EventRecord] = []
+
+    @property
+    def steps(self) -> int:
+        return self._at.rows
+
+    def trace(self, writable: bool = True) -> Trace:
+        """Everything so far, uncopied. If the run may go on, its rows must not be writable."""
+        at = self._at
+        rows = self._table[: self._kept]
+        rows.flags.writeable = writable
+        final: Any = FinalState
+        if at.rows:
+            final = partial(final_state, self._program, at.state, self.setup.age + at.ticks)
+        return Trace(
+            self._program.row,
+            rows,
+            self.setup.listed,
+            self._chooser.name,
+            time=partial(self._timeline.rows, at.rows, at.ticks, self._kept),
+            final=final,
+            events=partial(self._events.__getitem__, slice(len(self._events))),
         )
-        self.table = np.empty((0, self.program.row.size))
-        self.off_tick: dict[int, float] = {}  # the times of the rows that are no ticks
-        self.events: list[Happening] = []
+
+    def last_row(self) -> dict[str, Any]:
+        row = self._table[self._kept - 1].copy()
+        return {name: self._program.row.view(row, name)[()] for name in self.setup.listed}
+
+    def plan(
+        self,
+        steps: int | None = None,
+        until: float | None = None,
+        inputs: Values = None,
+        parameters: Values = None,
+    ) -> Plan:
+        """It changes nothing, so a run that is refused can be asked for again."""
+        program = self._program
+        given = input_values(program, {} if inputs is None else inputs)
+        lengths = {
+            name: len(x) for name, x in given.items() if x.shape != program.named_inputs[name].shape
+        }
+        if until is not None:
+            if steps is not None:
+                raise DiagramError("give steps= or until=, not both.")
+            steps = last_tick(until, self.setup.dt) + 1 - self._at.ticks
+            if steps < 0 or until < (self._at.between or 0):
+                raise DiagramError(f"the run is already past until = {until}.")
+        elif steps is None:
+            if not lengths:
+                raise DiagramError("say how long to run: steps=, until=, or inputs with rows.")
+            steps = max(lengths.values())
+        if not isinstance(steps, int | np.integer) or steps < 0:
+            raise DiagramError(f"steps must be a whole number of 0 or more, not {steps!r}.")
+        if steps >= 2**53:
+            raise DiagramError(f"{steps:.3g} steps are too many to count. Is dt too small?")
+        for name, length in lengths.items():
+            if length < steps:
+                problem = f'the input "{name}" has {length} rows for {steps} steps.'
+                raise DiagramError(problem, block=name)
+        values = parameter_values(program, parameters) if parameters else {}
+        return Plan(int(steps), until, given, values)
+
+    def advance(self, plan: Plan) -> None:
+        """Run some more ticks and then, if `until` is no tick, a short step to that time."""
+        setup = self.setup
+        if setup.diagram.edits != setup.revision[1]:
+            raise self._edited()
+        first = self._at.ticks
+        end = first + plan.ticks
+        short = self._short_step(plan)
+        self._feeds.inputs = plan.inputs
+        self._feeds.first_tick = first
+        self._feeds.parameters |= plan.parameters
+        self._chooser.expect(plan.ticks)
         self.stopped = False
-        self.forgetful = False  # then only the last row is kept
-        self.cancelled: Event | None = None  # how Ctrl-C reaches a thread
+        if not (setup.request.stop or self._program.events or setup.last_row_only):
+            self._reserve(self._at.rows + plan.ticks + (0 if short is None else 1))
 
-    @property
-    def trace(self) -> Trace:
-        at, kept = self.at, self.kept
-        times = partial(row_times, at, kept, self.dt, dict(self.feeds.ends), dict(self.off_tick))
-        state = at.state if at.rows else None
-        return Trace(self.program, self.table[:kept], state, times, self.events, self.chooser.name)
-
-    @property
-    def kept(self) -> int:
-        """The rows of the table that are in use."""
-        return min(self.at.rows, 1) if self.forgetful else self.at.rows
-
-    @property
-    def starting(self) -> bool:
-        return not self.at.rows and self.setup.state is None
-
-    @property
-    def time(self) -> float:
-        """The time of the state."""
-        return self.tick_time(self.at.ticks - 1) if self.at.between is None else self.at.between
-
-    def tick_time(self, tick: int) -> float:
-        return self.feeds.ends.get(tick, tick * self.dt)
-
-    def advance(self, ticks: int, short: float | None = None) -> None:
-        """Run some more ticks, and then a short step to the time `short`."""
-        program, first, end = self.program, self.at.ticks, self.at.ticks + ticks
-        self.stopped = False
-        if not (self.setup.request.stop or program.events or self.forgetful):
-            self.reserve(self.at.rows + ticks + (short is not None))
-        self.chooser.expect(ticks)
-        numbers = 1 + sum(prod(stream.drawn.shape[1:]) for stream in self.feeds.streams.values())
-        longest = max(1, CHUNK_NUMBERS // (numbers + program.row.size * self.forgetful))
-        with Progress(program.name, ticks) as progress:
-            while not self.stopped:
-                at = self.at
-                if at.ticks >= end:
-                    if short is None or self.time >= short:
-                        break
-                    stretch = Stretch(at.ticks, 1, short - self.time, short)
-                elif at.between is not None or (program.spans and not at.ticks):
-                    span = self.tick_time(at.ticks) - self.time if at.ticks else 0.0
-                    stretch = Stretch(at.ticks, 1, span)
-                else:
-                    stretch = Stretch(at.ticks, min(self.chunk, longest, end - at.ticks), self.dt)
-                self.run(stretch)
-                progress.reach(self.at.ticks - first)
-                if self.cancelled and self.cancelled.is_set():
+        with Progress(self._program.name, plan.ticks) as progress:
+            while not self.stopped and (stretch := self._next_stretch(end, short)):
+                self._run(stretch)
+                progress.reach(self._at.ticks - first)
+                if setup.cancelled and setup.cancelled.is_set():
                     raise KeyboardInterrupt
+        self._feeds.inputs = {}
 
-    def run(self, stretch: Stretch) -> None:
-        outcome, seconds = self.attempt(stretch)
+    @property
+    def _kept(self) -> int:
+        """The rows of the table that are in use."""
+        return min(self._at.rows, 1) if self.setup.last_row_only else self._at.rows
+
+    @property
+    def _starting(self) -> bool:
+        return not self._at.rows and self.setup.state is None
+
+    @property
+    def _time(self) -> float:
+        """The time of the state."""
+        at = self._at
+        return self._timeline.time_of(at.ticks - 1) if at.between is None else at.between
+
+    def _short_step(self, plan: Plan) -> float | None:
+        """The time of a last step that is no tick. A last tick is put at exactly `until`."""
+        if plan.until is None:
+            return None
+        tick = whole_ticks(plan.until, self.setup.dt)
+        if tick is None:
+            return float(plan.until) if self._program.integrates else None
+        if plan.ticks:
+            self._timeline.end_at(tick, float(plan.until))
+        return None
+
+    def _next_stretch(self, end: int, short: float | None) -> Stretch | None:
+        at = self._at
+        if at.ticks >= end:
+            if short is None or self._time >= short:
+                return None
+            return Stretch(at.ticks, 1, short - self._time, short)
+        if not at.ticks and self._program.reads_span:
+            return Stretch(0, 1, 0.0)
+        if at.between is not None:
+            return Stretch(at.ticks, 1, self._timeline.time_of(at.ticks) - at.between)
+        numbers = self._feeds.numbers_a_step
+        if self.setup.last_row_only:
+            numbers += self._program.row.size
+        longest = CHUNK_NUMBERS // numbers or 1
+        return Stretch(at.ticks, min(self._chunk, longest, end - at.ticks), self.setup.dt)
+
+    def _run(self, stretch: Stretch) -> None:
+        outcome, seconds = self._attempt(stretch)
         if outcome.error:
-            self.fail(stretch, outcome.done, outcome.error)
-        self.chooser.spent(seconds)
+            self._fail(stretch, outcome.done, outcome.error)
+        self._chooser.spent(seconds)
         fitting = outcome.done * CHUNK_SECONDS / (seconds or 1e-9)
-        grown = 4 * outcome.done if outcome.stopped else max(4 * outcome.done, self.chunk)
-        self.chunk = int(min(fitting, grown)) or 1
-        if outcome.stopped and "arrived" in self.program.solver:
-            self.pause(stretch, outcome)
+        grown = 4 * outcome.done if outcome.stopped else max(4 * outcome.done, self._chunk)
+        self._chunk = int(min(fitting, grown)) or 1
+        if outcome.stopped and "arrived" in self._program.solver:
+            self._pause(stretch, outcome)
         else:
-            self.keep(outcome, stretch.short, True)
+            self._keep(outcome, stretch.short)
             self.stopped = outcome.stopped
 
-    def attempt(self, stretch: Stretch) -> tuple[Outcome, float]:
-        first = 1 if self.forgetful else self.at.rows
-        self.reserve(first + stretch.steps)
-        run = self.chooser.runner(stretch.steps)
-        rows = self.table[first : first + stretch.steps]
+    def _attempt(self, stretch: Stretch) -> tuple[Outcome, float]:
+        first = 1 if self.setup.last_row_only else self._at.rows
+        self._reserve(first + stretch.steps)
+        run = self._chooser.runner(stretch.steps)
+        rows = self._table[first : first + stretch.steps]
         began = perf_counter()
-        outcome = run(self.at.state, self.feeds(stretch), rows, self.starting)
+        sources = self._feeds.values(self._program, stretch)
+        outcome = run(self._at.state, sources, rows, self._starting)
         return outcome, perf_counter() - began
 
-    def keep(self, outcome: Outcome, between: float | None, last_row: bool) -> None:
-        """Move on by the steps done. The last was at `between`, if it was no tick."""
-        rows, ticks = outcome.done - (not last_row), outcome.done - (between is not None)
-        if between is not None and last_row:
-            self.off_tick[self.at.rows + rows - 1] = between
-        if self.forgetful and rows:
-            self.table[0] = self.table[rows]
-        self.at = Position(outcome.state, self.at.rows + rows, self.at.ticks + ticks, between)
+    def _keep(self, outcome: Outcome, between: float | None, with_last_row: bool = True) -> None:
+        """Move on by the steps done. The last was at the time `between`, if it was no tick."""
+        at = self._at
+        rows = outcome.done if with_last_row else outcome.done - 1
+        ticks = outcome.done if between is None else outcome.done - 1
+        if between is not None and with_last_row:
+            self._timeline.add_extra(at.rows + rows - 1, between)
+        if self.setup.last_row_only and rows:
+            self._table[0] = self._table[rows]
+        self._at = Position(outcome.state, at.rows + rows, at.ticks + ticks, between)
 
-    def pause(self, stretch: Stretch, outcome: Outcome) -> None:
+    def _pause(self, stretch: Stretch, outcome: Outcome) -> None:
         """The solver has something to report, and may not have reached the step's time."""
-        offsets = self.program.state.offsets
-        report = {name: outcome.state.item(offsets[x]) for name, x in self.program.solver.items()}
-        now, arrived = report["time"], bool(report["arrived"])
-        fired = [node for i, node in enumerate(self.program.events) if report[f"event {i}"]]
-        ended = any(report[f"event {i}"] for i in self.program.ending_events)
+        program = self._program
+        offsets = program.state.offsets
+        report = {name: outcome.state.item(offsets[x]) for name, x in program.solver.items()}
+        now = report["time"]
+        for i, event in enumerate(program.events):
+            if report[f"event {i}"]:
+                self._events.append(EventRecord(event.path, now))
+        ended = any(report[f"event {i}"] for i in program.ending_events)
         self.stopped = ended or bool(report["asked to stop"])
-        self.events += [Happening(node.path, now) for node in fired]
-        self.keep(outcome, stretch.short if arrived else now, arrived or self.stopped)
+        if report["arrived"]:
+            self._keep(outcome, stretch.short)
+        else:
+            self._keep(outcome, now, with_last_row=self.stopped)
         if report["too stiff"]:
-            self.turn_stiff()
+            self._turn_stiff()
 
-    def turn_stiff(self) -> None:
+    def _turn_stiff(self) -> None:
         """Go on with the stiff method. Its program has the same Delays, so the state fits it."""
-        diagram, request = self.setup.diagram, self.setup.request._replace(method="stiff")
-        if self.program not in diagram.derived.values():
-            raise DiagramError(f'"{diagram.name}" was edited during its run. Start a new one.')
-        self.program = program_for(diagram, request, self.dt)
-        self.feeds.program, self.chooser = self.program, Chooser(self.program, self.chooser.backend)
+        setup = self.setup
+        if setup.diagram.revision != setup.revision:
+            raise self._edited()
+        self._program = program_for(setup.diagram, setup.request._replace(method="stiff"), setup.dt)
+        self._chooser = Chooser(self._program, setup.backend)
 
-    def fail(self, stretch: Stretch, good: int, error: BaseException) -> NoReturn:
+    def _edited(self) -> DiagramError:
+        problem = f'"{self._program.name}" was edited during its run.'
+        return DiagramError(problem, remedy="Start a new one.")
+
+    def _fail(self, stretch: Stretch, good: int, error: BaseException) -> NoReturn:
         """Keep the steps before the one that failed, and say what went wrong in that one."""
         if not isinstance(error, Exception):
             raise error
         while good:  # it failed no later than this many steps on, so halve the way to it
             steps = (good + 1) // 2
-            outcome = self.attempt(stretch._replace(steps=steps))[0]
+            outcome, _ = self._attempt(stretch._replace(steps=steps))
             if outcome.error:
-                good, error = outcome.done, outcome.error
+                good = outcome.done
+                error = outcome.error
             else:
-                self.keep(outcome, None, True)
-                good, stretch = good - steps, stretch._replace(tick=stretch.tick + steps)
-        failed = stretch._replace(steps=1)
-        when = f"at step {self.at.rows} (t = {stretch.short or self.tick_time(failed.tick):.10g})"
+                self._keep(outcome, None)
+                good -= steps
+                stretch = stretch._replace(tick=stretch.tick + steps)
+        time = stretch.short or self._timeline.time_of(stretch.tick)
+        when = f"at step {self.steps} (t = {time:.10g})"
         if isinstance(error, NotFinite):
-            code, starting = python_code(self.program), self.starting
-            message = explain(code, self.at.state, self.feeds(failed), starting, when)
-            raise SimulationError(message, trace=self.trace) from None
-        error.add_note(when)
+            sources = self._feeds.values(self._program, stretch._replace(steps=1))
+            code = python_code(self._program)
+            error = explain(code, self._at.state, sources, self._starting, when)
+        else:
+            error.add_note(when)
+        if isinstance(error, SimulationError):
+            error.step = self.steps
+            error.time = time
+            error.trace = self.trace(writable=False)
         raise error
 
-    def reserve(self, rows: int) -> None:
-        if rows <= len(self.table):
+    def _reserve(self, rows: int) -> None:
+        if rows <= len(self._table):
             return
-        kept = self.kept
+        kept = self._kept
+        width = self._program.row.size
         try:
-            table: Array = np.empty((max(rows, 2 * kept), self.program.row.size))
+            table: Array = np.empty((max(rows, 2 * kept), width))
         except (MemoryError, ValueError):
-            size = rows * self.program.row.size * 8 / 1e9
-            message = f"the recording needs {size:,.1f} GB. Record fewer signals, or fewer steps."
-            raise SimulationError(message, trace=self.trace) from None
-        table[:kept] = self.table[:kept]
-        self.table = table
-
-
-def row_times(
-    at: Position, kept: int, dt: float, ends: Mapping[int, float], off_tick: Mapping[int, float]
-) -> Array:
-    """The times of the last `kept` rows."""
-    extra = {row: time for row, time in off_tick.items() if at.rows - kept <= row < at.rows}
-    count = kept - len(extra)
-    times = tick_times(at.ticks - count, count, dt, ends)
-    places = [row - (at.rows - kept) - i for i, row in enumerate(extra)]
-    return np.insert(times, places, list(extra.values())) if extra else times
+            raise SimulationError(
+                f"the recording needs {rows * width * 8 / 1e9:,.1f} GB.",
+                remedy="Record fewer signals, or fewer steps.",
+                trace=self.trace(writable=False),
+            ) from None
+        table[:kept] = self._table[:kept]
+        self._table = table

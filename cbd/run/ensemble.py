@@ -7,7 +7,8 @@ import numpy as np
 
 from cbd.blocks import Array
 from cbd.core.errors import choices
-from cbd.run.trace import Happening, Trace
+from cbd.run.states import FinalState
+from cbd.run.trace import EventRecord, Trace
 
 
 class Part(NamedTuple):
@@ -26,13 +27,15 @@ class Sweep(Mapping[str, Array]):
     """
 
     def __init__(self, members: dict[str, Array], shape: tuple[int, ...], final_only: bool) -> None:
-        self.shape, self._final_only = shape, final_only
+        self.shape = shape
+        self._final_only = final_only
         self.parameters = {name: x.reshape(shape + x.shape[1:]) for name, x in members.items()}
         self.errors: dict[tuple[int, ...], Exception] = {}
-        self.events: dict[tuple[int, ...], list[Happening]] = {}
+        self.events: dict[tuple[int, ...], list[EventRecord]] = {}
         self.time = np.empty(0)  # of the rows; a member that ends between ticks has its own last
         self.end = np.full(shape, np.nan)  # the time of each member's last row
-        self.final: dict[str, Array] = {}
+        self.final = FinalState()
+        self._listed: list[str] = []
         self._signals: dict[str, Array] = {}  # steps by members, which is how lanes record them
 
     def __getitem__(self, name: str) -> Array:
@@ -45,29 +48,35 @@ class Sweep(Mapping[str, Array]):
         return table.squeeze(len(self.shape)) if self._final_only else table
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._signals)
+        return iter(self._listed)
 
     def __len__(self) -> int:
-        return len(self._signals)
+        return len(self._listed)
 
     def __repr__(self) -> str:
         title = f"Sweep of {', '.join(self.parameters)}, of shape {self.shape}"
         lines = [f"<{title}: {len(self.errors)} failed>"]
         return "\n".join(lines + [f"{at}: {error}" for at, error in [*self.errors.items()][:5]])
 
-    def _gather(self, parts: Sequence[Part], each: Callable[..., Iterable[None]]) -> None:
+    def gather(self, parts: Sequence[Part], each: Callable[..., Iterable[None]]) -> None:
         """Take in the members' traces. `each` is a `map`, which may use threads."""
         longest = max(parts, key=lambda part: part.trace.steps)
-        self.time, count = longest.trace.time, self.end.size
+        self.time = longest.trace.time
+        count = self.end.size
         rows = 1 if self._final_only else longest.trace.steps
-        for name, values in longest.trace.items():
+        self._listed = list(longest.trace)
+        for name in longest.trace.recorded:
+            values = longest.trace[name]
             self._signals[name] = np.empty((rows, count, *per_member(values, 1, longest).shape[2:]))
+        self.final.aliases = longest.trace.final.aliases
         for name, value in longest.trace.final.items():
             self.final[name] = np.full(self.shape + per_member(value, 0, longest).shape[1:], np.nan)
         for members, trace, error, _ in parts:
             index = tuple(map(int, np.unravel_index(members.start, self.shape)))
-            self.errors |= {index: error} if error else {}
-            self.events |= {index: trace.events} if trace.events else {}
+            if error:
+                self.errors[index] = error
+            if trace.events:
+                self.events[index] = trace.events
         list(each(self._copy, parts))
 
     def _copy(self, part: Part) -> None:

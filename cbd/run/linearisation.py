@@ -8,14 +8,16 @@ import numpy as np
 from cbd.blocks import Array, Constant, Delay, Integrator, Math, Piecewise, State, Tick, Time
 from cbd.build.diagram import Diagram
 from cbd.build.elements import element_names
+from cbd.build.naming import first_names, state_names
 from cbd.build.signals import Signal
 from cbd.core.errors import DiagramError
-from cbd.core.graph import Node
+from cbd.core.node import Node
 from cbd.rewrite.cones import Cone, descendants
 from cbd.rewrite.jacobian import is_opaque, jacobian
 from cbd.rewrite.loops import close_loops
 from cbd.rewrite.periods import has_period
-from cbd.run.simulation import Values, simulate
+from cbd.run.setup import Values
+from cbd.run.simulation import simulate
 
 
 @dataclass
@@ -55,27 +57,29 @@ def linearise(
     for node in d.nodes:
         if node.block == Math("fmod") and isinstance(node.inputs[0].block, Tick):
             raise DiagramError(f"{node} counts ticks, so the diagram has no single A.")
-    ports, names = list(d.inputs.values()), list(d.outputs)
-    if not (states or ports) or not (states or names):
+    ports = list(d.inputs.values())
+    if not (states or ports) or not (states or d.outputs):
         raise DiagramError(f'"{d.name}" needs states, or inputs and outputs, to be linearised.')
     # Past step 0, blocks such as the derivator follow their rule and not their initial value.
     for node in d.nodes:
         if isinstance(node.block, Time | Tick):
-            node.block = Constant(
-                time if isinstance(node.block, Time) else max(1, round(time / dt))
-            )
+            reading = time if isinstance(node.block, Time) else max(1, round(time / dt))
+            d.replace(node, Constant(reading))
     close_loops(d)
     leaves = [*states, *ports]
     targets = [*(node.inputs[0] for node in states), *d.outputs.values()]
     varying = descendants(d, leaves, lambda node: not isinstance(node.block, State | Piecewise))
-    cone, sizes = Cone(d, leaves, targets, varying), [Signal(d, node).size for node in targets]
-    labels = elements({node.path: node for node in states}), elements(d.inputs), elements(d.outputs)
+    cone = Cone(d, leaves, targets, varying)
+    sizes = [Signal(d, node).size for node in targets]
+    listed = first_names(state_names(d))
+    labels = elements({listed[x]: x for x in states}), elements(d.inputs), elements(d.outputs)
     matrix = jacobian(cone, [Signal(d, node) for node in leaves], sum(sizes), is_opaque(cone))
-    d.outputs = {"Jacobian": matrix.reshape(sum(sizes), -1).node}
+    d.set_outputs({"Jacobian": matrix.reshape(sum(sizes), -1).node})
     values = {node.path: np.zeros(node.shape) for node in ports} | dict(inputs or {})
     options = {"inputs": values, "parameters": parameters, "initial": state}
     whole = simulate(d, 1, dt=dt, method="euler", **options)["Jacobian"][0]  # type: ignore[arg-type]
-    n, discrete = len(labels[0]), any(isinstance(node.block, Delay) for node in states)
+    n = len(labels[0])
+    discrete = any(isinstance(node.block, Delay) for node in states)
     return Linear(whole[:n, :n], whole[:n, n:], whole[n:, :n], whole[n:, n:], *labels, discrete)
 
 

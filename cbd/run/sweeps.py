@@ -11,19 +11,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cbd.backends.program import program_for
+from cbd.backends.choice import can_compile, costs_of
 from cbd.backends.threads import cores
-from cbd.blocks import Array, State
-from cbd.blocks.base import as_array
+from cbd.blocks import Array
 from cbd.build.diagram import Diagram
+from cbd.build.naming import first_names, state_names
+from cbd.core.block import as_array
 from cbd.core.errors import DiagramError, SimulationError, choices
-from cbd.rewrite.initial import parameter_for
 from cbd.rewrite.lanes import fits_lanes
-from cbd.run.driver import Driver, Setup
+from cbd.run.driver import Driver
 from cbd.run.ensemble import Part, Sweep
 from cbd.run.progress import Progress
-from cbd.run.simulation import Simulation, Values, find, recorded
-from cbd.run.trace import Trace
+from cbd.run.setup import Setup, Values, find, recorded, set_up
+from cbd.run.states import FinalState
 
 LANES = 512  # the most members in one array run
 BATCH = 128  # the most members in one job, where they run one after another
@@ -35,64 +35,76 @@ class Job:
     """Everything that a worker needs, here or on another machine."""
 
     diagram: Diagram
-    settings: dict[str, Any]  # of a Simulation
-    length: dict[str, Any]  # of its run
+    settings: dict[str, Any]  # for `set_up`
+    length: dict[str, Any]  # for the driver's `plan`
+    kinds: dict[str, str]  # the setting that each swept name belongs to
     final_only: bool
     lanes: int = 0
     cancelled: Event | None = None
 
-    def simulation(self, values: Mapping[str, Any]) -> Simulation:
-        settings, known = dict(self.settings), self.diagram.names
-        for name, value in values.items():
-            if name not in known:
-                settings[name] = int(value)  # the seed
-            else:
-                kind = "initial" if isinstance(known[name].block, State) else "parameters"
-                settings[kind] = {**(settings.get(kind) or {}), name: value}
-        return Simulation(self.diagram, **settings)
-
-    def finish(self, simulation: Simulation) -> Trace:
-        simulation.driver.forgetful, simulation.driver.cancelled = self.final_only, self.cancelled
-        return simulation.run(**self.length)
-
-    def in_lanes(self, values: Mapping[str, Array]) -> Trace:
-        simulation = self.simulation({name: column[0] for name, column in values.items()})
-        setup, starts = simulation.driver.setup, dict(self.settings.get("initial") or {})
-        given = {**setup.parameters, **{parameter_for(name): x for name, x in starts.items()}}
-        wide = {}
-        for name, column in values.items():
-            if name not in self.diagram.parameters:
-                starts[name], name = column[0], parameter_for(name)
-            wide[name] = np.resize(column, self.lanes)
-        request = setup.request._replace(initial=tuple(starts), swept=tuple(wide), lanes=self.lanes)
-        program = program_for(self.diagram, request, setup.dt)
-        simulation.driver = Driver(
-            Setup(self.diagram, request, program, setup.dt, given | wide, setup.seed, "native")
-        )
-        return self.finish(simulation)
-
     def __call__(self, first: int, values: Mapping[str, Array]) -> list[Part]:
         """Run some members, numbered from `first`."""
-        members, parts = list(zip(*values.values(), strict=True)), []
+        members = list(zip(*values.values(), strict=True))
         if self.lanes:
             with suppress(SimulationError):  # one failure must not cost the others their results
-                return [Part(slice(first, first + len(members)), self.in_lanes(values), lanes=True)]
+                driver = self.driver(self.setup_in_lanes(values))
+                driver.advance(driver.plan(**self.length))
+                return [Part(slice(first, first + len(members)), driver.trace(), lanes=True)]
+        parts = []
         for i, member in enumerate(members, first):
-            simulation = self.simulation(dict(zip(values, member, strict=True)))
+            driver = self.driver(self.setup(dict(zip(values, member, strict=True))))
+            failure = None
             try:
-                parts.append(Part(slice(i, i + 1), self.finish(simulation)))
+                driver.advance(driver.plan(**self.length))
             except Exception as error:
-                parts.append(Part(slice(i, i + 1), simulation.trace, error.with_traceback(None)))
+                failure = error.with_traceback(None)
+            parts.append(Part(slice(i, i + 1), driver.trace(), failure))
         return parts
+
+    def setup(self, values: Mapping[str, Any]) -> Setup:
+        """For one member."""
+        settings = dict(self.settings)
+        for name, value in values.items():
+            kind = self.kinds[name]
+            settings[kind] = int(value) if kind == "seed" else settings[kind] | {name: value}
+        return set_up(self.diagram, **settings)
+
+    def setup_in_lanes(self, values: Mapping[str, Array]) -> Setup:
+        wide = {name: np.resize(column, self.lanes) for name, column in values.items()}
+        settings: dict[str, Any] = self.settings | {"backend": "native", "in_lanes": wide}
+        return set_up(self.diagram, **settings)
+
+    def driver(self, setup: Setup) -> Driver:
+        return Driver(setup._replace(last_row_only=self.final_only, cancelled=self.cancelled))
+
+
+def sweepable(diagram: Diagram) -> dict[str, str]:
+    """Each name that can be swept, with the argument of `simulate` that it belongs to."""
+    kinds = dict.fromkeys(diagram.parameters, "parameters")
+    kinds |= dict.fromkeys(state_names(diagram), "initial")
+    return kinds if "seed" in diagram.names else kinds | {"seed": kinds.get("seed", "seed")}
+
+
+def portable(diagram: Diagram, settings: dict[str, Any]) -> dict[str, Any]:
+    """The settings, with names for signals, which do not travel to other processes."""
+    settings = dict(settings)
+    if settings.get("record") is not True:
+        settings["record"] = list(recorded(diagram, settings.get("record", ())))
+    if (stop := settings.get("stop")) is not None and not isinstance(stop, str):
+        node = find(diagram, stop)
+        settings["stop"] = first_names(diagram.outputs).get(node, node.path)
+    for kind in ("parameters", "initial"):
+        if not isinstance(settings.get(kind), FinalState):
+            settings[kind] = dict(settings.get(kind) or {})
+    return settings
 
 
 def members_of(
-    diagram: Diagram, grid: Values, paired: Values
+    diagram: Diagram, known: Mapping[str, str], grid: Values, paired: Values
 ) -> tuple[dict[str, Array], tuple[int, ...]]:
     """Each swept name's value for every member, and the shape that the members make."""
-    grid, paired = grid or {}, paired or {}
-    states = [path for path, node in diagram.names.items() if isinstance(node.block, State)]
-    known = [*diagram.parameters, *states, *(["seed"] if "seed" not in diagram.names else [])]
+    grid = grid or {}
+    paired = paired or {}
     columns = {
         name: as_array(x, f'the values of "{name}"') for name, x in {**grid, **paired}.items()
     }
@@ -105,7 +117,7 @@ def members_of(
             )
         if not column.ndim or not len(column):
             raise DiagramError(f'"{name}" needs a list of values to sweep.')
-        if name not in diagram.names:
+        if known[name] == "seed":
             # Swept values are floats, which tell whole numbers apart only below 2**53.
             for seed in column.ravel().tolist():
                 if not (seed.is_integer() and 0 <= seed < 2**53):
@@ -115,6 +127,12 @@ def members_of(
     shape = (*(len(columns[name]) for name in grid), *lengths)
     axes = np.indices(shape).reshape(len(shape), -1)
     return {name: x[axes[min(i, len(grid))]] for i, (name, x) in enumerate(columns.items())}, shape
+
+
+def suits_lanes(setup: Setup) -> bool:
+    program = setup.program
+    native = setup.backend in ("auto", "native")
+    return native and not program.stop and fits_lanes(program.blocks()) and can_compile()
 
 
 def sweep(
@@ -135,31 +153,28 @@ def sweep(
     Every member gives the very bits that `simulate` would, whose other arguments apply here too.
     With `final_only`, only each member's last row is kept. The default `executor` is threads.
     """
-    members, shape = members_of(diagram, grid, paired)
-    # Signals do not travel to other processes, but their names do.
-    if settings.get("record") is not True:
-        settings["record"] = list(recorded(diagram, settings.get("record", ())))
-    if (stop := settings.get("stop")) is not None and not isinstance(stop, str):
-        node = find(diagram, stop)
-        settings["stop"] = next((n for n, x in diagram.outputs.items() if x is node), node.path)
-    job = Job(diagram, settings, {"steps": steps, "until": until, "inputs": inputs}, final_only)
-
-    first = job.simulation({name: column[0] for name, column in members.items()})
-    ticks, _ = first._plan(steps, until, inputs, None)  # bad arguments raise here, just once
+    kinds = sweepable(diagram)
+    members, shape = members_of(diagram, kinds, grid, paired)
     count = prod(shape)
-    program, chooser = first.driver.program, first.driver.chooser
+    length = {"steps": steps, "until": until, "inputs": inputs}
+    kinds = {name: kinds[name] for name in members}
+    job = Job(diagram, portable(diagram, settings), length, kinds, final_only)
+
+    # Bad arguments raise here, just once.
+    first = job.setup({name: column[0] for name, column in members.items()})
+    work = count * Driver(first).plan(steps, until, inputs).ticks
     workers = cores()
-    size = max(1, min(BATCH, count // (4 * workers)))
-    plain = not program.stop and chooser.backend != "python" and set(members) <= set(diagram.names)
-    if plain and count >= 16 and count * ticks >= WORTH_LANES and fits_lanes(program.blocks()):
+    if count >= 16 and work >= WORTH_LANES and "seed" not in kinds.values() and suits_lanes(first):
         size = job.lanes = min(LANES, 16 * ceil(count / max(8, workers) / 16))
     else:
-        chooser.costs.steps += count * ticks  # so that a scalar diagram compiles at once
+        size = max(1, min(BATCH, count // (4 * workers)))
+        costs_of(first.program).steps += work  # so that a scalar diagram compiles at once
 
     parts: list[Part] = []
     with ExitStack() as stack:
         if executor is None:
-            executor, job.cancelled = stack.enter_context(ThreadPoolExecutor(workers)), Event()
+            executor = stack.enter_context(ThreadPoolExecutor(workers))
+            job.cancelled = Event()
             stack.callback(job.cancelled.set)
         futures = []
         for start in range(0, count, size):
@@ -171,5 +186,5 @@ def sweep(
                 parts += future.result()
                 progress.reach(parts[-1].members.stop)
         result = Sweep(members, shape, final_only)
-        result._gather(parts, executor.map if job.cancelled and len(parts) <= 64 else map)
+        result.gather(parts, executor.map if job.cancelled and len(parts) <= 64 else map)
     return result

@@ -1,22 +1,22 @@
 """Trace: what a run recorded."""
 
-import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from html import escape
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from cbd.backends.program import Program
+from cbd.backends.layout import Layout
 from cbd.blocks import Array
 from cbd.build.elements import element_name, element_names, shape_among
 from cbd.core.errors import choices
+from cbd.run.states import FinalState
 
 SHOWN = 20  # rows
 
 
-class Happening(NamedTuple):
+class EventRecord(NamedTuple):
     """An event in a trace."""
 
     name: str
@@ -24,53 +24,69 @@ class Happening(NamedTuple):
 
 
 class Trace(Mapping[str, Array]):
-    """`trace["y"]` has one row for each step, at the times in `trace.time`."""
+    """`trace["y"]` has one row for each step, at the times in `trace.time`.
+
+    With `record=True` it lists each of the user's blocks. What is inside a library block is not
+    listed, but can still be asked for, as in `trace["pid/integral"]`.
+    """
+
+    # Files and pictures are the work of the outer packages, which give it these methods.
+    to_csv: ClassVar[Callable[..., None]]
+    plot: ClassVar[Callable[..., Any]]
 
     def __init__(
         self,
-        program: Program,
+        layout: Layout[str],
         rows: Array,
-        state: Array | None,
-        times: Callable[[], Array],
-        events: Sequence[Happening],
+        listed: Sequence[str],
         backend: str,
+        **makers: Callable[[], Any],
     ) -> None:
-        self._row, self._layout, self._delays = program.row, program.state, program.finals
-        self._rows, self._state, self._times = rows, state, times
+        """`makers` give `time`, `final` and `events`, so that only those asked for cost time."""
+        self._layout = layout
+        self._rows = rows
+        self._listed = listed
+        self._makers = makers
         self.steps = len(rows)
-        self.events = list(events)
         self.backend = backend  # the one that ran the last step
 
     def __getitem__(self, name: str) -> Array:
-        if name not in self._row.shapes:
-            if shape := shape_among(name, self._row.shapes):
-                columns = [self[element] for element in element_names(name, shape)]
-                return np.stack(columns, axis=1).reshape(self.steps, *shape)
-            raise KeyError(f'"{name}" was not recorded; ask with record=.{choices(name, self)}')
-        return self._row.view(self._rows, name)
+        if name in self._layout.shapes:
+            return self._layout.view(self._rows, name)
+        if shape := shape_among(name, self._layout.shapes):
+            columns = [self[element] for element in element_names(name, shape)]
+            return np.stack(columns, axis=1).reshape(self.steps, *shape)
+        raise KeyError(f'"{name}" was not recorded; ask with record=.{choices(name, self)}')
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._row.shapes)
+        return iter(self._listed)
 
     def __len__(self) -> int:
-        return len(self._row.shapes)
+        return len(self._listed)
+
+    @property
+    def recorded(self) -> list[str]:
+        """Every name that it knows, with those inside library blocks."""
+        return list(self._layout.shapes)
 
     @cached_property
     def time(self) -> Array:
-        return self._times()
+        return np.asarray(self._makers["time"]())
 
     @cached_property
-    def final(self) -> dict[str, Any]:
+    def final(self) -> FinalState:
         """Each Delay after its last update, and each Integrator at the last sample."""
-        if self._state is None:
-            return {}
-        state, layout = self._state.copy(), self._layout
-        return {path: layout.view(state, node)[()] for path, node in self._delays.items()}
+        final: FinalState = self._makers["final"]()
+        return final
+
+    @cached_property
+    def events(self) -> list[EventRecord]:
+        return list(self._makers["events"]())
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds the numbers, and none of the program."""
-        program = {"_layout": None, "_delays": None, "_state": None, "_times": None}
-        return vars(self) | {"time": self.time, "final": self.final} | program
+        made = {"time": self.time, "final": self.final, "events": self.events}
+        return vars(self) | made | {"_makers": {}}
 
     def columns(self) -> dict[str, Array]:
         """A column for `time`, and one for each number recorded: y, or y[0], y[1] and so on."""
@@ -78,7 +94,9 @@ class Trace(Mapping[str, Array]):
         for name, values in self.items():
             for at in np.ndindex(values.shape[1:]):
                 title = element_name(name, at)
-                table[title + " (signal)" * (title in table)] = values[(slice(None), *at)]
+                if title in table:
+                    title += " (signal)"
+                table[title] = values[:, *at]
         return table
 
     def to_pandas(self) -> Any:
@@ -86,19 +104,6 @@ class Trace(Mapping[str, Array]):
         import pandas
 
         return pandas.DataFrame(self.columns()).set_index("time")
-
-    def to_csv(self, path: str | os.PathLike[str]) -> None:
-        from cbd.formats.tables import write_table
-
-        table = self.columns()
-        write_table(path, list(table), zip(*table.values(), strict=True))
-
-    def plot(self, *names: str, path: str | os.PathLike[str] | None = None, ax: Any = None) -> Any:
-        """Plot signals, by default all, against time: to a file, on `ax`, or in a pyplot figure."""
-        from cbd.drawing.plotting import plot_trace
-
-        signals = {name: self[name] for name in names or self}
-        return plot_trace(self.time, signals, self.events, path, ax)
 
     def _cells(self) -> list[tuple[str, ...]]:
         """A table, without its middle if it is long."""

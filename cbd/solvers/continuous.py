@@ -8,18 +8,18 @@ sampled blocks hold, and the driver, told by the STOP output, asks again for the
 from collections.abc import Sequence
 from copy import copy
 from functools import reduce
-from math import pi, prod
+from math import prod
 from operator import or_
 
 from cbd import blocks
-from cbd.blocks import Block, Delay, Event, Hold, Integrator, Piecewise, Sample, State, Time
+from cbd.blocks import Delay, Event, Hold, Integrator, Piecewise, Sample, Time
 from cbd.blocks.ticks import ROUNDING
 from cbd.build.diagram import Diagram
-from cbd.build.functions import cos, maximum, minimum, sign, sin, where
+from cbd.build.functions import maximum, minimum, sign, where
 from cbd.build.signals import Signal
 from cbd.core.errors import DiagramError
-from cbd.core.graph import Node
-from cbd.rewrite.cones import Cone, Vector, descendants, separate_start, unchanging
+from cbd.core.node import Node
+from cbd.rewrite.cones import Cone, Vector, descendants, is_held, separate_start, unchanging
 from cbd.rewrite.jacobian import is_opaque
 from cbd.solvers.control import Limits, Reached, crossed, integrate, patience, rounds
 from cbd.solvers.methods import FIXED_STEP, METHODS
@@ -51,14 +51,13 @@ class Flow:
         ]
         leaves = [wires[node] for node in moving]
         self.clocks = len(moving) - len(states)
-        flowing = descendants(
-            d, leaves, lambda x: not isinstance(x.block, State | Sample | Piecewise)
-        )
+        flowing = descendants(d, leaves, flows)
         self.f = Cone(d, leaves, [node.inputs[0] for node in states], flowing)
         self.g = Cone(d, leaves, [node.inputs[0] for node in events], flowing)
-        pairs = {node: sides(d, node) for node in (*self.f.order, *self.g.order)}
-        self.switches = [node.block for node, pair in pairs.items() if pair]
-        self.k = Cone(d, leaves, [x for pair in pairs.values() for x in pair], flowing)
+        with d.group(SOLVER, generated=True):
+            pairs = [sides(d, node) for node in dict.fromkeys([*self.f.order, *self.g.order])]
+        flowing = descendants(d, leaves, flows)
+        self.k = Cone(d, leaves, [x for pair in pairs for x in pair], flowing)
         self.has_kinks = bool(self.k.targets)
         self.opaque, self.work = is_opaque(self.f), sum(prod(x.shape) for x in self.f.order)
         self.work += sum(prod(node.shape) for node in states)
@@ -82,38 +81,25 @@ class Flow:
     def kinks(self, t: Signal, x: Vector) -> list[tuple[Signal, Signal]]:
         """Pairs of values: f has a corner or a jump wherever those of a pair meet."""
         values = self.k([*[t] * self.clocks, *x], "kinks")
-        return list(map(meeting, self.switches, values[::2], values[1::2]))
+        return list(zip(values[::2], values[1::2], strict=True))
 
 
-def sides(d: Diagram, node: Node) -> Sequence[Node]:
-    """The two values that decide where a block has a corner or a jump, if it has any."""
-    match node.block:
-        case blocks.Math("minimum" | "maximum" | "fmod") | blocks.Compare("<" | "<=" | ">=" | ">"):
-            return node.inputs
-        case blocks.Math("absolute" | "floor" | "ceil" | "trunc" | "rint") | blocks.HardLimit():
-            return [node.inputs[0], d.constant(0).node]
-        case blocks.Reduce("min" | "max") if not node.shape:
-            return [node.inputs[0], node]
-    return ()
+def flows(node: Node) -> bool:
+    """Whether its output follows its inputs between ticks."""
+    return node.block.feedthrough and not is_held(node)
 
 
-def meeting(block: Block, a: Signal, b: Signal) -> tuple[Signal, Signal]:
-    """A block that jumps at each whole number does so where a sine meets 0."""
-    match block:
-        case blocks.Math("floor" | "ceil" | "trunc"):
-            return sin(a * pi), b
-        case blocks.Math("rint"):
-            return cos(a * pi), b
-        case blocks.Math("fmod"):
-            return sin(a / b * pi), b * 0
-    return a, b
+def sides(d: Diagram, node: Node) -> list[Node]:
+    """The two values that meet where a block has a corner or a jump, if it has any."""
+    pair = node.block.switch(Signal(d, node), [Signal(d, source) for source in node.inputs])
+    return [d.node_of(side) for side in pair or ()]
 
 
 def discretise(d: Diagram, method: str) -> None:
     states, events, clocks = (of_kind(d, kind) for kind in (Integrator, Event, Time))
-    kinds = Delay, Sample, blocks.Input, blocks.Noise, blocks.Tick
+    kinds = Delay, Sample, blocks.Input, blocks.Noise, blocks.Tick, blocks.Age
     sampled, switches = [node for kind in kinds for node in of_kind(d, kind)], of_kind(d, Piecewise)
-    resets = {event: resets_of(event) for event in events}
+    resets = {event: resets_of(d, event) for event in events}
     wires = d.interpose([*clocks, *states, *sampled])
     flow = Flow(d, wires, [*clocks, *states])
     last = [Signal(d, node) for node in states]
@@ -129,23 +115,24 @@ def discretise(d: Diagram, method: str) -> None:
             on_tick = on_tick & arrived
 
     for node in clocks:
-        wires[node].inputs[0] = now.node
+        d.rewire(wires[node], 0, now.node)
     for node, value in zip(states, x, strict=True):
-        node.block, node.inputs[0], wires[node].inputs[0] = Delay(), value.node, value.node
+        d.replace(node, Delay(), [value.node, node.inputs[1]])
+        d.rewire(wires[node], 0, value.node)
     for event, happened in zip(events, fired, strict=True):
         with d.on_behalf_of(event):
             for state, value in zip(resets[event], event.inputs[2::2], strict=True):
                 new = where(happened, Signal(d, value), Signal(d, state.inputs[0]))
-                state.inputs[0] = new.node
-        event.block, event.inputs = blocks.Wire(), [happened.node]
+                d.rewire(state, 0, new.node)
+        d.replace(event, blocks.Wire(), [happened.node])
     for node in sampled:
         signal = Signal(d, node)
         with d.on_behalf_of(node):
             shown = d.put(Hold(signal.filled(0)))
             shown.next = where(on_tick, signal, shown)
-            wires[node].inputs[0] = shown.next.node
+            d.rewire(wires[node], 0, shown.next.node)
             if isinstance(node.block, Delay):
-                node.inputs[0] = where(on_tick, signal.next, signal).node
+                d.rewire(node, 0, where(on_tick, signal.next, signal).node)
 
 
 def controlled(
@@ -197,14 +184,15 @@ def controlled(
     weary = reached.effort >= rounds(flow)  # time for the driver to listen for Ctrl-C
     effort.next = where(weary, 0, reached.effort)
 
-    asked = arrived & Signal(d, d.outputs.pop(STOP)) if STOP in d.outputs else d.constant(0)
+    asked = arrived & Signal(d, d.outputs[STOP]) if STOP in d.outputs else d.constant(0)
     hold(reached.strain > patience(flow), 0, "too stiff")
     hold(asked, 0, "asked to stop")
     hold(arrived, 0, "arrived")
     verdict = against_crawling(weary, reached.effort, reached.t, flow.has_kinks)
     for event, happened in zip(resets, fired, strict=True):
         verdict = verdict * against_chatter(event, happened, reached.t)
-    d.outputs[STOP] = (reduce(or_, fired, asked | weary | ~arrived) * verdict).node
+    pause = reduce(or_, fired, asked | weary | ~arrived) * verdict
+    d.set_outputs(d.outputs | {STOP: pause.node})
     return reached.x, reached.t, arrived, fired
 
 
@@ -212,9 +200,9 @@ def hold(signal: Signal, initial: float, name: str | None = None) -> Signal:
     return signal.diagram.put(Hold(initial), signal, name=name)
 
 
-def resets_of(event: Node) -> list[Node]:
+def resets_of(d: Diagram, event: Node) -> list[Node]:
     """The integrators that an event sets. Each may have come through ports or under a new name."""
-    states = [node.driver for node in event.inputs[1::2]]
+    states = [d.driver_of(node) for node in event.inputs[1::2]]
     for node in states:
         if not isinstance(node.block, Integrator):
             raise DiagramError(f"{event} can reset only integrators, and {node} is not one.")

@@ -10,9 +10,10 @@ import numpy as np
 
 from cbd.blocks import Guard
 from cbd.build.functions import clip, maximum, minimum, sqrt, where
+from cbd.build.gradients import finite_or
 from cbd.build.signals import Signal, apply
-from cbd.core.graph import Node
-from cbd.rewrite.cones import Body, Vector, largest, or_else
+from cbd.core.node import Node
+from cbd.rewrite.cones import Body, Vector, largest
 from cbd.solvers.methods import METHODS, Step, System, mixed
 
 FINEST = 2.0**-49  # step, beside the time: a few units in its last place
@@ -92,7 +93,7 @@ def integrate(f: Watched, method: str, start: Reached, limits: Limits) -> Reache
     scales = [limits.atol + limits.rtol * span for span in spans]
     errors = step.error or [0 * new for new in step.x]
     ratios = [largest([abs(e) / s + 0 * s]) for e, s in zip(errors, scales, strict=True)]
-    error, path = or_else(largest([body.constant(0), *ratios]), inf), Path(f, t, then, x, step)
+    error, path = finite_or(largest([body.constant(0), *ratios]), inf), Path(f, t, then, x, step)
     wary = f.has_kinks and limits.feature is not None
     if wary:
         longest, kinked = clear_of_kinks(path, limits)
@@ -116,7 +117,7 @@ def integrate(f: Watched, method: str, start: Reached, limits: Limits) -> Reache
             where(g * past >= g * g, 0, g)
             for g, past in zip(before, limits.overshoots, strict=True)
         ]
-        crossing = or_else(reduce(or_, map(crossed, f.directions, before, after)), 0)
+        crossing = finite_or(reduce(or_, map(crossed, f.directions, before, after)), 0)
         trusted = searching | (accepted & (smallest | (bend <= 1)))
         late.next = where(trusted & crossing, then, late)
         early.next = where(searching, where(crossing, early, then), t)
@@ -167,7 +168,7 @@ def bent(g: Sequence[Signal], noise: Signal) -> Signal:
     """Above 1 if g strays so far from a straight line that it might cross 0 and come back."""
     first, *inside, last = g
     strays = [abs(y - first - s * (last - first)) for s, y in zip(PROBES, inside, strict=True)]
-    return or_else(maximum(*strays) / (0.1 * maximum(abs(first), abs(last)) + noise), 0)
+    return finite_or(maximum(*strays) / (0.1 * maximum(abs(first), abs(last)) + noise), 0)
 
 
 def allowed(size: Signal, bend: Signal) -> Signal:
@@ -188,10 +189,10 @@ def clear_of_kinks(path: Path, limits: Limits) -> tuple[Signal, Signal]:
         bend = bent(g, noise)
         gentle = allowed(size, bend)
         # Stop just short of a crossing. The next step then has it at its very start.
-        way = size * or_else(g[0] / (g[0] - g[-1]), 0)
-        ahead = or_else((g[0] * g[-1] < 0) & (abs(g[0]) > noise) & (way > limits.feature), 0)
+        way = size * finite_or(g[0] / (g[0] - g[-1]), 0)
+        ahead = finite_or((g[0] * g[-1] < 0) & (abs(g[0]) > noise) & (way > limits.feature), 0)
         bounds.append(-minimum(gentle, where(ahead, way * (1 - 1e-9), inf)))
-        flips.append(or_else(g[0] * g[-1] <= 0, 0) * or_else(g[0] != g[-1], 0))
+        flips.append(finite_or(g[0] * g[-1] <= 0, 0) * finite_or(g[0] != g[-1], 0))
     return maximum(-largest(bounds), limits.feature), largest(flips)
 
 
@@ -201,7 +202,7 @@ def strained(strain: Signal, step: Step, h: Signal, scales: Vector) -> Signal:
     def gap(pair: Sequence[Vector]) -> Signal:
         return largest([abs(a - b) / s for a, b, s in zip(pair[-2], pair[-1], scales, strict=True)])
 
-    return maximum(strain + 2 * or_else(h * gap(step.slopes) > gap(step.points), 0) - 1, 0)
+    return maximum(strain + 2 * finite_or(h * gap(step.slopes) > gap(step.points), 0) - 1, 0)
 
 
 def too_fast(states: Sequence[Node], t: float, *values: float) -> str:

@@ -7,8 +7,9 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from cbd.build.functions import solve
+from cbd.build.gradients import finite_or
 from cbd.build.signals import Signal, summed
-from cbd.rewrite.cones import Vector, joined, or_else, parted
+from cbd.rewrite.cones import Vector, joined, parted
 from cbd.rewrite.jacobian import jacobian
 
 Row = Sequence[float]
@@ -87,11 +88,11 @@ class Rosenbrock:
     def __call__(self, f: System, t: Signal, h: Signal, end: Signal, x: Vector) -> Step:
         size, first = sum(piece.size for piece in x), f.slope(t, x)
         # A slope that is infinite, as that of a square root at 0, is left to the error control.
-        slope = or_else(jacobian(lambda at: f.slope(t, at), x, size, f.opaque), 0)
+        slope = finite_or(jacobian(lambda at: f.slope(t, at), x, size, f.opaque), 0)
         inverse = solve(np.eye(size) - self.gamma * h * slope, self.gamma * np.eye(size))
         if f.timed:
             later = t + 1e-6 * h
-            ageing = h * h * or_else((joined(f.slope(later, x)) - joined(first)) / (later - t), 0)
+            ageing = h * h * finite_or((joined(f.slope(later, x)) - joined(first)) / (later - t), 0)
         start = joined(x)
         stages: list[Vector] = []
         for share, row, coupling, drift in zip(

@@ -6,7 +6,7 @@ from math import inf
 from cbd.blocks import Guard, Hold
 from cbd.build.functions import maximum, where
 from cbd.build.signals import Signal, apply
-from cbd.core.graph import Node
+from cbd.core.node import Node
 
 CHATTER, MOST_CHATTER = 1e-9, 50  # a gap this small beside the time, this many times running
 ZENO = 1e-5  # gaps that have shrunk steadily to this share of the first are heading for a limit
@@ -27,7 +27,7 @@ def against_chatter(event: Node, fired: Signal, now: Signal) -> Signal:
     endless = chatter.next > MOST_CHATTER
     if len(event.inputs) > 1:  # only a reset can carry the state through its limit
         endless = endless | (fired & (streak.next >= 3) & (gap < ZENO * first_gap))
-    return apply(Guard(partial(chatters, repr(event)), 1), ~endless, now)
+    return apply(Guard(partial(chatters, repr(event)), 1, event.owner.path), ~endless, now)
 
 
 def chatters(event: str, now: float) -> str:

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cbd.blocks import Delay, Integrator, Sample, Wire
-from cbd.blocks.base import as_array
 from cbd.build.composites import block
 from cbd.build.functions import clip, where
 from cbd.build.signals import Signal, Value, at_rest, summed
+from cbd.core.block import as_array
 from cbd.core.errors import DiagramError
 
 

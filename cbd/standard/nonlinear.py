@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cbd.blocks import Adder, Array, Hold, Piecewise, Time
-from cbd.blocks.base import as_array
 from cbd.build.composites import block
 from cbd.build.functions import clip, maximum, minimum, take, trunc, where
 from cbd.build.signals import Signal, Value, apply
+from cbd.core.block import as_array
 from cbd.core.errors import DiagramError
 from cbd.standard.sources import just_after
 
@@ -62,7 +62,7 @@ def lookup(u: Signal, x: ArrayLike, y: ArrayLike, interpolate: bool = True) -> S
     if x.ndim != 1 or x.shape != y.shape or len(x) < 2 or not (np.diff(x) > 0).all():
         raise DiagramError("a table needs two or more x, in rising order, and a y for each.")
     slopes = np.append(np.diff(y) / np.diff(x), 0)
-    timed = isinstance(u.node.driver.block, Time)  # then each entry is a switching time
+    timed = isinstance(d.driver_of(u.node).block, Time)  # then each entry is a switching time
     place = just_after(d) if timed else u
     if len(x) > UNROLLED:
         i = (place[..., None] >= x[1:]).sum(-1)

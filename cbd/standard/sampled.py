@@ -1,9 +1,9 @@
 """Blocks that act at ticks and hold between them, so that they depend on dt by definition."""
 
-from cbd.blocks import Sample, Wire
+from cbd.blocks import Age, Delay, Sample, Wire
 from cbd.blocks.ticks import ROUNDING
 from cbd.build.composites import block
-from cbd.build.functions import add_at, broadcast_to, clip, delay, fmod, rint, stack, where
+from cbd.build.functions import add_at, broadcast_to, clip, fmod, rint, stack, where
 from cbd.build.signals import Signal, Value, at_rest
 from cbd.core.errors import DiagramError
 
@@ -12,7 +12,8 @@ from cbd.core.errors import DiagramError
 def derivator(u: Signal, initial: Value = 0) -> Signal:
     """y[0] = initial, y[k] = (u[k] - u[k - 1]) / dt"""
     d = u.diagram
-    return where(d.tick == 0, initial, (u - delay(u)) / d.dt).through(Sample())
+    last = d.put(Delay(), u, at_rest(u), name="last")
+    return where(d.put(Age()) == 0, initial, (u - last) / d.dt).through(Sample())
 
 
 @block
@@ -25,7 +26,7 @@ def sample_and_hold(u: Signal, period: Value | None = None) -> Signal:
     whole = (ticks >= 1) & (abs(ticks * d.dt - period) <= ROUNDING * ticks * d.dt)
     d.check(whole, "its period must be a whole number of ticks. Choose a dt that divides it.")
     held = d.delay("held", initial=at_rest(u))
-    held.next = y = where(fmod(d.tick, ticks) == 0, u, held).through(Sample())
+    held.next = y = where(fmod(d.put(Age()), ticks) == 0, u, held).through(Sample())
     return y
 
 
@@ -48,7 +49,7 @@ def delay_by(u: Signal, ticks: int = 1, initial: Value = 0) -> Signal:
     d = u.diagram
     shape = u.node.shape or ()
     ring = d.delay("ring", initial=broadcast_to(d.signal_of(initial), (ticks, *shape)))
-    place = fmod(d.tick, ticks)
+    place = fmod(d.put(Age()), ticks)
     y = ring[place]
     # Taking the old value away first leaves exactly the new one, and touches one place only.
     ring.next = add_at(ring, stack([place, place]), stack([-y, u.through(Wire(shape))]))

@@ -11,7 +11,8 @@ from cbd.build.composites import block
 from cbd.build.diagram import Diagram
 from cbd.build.functions import floor, fmod, maximum, sin, where
 from cbd.build.signals import Signal, Value
-from cbd.core.graph import Node, ancestors
+from cbd.core.node import Node
+from cbd.core.schedule import ancestors
 
 
 def just_after(d: Diagram) -> Signal:
@@ -21,14 +22,15 @@ def just_after(d: Diagram) -> Signal:
 
 def switching(value: Signal, until: Signal, *settings: Value) -> Signal:
     """Tell the solver when `value` next changes, unless a setting may move that time meanwhile."""
+    d = value.diagram
+
+    def between_ticks(node: Node) -> Sequence[Node]:
+        return () if isinstance(node.block, State | Sample) else d.inputs_of(node)
+
     sources = ancestors([x.node for x in settings if isinstance(x, Signal)], between_ticks)
     if any(isinstance(x.block, Time | Integrator) or None in between_ticks(x) for x in sources):
         return value
     return value.through(Piecewise(), until)
-
-
-def between_ticks(node: Node) -> Sequence[Node]:
-    return () if isinstance(node.block, State | Sample) else node.inputs
 
 
 @block

@@ -5,6 +5,7 @@ from inspect import signature
 from typing import Any
 
 from cbd import course
+from cbd.build.composites import takes_diagram
 from cbd.build.diagram import Diagram
 from cbd.build.signals import Signal
 from cbd.core.errors import DataError
@@ -23,6 +24,7 @@ def is_sink(part: Part) -> bool:
 
 def sink(part: Part) -> Diagram:
     d = Diagram(part.kind)
+    d.is_block = True
     for port in part.inputs or ["IN1"]:
         d.input(port)
     return d
@@ -39,12 +41,13 @@ def from_course(part: Part, settings: Mapping[str, Any]) -> Diagram:
 def from_function(part: Part, settings: Mapping[str, Any], function: Callable[..., Any]) -> Diagram:
     """IN1, IN2, ... are its first arguments. Other ports, and the settings, are keywords."""
     d = Diagram(part.kind)
+    d.is_block = True
     named = {port: d.input(port) for port in part.inputs}
     named |= {key: d.input(key) if isinstance(x, Signal) else x for key, x in settings.items()}
     first: list[Any] = []
     while (port := f"IN{len(first) + 1}") in named:
         first.append(named.pop(port))
-    if next(iter(signature(function).parameters), "") == "d":  # as in cbd.step(d, at=1)
+    if takes_diagram(signature(function)):
         first.insert(0, d)
     try:
         signature(function).bind(*first, **named)

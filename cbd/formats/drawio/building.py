@@ -9,7 +9,7 @@ from cbd.blocks import Wire
 from cbd.build.diagram import Diagram
 from cbd.build.signals import Signal
 from cbd.core.errors import DataError, DiagramError, choices
-from cbd.core.graph import Node, caller
+from cbd.core.node import Node, Origin
 from cbd.formats.drawio import blocks
 from cbd.formats.drawio.classes import DEEPEST, Class, Part, Port
 from cbd.formats.drawio.expressions import evaluate
@@ -28,7 +28,6 @@ class Builder:
         self.faults: dict[str, None] = {}  # each once, however often its class is used
         self.within: list[Class] = []
         self.work = 0
-        self.caller = caller()  # the origin that the engine gives to every block made here
 
     def build(self, drawn: Class, arguments: Mapping[str, Any]) -> Diagram:
         if drawn in self.within:
@@ -88,17 +87,15 @@ class Instance:
     @contextmanager
     def attempt(self, line: int, subject: object) -> Iterator[None]:
         """An error in here is a fault of `subject`, and new blocks come from `line` of the file."""
-        first = len(self.d.nodes)
+        first = self.d.size
         try:
-            yield
+            with self.d.coming_from(Origin(str(self.drawn.file), line)):
+                yield
         except (DataError, DiagramError) as error:
             if self.builder.work > MOST_WORK:
                 raise
             self.fault(f"{subject}: {error}")
-        self.builder.work += len(self.d.nodes) - first
-        for node in self.d.nodes[first:]:
-            if node.origin == self.builder.caller:
-                node.origin = str(self.drawn.file), line
+        self.builder.work += self.d.size - first
 
     def declare(self, name: str, arguments: Mapping[str, Any]) -> None:
         """A number becomes a Parameter. If a signal is given for it, that will be wired in."""

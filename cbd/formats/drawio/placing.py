@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from cbd.blocks import Constant, Input, Wire
+from cbd.blocks import Input, Wire
 from cbd.build.diagram import Diagram
-from cbd.core.graph import Node
+from cbd.core.node import Node
 
 
 class Placed(NamedTuple):
@@ -15,36 +15,41 @@ class Placed(NamedTuple):
 def place_class(d: Diagram, name: str, inner: Diagram, wired: list[str]) -> Placed:
     """As a group with named ports. The parameters in `wired` become ports too."""
     ports = inner.inputs | {key: inner.parameters[key] for key in wired}
-    return place_group(d, name, inner, ports)
+    return place_group(d, name, inner, ports, inner.is_block)
 
 
 def place_block(d: Diagram, name: str, inner: Diagram) -> Placed:
-    """As the one primitive that it is, or else as a group. `inner` is used up."""
+    """As the one primitive that it is, or else as a group."""
     ports = inner.inputs
     if (main := lone_block(inner)) is None:
-        for node in ports.values():
-            node.name = None  # so that drawings show plain wire, and the group as one block
-        return place_group(d, name, inner, ports)
-    literals = [d.place(x.block) if isinstance(x.block, Constant) else None for x in main.inputs]
-    node = d.place(main.block, literals, name or None)
+        return place_group(d, name, inner, ports, is_block=True)
+    node = d.place(main.block, name=name or None)
     inputs = {port: (node, main.inputs.index(x)) for port, x in ports.items()}
     return Placed(inputs, dict.fromkeys(inner.outputs, node))
 
 
 def lone_block(d: Diagram) -> Node | None:
-    """The one output, if it reads each input once and all else is its constants."""
+    """The one output, if it reads each input once and there is nothing else."""
     if len(d.outputs) != 1:
         return None
     (main,) = d.outputs.values()
     alone = {main, *main.inputs} == set(d.nodes) and len(main.inputs) == len(d.nodes) - 1
-    plain = alone and all(isinstance(x.block, Input | Constant) for x in main.inputs)
+    plain = alone and all(isinstance(x.block, Input) for x in main.inputs)
     return main if plain and not isinstance(main.block, Input) else None
 
 
-def place_group(d: Diagram, name: str, inner: Diagram, ports: dict[str, Node]) -> Placed:
-    box = d.inside(d.new_group(name, d.root, inner.name)) if name else d.instance(inner.name)
+def place_group(
+    d: Diagram, name: str, inner: Diagram, ports: dict[str, Node], is_block: bool
+) -> Placed:
+    if name:
+        box = d.inside(d.new_group(name, d.root, inner.name, is_block=is_block))
+    else:
+        box = d.instance(inner.name, is_block=is_block)
+    first = d.size
     with box as group:
         copies = d.graft(inner, {node: Wire(node.shape) for node in ports.values()})
+    if is_block:  # it was made in Python, but the user asked for it at this line of the file
+        d.set_origin(d.nodes[first:], d.here())
     group.inputs = {port: copies[node] for port, node in ports.items()}
     group.outputs = {port: copies[node] for port, node in inner.outputs.items()}
     return Placed({port: (node, 0) for port, node in group.inputs.items()}, group.outputs)

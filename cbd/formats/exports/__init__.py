@@ -5,6 +5,7 @@ from cbd.backends.preparation import Request
 from cbd.backends.program import Program, program_for
 from cbd.build.diagram import Diagram, Method
 from cbd.core.errors import DiagramError
+from cbd.core.node import Node
 
 
 def standalone(diagram: Diagram, dt: float, method: Method) -> Program:
@@ -12,8 +13,12 @@ def standalone(diagram: Diagram, dt: float, method: Method) -> Program:
     # Changing to the stiff method on the way is the driver's doing.
     program = program_for(diagram, Request("rk45" if method == "auto" else method), dt)
     for node in program.blocks():
-        if isinstance(node.block, blocks.Function):
-            raise DiagramError(f"{node} calls Python, so it cannot be exported. Use @cbd.block.")
         if isinstance(node.block, blocks.Noise):
-            raise DiagramError(f"{node} needs NumPy's generator to be exported. Make it an input.")
+            problem = f"{node} needs NumPy's generator to be exported."
+            raise DiagramError(problem, remedy="Make it an input.", block=node.owner.path)
     return program
+
+
+def calls_python(node: Node) -> DiagramError:
+    problem = f"{node} calls Python, so it cannot be exported."
+    return DiagramError(problem, remedy="Use @cbd.block.", block=node.owner.path)

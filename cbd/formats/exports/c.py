@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from cbd import blocks
 from cbd.backends.c import C, CNames, number
+from cbd.backends.kernels import has_rule
 from cbd.backends.lowering import Lowering
-from cbd.backends.names import wishes
+from cbd.backends.names import preferred_names
 from cbd.backends.nests import Nests, Tensor
 from cbd.backends.printer import Address, Value
 from cbd.backends.program import Program
@@ -17,14 +18,15 @@ from cbd.blocks import Shape
 from cbd.build.diagram import Diagram, Method
 from cbd.build.elements import element_names
 from cbd.core.errors import DiagramError
-from cbd.core.graph import Node
-from cbd.formats.exports import standalone
+from cbd.core.node import Node
+from cbd.formats.exports import calls_python, standalone
 from cbd.formats.tables import spell
 
 MOST_COLUMNS = 10**6
 CLOCKS = {
     "Time": "&time",
     "Tick": "&tick",
+    "Age": "&tick",
     "TimeStep": "&m->dt",
     "Span": "&span",
     "OnTick": "&on_tick",
@@ -55,8 +57,8 @@ class Section(dict[str, Member]):
         for name, node in nodes:
             self[name] = self.member(name, node.shape)
 
-    def member(self, wish: str, shape: Shape) -> Member:
-        return Member(f"{self.title}.{self.names.new(wish)}", shape)
+    def member(self, preferred: str, shape: Shape) -> Member:
+        return Member(f"{self.title}.{self.names.new(preferred)}", shape)
 
     def declaration(self) -> str:
         lines = ["    struct {"]
@@ -90,14 +92,14 @@ class CModel:
     def __init__(self, program: Program, name: str, dt: float) -> None:
         self.program, self.dt = program, dt
         self.name = CNames("main", "time", "tick", "span", "on_tick", "y0", "y1", "gamma").new(name)
-        self.p = C(CNames("time", "tick", "span", "on_tick"), wishes(program.blocks()))
+        self.p = C(CNames("time", "tick", "span", "on_tick"), preferred_names(program.blocks()))
         self.nests = NamedNests(self.p)
         self.inputs = Section("in", program.named_inputs.items())
         self.outputs = Section("out", program.records.items())
         self.parameters = Section("parameters", program.parameters.items())
         self.state = Section("state")
         for node in program.delays:
-            self.state[node.path] = self.state.member(self.p.wishes[node], node.shape)
+            self.state[node.path] = self.state.member(self.p.preferred[node], node.shape)
         self.tables: dict[Node, str] = {}  # the constant arrays
         self.lower(Lowering(program, self.nests, self))
 
@@ -130,6 +132,8 @@ class CModel:
 
     def delegate(self, node: Node, inputs: Sequence[Tensor]) -> None:
         """There is no Python to call."""
+        if not has_rule(node.block):
+            raise calls_python(node)
 
     def table(self, node: Node) -> str:
         if node not in self.tables:

@@ -8,14 +8,13 @@ from typing import NamedTuple
 from cbd import blocks
 from cbd.build.diagram import Diagram, Method
 from cbd.core.errors import DiagramError
-from cbd.core.graph import Group, Node
-from cbd.core.schedule import schedule
+from cbd.core.node import Group, Node
 from cbd.formats.exports import tex
 
 SUM, PRODUCT, ATOM = range(3)  # how tightly a formula holds together
 LONGEST = 240  # characters of LaTeX in a formula, before it is given a symbol
 RELATIONS = {"<": "<", "<=": r"\le", "==": "=", "!=": r"\ne", ">=": r"\ge", ">": ">"}
-CLOCKS = {"Time": "t", "Tick": r"\mathrm{tick}", "TimeStep": r"\Delta t"}
+CLOCKS = {"Time": "t", "Tick": r"\mathrm{tick}", "Age": r"\mathrm{tick}", "TimeStep": r"\Delta t"}
 FENCES = {
     "absolute": r"\left|{}\right|",
     "floor": r"\left\lfloor {}\right\rfloor",
@@ -115,7 +114,9 @@ class Equations:
     """A block with a name, a state or several readers has a symbol. The rest go in line."""
 
     def __init__(self, d: Diagram, title: str) -> None:
-        self.d, self.title, order = d, title, schedule(d)
+        self.d = d
+        self.title = title
+        order = d.order()
         self.lines: dict[Group, list[str]] = defaultdict(list)
         self.bodies: list[Equations] = []
         self.names = {node: name for name, node in reversed(d.outputs.items())}
@@ -212,7 +213,7 @@ class Equations:
         home = self.home(node)
         y, u, start = (self.seen(each, home) for each in (node, *self.sources(node)))
         initial = self.sources(node)[1]
-        fixed = not initial.inputs and initial.block.steady
+        fixed = not initial.inputs and not initial.block.time_varying
         at_start = start.text if fixed else rf"\left.{start.text}\right|_{{t = 0}}"
         if isinstance(node.block, blocks.Integrator):
             rule = rf"\frac{{d}}{{dt}} {y.text} = {u.text}"

@@ -7,15 +7,16 @@ from importlib.resources import files
 from string import Template
 
 from cbd import blocks
-from cbd.backends import runtime
 from cbd.backends.choice import python_code
+from cbd.blocks import numerics
 from cbd.build.diagram import Diagram, Method
-from cbd.core.graph import Node
-from cbd.formats.exports import standalone
+from cbd.core.node import Node
+from cbd.formats.exports import calls_python, standalone
 
 CLOCKS = {
     "Time": "[time]",
     "Tick": "[float(self.tick)]",
+    "Age": "[float(self.tick)]",
     "TimeStep": "DT",
     "Span": "DT * self.started",
     "OnTick": "1.0",
@@ -24,7 +25,10 @@ CLOCKS = {
 
 def write(diagram: Diagram, name: str, dt: float, method: Method) -> str:
     program = standalone(diagram, dt, method)
-    function = python_code(program).source
+    code = python_code(program)
+    for node in code.writer.called.values():
+        raise calls_python(node)
+    function = code.source
     places = {node: i for i, node in enumerate(program.delays)}
     solver = {name: places[node] for name, node in program.solver.items()}
     ends = [places[program.solver[f"event {i}"]] for i in program.ending_events]
@@ -71,8 +75,9 @@ def source(node: Node, sources: list[Node]) -> str:
 
 
 def needed_by(code: str) -> str:
-    """The runtime's imports, and those of its definitions that some code uses."""
-    text, kept = inspect.getsource(runtime), []
+    """The imports of `numerics`, and those of its definitions that some code uses."""
+    text = inspect.getsource(numerics)
+    kept = []
     used = set(re.findall(r"\w+", code))
     for statement in reversed(ast.parse(text).body[1:]):
         segment = ast.get_source_segment(text, statement) or ""

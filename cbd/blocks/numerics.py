@@ -1,19 +1,14 @@
-"""What generated Python calls. Like C, and unlike Python, it gives NaN or inf and never raises."""
+"""What blocks compute with. Like C, and unlike Python, it gives NaN or inf and never raises.
+
+Generated Python calls these too, and an exported file holds a copy of those that it uses.
+"""
 
 import math
-import operator
 from collections.abc import Callable
-from functools import reduce
 from math import inf, isfinite, nan
 from typing import Any
 
 import numpy as np
-
-__all__ = ["inf", "isfinite", "nan", "np", "operator", "reduce"]
-
-
-class NotFinite(ArithmeticError):
-    """A NaN or an infinity reached something that is watched."""
 
 
 def total(exact: Callable[..., float], special: Callable[..., Any]) -> Callable[..., float]:
@@ -32,19 +27,38 @@ def rounding(whole: Any) -> Callable[[float], float]:
     return lambda x: math.copysign(whole(x), x) if isfinite(x) else x
 
 
-absolute, sqrt, power = abs, total(math.sqrt, np.sqrt), total(math.pow, np.power)
-exp, expm1 = total(math.exp, np.exp), total(math.expm1, np.expm1)
-log, log1p = total(math.log, np.log), total(math.log1p, np.log1p)
-log2, log10 = total(math.log2, np.log2), total(math.log10, np.log10)
-sin, cos, tan = total(math.sin, np.sin), total(math.cos, np.cos), total(math.tan, np.tan)
-sinh, cosh, tanh = total(math.sinh, np.sinh), total(math.cosh, np.cosh), math.tanh
-arcsin, arccos = total(math.asin, np.arcsin), total(math.acos, np.arccos)
-arctan, arctan2, fmod = math.atan, math.atan2, total(math.fmod, np.fmod)
-floor, ceil, trunc, rint = map(rounding, (math.floor, math.ceil, math.trunc, round))
+absolute = abs
+sqrt = total(math.sqrt, np.sqrt)
+power = total(math.pow, np.power)
+fmod = total(math.fmod, np.fmod)
+exp = total(math.exp, np.exp)
+expm1 = total(math.expm1, np.expm1)
+log = total(math.log, np.log)
+log1p = total(math.log1p, np.log1p)
+log2 = total(math.log2, np.log2)
+log10 = total(math.log10, np.log10)
+sin = total(math.sin, np.sin)
+cos = total(math.cos, np.cos)
+tan = total(math.tan, np.tan)
+sinh = total(math.sinh, np.sinh)
+cosh = total(math.cosh, np.cosh)
+tanh = math.tanh
+arcsin = total(math.asin, np.arcsin)
+arccos = total(math.acos, np.arccos)
+arctan = math.atan
+arctan2 = math.atan2
+floor = rounding(math.floor)
+ceil = rounding(math.ceil)
+trunc = rounding(math.trunc)
+rint = rounding(round)
 
 
 def divide(a: float, b: float) -> float:
     return a / b if b else a * math.copysign(inf, b)
+
+
+def sign(x: float) -> float:
+    return 1.0 if x > 0 else -1.0 if x < 0 else abs(x)
 
 
 def minimum(a: float, b: float) -> float:
@@ -90,8 +104,11 @@ def solve(matrix: Any, right: Any) -> Any:
         return np.full(right.shape, nan)
 
 
+class NotFinite(ArithmeticError):
+    """A NaN or an infinity reached something that is watched."""
+
+
 def require_finite(scalars: tuple[float, ...], *arrays: Any) -> None:
-    if not all(map(isfinite, scalars)) or (
-        arrays and not all(np.isfinite(x).all() for x in arrays)
-    ):
+    fine = all(map(isfinite, scalars))
+    if not fine or (arrays and not all(np.isfinite(x).all() for x in arrays)):
         raise NotFinite("a NaN or an infinity reached a state or an output")

@@ -1,0 +1,89 @@
+"""The native rule of each primitive that works element by element."""
+
+from collections.abc import Sequence
+from functools import partial, reduce, singledispatch
+from math import inf, nan
+
+from cbd import blocks
+from cbd.backends.elementary import VECTOR_FORMS
+from cbd.backends.nests import Nests
+from cbd.backends.printer import Printer, Value
+
+
+@singledispatch
+def formula(block: blocks.Block, n: Nests, x: Sequence[Value]) -> Value:
+    """One element of a block that works element by element."""
+    raise NotImplementedError
+
+
+@formula.register
+def adder(block: blocks.Adder, n: Nests, x: Sequence[Value]) -> Value:
+    total = x[0] if block.signs[0] == "+" else n.p.op("negate", x[0])
+    for sign, term in zip(block.signs[1:], x[1:], strict=True):
+        total = n.p.op(sign, total, term)
+    return total
+
+
+@formula.register
+def multiply(block: blocks.Product, n: Nests, x: Sequence[Value]) -> Value:
+    return reduce(partial(n.p.op, "*"), x)
+
+
+@formula.register
+def divide(block: blocks.Divide, n: Nests, x: Sequence[Value]) -> Value:
+    return n.p.op("/", *x)
+
+
+@formula.register
+def function(block: blocks.Math, n: Nests, x: Sequence[Value]) -> Value:
+    name = block.function
+    if name in VECTOR_FORMS and x[0].lanes > 1 and not n.exact:
+        return VECTOR_FORMS[name](n.p, x[0])
+    return n.combine(name, *x) if len(x) == 2 else n.p.op(name, *x)
+
+
+@formula.register
+def hard_limit(block: blocks.HardLimit, n: Nests, x: Sequence[Value]) -> Value:
+    p = n.p
+    below = p.op("<", x[0], p.number(-block.tolerance))
+    above = p.op(">", x[0], p.number(block.tolerance))
+    low = p.op("select", below, p.number(-1), p.number(block.at_zero))
+    return unless_nan(p, p.op("select", above, p.number(1), low), *x)
+
+
+@formula.register
+def compare(block: blocks.Compare, n: Nests, x: Sequence[Value]) -> Value:
+    p = n.p
+    holds = p.op(block.relation, *x)
+    return unless_nan(p, p.op("select", holds, p.number(1), p.number(0)), *x)
+
+
+@formula.register
+def select(block: blocks.Select, n: Nests, x: Sequence[Value]) -> Value:
+    p = n.p
+    condition, then, otherwise = x
+    holds = p.op("!=", condition, p.number(0))
+    return unless_nan(p, p.op("select", holds, then, otherwise), condition)
+
+
+@formula.register
+def finite(block: blocks.Finite, n: Nests, x: Sequence[Value]) -> Value:
+    p = n.p
+    holds = p.op("<", p.op("absolute", x[0]), p.number(inf))
+    return p.op("select", holds, p.number(1), p.number(0))
+
+
+@formula.register
+def verdict(block: blocks.Verdict, n: Nests, x: Sequence[Value]) -> Value:
+    p = n.p
+    holds = p.op(">", p.op("absolute", x[0]), p.number(0))
+    return p.op("select", holds, p.number(1), p.number(nan))
+
+
+@formula.register
+def same(block: blocks.Wire | blocks.Broadcast, n: Nests, x: Sequence[Value]) -> Value:
+    return x[0]
+
+
+def unless_nan(p: Printer, value: Value, *inputs: Value) -> Value:
+    return p.op("select", p.op("unordered", inputs[0], inputs[-1]), p.number(nan), value)

@@ -1,0 +1,187 @@
+"""The schedule as users read it: in their own blocks, with a library block as one."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple, TypeAlias
+
+import networkx as nx
+
+from cbd.blocks import Integrator
+from cbd.build.diagram import Diagram
+from cbd.core.errors import DiagramError, choices
+from cbd.core.node import Group, Node
+from cbd.core.schedule import Needs, ancestors, in_order, needed_at_start, needed_in_step
+
+Unit: TypeAlias = Node | Group  # one line of a schedule
+
+
+class AlgebraicLoop(NamedTuple):
+    """Blocks that wait for each other. A linear loop is solved exactly, and any other by Newton."""
+
+    blocks: list[str]
+    linear: bool
+
+
+def is_linear(loop: Collection[Node]) -> bool:
+    """Whether each block of an algebraic loop is linear in what reaches it from the loop."""
+    members = set(loop)
+    return all(
+        node.block.is_linear([port for port, x in enumerate(node.inputs) if x in members])
+        for node in loop
+    )
+
+
+def schedule(diagram: Diagram, open: bool = False) -> "Schedule":
+    """Order the blocks so that each comes after those that it waits for.
+
+    Parameters
+    ----------
+    diagram
+        It must have every port connected.
+    open
+        List the primitives that library blocks are made of, and not each as one block.
+
+    Returns
+    -------
+    Schedule
+        Print it, iterate over it for the names, or ask for its `index`, `loops` or `graph`.
+    """
+    return Schedule(diagram, open)
+
+
+class Schedule:
+    """The order of the blocks: once at the start, for the initial values, and then in a step."""
+
+    def __init__(self, diagram: Diagram, open: bool = False) -> None:
+        order = diagram.order()
+        self._diagram = diagram
+        self._units: dict[Node, Unit] = {
+            node: node if open else node.group.outermost_block or node for node in order.step
+        }
+        self._states = order.states
+        self._start = Phase(self._units, order.start, order.start_loops, needed_at_start)
+        self._step = Phase(self._units, order.step, order.loops, needed_in_step)
+
+    def __iter__(self) -> Iterator[str]:
+        return (unit.path for unit in self._step.order)
+
+    def __len__(self) -> int:
+        return len(self._step.order)
+
+    def index(self, name: str) -> int:
+        """A block's place in a step, from 0."""
+        names = list(self)
+        if name not in names:
+            raise DiagramError(f'the schedule has no block "{name}".{choices(name, names)}')
+        return names.index(name)
+
+    @property
+    def loops(self) -> list[AlgebraicLoop]:
+        """The algebraic loops of a step."""
+        return [
+            AlgebraicLoop([unit.path for unit in units], linear)
+            for units, linear in self._step.loops
+        ]
+
+    @cached_property
+    def graph(self) -> "nx.DiGraph[str]":
+        """Which block waits for which in a step, by name. Each has its `block` and `shape`."""
+        graph: nx.DiGraph[str] = nx.DiGraph()
+        for unit in self._step.order:
+            if isinstance(unit, Node):
+                graph.add_node(unit.path, block=unit.block, shape=unit.shape)
+            else:
+                shapes = [node.shape for node in unit.outputs.values()]
+                graph.add_node(unit.path, block=unit, shape=shapes[0] if len(shapes) == 1 else None)
+            graph.add_edges_from((source.path, unit.path) for source in self._step.waits[unit])
+        return graph
+
+    def __repr__(self) -> str:
+        lines = []
+        if self._start.order:
+            lines += ["At the start:", *self._start.lines()]
+        lines += ["In every step:", *self._step.lines()]
+        if self._states:
+            lines += ["Then, all at once:", *(" " * 8 + line for line in self._updates())]
+        return "\n".join(lines)
+
+    def _updates(self) -> Iterator[str]:
+        states = defaultdict(list)
+        for node in self._states:
+            states[self._units[node]].append(node)
+        for unit, nodes in states.items():
+            feeding = outside_sources(self._units, unit, [x.inputs[0] for x in nodes])
+            sources = ", ".join(source.path for source in feeding)
+            if isinstance(unit, Node) or self._is_bare_state(unit, nodes):
+                verb = "integrates" if isinstance(nodes[0].block, Integrator) else "<-"
+                yield f"{unit.path} {verb} {sources or unit.path}"
+            else:
+                yield f"{unit.path} updates its state" + (f" from {sources}" if sources else "")
+
+    def _is_bare_state(self, block: Group, states: list[Node]) -> bool:
+        """Whether a library block is only ports around one state, as the course's Delay is."""
+        outputs = [self._diagram.driver_of(node) for node in block.outputs.values()]
+        source = self._diagram.driver_of(states[0].inputs[0])
+        return outputs == states and self._units[source] is not block
+
+
+class Phase:
+    """The start or a step: the units in order, what each waits for, and the loops among them."""
+
+    def __init__(
+        self, units: dict[Node, Unit], nodes: list[Node], loops: list[list[Node]], needs: Needs
+    ) -> None:
+        members: dict[Unit, list[Node]] = defaultdict(list)
+        for node in nodes:
+            members[units[node]].append(node)
+        read = {x for node in nodes for x in needs(node) if units[x] is not units[node]}
+        self.waits: dict[Unit, list[Unit]] = {}
+        for unit, inside in members.items():
+            if isinstance(unit, Node):
+                self.waits[unit] = [units[source] for source in needs(unit)]
+                continue
+            # A library block waits only for what its outputs do: an integrator, for nothing.
+            exits = [node for node in inside if node in read or node in unit.outputs.values()]
+            starting = needs is needed_at_start
+            roots = inside if starting or not exits else exits
+            self.waits[unit] = outside_sources(units, unit, roots, needs)
+
+        self.order = list(members)
+        if any(isinstance(unit, Group) for unit in members):
+            graph: nx.DiGraph[Unit] = nx.DiGraph()
+            graph.add_nodes_from(members)
+            graph.add_edges_from((x, unit) for unit in members for x in self.waits[unit])
+            self.order = [unit for part in in_order(graph) for unit in part]
+        places = {unit: place for place, unit in enumerate(self.order)}
+        self.loops = [
+            (sorted({units[node] for node in loop}, key=places.__getitem__), is_linear(loop))
+            for loop in loops
+        ]
+
+    def lines(self) -> Iterator[str]:
+        headings = defaultdict(list)
+        for units, linear in self.loops:
+            how = "linear algebraic loop, solved exactly"
+            if not linear:
+                how = "nonlinear algebraic loop, solved by Newton's method"
+            headings[units[0]].append(f"        A {how} (is a Delay missing?):")
+        looped = {unit for units, _ in self.loops for unit in units}
+        for place, unit in enumerate(self.order):
+            yield from headings[unit]
+            bar = "| " if unit in looped else ""
+            kind = unit.kind if isinstance(unit, Group) else unit.block.kind
+            inputs = ", ".join(source.path for source in self.waits[unit])
+            yield f"{place:6}  {bar}{unit.path} = {kind}({inputs})"
+
+
+def outside_sources(
+    units: dict[Node, Unit], unit: Unit, roots: Sequence[Node], needs: Needs = needed_in_step
+) -> list[Unit]:
+    """The other units that some nodes depend on, by way of this unit alone, port by port."""
+    reached = ancestors(roots, lambda node: needs(node) if units[node] is unit else ())
+    ports = unit.inputs.values() if isinstance(unit, Group) else ()
+    sources = [port.inputs[0] if units[port] is unit and port.inputs else port for port in ports]
+    sources = [x for x in sources if x in reached and units[x] is not unit]
+    others = [x for x in reached.difference(sources) if units[x] is not unit]
+    return [units[x] for x in [*sources, *sorted(others, key=lambda node: node.number)]]

@@ -1,0 +1,76 @@
+"""The states that a run ends with, and that another may start from."""
+
+from collections.abc import Mapping
+from copy import copy
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cbd.backends.program import Program
+from cbd.blocks import Array
+from cbd.core.block import as_array
+from cbd.core.errors import DiagramError, choices
+from cbd.core.node import Node
+
+
+class FinalState(dict[str, Any]):
+    """Each state by name. Given as `initial=`, it resumes the run exactly where it ended.
+
+    For that it also carries what the user does not see: a relay's memory, the value that a slow
+    Delay is holding, and how far the sampled blocks are into their periods.
+    """
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.hidden: dict[str, Any] = {}
+        self.age = 0  # in ticks
+        self.aliases: dict[str, str] = {}  # other names for the states
+
+    def __missing__(self, name: str) -> Any:
+        return self[self.aliases[name]]
+
+    def copy(self) -> Self:
+        return copy(self)
+
+    def __or__(self, changes: Any) -> Any:
+        result = self.copy()
+        result.update(changes)
+        return result
+
+
+def final_state(program: Program, flat: Array, age: int) -> FinalState:
+    own = flat.copy()
+    final = FinalState((name, program.state.view(own, x)[()]) for name, x in program.finals.items())
+    final.hidden = {name: program.state.view(own, x)[()] for name, x in program.hidden.items()}
+    final.age = age
+    final.aliases = program.state_aliases
+    return final
+
+
+def initial_values(program: Program, initial: Mapping[str, ArrayLike]) -> dict[Node, Array]:
+    """A copy of each value, for the state that it names."""
+    given = dict(initial)
+    if isinstance(initial, FinalState):
+        given |= {name: x for name, x in initial.hidden.items() if name in program.hidden}
+    values = {}
+    for name, value in given.items():
+        if name not in program.state_names:
+            problem = f'"{program.name}" has no state "{name}".{choices(name, program.finals)}'
+            raise DiagramError(problem, block=name)
+        node = program.state_names[name]
+        values[node] = as_array(value, f'the initial value of "{name}"').copy()
+        if values[node].shape != node.shape:
+            problem = f'the state "{name}" has shape {node.shape}, not {values[node].shape}.'
+            raise DiagramError(problem, block=node.owner.path)
+    return values
+
+
+def whole_state(program: Program, values: Mapping[Node, Array]) -> Array | None:
+    """The state itself, if `values` is all of it. Resuming then needs no new code."""
+    if not values or len(values) != len(program.delays):
+        return None
+    state = np.zeros(program.state.size)
+    for node, value in values.items():
+        program.state.view(state, node)[...] = value
+    return state if np.isfinite(state).all() else None  # the other way names what is wrong

@@ -1,0 +1,60 @@
+"""The times of a run's rows."""
+
+from bisect import bisect_left
+from typing import NamedTuple
+
+import numpy as np
+
+from cbd.blocks import Array
+
+
+class Stretch(NamedTuple):
+    """Some steps that a back end runs in one call."""
+
+    tick: int  # of the first
+    steps: int
+    span: float  # the time from each to the one before
+    short: float | None = None  # the time of a last step that is no tick
+
+
+class Timeline:
+    """Tick k is at k * dt. Only the exceptions are stored, so a long run takes no memory here."""
+
+    def __init__(self, dt: float) -> None:
+        self.dt = dt
+        self.ends: list[tuple[int, float]] = []  # ticks at exactly the `until` of a run, in order
+        self.extras: list[tuple[int, float]] = []  # the rows that are no ticks, in order
+
+    def end_at(self, tick: int, time: float) -> None:
+        """Put a tick that is still to come at exactly this time."""
+        self.ends[bisect_left(self.ends, (tick,)) :] = [(tick, time)]
+
+    def add_extra(self, row: int, time: float) -> None:
+        self.extras[bisect_left(self.extras, (row,)) :] = [(row, time)]
+
+    def time_of(self, tick: int) -> float:
+        for _, time in between(self.ends, tick, tick + 1):
+            return time
+        return tick * self.dt
+
+    def ticks(self, first: int, count: int) -> Array:
+        times = np.arange(first, first + count, dtype=np.float64)
+        times *= self.dt
+        for tick, time in between(self.ends, first, first + count):
+            times[tick - first] = time
+        return times
+
+    def rows(self, rows: int, ticks: int, kept: int) -> Array:
+        """The times of the last `kept` rows, as of when so many rows and ticks were done."""
+        first = rows - kept
+        extras = between(self.extras, first, rows)
+        count = kept - len(extras)
+        times = self.ticks(ticks - count, count)
+        if not extras:
+            return times
+        places = [row - first - earlier for earlier, (row, _) in enumerate(extras)]
+        return np.insert(times, places, [time for _, time in extras])
+
+
+def between(entries: list[tuple[int, float]], start: int, stop: int) -> list[tuple[int, float]]:
+    return entries[bisect_left(entries, (start,)) : bisect_left(entries, (stop,))]
