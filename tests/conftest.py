@@ -1,4 +1,3 @@
-import json
 from pathlib import Path
 
 import pytest
@@ -17,13 +16,6 @@ def shared():
     if not SHARED.is_dir():
         pytest.skip("no ../shared/data beside the checkout")
     return SHARED
-
-
-@pytest.fixture(scope="session")
-def textbook(shared):
-    return {
-        case["id"]: case for case in json.loads((shared / "textbook.json").read_text())["cases"]
-    }
 
 
 @pytest.fixture

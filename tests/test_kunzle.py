@@ -1,3 +1,9 @@
+"""Philippe Kunzle's "Causal Block Diagram of an Auto Associative Network", wire by wire.
+
+The letters A and B are his. The damage done to them is ours, and the expected numbers were
+computed apart from this project.
+"""
+
 from collections import Counter
 from itertools import combinations, product
 
@@ -83,50 +89,150 @@ def test_a_tie_does_not_depend_on_rounding(backend):
     assert (trace["recalled"] == np.where(probes @ whole >= 0, 1, -1)).all()
 
 
-def test_textbook_letters(textbook, backend):
-    expected = textbook["kunzle_letters_store"]["expected"]
+LETTER_WEIGHTS = [
+    [ 2,  2,  0,  2, -2,  2,  2,  2,  0,  2, -2,  2,  2,  0,  0],
+    [ 2,  2,  0,  2, -2,  2,  2,  2,  0,  2, -2,  2,  2,  0,  0],
+    [ 0,  0,  2,  0,  0,  0,  0,  0,  2,  0,  0,  0,  0, -2,  2],
+    [ 2,  2,  0,  2, -2,  2,  2,  2,  0,  2, -2,  2,  2,  0,  0],
+    [-2, -2,  0, -2,  2, -2, -2, -2,  0, -2,  2, -2, -2,  0,  0],
+    [ 2,  2,  0,  2, -2,  2,  2,  2,  0,  2, -2,  2,  2,  0,  0],
+    [ 2,  2,  0,  2, -2,  2,  2,  2,  0,  2, -2,  2,  2,  0,  0],
+    [ 2,  2,  0,  2, -2,  2,  2,  2,  0,  2, -2,  2,  2,  0,  0],
+    [ 0,  0,  2,  0,  0,  0,  0,  0,  2,  0,  0,  0,  0, -2,  2],
+    [ 2,  2,  0,  2, -2,  2,  2,  2,  0,  2, -2,  2,  2,  0,  0],
+    [-2, -2,  0, -2,  2, -2, -2, -2,  0, -2,  2, -2, -2,  0,  0],
+    [ 2,  2,  0,  2, -2,  2,  2,  2,  0,  2, -2,  2,  2,  0,  0],
+    [ 2,  2,  0,  2, -2,  2,  2,  2,  0,  2, -2,  2,  2,  0,  0],
+    [ 0,  0, -2,  0,  0,  0,  0,  0, -2,  0,  0,  0,  0,  2, -2],
+    [ 0,  0,  2,  0,  0,  0,  0,  0,  2,  0,  0,  0,  0, -2,  2],
+]  # fmt: skip
+
+
+def test_the_letters_recall_themselves(backend):
     weights = learn(A, B, backend)
+    assert weights.tolist() == LETTER_WEIGHTS
     net, images = recall(weights, [A, B], backend)
-    assert weights.tolist() == expected["W"]
-    assert net.tolist() == [expected["net_A"], expected["net_B"]]
-    assert images.tolist() == [expected["out_A"], expected["out_B"]]
-    for name, case in textbook["kunzle_letters_occluded"]["expected"].items():
-        net, [image] = recall(weights, case["x"], backend)
-        assert net.tolist() == [case["net"]]
-        assert (image.tolist() == {"A": A, "B": B}[name[0]]) == case["recalled"]
-
-
-@pytest.mark.parametrize("diagonal", ["kept", "zeroed"])
-def test_textbook_every_damage_of_up_to_three_pixels(diagonal, textbook, backend):
-    expected = textbook[f"kunzle_letters_exhaustive_diagonal_{diagonal}"]["expected"]
-    weights = learn(A, B) * (1 - np.eye(15) * (diagonal == "zeroed"))
-    for kind, letter, size in product(expected, "AB", "123"):
-        own, other = (np.array(A), B) if letter == "A" else (np.array(B), A)
-        damaged = {"flip": -own, "erase_to_0": 0, "erase_to_minus1": -1}[kind]
-        hits = [np.isin(range(15), chosen) for chosen in combinations(range(15), int(size))]
-        net, images = recall(weights, np.where(hits, damaged, own), backend)
-        tie, right, swapped = (net == 0).any(1), (images == own).all(1), (images == other).all(1)
-        assert expected[kind][letter][size] == {
-            "total": len(hits),
-            "correct": sum(right & ~tie),
-            "other_letter": sum(swapped & ~tie),
-            "spurious": sum(~right & ~swapped & ~tie),
-            "has_zero_net": sum(tie),
-            "correct_if_zero_is_plus": sum(right),
-            "correct_if_zero_is_minus": sum((np.where(net == 0, -1, images) == own).all(1)),
-        }
-
-
-def test_textbook_four_pixels(textbook, backend):
-    expected = textbook["kunzle_4pixel_proposed"]["expected"]
-    weights = learn(P1, P2, backend)
-    assert weights.tolist() == expected["W"]
-    net, _ = recall(weights, [case["x"] for case in expected["all_16_inputs"]], backend)
-    assert net.tolist() == [case["net"] for case in expected["all_16_inputs"]]
-
-    tied = textbook["kunzle_4pixel_tie_dependent"]
-    weights = learn(tied["inputs"]["p1"], tied["inputs"]["p2"], backend)
-    [net], [image] = recall(weights, tied["inputs"]["probe"], backend)
-    assert [weights.tolist(), net.tolist(), image.tolist()] == [
-        tied["expected"][key] for key in ("W", "net", "output_zero_is_plus")
+    assert net.tolist() == [
+        [22, 22, 8, 22, -22, 22, 22, 22, 8, 22, -22, 22, 22, -8, 8],
+        [22, 22, -8, 22, -22, 22, 22, 22, -8, 22, -22, 22, 22, 8, -8],
     ]
+    assert images.tolist() == [A, B]
+
+
+@pytest.mark.parametrize(
+    "letter, hidden_rows, fill, expected_net, recalled",
+    [
+        (A, 2, 0, [14, 14, 4, 14, -14, 14, 14, 14, 4, 14, -14, 14, 14, -4, 4], True),
+        (A, 2, -1, [10, 10, 4, 10, -10, 10, 10, 10, 4, 10, -10, 10, 10, -4, 4], True),
+        (A, 3, 0, [10, 10, 2, 10, -10, 10, 10, 10, 2, 10, -10, 10, 10, -2, 2], True),
+        (A, 3, -1, [2, 2, 0, 2, -2, 2, 2, 2, 0, 2, -2, 2, 2, 0, 0], False),
+        (B, 2, 0, [14, 14, -4, 14, -14, 14, 14, 14, -4, 14, -14, 14, 14, 4, -4], True),
+        (B, 2, -1, [10, 10, -4, 10, -10, 10, 10, 10, -4, 10, -10, 10, 10, 4, -4], True),
+        (B, 3, 0, [10, 10, -2, 10, -10, 10, 10, 10, -2, 10, -10, 10, 10, 2, -2], True),
+        (B, 3, -1, [2, 2, -4, 2, -2, 2, 2, 2, -4, 2, -2, 2, 2, 4, -4], True),
+    ],
+)
+def test_occluded_letters(letter, hidden_rows, fill, expected_net, recalled, backend):
+    """The lower rows are made unknown (0), or off (-1)."""
+    probe = np.reshape(letter, (5, 3))
+    probe[-hidden_rows:] = fill
+    [net], [image] = recall(LETTER_WEIGHTS, probe.ravel(), backend)
+    assert net.tolist() == expected_net
+    assert (image.tolist() == letter) == recalled
+
+
+# By W's diagonal, the damage and the letter: `count_outcomes` for 1, 2 and 3 damaged pixels.
+OUTCOMES = {
+    "kept": {
+        ("flipped", "A"): [(15, 0, 0, 0, 15, 15), (99, 0, 0, 6, 99, 99), (385, 4, 0, 66, 385, 385)],
+        ("flipped", "B"): [(15, 0, 0, 0, 15, 15), (99, 0, 0, 6, 99, 99), (385, 4, 0, 66, 385, 385)],
+        ("unknown", "A"): [
+            (15, 0, 0, 0, 15, 15),
+            (105, 0, 0, 0, 105, 105),
+            (455, 0, 0, 0, 455, 455),
+        ],
+        ("unknown", "B"): [
+            (15, 0, 0, 0, 15, 15),
+            (105, 0, 0, 0, 105, 105),
+            (455, 0, 0, 0, 455, 455),
+        ],
+        ("off", "A"): [(15, 0, 0, 0, 15, 15), (102, 0, 0, 3, 102, 102), (418, 1, 0, 36, 418, 418)],
+        ("off", "B"): [(15, 0, 0, 0, 15, 15), (105, 0, 0, 0, 105, 105), (455, 0, 0, 0, 455, 455)],
+    },
+    "zeroed": {
+        ("flipped", "A"): [(15, 0, 0, 0, 15, 15), (99, 0, 6, 0, 99, 99), (385, 4, 66, 0, 385, 385)],
+        ("flipped", "B"): [(15, 0, 0, 0, 15, 15), (99, 0, 6, 0, 99, 99), (385, 4, 66, 0, 385, 385)],
+        ("unknown", "A"): [
+            (15, 0, 0, 0, 15, 15),
+            (105, 0, 0, 0, 105, 105),
+            (451, 0, 0, 4, 454, 452),
+        ],
+        ("unknown", "B"): [
+            (15, 0, 0, 0, 15, 15),
+            (105, 0, 0, 0, 105, 105),
+            (451, 0, 0, 4, 452, 454),
+        ],
+        ("off", "A"): [(15, 0, 0, 0, 15, 15), (102, 0, 3, 0, 102, 102), (418, 1, 36, 0, 418, 418)],
+        ("off", "B"): [(15, 0, 0, 0, 15, 15), (105, 0, 0, 0, 105, 105), (455, 0, 0, 0, 455, 455)],
+    },
+}
+
+
+def count_outcomes(net, images, own, other):
+    tie = (net == 0).any(axis=1)
+    right = (images == own).all(axis=1)
+    swapped = (images == other).all(axis=1)
+    right_if_ties_were_off = (np.where(net == 0, -1, images) == own).all(axis=1)
+    return (
+        sum(right & ~tie),
+        sum(swapped & ~tie),
+        sum(~right & ~swapped & ~tie),  # neither letter
+        sum(tie),
+        sum(right),  # as a tie is on
+        sum(right_if_ties_were_off),
+    )
+
+
+@pytest.mark.parametrize("diagonal", OUTCOMES)
+def test_every_damage_of_up_to_three_pixels(diagonal, backend):
+    weights = learn(A, B)
+    if diagonal == "zeroed":
+        np.fill_diagonal(weights, 0)
+    for (damage, letter), outcomes in OUTCOMES[diagonal].items():
+        own, other = (A, B) if letter == "A" else (B, A)
+        damaged = {"flipped": -np.array(own), "unknown": 0, "off": -1}[damage]
+        for size, expected in enumerate(outcomes, 1):
+            hits = [np.isin(range(15), chosen) for chosen in combinations(range(15), size)]
+            net, images = recall(weights, np.where(hits, damaged, own), backend)
+            assert count_outcomes(net, images, own, other) == expected, (damage, letter, size)
+
+
+def test_every_input_of_four_pixels(backend):
+    nets = {
+        (1, 1, 1, 1): [2, -2, 2, 2],
+        (1, 1, 1, -1): [2, 2, -2, -2],
+        (1, 1, -1, 1): [2, 2, -2, -2],
+        (1, 1, -1, -1): [2, 6, -6, -6],
+        (1, -1, 1, 1): [2, -6, 6, 6],
+        (1, -1, 1, -1): [2, -2, 2, 2],
+        (1, -1, -1, 1): [2, -2, 2, 2],
+        (1, -1, -1, -1): [2, 2, -2, -2],
+        (-1, 1, 1, 1): [-2, -2, 2, 2],
+        (-1, 1, 1, -1): [-2, 2, -2, -2],
+        (-1, 1, -1, 1): [-2, 2, -2, -2],
+        (-1, 1, -1, -1): [-2, 6, -6, -6],
+        (-1, -1, 1, 1): [-2, -6, 6, 6],
+        (-1, -1, 1, -1): [-2, -2, 2, 2],
+        (-1, -1, -1, 1): [-2, -2, 2, 2],
+        (-1, -1, -1, -1): [-2, 2, -2, -2],
+    }
+    net, _ = recall(learn(P1, P2, backend), list(nets), backend)
+    assert net.tolist() == list(nets.values())
+
+
+def test_orthogonal_patterns_of_four_pixels_end_in_ties(backend):
+    weights = learn([1, 1, -1, -1], [1, -1, 1, -1], backend)
+    assert weights.tolist() == [[2, 0, 0, -2], [0, 2, -2, 0], [0, -2, 2, 0], [-2, 0, 0, 2]]
+    [net], [image] = recall(weights, PROBE, backend)
+    assert net.tolist() == [4, 0, 0, -4]
+    assert image.tolist() == [1, 1, 1, -1]
