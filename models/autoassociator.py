@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import cbd
-from cbd.models.parts import fixed, learned, require
+from cbd.models.parts import fixed, learned, require, unmasked
 
 RULES = ("hebb", "pseudoinverse")
 ROUNDING = 1e-10  # a net input this small, beside its largest possible value, is a tie
@@ -38,7 +38,7 @@ def training(pixels: int, rule: str = "hebb") -> cbd.Diagram:
 
 def recall(weights: ArrayLike, binary: bool = False) -> cbd.Diagram:
     """recalled = HardLimit(W p). An unknown pixel is 0 or, in `binary` 0/1 patterns, 0.5."""
-    weights = np.asarray(weights)
+    weights = np.asarray(unmasked("W", weights))
     d = cbd.Diagram("auto-associator")
     p = d.input("p", shape=weights.shape[1])
     net = d.output("net", fixed(d, "W", weights) @ (2 * p - 1 if binary else p))

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 import cbd
 from cbd.models.autoassociator import RULES, novelty, tie_width
-from cbd.models.parts import fixed, learned, require
+from cbd.models.parts import fixed, learned, require, unmasked
 
 
 def training(inputs: int, outputs: int, rule: str = "hebb") -> cbd.Diagram:
@@ -35,7 +35,7 @@ def greville(p: cbd.Signal) -> cbd.Signal:
 def recall(weights: ArrayLike, binary_input: bool = False, output: str = "bipolar") -> cbd.Diagram:
     """recalled = HardLimit(W p), as "bipolar" or "binary" values; or W p itself, if "linear"."""
     require("output", output, ("bipolar", "binary", "linear"))
-    weights = np.asarray(weights)
+    weights = np.asarray(unmasked("W", weights))
     d = cbd.Diagram("hetero-associator")
     p = d.input("p", weights.shape[1])
     net = d.output("net", fixed(d, "W", weights) @ (2 * p - 1 if binary_input else p))

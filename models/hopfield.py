@@ -5,7 +5,8 @@ from numpy.typing import ArrayLike
 
 import cbd
 from cbd.models.autoassociator import RULES, novelty, tie_width
-from cbd.models.parts import fixed, learned, require
+from cbd.models.errors import bad_setting
+from cbd.models.parts import fixed, learned, require, unmasked
 
 SWEEPS = 100  # a bound only: with symmetric weights, a network settles in a few
 
@@ -36,10 +37,12 @@ def settling(
     With no `order`, all units move at each step. With one, they are visited in that order, round
     and round, and a step goes to the next that changes. Units are -1/+1, or 0/1 if `binary`.
     """
-    weights = np.asarray(weights)
+    weights = np.asarray(unmasked("W", weights))
     d = cbd.Diagram("settling")
-    p, w, off = d.input("p", len(weights)), fixed(d, "W", weights), 0 if binary else -1
-    bias = (p if hold_input else d.zeros(p.shape)) - thresholds
+    p = d.input("p", len(weights))
+    w = fixed(d, "W", weights)
+    off = 0 if binary else -1
+    bias = (p if hold_input else d.zeros(p.shape)) - unmasked("thresholds", thresholds)
     state = d.output("state", d.delay("state", initial=p))
     net = w @ state + bias if order is None else d.delay("net", initial=w @ p + bias)
     tie = abs(net) <= tie_width(weights)
@@ -63,10 +66,12 @@ def settling(
 
 @cbd.block
 def next_in_turn(restless: cbd.Signal, order: ArrayLike) -> cbd.Signal:
-    d, units = restless.diagram, restless.size
-    if sorted(np.ravel(order)) != list(range(units)):
-        raise cbd.DiagramError(f"order must list each unit from 0 to {units - 1} once.")
-    turn, now = d.constant(np.argsort(order), "turn"), d.delay("now", initial=0)
+    d = restless.diagram
+    units = restless.size
+    if sorted(np.ravel(unmasked("order", order))) != list(range(units)):
+        raise bad_setting("order", f"must list each unit from 0 to {units - 1} once.")
+    turn = d.constant(np.argsort(order), "turn")
+    now = d.delay("now", initial=0)
     wait = cbd.where(turn < now, turn + units, turn)
     unit: cbd.Signal = cbd.where(restless, wait, 2 * units).argmin()
     now.next = turn[unit] + 1

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 import cbd
 from cbd.models.autoassociator import tie_width
+from cbd.models.parts import unmasked
 
 # His pictures of the two 4-pixel patterns are lost. These are our choice: his probe recalls P1.
 P1 = [1, 1, -1, -1]
@@ -35,7 +36,7 @@ def training(pixels: int = 4) -> cbd.Diagram:
 
 def recall(weights: ArrayLike) -> cbd.Diagram:
     """O[i] = HardLimit(w[i, 1] I[1] + w[i, 2] I[2] + ...)"""
-    w = np.asarray(weights)
+    w = np.asarray(unmasked("W", weights))
     if w.ndim != 2 or len(w) != len(w.T):
         raise cbd.DiagramError(f"the weights must be a square matrix, not of shape {w.shape}.")
     d = cbd.Diagram("Kunzle's recall")
@@ -52,7 +53,8 @@ def recall(weights: ArrayLike) -> cbd.Diagram:
 
 def pixel_inputs(letter: str, patterns: ArrayLike) -> dict[str, cbd.Array]:
     """Inputs such as I1, I2, ..., with one step for each pattern."""
-    return {f"{letter}{i}": pixel for i, pixel in enumerate(np.atleast_2d(patterns).T, 1)}
+    pixels = np.atleast_2d(unmasked("a pattern", patterns)).T
+    return {f"{letter}{i}": pixel for i, pixel in enumerate(pixels, 1)}
 
 
 def weights_of(trace: cbd.Trace, pixels: int) -> cbd.Array:

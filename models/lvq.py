@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import cbd
-from cbd.models.parts import distance, falling, fixed, learned, progress
+from cbd.models.parts import distance, falling, fixed, learned, progress, unmasked
 
 
 def training(
@@ -12,9 +12,11 @@ def training(
 ) -> cbd.Diagram:
     """`classes` numbers each prototype's class. One not yet `placed` takes its next sample."""
     d = cbd.Diagram("LVQ, training")
-    w, in_use = learned(d, "W", weights), d.delay("placed", initial=placed)
-    x, t = d.input("x", w.shape[1]), d.input("t")
-    own = (d.constant(classes, "classes") == t).named("own class")
+    w = learned(d, "W", weights)
+    in_use = d.delay("placed", initial=unmasked("placed", placed))
+    x = d.input("x", w.shape[1])
+    t = d.input("t")
+    own = (d.constant(unmasked("classes", classes), "classes") == t).named("own class")
     vacant = cbd.where(own, -1, np.inf)  # nearer than any other, but only to its own class
     winner = cbd.where(in_use, distance(x, w, metric), vacant).argmin().named("winner")
     rate = falling(d, "rate", 0.1, 0.1, progress(d))
@@ -29,5 +31,5 @@ def recall(weights: ArrayLike, classes: ArrayLike, metric: str = "euclidean") ->
     d = cbd.Diagram("LVQ")
     w = fixed(d, "W", weights)
     nearest = distance(d.input("x", w.shape[1]), w, metric).argmin().named("nearest")
-    d.output("winner", d.constant(classes, "classes")[nearest])
+    d.output("winner", d.constant(unmasked("classes", classes), "classes")[nearest])
     return d

@@ -1,19 +1,33 @@
 """Pieces that several networks share."""
 
 from collections.abc import Callable
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 import cbd
 from cbd import Array, Signal
+from cbd.models.errors import bad_setting
 
 METRICS = ("euclidean", "manhattan", "cosine")
+T = TypeVar("T")
 
 
 def require(option: str, value: object, allowed: tuple[object, ...]) -> None:
     if value not in allowed:
-        raise cbd.DiagramError(f"{option} is one of {', '.join(map(str, allowed))}, not {value!r}.")
+        raise bad_setting(option, f"is one of {', '.join(map(str, allowed))}, not {value!r}.")
+
+
+def unmasked(name: str, value: T) -> T:
+    """`value`, unless it or a row of it has masked entries: NumPy would read what they hide."""
+    rows = value if isinstance(value, list | tuple) else [value]
+    if any(isinstance(row, np.ma.MaskedArray) and np.ma.is_masked(row) for row in rows):
+        raise cbd.DiagramError(
+            f"{name} has masked entries, which are not data.",
+            remedy="Give them a value with .filled(), or leave them out.",
+        )
+    return value
 
 
 def coding_of(values: Array) -> str:
@@ -25,12 +39,12 @@ def coding_of(values: Array) -> str:
 
 def learned(d: cbd.Diagram, name: str, start: ArrayLike | Signal) -> Signal:
     """A weight that is being learned is a Delay."""
-    return d.delay(name, initial=start).as_weight()
+    return d.delay(name, initial=unmasked(name, start)).as_weight()
 
 
 def fixed(d: cbd.Diagram, name: str, value: ArrayLike) -> Signal:
     """A weight that has been learned is a Constant."""
-    return d.constant(value, name).as_weight()
+    return d.constant(unmasked(name, value), name).as_weight()
 
 
 def answer(d: cbd.Diagram, y: Signal, threshold: float = 0) -> None:

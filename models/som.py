@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 import cbd
 from cbd import Array, Signal
 from cbd.models import competitive
-from cbd.models.parts import distance, falling, learned, length, progress, require
+from cbd.models.parts import distance, falling, learned, length, progress, require, unmasked
 
 ROUNDING = 1e-9  # of squared distances on a hexagonal grid
 
@@ -120,7 +120,8 @@ def recall(weights: ArrayLike, grid: Grid, metric: str = "euclidean") -> cbd.Dia
 def u_matrix(weights: Array, grid: Grid, metric: str = "euclidean") -> cbd.Diagram:
     """Step k gives the mean distance from unit k's weights to those of the units that touch it."""
     d = cbd.Diagram("U-matrix")
-    w, unit = d.constant(weights, "W"), d.tick
+    w = d.constant(unmasked("W", weights), "W")
+    unit = d.tick
     near = grid.touching(grid.spread(unit)) & (unit != np.arange(len(weights)))
     gaps = length(distance(w[unit], w, metric), metric)
     d.output("height", (near @ gaps) / cbd.maximum(near.sum(), 1))

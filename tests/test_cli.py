@@ -161,7 +161,8 @@ def test_a_trained_network_runs_draws_and_exports_without_models(cbd):
         ("run tank.py --inputs fine.csv", "Give --dt 0.25"),
         ("run tank.py --inputs late.csv", "rows between ticks"),
         ("run tank.py --inputs fine.csv --dt 0.25 --until 1e30", "at most"),
-        ("run tank.py --inputs gap.csv", "the value is missing.\n"),
+        ("run tank.py --inputs gap.csv", "the value is missing. Fill it in.\n"),
+        ("run tank.py --inputs word.csv", "it. If this row names the columns, give --header"),
         ("run tank.py --set inflow=None", "must be a number"),
         ("run tank.py --set inflow=1 -o plot.png", "writes CSV"),
         ("run quits.py", "quits.py, line 1: SystemExit"),
@@ -183,6 +184,7 @@ def test_mistakes(line, message, cbd):
         "fine.csv": "time,inflow\n0,1\n0.25,2\n1,3\n",
         "late.csv": "time,inflow\n0,1\n1.5,2\n2.7,3\n",
         "gap.csv": "inflow,note\n1,a\n,b\n3,c\n",
+        "word.csv": "1x\n2\n",
         "quits.py": "raise SystemExit(0)",
         "fails.py": "import cbd; d = cbd.Diagram(); f = cbd.function(\nlambda t: 1 / t)\n"
         "d.output('y', f(d.time))",

@@ -289,6 +289,24 @@ def test_files_that_are_not_drawings(save, tmp_path):
         assert message in faults(save(text))
 
 
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        ("<mxfile>\n<diagram>\n</mxfile>", 3),
+        ("\n\n<mxfile>\n<diagram>\n</mxfile>", 5),
+        ("<mxfile>\n<diagram>not packed</diagram></mxfile>", 2),
+        (f"<mxfile>\n\n<diagram>{packed('<a>')}</diagram></mxfile>", 3),
+        ('<?xml version="1.0" encoding="unheard-of"?><mxfile/>', 1),
+        ("", None),
+    ],
+)
+def test_an_unreadable_page_gives_its_file_and_line_as_fields(save, text, line):
+    path = save(text)
+    with pytest.raises(cbd.DataError) as caught:
+        load_drawio(path)
+    assert (caught.value.file, caught.value.row) == (str(path), line)
+
+
 def test_nesting_is_bounded(save):
     assert "cannot contain itself: A > B > A" in faults(
         save(user("A", "B") + user("B", "A")), diagram="A"

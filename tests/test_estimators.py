@@ -15,6 +15,8 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import cbd
 from cbd import models
+from cbd.models import autoassociator, hebb, heteroassociator, hopfield, kunzle, lvq, mlp, som
+from cbd.models.errors import SettingError, TrainingError
 
 IRIS, SPECIES = datasets.load_iris(return_X_y=True)
 SCALED = StandardScaler().fit_transform(IRIS)
@@ -345,3 +347,102 @@ def test_an_rbf_learns_from_a_stream_of_single_samples():
         model.partial_fit(SCALED[[i]], SPECIES[[i]], classes=[0, 1, 2])
     assert len(model.centres_) == 20
     assert model.score(SCALED, SPECIES) > 0.93
+
+
+@pytest.mark.parametrize(
+    "name, setting, value",
+    [
+        ("Perceptron", "epochs", 0),
+        ("AdalineClassifier", "learning_rate", -1),
+        ("HebbClassifier", "initial_weights", [1, 2, 3]),
+        ("MLPClassifier", "hidden_layer_sizes", (4, 0)),
+        ("MLPClassifier", "activation", "step"),
+        ("MLPClassifier", "momentum", 1),
+        ("MLPClassifier", "alpha", -1),
+        ("MLPClassifier", "initial_bias", [[0]]),
+        ("RBFClassifier", "ridge", -1),
+        ("SOM", "shape", (2, 2.5)),
+        ("SOM", "neighbourhood", "square"),
+        ("LVQ", "metric", "round"),
+        ("Hopfield", "order", [0, 0, 1, 2]),
+    ],
+)
+def test_an_error_names_its_setting_in_a_field(name, setting, value):
+    with pytest.raises(ValueError, match=f"^{setting} ") as caught:
+        made(name, **{setting: value}).fit([[1, 1, -1, -1], [1, -1, 1, -1]], [0, 1])
+    error = pickle.loads(pickle.dumps(caught.value))  # as it comes back from a worker
+    assert isinstance(error, SettingError)
+    assert (error.setting, str(error)) == (setting, f"{setting} {error.requirement}")
+
+
+def test_a_failure_in_training_keeps_the_fields_of_the_run(monkeypatch):
+    def fail(*arguments, **options):
+        raise cbd.SimulationError("W gave inf.", block="W", step=3, time=3.0, trace="so far")
+
+    monkeypatch.setattr(cbd.Simulation, "run", fail)
+    with pytest.raises(TrainingError) as caught:
+        made("Perceptron", learning_rate=2).fit(IRIS, SPECIES)
+    error = caught.value
+    assert (error.block, error.step, error.time, error.trace) == ("W", 3, 3.0, "so far")
+    assert (error.problem, error.setting, error.value) == ("W gave inf.", "learning_rate", 2)
+    assert str(error).startswith("training failed: W gave inf. Lower learning_rate from 2,")
+
+
+def test_an_overflow_in_training_blames_no_rate_where_there_is_none():
+    with pytest.raises(TrainingError, match="Scale the data down") as caught:
+        made("HebbClassifier").fit([[1e308], [1e308], [-1e308]], [1, 1, 0])
+    error = pickle.loads(pickle.dumps(caught.value))
+    assert error.setting is None
+    assert error.trace.steps < 3
+
+
+def with_a_masked_entry(values):
+    array = np.ma.array(values)
+    array[(0,) * array.ndim] = np.ma.masked
+    return array
+
+
+@pytest.mark.parametrize("name", models.__all__)
+def test_an_estimator_refuses_masked_entries(name):
+    x = np.eye(4)
+    y = np.array([0, 1, 1, 0])
+    model = made(name).fit(np.ma.array(x), np.ma.array(y))  # nothing is masked in these
+    assert (model.predict(x) == made(name).fit(x, y).predict(x)).all()
+    masked = with_a_masked_entry(x)
+    uses = [
+        lambda: made(name).fit(masked, y),
+        lambda: made(name).fit(list(masked), y),
+        lambda: model.partial_fit(masked, y),
+        lambda: model.predict(masked),
+    ]
+    if model.__sklearn_tags__().target_tags.required:
+        uses.append(lambda: made(name).fit(x, with_a_masked_entry(y)))
+        uses.append(lambda: model.score(x, with_a_masked_entry(y)))
+    for use in uses:
+        with pytest.raises(ValueError, match=r"^[Xy] has masked entries"):
+            use()
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda w: made("Competitive", n_units=2, initial_weights=w).fit(np.eye(2)),
+        lambda w: made("RBFRegressor", centres=w).fit(np.eye(2), [0, 1]),
+        lambda w: hebb.training(w, [0, 0]),
+        lambda w: hebb.recall(np.eye(2), w[0]),
+        lambda w: mlp.recall([(w, np.zeros(2))]),
+        lambda w: lvq.recall(np.eye(2), w[0]),
+        lambda w: lvq.training(np.eye(2), [0, 1], w[0]),
+        lambda w: som.u_matrix(w, som.Grid((1, 2))),
+        lambda w: hopfield.settling(np.eye(2), thresholds=w[0]),
+        lambda w: kunzle.pixel_inputs("I", w),
+        autoassociator.recall,
+        heteroassociator.recall,
+        hopfield.settling,
+        kunzle.recall,
+    ],
+)
+def test_masked_weights_are_refused(use):
+    use(np.ma.array(np.eye(2)))
+    with pytest.raises(ValueError, match="has masked entries"):
+        use(with_a_masked_entry(np.eye(2)))

@@ -42,7 +42,7 @@ def test_a_text_column_names_the_patterns():
 
 def test_one_hot_columns_must_be_ignored():
     text = "1,-1,1,0\n-1,1,0,1\n"
-    with pytest.raises(DataError, match=r"row 1, column 4: .* 0, .* -1 at .* column 2.* --ignore"):
+    with pytest.raises(DataError, match=r"row 1, column 4: .* 0, .* -1 at .* column 2.* ignore="):
         read(text)
     assert read(text, ignore="3-4").pixels.tolist() == [[1, -1], [-1, 1]]
 
@@ -75,7 +75,7 @@ def test_letters(text, names):
     ("text", "message"),
     [
         ("1,1\n1,?\n", "data.txt, row 2, column 2: .* unknown pixel"),
-        ("1,1,7\n1,0,8\n", "row 1, column 3: a pixel must be .* --ignore"),
+        ("1,1,7\n1,0,8\n", "row 1, column 3: a pixel must be .* ignore="),
         ("1,l,1\n1,0,0\n", "row 1, column 2: 'l' is not a finite number"),
         ("0001\n0000\n", "fewer than two columns"),
         ("A\n##\n#?\n", "row 3, column 2: .* unknown pixel"),
@@ -88,6 +88,25 @@ def test_letters(text, names):
 def test_bad_files(text, message):
     with pytest.raises(DataError, match=message):
         read(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "row", "column"),
+    [
+        ("a,b,c\n1,0,1\n1,7,0\n", 3, 2),
+        ("A\n##\n#?\n", 3, 2),
+        ("...\n...\n##o\n", 3, 3),
+        ("##.\n#.\n", 2, None),
+        ("##\n#.\n\n###\n#..\n", 4, None),
+        ("0001\n0000\n", None, None),
+    ],
+)
+def test_an_error_has_its_place_as_fields(text, row, column):
+    with pytest.raises(DataError) as caught:
+        read(text)
+    error = caught.value
+    assert (error.file, error.row, error.column) == ("data.txt", row, column)
+    assert "--" not in str(error)
 
 
 @pytest.mark.parametrize(

@@ -164,6 +164,12 @@ def test_mistakes_change_no_file(script, words, message, call):
     assert before == {path: path.read_bytes() for path in Path().iterdir()}
 
 
+def test_a_wrong_pixel_is_met_with_the_scripts_own_option(call):
+    Path("ids.csv").write_text("7,1,0\n8,0,1\n")
+    assert "leave it out with --ignore" in call(train, "hopfield", "ids.csv", status=1)
+    assert "--ignore 1 had no effect" in call(train, "hopfield", "##/#.", "--ignore", "1")
+
+
 def test_an_interrupted_save_leaves_the_old_model(call, monkeypatch):
     call(train, "-o", "m")
     before = Path("m").read_bytes()

@@ -170,6 +170,12 @@ def test_skipped_rows_stay_and_strange_ones_are_noted(pets, call):
         (run, "m absent.csv", "absent.csv does not exist"),
         (train, "mlp --rate -1", "--rate must be a number above 0"),
         (train, "adaline --rate 10", "Lower --rate from 10"),
+        (train, "adaline --set learning_rate=10", "Lower learning_rate from 10"),
+        (train, "som --set final_learning_rate=2", ": final_learning_rate must be a number"),
+        (train, "som --set metric=epochs", "not 'epochs'"),
+        (train, "som --rule sideways", "--rule is one of online, batch"),
+        (train, "mlp typo.csv", "with --ignore 2. If it names a class, give --task classification"),
+        (train, "mlp gap.csv", "with --skip-missing, or leave the column out with --ignore 2.\n"),
         (train, "mlp --epochs 0", "--epochs must be a whole number"),
         (train, f"competitive --units {10**20}", "--units"),
         (train, "mlp huge.csv", "cannot be scaled"),
@@ -188,6 +194,8 @@ def test_skipped_rows_stay_and_strange_ones_are_noted(pets, call):
 )
 def test_mistakes(script, words, message, pets, call):
     Path("first.csv").write_text("cat,4,4\nhen,1,2\n")
+    Path("typo.csv").write_text("1,2\n3,4\n5,6x\n")
+    Path("gap.csv").write_text("1,2\n3,4\n5,?\n")
     Path("huge.csv").write_text("1e308,1\n-1e308,2\n")
     assert message in call(script, *words.split(), "-o", "out", status=1)
     assert not Path("out").exists()

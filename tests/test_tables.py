@@ -8,15 +8,15 @@ import pytest
 
 from cbd.core.errors import DataError
 from cbd.formats import dialect
-from cbd.formats.tables import read_table, write_table
+from cbd.formats.tables import Advice, read_table, write_table
 
 
 @pytest.fixture
 def read(tmp_path):
-    def read(content, header=None):
+    def read(content, header=None, **options):
         path = tmp_path / "data.csv"
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_table(path, header)
+        return read_table(path, header, **options)
 
     return read
 
@@ -149,7 +149,7 @@ def test_missing_values(read):
     expected = [[1, 2], [np.nan, 4], [5, np.nan], [np.nan, np.nan]]
     np.testing.assert_equal(values(table, missing_ok=True), expected)
     for use in (lambda: table.numbers([1, 0]), lambda: table.labels(0)):
-        with pytest.raises(DataError, match=r"row 3, column 1 \('x'\).*--skip-missing.*--ignore 1"):
+        with pytest.raises(DataError, match=r"row 3, column 1 \('x'\): the value is missing"):
             use()
     kept = table.without_missing([0])
     assert (kept.lines, kept.numbers([0]).tolist()) == ([2, 4], [[1], [5]])
@@ -161,7 +161,7 @@ def test_missing_values(read):
 
 @pytest.mark.parametrize("cell", ["abc", "inf", "1e999", "1_0", "0x10", "5%"])
 def test_unusable_numbers(read, cell):
-    with pytest.raises(DataError, match=rf"data.csv, row 2, column 2: '{cell}' .* --ignore 2"):
+    with pytest.raises(DataError, match=rf"data.csv, row 2, column 2: '{cell}' is not a finite"):
         values(read(f"1,2\n3,{cell}\n"), missing_ok=True)
 
 
@@ -184,6 +184,54 @@ def test_unusable_numbers(read, cell):
 def test_bad_files(read, content, message):
     with pytest.raises(DataError, match=message):
         read(content)
+
+
+@pytest.mark.parametrize(
+    ("content", "row", "column"),
+    [
+        ("Title\n\nx,y\n1,2\n3,four\n", 5, 2),
+        ("x,y\n1,2\n?,4\n", 3, 1),
+        ("1,2,3\n4,5\n6,7,8\n", 2, None),
+        ("x,y\n1,2,3\n4,5,6\n", 1, None),
+        ('1,a\n2,"b\n3,c\n', 2, None),
+        ("Left;1,5;0\nRight;0;1\nSum;1,5;1\n", 3, None),
+        ("x\n1,5\n2,25\n", None, None),
+        (b"\xe9,1", None, None),
+    ],
+)
+def test_an_error_has_its_place_and_its_remedy_as_fields(read, tmp_path, content, row, column):
+    with pytest.raises(DataError) as caught:
+        values(read(content))
+    error = caught.value
+    assert (error.file, error.row, error.column) == (str(tmp_path / "data.csv"), row, column)
+    assert error.remedy and error.remedy not in error.problem
+    assert "--" not in error.remedy
+
+
+@pytest.mark.parametrize(
+    ("content", "in_python", "advised"),
+    [
+        (
+            "1,2\n3,?\n",
+            "Fill it in.",
+            "Leave out such rows with -s, or leave the column out with -i2.",
+        ),
+        ("1,2\n3,x\n5,6\n", "Correct it.", "Correct it, or leave the column out with -i2. Typo?"),
+        ("1,2x\n3,4x\n", "give header=True.", "give -h. Is column 2 text?"),
+        ("x\n1,5\n2,25\n", "Give header=False for the first", "Give -n for the first"),
+    ],
+)
+def test_a_remedy_names_only_the_callers_options(read, content, in_python, advised):
+    advice = Advice("-h", "-n", "-s", "-i{columns}", "Is column {column} text?", "Typo?")
+    for options, remedy in [({}, in_python), ({"advice": advice}, advised)]:
+        with pytest.raises(DataError) as caught:
+            values(read(content, **options))
+        assert remedy in caught.value.remedy
+
+
+def test_a_note_names_only_the_callers_options(read):
+    assert read("x,kind\n2,a\n3,b\n").notes[0].endswith("see header=False.")
+    assert read("0,1,2\n5,3,1\n", advice=Advice(header="-h")).notes[0].endswith("give -h.")
 
 
 def test_no_file(tmp_path):

@@ -30,16 +30,17 @@ class Row(NamedTuple):
 
 
 def read_lines(path: str) -> list[str]:
+    not_text = DataError(f"{path} is not UTF-8 text.", remedy="Save it as UTF-8 CSV.", file=path)
     try:
         text = Path(path).read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
-        raise DataError(f"{path} is not UTF-8 text. Save it as UTF-8 CSV.") from None
+        raise not_text from None
     except FileNotFoundError:
-        raise DataError(f"{path} does not exist.") from None
+        raise DataError(f"{path} does not exist.", file=path) from None
     except OSError as error:
-        raise DataError(f"{path} cannot be read: {error.strerror}.") from None
+        raise DataError(f"{path} cannot be read: {error.strerror}.", file=path) from None
     if "\0" in text:
-        raise DataError(f"{path} is not UTF-8 text. Save it as UTF-8 CSV.")
+        raise not_text
     return text.split("\n")
 
 
@@ -91,7 +92,12 @@ def split_rows(path: str, lines: Iterable[str], separator: str) -> Iterator[Row]
                 yield Row(line, cells)
             line = reader.line_num + 1
     except csv.Error as error:
-        raise DataError(f"{path}, line {line}: {error}. Check its quotation marks.") from None
+        raise DataError(
+            f"{path}, line {line}: {error}.",
+            remedy="Check its quotation marks.",
+            file=path,
+            row=line,
+        ) from None
 
 
 def packed(cells: Iterable[str]) -> NDArray[Any]:

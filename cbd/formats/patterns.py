@@ -13,13 +13,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from cbd.core.errors import DataError
 from cbd.formats.dialect import MISSING, NUMERAL, quote, read_lines
-from cbd.formats.tables import Table, parse_table
+from cbd.formats.tables import Advice, Place, Table, parse_table
 
 MARKS = {"#": 1.0, ".": -1.0, "?": np.nan}
 IMAGE_FORMATS = ["BMP", "GIF", "JPEG", "PNG", "PPM", "TIFF", "WEBP"]  # none runs another program
 IMAGE_SUFFIX = re.compile(r"\.(bmp|gif|jpe?g|png|p[bgnp]m|tiff?|webp)", re.IGNORECASE)
 MAX_PIXELS = 10_000  # a memory has a weight for each pair of pixels, which then take 800 MB
 PAGE_WIDTH = 100
+IN_PYTHON = Advice(ignore='ignore="{columns}"')
 
 
 @dataclass(eq=False)
@@ -36,25 +37,28 @@ class Patterns:
 class _Batch:
     """Patterns of one size from one place, with values as they were written and NaN for `?`."""
 
-    source: str
+    source: Place
     values: NDArray[np.float64]
     names: list[str]
-    locate: Callable[[int, int], str]  # the place of a pattern's pixel, for messages
+    locate: Callable[[int, int], Place]  # from the numbers of a pattern and of its pixel
     shape: tuple[int, int] | None = None
     drawn: bool = False  # a drawing suits either coding
     is_table: bool = False
     columns: list[str] | None = None
+    hint: str = ""  # ends the remedy for any wrong pixel
 
     def size(self) -> str:
         return "{}x{}".format(*self.shape) if self.shape else str(self.values.shape[1])
 
-    def find(self, where: NDArray[np.bool_]) -> str:
-        return self.locate(*divmod(int(where.argmax()), where.shape[1]))
+    def find(self, where: NDArray[np.bool_]) -> Place:
+        """The first of these pixels."""
+        pattern, pixel = divmod(int(where.argmax()), where.shape[1])
+        return self.locate(pattern, pixel)
 
-    def refuse(self, wrong: NDArray[np.bool_], problem: str) -> None:
+    def refuse(self, wrong: NDArray[np.bool_], problem: str, remedy: str = "") -> None:
         if wrong.any():
-            remedy = " If a column holds no pixels, leave it out with --ignore." * self.is_table
-            raise DataError(f"{self.find(wrong)}: {problem}{remedy}")
+            place = self.find(wrong)
+            raise place.error(f"{place}: {problem}", f"{remedy} {self.hint}".strip())
 
 
 def read_patterns(
@@ -62,17 +66,31 @@ def read_patterns(
     coding: str | None = None,
     ignore: str | None = None,
     header: bool | None = None,
+    *,
+    advice: Advice = IN_PYTHON,
 ) -> Patterns:
-    """Read patterns to store or, given the `coding` of a model, patterns to recall.
+    """Read patterns to store, or patterns to recall.
 
-    `ignore` lists the columns of a table that are not pixels, as `Table.select` takes them.
+    Parameters
+    ----------
+    sources
+        Tables, files of letters, images, folders of images, or typed patterns such as "1,?,-1".
+    coding
+        For patterns to recall, the model's: "binary" or "bipolar".
+    ignore
+        The columns of a table that are not pixels, such as "id,64-70".
+    header, advice
+        As for `read_table`.
     """
     notes: list[str] = []
-    batches = [b for source in sources for b in _read(os.fspath(source), ignore, header, notes)]
+    batches = []
+    for source in sources:
+        batches += _read(os.fspath(source), ignore, header, advice, notes)
     if not batches:
         raise DataError("No patterns were given.")
     if ignore and not any(batch.is_table for batch in batches):
-        notes.append("--ignore had no effect: it applies to the columns of a table.")
+        option = advice.ignore.format(columns=ignore)
+        notes.append(f"{option} had no effect: it applies to the columns of a table.")
     shape, columns = _common_layout(batches)
     for batch in batches:
         is_pixel = np.isin(batch.values, (-1, 0, 1)) | np.isnan(batch.values)
@@ -90,14 +108,15 @@ def _common_layout(batches: list[_Batch]) -> tuple[tuple[int, int] | None, list[
     for batch in batches:
         same_count = batch.values.shape[1] == shaped.values.shape[1]
         if not same_count or batch.shape not in (None, shaped.shape):
-            raise DataError(
+            raise batch.source.error(
                 f"{batch.source} has {batch.size()} pixels, but {shaped.source} has "
-                f"{shaped.size()}. All patterns must have the same size."
+                f"{shaped.size()}.",
+                remedy="All patterns must have the same size.",
             )
         if batch.columns not in (None, headed.columns):
-            raise DataError(
-                f"{batch.source} and {headed.source} have different headers. "
-                "Give them the same columns in the same order."
+            raise batch.source.error(
+                f"{batch.source} and {headed.source} have different headers.",
+                remedy="Give them the same columns in the same order.",
             )
     return shaped.shape, headed.columns
 
@@ -106,15 +125,16 @@ def _infer_coding(batches: list[_Batch]) -> str:
     for batch in batches:
         batch.refuse(np.isnan(batch.values), "a pattern to store cannot have an unknown pixel.")
     written = [batch for batch in batches if not batch.drawn]
-    for negative in (batch for batch in written if (batch.values == -1).any()):
-        for batch in written:
-            batch.refuse(
-                batch.values == 0,
-                f"this pixel is 0, but there is a -1 at {negative.find(negative.values == -1)}. "
-                "Write patterns to store with 0 and 1, or with -1 and 1.",
-            )
-        return "bipolar"
-    return "binary" if any((batch.values == 0).any() for batch in written) else "bipolar"
+    negative = next((batch for batch in written if (batch.values == -1).any()), None)
+    if negative is None:
+        return "binary" if any((batch.values == 0).any() for batch in written) else "bipolar"
+    for batch in written:
+        batch.refuse(
+            batch.values == 0,
+            f"this pixel is 0, but there is a -1 at {negative.find(negative.values == -1)}.",
+            remedy="Write patterns to store with 0 and 1, or with -1 and 1.",
+        )
+    return "bipolar"
 
 
 def _decode(batch: _Batch, coding: str, notes: list[str]) -> NDArray[np.float64]:
@@ -127,7 +147,9 @@ def _decode(batch: _Batch, coding: str, notes: list[str]) -> NDArray[np.float64]
     return np.nan_to_num(values)
 
 
-def _read(source: str, ignore: str | None, header: bool | None, notes: list[str]) -> list[_Batch]:
+def _read(
+    source: str, ignore: str | None, header: bool | None, advice: Advice, notes: list[str]
+) -> list[_Batch]:
     path = Path(source)
     if not os.path.exists(source):  # noqa: PTH110 (Path.exists raises on a long typed pattern)
         return [_typed(source)]
@@ -136,10 +158,11 @@ def _read(source: str, ignore: str | None, header: bool | None, notes: list[str]
     if IMAGE_SUFFIX.fullmatch(path.suffix):
         return [_image(path, notes)]
     lines = read_lines(source)
-    drawn = sum(bool(re.fullmatch(r"[#.?\s]+", line)) for line in filter(str.strip, lines))
-    if drawn and 2 * drawn >= len(list(filter(str.strip, lines))):
+    filled = [line for line in lines if line.strip()]
+    drawn = [line for line in filled if re.fullmatch(r"[#.?\s]+", line)]
+    if drawn and 2 * len(drawn) >= len(filled):
         return list(_letters(source, lines))
-    return [_rows(parse_table(source, lines, header), ignore, notes)]
+    return [_rows(parse_table(source, lines, header, advice=advice), ignore, notes)]
 
 
 def _rows(table: Table, ignore: str | None, notes: list[str]) -> _Batch:
@@ -148,38 +171,51 @@ def _rows(table: Table, ignore: str | None, notes: list[str]) -> _Batch:
     ignored = set(table.select(ignore) if ignore else [])
     columns = [column for column in range(table.width) if column not in ignored]
     names = [""] * len(table)
-    for column in columns:
-        typed = [] if table.is_numeric(column) else table.body.column(column).tolist()
-        # A column of pixels with a typo in it must not pass for names.
-        words = sum(cell not in MISSING and not NUMERAL.fullmatch(cell) for cell in typed)
-        if words > sum(cell in ("-1", "0", "1", "?") for cell in typed):
-            names = typed
-            columns.remove(column)
-            notes.append(f"{table.path}: took the patterns' names from {table.title(column)}.")
-            break
+    naming = next((column for column in columns if _holds_names(table, column)), None)
+    if naming is not None:
+        names = table.body.column(naming).tolist()
+        columns.remove(naming)
+        notes.append(f"{table.path}: took the patterns' names from {table.title(naming)}.")
     values = table.numbers(columns, missing_ok=True)
+    source = Place(table.path, file=table.path)
     if len(columns) < 2:
-        raise DataError(
-            f"{table.path} has fewer than two columns of pixels. "
-            "Put one pattern on each row, with commas between its pixels."
+        raise source.error(
+            f"{source} has fewer than two columns of pixels.",
+            remedy="Put one pattern on each row, with commas between its pixels.",
         )
-    batch = _Batch(table.path, values, names, lambda row, i: table.locate(row, columns[i]))
+    batch = _Batch(source, values, names, lambda row, i: table.locate(row, columns[i]))
     batch.is_table = True
-    batch.columns = [table.title(column) for column in columns] if table.names else None
-    gaps = np.isnan(values)
-    if gaps.any() and (gaps := gaps & (table.cells != "?")[:, columns]).any():
-        notes.append(f"{batch.find(gaps)}: read this and any other missing value as unknown.")
+    if table.names:
+        batch.columns = [table.title(column) for column in columns]
+    if option := table.advice.ignore.format(columns="COLUMNS"):
+        batch.hint = f"If a column holds no pixels, leave it out with {option}."
+    unknown = np.isnan(values)
+    if unknown.any():
+        gaps = unknown & (table.cells != "?")[:, columns]
+        if gaps.any():
+            notes.append(f"{batch.find(gaps)}: read this and any other missing value as unknown.")
     return batch
+
+
+def _holds_names(table: Table, column: int) -> bool:
+    """Whether a column has more words than pixels. One with a typo must not pass for names."""
+    if table.is_numeric(column):
+        return False
+    cells = table.body.column(column).tolist()
+    words = sum(cell not in MISSING and not NUMERAL.fullmatch(cell) for cell in cells)
+    pixels = sum(cell in ("-1", "0", "1", "?") for cell in cells)
+    return words > pixels
 
 
 def _letters(path: str, lines: list[str]) -> Iterator[_Batch]:
     """Drawings with blank lines between them, each perhaps under its name."""
+    file = Place(path, file=path)
     for filled, group in groupby(enumerate(lines, 1), key=lambda item: bool(item[1].strip())):
         if filled:
-            rows = [(f"{path}, row {number}", line.strip()) for number, line in group]
+            rows = [(file.at_row(number), line.strip()) for number, line in group]
             source, first = rows[0]
             if len(rows) > 1 and _is_name(first, rows[1][1]):
-                yield _drawing(f"{source} ({quote(first)})", rows[1:], first.removesuffix(":"))
+                yield _drawing(source.named(first), rows[1:], first.removesuffix(":"))
             else:
                 yield _drawing(source, rows)
 
@@ -191,55 +227,73 @@ def _is_name(line: str, below: str) -> bool:
     return marks == 0 if len(line) == len(below) else 2 * marks <= len(line) or len(line) == 1
 
 
-def _drawing(source: str, rows: list[tuple[str, str]], name: str = "") -> _Batch:
+def _drawing(source: Place, rows: list[tuple[Place, str]], name: str = "") -> _Batch:
     """One pattern, from the place and the text of each of its rows."""
     grid: list[list[float]] = []
     for place, text in rows:
-        marks = "".join(text.split())
-        for column, mark in enumerate(marks, 1):
-            if mark not in MARKS:
-                raise DataError(
-                    f"{place}, column {column}: {quote(mark)} is not a pixel. "
-                    "Draw with # and . (? if unknown), and leave a blank line between patterns."
-                )
-        if len(text.split()) not in (1, len(marks)):
-            raise DataError(f"{place} has a gap. Put patterns under each other, with . for off.")
-        if grid and len(marks) != len(grid[0]):
-            raise DataError(
-                f"{place} has {len(marks)} pixels, but the row above has {len(grid[0])}."
+        pixels = _drawn_row(place, text)
+        if grid and len(pixels) != len(grid[0]):
+            raise place.error(
+                f"{place} has {len(pixels)} pixels, but the row above has {len(grid[0])}."
             )
-        grid.append([MARKS[mark] for mark in marks])
+        grid.append(pixels)
     width = len(grid[0])
 
-    def locate(_: int, pixel: int) -> str:
-        return f"{rows[pixel // width][0]}, column {pixel % width + 1}"
+    def locate(_: int, pixel: int) -> Place:
+        row, column = divmod(pixel, width)
+        place, _text = rows[row]
+        return place.at_column(column + 1)
 
     return _Batch(source, np.reshape(grid, (1, -1)), [name], locate, (len(grid), width), drawn=True)
 
 
+def _drawn_row(place: Place, text: str) -> list[float]:
+    """The pixels of a row such as "##." or "# # ."."""
+    marks = "".join(text.split())
+    for column, mark in enumerate(marks, 1):
+        if mark not in MARKS:
+            cell = place.at_column(column)
+            raise cell.error(
+                f"{cell}: {quote(mark)} is not a pixel.",
+                remedy="Draw with # and . (? if unknown), and leave a blank line between patterns.",
+            )
+    if len(text.split()) not in (1, len(marks)):
+        raise place.error(
+            f"{place} has a gap.", remedy="Put patterns under each other, with . for off."
+        )
+    return [MARKS[mark] for mark in marks]
+
+
 def _typed(text: str) -> _Batch:
     """One pattern from the command line."""
-    source = quote(text)
+    source = Place(quote(text))
     if re.fullmatch(r"[#.? ]+(/[#.? ]+)*", text) and text.strip(" /"):
-        rows = [(f"{source}, row {n}", row) for n, row in enumerate(text.split("/"), 1)]
+        rows = [(source.at_row(number), row) for number, row in enumerate(text.split("/"), 1)]
         batch = _drawing(source, rows)
-        batch.shape = batch.shape if len(rows) > 1 else None
+        if len(rows) == 1:
+            batch.shape = None
         return batch
     cells = re.split(r"\s*[,;]\s*|\s+", text.strip("[]() ").replace("\u2212", "-"))
     if len(cells) < 2 or not all(re.fullmatch(r"\?|[-+]?\d+(\.\d*)?", cell) for cell in cells):
-        raise DataError(f"{text} does not exist, and is not a pattern such as 1,1,?,-1 or ##./#.#")
+        raise DataError(
+            f"{text} does not exist, and is not a pattern such as 1,1,?,-1 or ##./#.#", file=text
+        )
     values = np.array([[np.nan if cell == "?" else float(cell) for cell in cells]])
-    return _Batch(source, values, [""], lambda _, pixel: f"{source}, pixel {pixel + 1}")
+
+    def locate(_: int, pixel: int) -> Place:
+        return Place(f"{source}, pixel {pixel + 1}", column=pixel + 1)
+
+    return _Batch(source, values, [""], locate)
 
 
 def _image_files(folder: Path, notes: list[str]) -> list[Path]:
     try:
         files = sorted(file for file in folder.iterdir() if not file.name.startswith("."))
     except OSError as error:
-        raise DataError(f"{folder} cannot be read: {error.strerror}.") from None
+        raise DataError(f"{folder} cannot be read: {error.strerror}.", file=str(folder)) from None
     images = [file for file in files if IMAGE_SUFFIX.fullmatch(file.suffix)]
     if not images:
-        raise DataError(f"{folder} holds no images ({', '.join(IMAGE_FORMATS)}).")
+        raise DataError(f"{folder} holds no images ({', '.join(IMAGE_FORMATS)}).", file=str(folder))
     if others := sorted(set(files) - set(images)):
         notes.append(f"{folder}: skipped {len(others)} besides images, such as {others[0].name}.")
     return images
@@ -253,7 +307,8 @@ def _image(path: Path, notes: list[str]) -> _Batch:
         )
     values = np.where(dark, 1.0, -1.0).reshape(1, -1)
     shape = (dark.shape[0], dark.shape[1])
-    return _Batch(str(path), values, [path.stem], lambda *_: str(path), shape, drawn=True)
+    source = Place(str(path), file=str(path))
+    return _Batch(source, values, [path.stem], lambda *_: source, shape, drawn=True)
 
 
 def _brightness(path: Path, notes: list[str]) -> NDArray[np.float64]:
@@ -275,9 +330,15 @@ def _brightness(path: Path, notes: list[str]) -> NDArray[np.float64]:
             paper.alpha_composite(image.convert("RGBA"))
             return np.asarray(paper.convert("L"), dtype=np.float64) / 255
     except Image.DecompressionBombError:
-        raise DataError(f"{path} has more than {MAX_PIXELS:,} pixels. Scale it down.") from None
+        raise DataError(
+            f"{path} has more than {MAX_PIXELS:,} pixels.", remedy="Scale it down.", file=str(path)
+        ) from None
     except Exception as error:  # Pillow's decoders raise many kinds on a damaged file
-        raise DataError(f"{path} cannot be read as an image ({error}). Save it as PNG.") from None
+        raise DataError(
+            f"{path} cannot be read as an image ({error}).",
+            remedy="Save it as PNG.",
+            file=str(path),
+        ) from None
 
 
 def pictures(

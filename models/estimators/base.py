@@ -1,7 +1,7 @@
 """What every estimator does: present samples to a training diagram, and run a recall diagram."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf
 from typing import Any, ClassVar, Self, dataclass_transform
 
@@ -15,11 +15,14 @@ from sklearn.utils.validation import validate_data
 import cbd
 from cbd import Array
 from cbd.backends.choice import Backend
+from cbd.models.errors import TrainingError, bad_setting, lower_the_rate
+from cbd.models.parts import unmasked
 from cbd.run.progress import Progress
 
 Columns = dict[str, Array]  # a diagram's inputs, with a row for each sample
 ROUND = 20_000  # samples between looks at the error; small data sets go several epochs at a time
 SLICE, FEWEST_ROWS = 1 << 17, 256  # numbers handed over at once, which then stay in cache
+LARGEST_COUNT = 10**9  # of epochs, units and the like
 # These settings are read at each call. The others are built into the weights and the diagrams.
 LIVE = {"backend", "epochs", "batch_size", "shuffle", "random_state", "ridge"}
 LIVE |= {"learning_rate", "final_learning_rate", "decay_steps", "radius", "final_radius"}
@@ -114,8 +117,17 @@ class Network(Settings, BaseEstimator):  # type: ignore[misc]
         if "b" in state:
             self.bias_: Any = state["b"]
 
-    def _remedy(self) -> str:
-        return f"Lower learning_rate from {getattr(self, 'learning_rate', 0)}, or scale the data."
+    def _rate(self) -> float | None:
+        """The learning rate in use, if the network has one."""
+        return getattr(self, "learning_rate", None)
+
+    def _failure(self, problem: str) -> TrainingError:
+        """An error in training, with the setting that is most likely to blame."""
+        rate = self._rate()
+        if rate is None:
+            return TrainingError(problem, remedy="Scale the data down.")
+        remedy = lower_the_rate("learning_rate", rate)
+        return TrainingError(problem, remedy=remedy, setting="learning_rate", value=rate)
 
     def _is_plain(self, X: Any) -> bool:
         """Whether `X` can skip scikit-learn's checks, which take longer than a small run."""
@@ -131,7 +143,7 @@ class Network(Settings, BaseEstimator):  # type: ignore[misc]
     def _samples(self, X: Any, first: bool = False) -> Array:
         if first or not self._is_plain(X):
             options = {"dtype": np.float64, "order": "C", "ensure_all_finite": self._finite}
-            X = validate_data(self, X, reset=first, **options)
+            X = validate_data(self, unmasked("X", X), reset=first, **options)
         return np.asarray(X)
 
     def _run(self, X: ArrayLike) -> cbd.Trace:
@@ -158,26 +170,17 @@ class Network(Settings, BaseEstimator):  # type: ignore[misc]
         return self
 
     def _learn(self, columns: Columns, samples: int, epochs: int, shuffle: bool) -> None:
-        together, parameters = max(1, ROUND // samples), self._parameters(columns)
+        together = max(1, ROUND // samples)  # epochs in a round
+        parameters = self._parameters(columns)
         with Progress(type(self).__name__, epochs, "epoch") as progress:
             for done in range(0, epochs, together):
                 count = min(together, epochs - done)
                 simulation = self._resumed()
                 first = simulation.steps
-                try:
-                    for steps, inputs in self._steps(columns, samples, count, shuffle):
-                        trace = simulation.run(steps, inputs=inputs, parameters=parameters)
-                        progress.reach(done)
-                except cbd.SimulationError as error:
-                    raise cbd.SimulationError(
-                        f"training failed: {error} {self._remedy()}"
-                    ) from None
-                totals = (
-                    trace["error"][first:].reshape(count, -1).sum(1)
-                    if "error" in trace
-                    else np.empty(0)
-                )
-                errors = (totals / samples).tolist()
+                for steps, inputs in self._steps(columns, samples, count, shuffle):
+                    trace = self._advance(simulation, steps, inputs, parameters)
+                    progress.reach(done)
+                errors = epoch_errors(trace, first, count, samples)
                 last = self._converged(errors)
                 self.errors_ += errors if last is None else errors[: last + 1]
                 self._state: Columns = trace.final
@@ -186,6 +189,17 @@ class Network(Settings, BaseEstimator):  # type: ignore[misc]
                 self._read(self._state)
                 if last is not None:
                     break
+
+    def _advance(
+        self, simulation: cbd.Simulation, steps: int, inputs: Columns, parameters: dict[str, float]
+    ) -> cbd.Trace:
+        try:
+            return simulation.run(steps, inputs=inputs, parameters=parameters)
+        except cbd.SimulationError as error:
+            failure = self._failure(error.problem)
+            raise replace(
+                failure, block=error.block, step=error.step, time=error.time, trace=error.trace
+            ) from None
 
     def _resumed(self) -> cbd.Simulation:
         """The last round's simulation if it can go on, for that is quicker than a new one."""
@@ -247,26 +261,44 @@ class Decaying(Network):
         }
 
 
+def epoch_errors(trace: cbd.Trace, first: int, epochs: int, samples: int) -> list[float]:
+    """The mean error of each epoch from the step `first` on, if the diagram has an error."""
+    if "error" not in trace:
+        return []
+    totals = trace["error"][first:].reshape(epochs, -1).sum(axis=1)
+    means: list[float] = (totals / samples).tolist()
+    return means
+
+
 def whole_number(name: str, value: Any) -> int:
     if not isinstance(value, int | np.integer) or value < 1:
-        raise ValueError(f"{name} must be a whole number above 0, not {value!r}.")
-    if value > 10**9:
-        raise ValueError(f"{name} can be at most 1,000,000,000, not {value:,}.")
+        raise bad_setting(name, f"must be a whole number above 0, not {value!r}.")
+    if value > LARGEST_COUNT:
+        raise bad_setting(name, f"can be at most {LARGEST_COUNT:,}, not {value:,}.")
     return int(value)
+
+
+def whole_numbers(name: str, values: Any) -> list[int]:
+    numbers: list[int] = np.ravel(values).tolist()
+    if not all(isinstance(n, int) and 1 <= n <= LARGEST_COUNT for n in numbers):
+        raise bad_setting(name, f"takes whole numbers from 1 to {LARGEST_COUNT:,}, not {values!r}.")
+    return numbers
 
 
 def positive(name: str, value: Any, most: float = inf) -> float:
     if not isinstance(value, int | float | np.number) or not 0 < value <= most or value == inf:
         limit = f" and at most {most}" if most < inf else ""
-        raise ValueError(f"{name} must be a number above 0{limit}, not {value!r}.")
+        raise bad_setting(name, f"must be a number above 0{limit}, not {value!r}.")
     return float(value)
 
 
 def given(name: str, value: ArrayLike | None, shape: tuple[int, ...]) -> Array:
     """Starting weights that the user gave, or zeros."""
-    array = np.zeros(shape) if value is None else np.array(value, dtype=np.float64)
+    if value is None:
+        return np.zeros(shape)
+    array = np.array(unmasked(name, value), dtype=np.float64)
     if array.size != np.prod(shape) or array.shape[-1:] not in (shape[-1:], ()):
-        raise ValueError(f"{name} must have shape {shape}, not {array.shape}.")
+        raise bad_setting(name, f"must have shape {shape}, not {array.shape}.")
     if not np.isfinite(array).all():
-        raise ValueError(f"{name} must be finite.")
+        raise bad_setting(name, "must be finite.")
     return array.reshape(shape)

@@ -75,7 +75,8 @@ class LMS(Layer):
         return powers
 
     def _parameters(self, columns: Columns) -> dict[str, float]:
-        powers, t = self._powers(columns["x"]), columns["t"]
+        powers = self._powers(columns["x"])
+        t = columns["t"]
         if not self.errors_:
             self.learning_rate_ = min(0.05 / powers.mean(), 1 / powers.max())
             self._seen = np.zeros(3)  # the samples so far, their power, and their targets'
@@ -84,21 +85,19 @@ class LMS(Layer):
         seen = self._seen + np.array([len(t), powers.sum(), np.vdot(t, t)])
         # A step scales its sample's error by 1 - rate * power. Past -1 on average, errors grow.
         if self.learning_rate_ * seen[1] / seen[0] > 2:
-            raise cbd.SimulationError(
-                f"training would diverge: for these data the rate must be below "
-                f"{2 * seen[0] / seen[1]:.3g}. {self._remedy()}"
-            )
+            limit = 2 * seen[0] / seen[1]
+            raise self._failure(f"it would diverge, as these data need a rate below {limit:.3g}.")
         self._seen = seen
         return {"rate": self.learning_rate_}
 
     def _converged(self, errors: list[float]) -> int | None:
         untrained = sum(np.vdot(start, start) for start in self._start) * self._seen[1]
         if errors and errors[-1] > 100 * (self._seen[2] + untrained) / self._seen[0]:
-            raise cbd.SimulationError(f"training diverged: the error grew. {self._remedy()}")
+            raise self._failure("it diverged, and the error grew.")
         return None
 
-    def _remedy(self) -> str:
-        return f"Lower learning_rate from {self.learning_rate_:g}, or scale the data."
+    def _rate(self) -> float:
+        return float(self.learning_rate_)
 
     def _training(self, batch: int | None) -> cbd.Diagram:
         return adaline.training(*self._start)

@@ -11,9 +11,10 @@ from sklearn.utils import check_random_state
 import cbd
 from cbd import Array
 from cbd.models import autoassociator, heteroassociator, hopfield
+from cbd.models.errors import bad_setting
 from cbd.models.estimators.base import Columns, Network, given
 from cbd.models.estimators.targets import Supervised
-from cbd.models.parts import coding_of, require
+from cbd.models.parts import coding_of, require, unmasked
 
 
 def bipolar(values: Array, coding: str) -> Array:
@@ -60,7 +61,7 @@ class Memory(Network):
         self._state = {}
         if self.initial_weights is not None:
             if self.rule != "hebb":
-                raise ValueError('initial_weights need rule="hebb", which simply adds to them.')
+                raise bad_setting("initial_weights", 'need rule="hebb", which simply adds to them.')
             shape = self._answers.shape[1], self.patterns_.shape[1]
             self._state = {"W": given("initial_weights", self.initial_weights, shape)}
         self._store(self.patterns_, self._answers)
@@ -70,9 +71,6 @@ class Memory(Network):
         self._learn(
             {name: columns[name] for name in self.training_diagram_.inputs}, len(x), 1, False
         )
-
-    def _remedy(self) -> str:
-        return "Scale the patterns down."
 
     @property
     def stable_(self) -> Any:
@@ -97,7 +95,8 @@ class Memory(Network):
     def score(self, X: ArrayLike, y: ArrayLike | None = None) -> float:
         """The share of rows that recall their row of `y` or, by default, themselves."""
         recalled = self.predict(X)
-        right = np.isclose(recalled, np.reshape(np.asarray(X if y is None else y), recalled.shape))
+        wanted = np.asarray(X if y is None else unmasked("y", y))
+        right = np.isclose(recalled, wanted.reshape(recalled.shape))
         return float(right.reshape(len(right), -1).all(axis=1).mean())
 
 
@@ -152,7 +151,7 @@ class Hopfield(Memory):
         require("update", self.update, ("asynchronous", "synchronous"))
         require("units", self.units, ("bipolar", "binary"))
         if self.units == "binary" and self.patterns_.min() < 0:
-            raise ValueError('units="binary" needs patterns of 0 and 1.')
+            raise bad_setting("units", 'can be "binary" only for patterns of 0 and 1.')
         shuffled = check_random_state(self.random_state).permutation(self.n_features_in_)
         self._order = shuffled if self.order is None else self.order
 
@@ -165,7 +164,7 @@ class Hopfield(Memory):
         self._require_fitted()
         w, binary = self.weights_, self.units == "binary"
         if not np.allclose(w, w.T):
-            raise ValueError("a Hopfield network's initial_weights must be symmetric.")
+            raise bad_setting("initial_weights", "must be symmetric in a Hopfield network.")
         # With these thresholds 0/1 units act as -1/+1 ones, for which the pseudoinverse is made.
         thresholds = w.sum(axis=1) / 2 if binary and self.rule_ == "pseudoinverse" else 0
         order = self._order if self.update == "asynchronous" else None

@@ -9,7 +9,15 @@ from numpy.typing import ArrayLike
 
 import cbd
 from cbd.models import mlp
-from cbd.models.estimators.base import Columns, Network, given, positive, whole_number
+from cbd.models.errors import bad_setting
+from cbd.models.estimators.base import (
+    Columns,
+    Network,
+    given,
+    positive,
+    whole_number,
+    whole_numbers,
+)
 from cbd.models.estimators.targets import Classifier, Regressor
 
 
@@ -34,20 +42,29 @@ class MLP(Network):
         raise NotImplementedError
 
     def _begin(self, columns: Columns) -> None:
-        if not (0 <= self.momentum < 1 and self.alpha >= 0):
-            raise ValueError("momentum must be from 0 to below 1, and alpha 0 or more.")
-        hidden = [whole_number("a layer's size", n) for n in np.ravel(self.hidden_layer_sizes)]
+        if not 0 <= self.momentum < 1:
+            raise bad_setting("momentum", f"must be from 0 to below 1, not {self.momentum!r}.")
+        if not self.alpha >= 0:
+            raise bad_setting("alpha", f"must be 0 or more, not {self.alpha!r}.")
+        hidden = whole_numbers("hidden_layer_sizes", self.hidden_layer_sizes)
         shapes = list(pairwise([columns["x"].shape[1], *hidden, columns["t"].shape[1]]))
-        weights, biases = self.initial_weights, self.initial_bias
-        if any(part is not None and len(part) != len(shapes) for part in (weights, biases)):
-            raise ValueError(f"initial weights and biases are lists, for {len(shapes)} layers.")
-        self._start, self._scale = [], 1.0  # of the targets' squares
-        for i, shape in enumerate(shapes):
-            bound = np.sqrt(6 / sum(shape))  # Glorot and Bengio's
-            w, b = (self._random.uniform(-bound, bound, size) for size in (shape, shape[1]))
-            w = w if weights is None else given("initial_weights", weights[i], shape)
-            b = b if biases is None else given("initial_bias", biases[i], shape[1:])
-            self._start.append((w, b))
+        for name in ("initial_weights", "initial_bias"):
+            layers = getattr(self, name)
+            if layers is not None and len(layers) != len(shapes):
+                raise bad_setting(name, f"must be a list, for {len(shapes)} layers.")
+        self._scale = 1.0  # of the targets' squares
+        self._start = [self._start_layer(i, shape) for i, shape in enumerate(shapes)]
+
+    def _start_layer(self, layer: int, shape: tuple[int, int]) -> tuple[cbd.Array, cbd.Array]:
+        """A layer's W and b: those that were given, or random ones."""
+        bound = np.sqrt(6 / sum(shape))  # Glorot and Bengio's
+        w = self._random.uniform(-bound, bound, shape)
+        b = self._random.uniform(-bound, bound, shape[1])
+        if self.initial_weights is not None:
+            w = given("initial_weights", self.initial_weights[layer], shape)
+        if self.initial_bias is not None:
+            b = given("initial_bias", self.initial_bias[layer], shape[1:])
+        return w, b
 
     def _batch(self, samples: int) -> int:
         return min(samples, whole_number("batch_size", self.batch_size))
@@ -59,7 +76,7 @@ class MLP(Network):
 
     def _converged(self, errors: list[float]) -> int | None:
         if errors[-1] > 1000 * max(self._scale, (self.errors_ or errors)[0]):
-            raise cbd.SimulationError(f"training diverged: the cost grew. {self._remedy()}")
+            raise self._failure("it diverged, and the cost grew.")
         return None
 
     def _training(self, batch: int | None) -> cbd.Diagram:

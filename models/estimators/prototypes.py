@@ -11,6 +11,7 @@ import cbd
 from cbd.models import competitive, lvq
 from cbd.models.estimators.base import Columns, Decaying, given, whole_number
 from cbd.models.estimators.targets import Classifier
+from cbd.models.parts import unmasked
 
 
 class Quantiser(Decaying):
@@ -37,7 +38,7 @@ class Quantiser(Decaying):
     def labels(self, X: ArrayLike, y: ArrayLike) -> NDArray[np.object_]:
         """For each unit, the commonest label among the samples that it wins, or None."""
         check_consistent_length(X, y)
-        classes, numbers = np.unique(column_or_1d(y), return_inverse=True)
+        classes, numbers = np.unique(column_or_1d(unmasked("y", y)), return_inverse=True)
         votes = np.zeros((len(self.weights_), len(classes)))
         np.add.at(votes, (self.predict(X), numbers), 1)
         return np.where(votes.any(1), classes.astype(object)[votes.argmax(1)], np.array(None))

@@ -8,6 +8,7 @@ from sklearn.metrics import pairwise_distances
 
 import cbd
 from cbd.models import rbf
+from cbd.models.errors import TrainingError, bad_setting
 from cbd.models.estimators.base import Columns, given, positive, whole_number
 from cbd.models.estimators.linear import LMS
 from cbd.models.estimators.prototypes import Competitive
@@ -32,10 +33,10 @@ class RBF(LMS):
 
     def _begin(self, columns: Columns) -> None:
         require("rule", self.rule, ("solve", "lms"))
-        if not self.ridge >= 0 or (self.rule == "lms" and not self.bias):
-            raise ValueError(
-                'ridge must be 0 or more, and only rule="solve" can do without a bias.'
-            )
+        if not self.ridge >= 0:
+            raise bad_setting("ridge", f"must be 0 or more, not {self.ridge!r}.")
+        if self.rule == "lms" and not self.bias:
+            raise bad_setting("bias", 'can be left out only with rule="solve".')
         x = columns["x"]
         self.centres_ = self._centres(x)
         self.sigma_ = (
@@ -90,9 +91,11 @@ class RBF(LMS):
     def _converged(self, errors: list[float]) -> int | None:
         return None if self.rule == "solve" else super()._converged(errors)
 
-    def _remedy(self) -> str:
-        solved = f"The centres overlap too much for ridge={self.ridge}: raise it."
-        return solved if self.rule == "solve" else super()._remedy()
+    def _failure(self, problem: str) -> TrainingError:
+        if self.rule == "lms":
+            return super()._failure(problem)
+        remedy = f"The centres overlap too much for ridge={self.ridge}: raise it."
+        return TrainingError(problem, remedy=remedy, setting="ridge", value=self.ridge)
 
     def _training(self, batch: int | None) -> cbd.Diagram:
         if batch:

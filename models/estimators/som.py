@@ -7,7 +7,8 @@ from numpy.typing import ArrayLike
 
 import cbd
 from cbd.models import som
-from cbd.models.estimators.base import Columns, given, positive, whole_number
+from cbd.models.errors import bad_setting
+from cbd.models.estimators.base import Columns, given, positive, whole_numbers
 from cbd.models.estimators.prototypes import Quantiser
 from cbd.models.parts import require
 
@@ -27,15 +28,15 @@ class SOM(Quantiser):
         require("rule", self.rule, ("online", "batch"))
         require("init", self.init, ("pca", "sample"))
         if np.shape(self.shape) != (2,):
-            raise ValueError(f"shape is (rows, columns), not {self.shape!r}.")
-        rows, across = (whole_number("each side of shape", side) for side in self.shape)
-        self.grid_, x = som.Grid((rows, across), self.topology), columns["x"]
+            raise bad_setting("shape", f"is (rows, columns), not {self.shape!r}.")
+        rows, across = whole_numbers("shape", self.shape)
+        self.grid_ = som.Grid((rows, across), self.topology)
+        units = rows * across
+        x = columns["x"]
         if self.initial_weights is not None:
-            self._start = given(
-                "initial_weights", self.initial_weights, (rows * across, x.shape[1])
-            )
+            self._start = given("initial_weights", self.initial_weights, (units, x.shape[1]))
         elif self.init == "sample":
-            self._start = x[np.resize(self._random.permutation(len(x)), rows * across)]
+            self._start = x[np.resize(self._random.permutation(len(x)), units)]
         else:
             self._start = sheet(x[:: len(x) // 2000 + 1], self.grid_)
 

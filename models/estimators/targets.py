@@ -11,6 +11,7 @@ from sklearn.utils.validation import column_or_1d, validate_data
 
 from cbd import Array
 from cbd.models.estimators.base import Columns, Network
+from cbd.models.parts import unmasked
 
 
 class Supervised(Network):
@@ -19,7 +20,7 @@ class Supervised(Network):
         plain = plain and (y.dtype.kind in "iU" or (y.dtype.kind == "f" and np.isfinite(y).all()))
         if first or not (plain and self._is_plain(X) and len(X) == len(y)):
             options = {"dtype": np.float64, "order": "C", "multi_output": True}
-            X, y = validate_data(self, X, y, reset=first, **options)
+            X, y = validate_data(self, unmasked("X", X), unmasked("y", y), reset=first, **options)
         return X, y
 
     def _values(self, y: NDArray[Any], first: bool) -> Array:
@@ -42,7 +43,9 @@ class Classifier(ClassifierMixin, Supervised):  # type: ignore[misc]
 
     def _columns(self, X: Any, y: Any, classes: Any, first: bool) -> Columns:
         X, y = self._pairs(X, y, first)
-        y = column_or_1d(y, warn=True) if y.shape[1:] == (1,) else y
+        classes = unmasked("classes", classes)
+        if y.shape[1:] == (1,):
+            y = column_or_1d(y, warn=True)
         if first:
             self._declare(y, classes)
         elif classes is not None and not np.array_equal(np.unique(classes), self.classes_):
@@ -76,6 +79,10 @@ class Classifier(ClassifierMixin, Supervised):  # type: ignore[misc]
         labels: NDArray[Any] = self.classes_
         return labels[trace["on" if self._target_shape else "winner"].astype(np.intp)]
 
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """The share of samples that are classified rightly."""
+        return float(super().score(X, unmasked("y", y), unmasked("sample_weight", sample_weight)))
+
 
 class Scoring(Classifier):
     def decision_function(self, X: ArrayLike) -> Array:
@@ -92,6 +99,10 @@ class Regressor(RegressorMixin, Supervised):  # type: ignore[misc]
     def predict(self, X: ArrayLike) -> Array:
         y = self._run(X)["y"]
         return y.reshape(len(y), *self._target_shape)
+
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """The coefficient of determination, R^2."""
+        return float(super().score(X, unmasked("y", y), unmasked("sample_weight", sample_weight)))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from cbd.formats.patterns import Patterns, read_patterns
 from cbd.formats.tables import Table, parse_table
 from cbd.models.kunzle import P1, P2
+from cbd.models.scripts.options import ADVICE
 
 
 class Classic(NamedTuple):
@@ -69,7 +70,7 @@ def table(options: Namespace) -> Table:
     for name, value in defaults.items():
         if getattr(options, name) is None:
             setattr(options, name, value)
-    return parse_table("the example", rows.split(), header=True)
+    return parse_table("the example", rows.split(), header=True, advice=ADVICE)
 
 
 def patterns(network: str) -> Patterns:

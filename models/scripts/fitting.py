@@ -1,6 +1,7 @@
 """Fitting an estimator to raw values, and putting its recall diagram between scaling blocks."""
 
 from argparse import Namespace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,16 +12,18 @@ from sklearn.model_selection import GridSearchCV, KFold
 import cbd
 from cbd import Array, Signal
 from cbd.formats.model import Model
+from cbd.models.errors import SettingError, TrainingError, bad_setting, lower_the_rate
 from cbd.models.scripts import scaling
 from cbd.models.scripts.columns import Facts
-from cbd.models.scripts.settings import decays_to_try, in_options
+from cbd.models.scripts.settings import decays_to_try, option_for
 
 
 def fit(estimator: Any, facts: Facts, x: Array, t: Array, options: Namespace) -> Model:
     """`t` has a column for each target, or one of class numbers."""
-    network, scaled = options.network, not options.no_scale
-    task, measure = facts["task"], scaling.standard if scaled else scaling.unchanged
-    inward = (scaling.SPECIAL.get(network, measure) if scaled else measure)(x)
+    network = options.network
+    task = facts["task"]
+    measure = scaling.unchanged if options.no_scale else scaling.standard
+    inward = measure(x) if options.no_scale else scaling.SPECIAL.get(network, measure)(x)
     if task == "clustering":
         lesson = None
     elif task == "classification":
@@ -30,14 +33,7 @@ def fit(estimator: Any, facts: Facts, x: Array, t: Array, options: Namespace) ->
         outward = (scaling.standard if task == "patterns" else measure)(t)
         lesson = outward.of(t) if t.shape[1] > 1 else outward.of(t)[:, 0]
     decays = decays_to_try(estimator, task, len(x), options)
-    try:
-        if decays:
-            folds = KFold(3, shuffle=True, random_state=options.seed)
-            search = GridSearchCV(estimator, decays, cv=folds, refit=False, error_score="raise")
-            estimator.set_params(**search.fit(inward.of(x), lesson).best_params_)
-        recall = estimator.fit(inward.of(x), lesson).recall_diagram_
-    except (TypeError, ValueError, cbd.SimulationError) as error:
-        raise cbd.DataError(in_options(str(error))) from None
+    recall = train(estimator, inward.of(x), lesson, decays, options)
 
     d = cbd.Diagram(recall.name)
     [port] = recall.inputs
@@ -66,6 +62,28 @@ def fit(estimator: Any, facts: Facts, x: Array, t: Array, options: Namespace) ->
     if network == "som":
         facts["topology"], arrays["heights"] = estimator.topology, estimator.u_matrix()
     return Model(network, d, facts, arrays)
+
+
+def train(
+    estimator: Any, x: Array, y: Any, decays: dict[str, Any], options: Namespace
+) -> cbd.Diagram:
+    """Fit with the best of the weight `decays`, and return the recall diagram."""
+    try:
+        if decays:
+            folds = KFold(3, shuffle=True, random_state=options.seed)
+            search = GridSearchCV(estimator, decays, cv=folds, refit=False, error_score="raise")
+            estimator.set_params(**search.fit(x, y).best_params_)
+        recall: cbd.Diagram = estimator.fit(x, y).recall_diagram_
+    except SettingError as error:
+        raise bad_setting(option_for(error.setting, options), error.requirement) from None
+    except TrainingError as error:
+        if error.setting != "learning_rate" or error.value is None:
+            raise
+        remedy = lower_the_rate(option_for(error.setting, options), error.value)
+        raise replace(error, remedy=remedy) from None
+    except (TypeError, ValueError) as error:  # --set can give a setting any value
+        raise cbd.DataError(str(error)) from None
+    return recall
 
 
 def unit_labels(estimator: Any, x: Array, numbers: Array) -> Array:

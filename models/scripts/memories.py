@@ -12,7 +12,7 @@ from cbd.formats.patterns import MAX_PIXELS, Patterns, pictures, read_patterns
 from cbd.formats.tables import write_table
 from cbd.models import autoassociator, hopfield
 from cbd.models.scripts import classics
-from cbd.models.scripts.options import refuse
+from cbd.models.scripts.options import ADVICE, refuse
 from cbd.models.scripts.printing import MOST_LINES, say_notes
 
 MOST_PICTURES, MOST_PLOTTED = 12, 10
@@ -23,7 +23,7 @@ def read(options: Namespace, coding: str | None = None) -> Patterns:
     sources = options.data
     if all(word.strip(" ,[]") in ("1", "+1", "-1", "0", "?") for word in sources):
         sources = [" ".join(sources)]  # one pattern, typed with no quotes around it
-    patterns = read_patterns(sources, coding, options.ignore, options.header)
+    patterns = read_patterns(sources, coding, options.ignore, options.header, advice=ADVICE)
     say_notes(patterns.notes)
     return patterns
 

@@ -7,6 +7,14 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from cbd import DataError
+from cbd.formats.tables import Advice
+
+ADVICE = Advice(
+    header="--header",
+    no_header="--no-header",
+    skip_missing="--skip-missing",
+    ignore="--ignore {columns}",
+)
 
 
 def add_common(parser: ArgumentParser) -> None:

@@ -44,9 +44,10 @@ def decays_to_try(estimator: Any, task: str, rows: int, options: Namespace) -> d
     return {name: values for name, values in DECAYS.items() if name in free}
 
 
-def in_options(message: str) -> str:
-    """An estimator's message, in the words of the command line."""
-    for option in ("epochs", "rate", "units"):
-        for name in SETTINGS[option]:
-            message = message.replace(name, f"--{option}")
-    return message
+def option_for(setting: str, options: Namespace) -> str:
+    """What the user calls an estimator's setting: its option, unless it is given with --set."""
+    if setting not in dict(options.set or []):
+        for option, settings in SETTINGS.items():
+            if setting in settings:
+                return f"--{option}"
+    return setting

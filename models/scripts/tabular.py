@@ -17,6 +17,7 @@ from cbd.formats.tables import Table, parse_table, read_table, some, write_table
 from cbd.models.scripts import classics, columns, targets
 from cbd.models.scripts.answers import Answers
 from cbd.models.scripts.lessons import lesson
+from cbd.models.scripts.options import ADVICE
 from cbd.models.scripts.printing import say_notes, show
 from cbd.models.scripts.settings import estimator_for
 
@@ -122,7 +123,7 @@ def read(options: Namespace) -> Table:
     text = " ".join(options.data).strip("[]() ")
     first = re.split(r"[,;\s]", text)[0]
     if (first == "?" or NUMERAL.fullmatch(first)) and not os.path.exists(options.data[0]):  # noqa: PTH110
-        return parse_table("the typed row", [text], header=False)
+        return parse_table("the typed row", [text], header=False, advice=ADVICE)
     if len(options.data) > 1:
         raise cbd.DataError(f"this network takes one table, not {some(options.data)}.")
-    return read_table(options.data[0], options.header)
+    return read_table(options.data[0], options.header, advice=ADVICE)

@@ -1,5 +1,6 @@
 """What target columns ask of a network: classes, values, or patterns of on and off."""
 
+from dataclasses import replace
 from math import isfinite
 
 import numpy as np
@@ -10,8 +11,10 @@ from cbd.formats.tables import Table
 from cbd.models.parts import coding_of
 from cbd.models.scripts.columns import listed
 from cbd.models.scripts.networks import ESTIMATORS
+from cbd.models.scripts.options import ADVICE
 
 FEW = 30  # more different values than this are seldom classes
+TARGET_ADVICE = replace(ADVICE, stray_word="If it names a class, give --task classification.")
 
 
 def task_of(table: Table, columns: list[int], network: str, forced: str | None) -> str:
@@ -40,11 +43,7 @@ def guess(table: Table, columns: list[int], can_regress: bool) -> str:
         return "classification" if ((values == 1).sum(1) == 1).all() else "patterns"
     if table.is_text(columns[0]):
         return "classification"
-    table.labels(columns[0])  # a missing value has a better remedy than the one below
-    try:
-        distinct = np.unique(table.numbers(columns))
-    except DataError as error:
-        raise DataError(f"{error} If it names a class, give --task classification.") from None
+    distinct = np.unique(replace(table, advice=TARGET_ADVICE).numbers(columns))
     most = min(FEW, len(table) / 3) if can_regress else max(FEW, len(table) / 10)
     few = len(distinct) <= 2 or (len(distinct) <= most and (distinct % 1 == 0).all())
     return "classification" if few else "regression"
@@ -61,10 +60,12 @@ def labels_of(table: Table, columns: list[int], names: list[str]) -> list[str]:
     if len(columns) == 1:
         return table.labels(columns[0])
     on = table.numbers(columns) == 1
-    if (wrong := on.sum(1) != 1).any():
-        raise DataError(
-            f"{table.locate(int(wrong.argmax()), columns[0])}: for several target columns to be "
-            "classes, exactly one of them must be 1 in each row."
+    wrong = on.sum(1) != 1
+    if wrong.any():
+        place = table.locate(int(wrong.argmax()), columns[0])
+        raise place.error(
+            f"{place}: for several target columns to be classes, exactly one of them must be 1 in "
+            "each row."
         )
     return [names[i] for i in on.argmax(1)]
 

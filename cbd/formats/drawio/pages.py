@@ -29,44 +29,57 @@ def read_pages(path: Path) -> list[tuple[str, dict[str, Cell]]]:
     """Each page's name, and its cells by id."""
     try:
         with path.open("rb") as file:
-            return Unpacker().pages(file.read(MOST_BYTES + 1))
+            content = file.read(MOST_BYTES + 1)
     except OSError as error:
-        raise DataError(f"cannot read {path}: {error.strerror}.") from None
-    except (expat.ExpatError, LookupError, ValueError, zlib.error) as error:
-        if not isinstance(error, DataError):
-            error = DataError(f"it is damaged, or is not XML ({error}). Save it as .drawio.")
-        raise DataError(f"cannot read {path} as a draw.io file: {error}") from None
+        raise DataError(f"cannot read {path}: {error.strerror}.", file=str(path)) from None
+    return Unpacker(path).pages(content)
 
 
 class Unpacker:
     """Counts all the XML of one file against the limits, since XML may be packed within XML."""
 
-    def __init__(self) -> None:
+    def __init__(self, path: Path) -> None:
+        self.path = path
         self.room = MOST_BYTES
         self.lines: dict[Element, int] = {}
 
+    def error(self, reason: str, remedy: str = "", line: int | None = None) -> DataError:
+        problem = f"cannot read {self.path} as a draw.io file: {reason}"
+        return DataError(problem, remedy=remedy, file=str(self.path), row=line)
+
+    def damaged(self, cause: Exception, line: int) -> DataError:
+        return self.error(f"it is damaged, or is not XML ({cause}).", "Save it as .drawio.", line)
+
     def pages(self, content: bytes) -> list[tuple[str, dict[str, Cell]]]:
         if not content.strip():
-            raise DataError("it is empty.")
+            raise self.error("it is empty.")
+        self.spend(len(content))
         root = self.parse(content)
         if root.tag == "svg":
             if "content" not in root.attrib:
-                raise DataError("it is only a picture. Export it with a copy of the diagram.")
+                raise self.error("it is only a picture.", "Export it with a copy of the diagram.")
             root = self.parse(root.attrib["content"].encode(), self.lines[root])
         if root.tag == "mxGraphModel":
             return [("Page-1", self.cells(root))]
         if root.tag != "mxfile":
-            raise DataError(f"it begins with <{root.tag:.40}>, not <mxfile>.")
+            reason = f"it begins with <{root.tag:.40}>, not <mxfile>."
+            raise self.error(reason, line=self.lines[root])
         return [
             (page.get("name") or f"Page-{number}", self.cells(self.model(page)))
             for number, page in enumerate(root.findall("diagram"), 1)
         ]
 
     def model(self, page: Element) -> Element:
-        if len(page) or not (page.text or "").strip():
-            return page[0] if len(page) else page
-        packed = b64decode(page.text or "")
-        quoted = zlib.decompressobj(-zlib.MAX_WBITS).decompress(packed, self.room + 1)
+        """A page's drawing, which is either its child or packed into its text."""
+        if len(page):
+            return page[0]
+        if not (page.text and page.text.strip()):
+            return page
+        try:
+            packed = b64decode(page.text)
+            quoted = zlib.decompressobj(-zlib.MAX_WBITS).decompress(packed, self.room + 1)
+        except (ValueError, zlib.error) as error:
+            raise self.damaged(error, self.lines[page]) from None
         self.spend(len(quoted))
         return self.parse(unquote_to_bytes(quoted), self.lines[page])
 
@@ -76,9 +89,10 @@ class Unpacker:
             wrapped = element.find("mxCell")  # in an <object>, if it has data
             inner = element if wrapped is None else wrapped
             box = next(inner.iterfind("mxGeometry"), inner)
-            if element.attrib["id"] in cells:
-                raise DataError(f'two shapes have the id "{element.attrib["id"]:.40}".')
-            cells[element.attrib["id"]] = Cell(
+            key = element.attrib["id"]
+            if key in cells:
+                raise self.error(f'two shapes have the id "{key:.40}".', line=self.lines[element])
+            cells[key] = Cell(
                 data={} if wrapped is None else element.attrib,
                 links=inner.attrib,
                 place="({:.8}, {:.8})".format(*(box.get(k, "0").split(".")[0] for k in "xy")),
@@ -87,28 +101,40 @@ class Unpacker:
             )
         return cells
 
-    def parse(self, content: bytes, line: int = 0) -> Element:
-        """`line` is where `content` was packed, if it is not the file itself."""
-        tree, parser = TreeBuilder(), expat.ParserCreate()
+    def parse(self, content: bytes, packed_at: int | None = None) -> Element:
+        """`packed_at` is the line that holds `content`, if that is not the file itself."""
+        tree = TreeBuilder()
+        parser = expat.ParserCreate()
+        xml = content.lstrip()  # nothing may come before an XML declaration
+        blank_lines = content.count(b"\n", 0, len(content) - len(xml))
+
+        def line() -> int:
+            return packed_at or blank_lines + parser.CurrentLineNumber
 
         def start(tag: str, attributes: dict[str, str]) -> None:
-            self.lines[tree.start(tag, attributes)] = line or parser.CurrentLineNumber
+            self.lines[tree.start(tag, attributes)] = line()
             if len(self.lines) > MOST_ELEMENTS:
-                raise DataError(f"it has more than {MOST_ELEMENTS:,} XML elements.")
+                raise self.error(f"it has more than {MOST_ELEMENTS:,} XML elements.")
 
         def doctype(name: str, system: str | None, public: str | None, declares: bool) -> None:
             if declares:
-                raise DataError("it declares XML entities or the like, which draw.io never does.")
+                reason = "it declares XML entities or the like, which draw.io never does."
+                raise self.error(reason, line=line())
 
-        if not line:
-            self.spend(len(content))
-        parser.StartElementHandler, parser.EndElementHandler = start, tree.end
-        parser.CharacterDataHandler, parser.StartDoctypeDeclHandler = tree.data, doctype
+        parser.StartElementHandler = start
+        parser.EndElementHandler = tree.end
+        parser.CharacterDataHandler = tree.data
+        parser.StartDoctypeDeclHandler = doctype
         parser.buffer_text = True
-        parser.Parse(content.lstrip(), True)
+        try:
+            parser.Parse(xml, True)
+        except DataError:
+            raise
+        except (expat.ExpatError, LookupError, ValueError) as error:  # the last two: its encoding
+            raise self.damaged(error, line()) from None
         return tree.close()
 
     def spend(self, size: int) -> None:
         self.room -= size
         if self.room < 0:
-            raise DataError(f"it holds more than {MOST_BYTES // 10**6} MB of XML.")
+            raise self.error(f"it holds more than {MOST_BYTES // 10**6} MB of XML.")
