@@ -323,16 +323,47 @@ def test_nesting_is_bounded(save):
     assert "nested over 32 deep" in faults(save(ring))
 
 
-def test_fuzz(save):
-    parts = {"c": ("Counter", {"by": "k"}), "g": ("GainBlock", {"value": "2"})}
-    parts |= {"s": ("SequenceBlock", {"sequence": "[1, 2]"}), "p": "SignalCollectorBlock"}
-    parts |= {"m": ("MinBlock", {"numberOfInputs": "2"}), "l": ("ClampBlock", {"min": "k"})}
+def pieces_to_fuzz():
+    """A file's text, cut so that every other piece is an attribute's value."""
+    parts = {
+        "c": ("Counter", {"by": "k"}),  # 0, 3, 6, 9
+        "g": ("GainBlock", {"value": "2"}),  # 0, 6, 12, 18
+        "s": ("SequenceBlock", {"sequence": "[5, 20]"}),
+        "m": ("MinBlock", {"numberOfInputs": "2"}),  # 0, 6, 5, 18
+        "l": ("ClampBlock", {"min": "k", "max": "10"}),  # 3, 6, 5, 10
+        "p": "SignalCollectorBlock",
+    }
     wires = "c.n!>g.IN1 g.OUT1>m.IN1 s.OUT1>m.IN2 m.OUT1>l.IN1 l.OUT1>p.IN1 l.OUT1>y"
-    text, rng = mxfile(counter(by="by"), drawn("A", wires, parts, k="3")), random.Random(0)
+    text = mxfile(counter(by="by"), drawn("A", wires, parts, k="3"))
+    return re.split(r'(?<==")([^"]*)', text)
+
+
+def places_of(pieces, *attributes):
+    endings = tuple(f' {name}="' for name in attributes)
+    return [i for i in range(1, len(pieces), 2) if pieces[i - 1].endswith(endings)]
+
+
+def test_fuzz_looks_change_nothing_and_broken_links_are_refused(save):
+    rng = random.Random(0)
+    pieces = pieces_to_fuzz()
+    assert run(load_drawio(save("".join(pieces))))["y"] == [3, 6, 5, 10]
+    for place in places_of(pieces, "source", "target", "value", "sequence"):
+        changed = pieces.copy()
+        for i in rng.sample(places_of(pieces, "x", "y", "symbol"), 5):
+            changed[i] = rng.choice(["", "-7.25", "1e9", "k", "&lt;b&gt;"])
+        wrap = rng.choice([str, svg])
+        assert run(load_drawio(save(wrap("".join(changed)))))["y"] == [3, 6, 5, 10]
+        changed[place] = "nowhere"
+        assert faults(save(wrap("".join(changed))))
+
+
+def test_fuzz_any_attribute(save):
+    rng = random.Random(0)
+    pieces = pieces_to_fuzz()
     odd = ["", "None", "'a'", "[1]", "k", "k // 2", "k % 0", "inf", "DELTA_T", "Adder#1", "a/b"]
     odd += [f"{kind}Block" for kind in course.KINDS]
-    pieces = re.split(r'(?<==")([^"]*)', text)  # every other one is an attribute's value
-    places = [i for i in range(1, len(pieces), 2) if not pieces[i - 1].endswith((' x="', ' y="'))]
+    places = sorted(set(range(1, len(pieces), 2)) - set(places_of(pieces, "x", "y")))
+    loaded = 0
     for _ in range(400):
         changed = pieces.copy()
         for i in rng.sample(places, rng.randint(1, 3)):
@@ -343,8 +374,10 @@ def test_fuzz(save):
         (path := save("")).write_bytes(content)
         try:
             cbd.schedule(load_drawio(path))
+            loaded += 1
         except (cbd.DataError, cbd.DiagramError) as error:
             assert str(error)
+    assert 20 < loaded < 200
 
 
 def test_the_students_files(shared):

@@ -121,6 +121,36 @@ def test_json_has_a_line_for_each_block(tmp_path):
     assert line in map(str.strip, (tmp_path / "ball.json").read_text().splitlines())
 
 
+@pytest.mark.parametrize("name", ["hybrid", "hopfield", "mlp"])
+def test_fuzz_respelled_json_runs_the_same_and_broken_json_is_refused(name, tmp_path):
+    rng = random.Random(0)
+    path = tmp_path / "d.json"
+    d = DIAGRAMS[name]()
+    cbd.save(d, path)
+    text = path.read_text()
+
+    def outputs(diagram):
+        inputs = {port: np.ones(node.shape) for port, node in diagram.inputs.items()}
+        trace = cbd.simulate(diagram, 3, dt=0.1, inputs=inputs, backend="python")
+        return {output: values.tolist() for output, values in trace.items()}
+
+    def load(record):
+        path.write_text(json.dumps(record, indent=rng.choice([None, 0, 3, "\t"])))
+        return cbd.load(path)
+
+    right = outputs(d)
+    assert outputs(cbd.load(path)) == right
+    for _ in range(10):
+        record = json.loads(text, object_pairs_hook=lambda p: dict(rng.sample(p, len(p))))
+        assert outputs(load(record)) == right  # the order of keys, and blanks, mean nothing
+
+        block = rng.choice([block for block in record["blocks"] if block.get("inputs")])
+        key, value = rng.choice([("block", "Unheard"), ("inputs", ["nowhere"]), ("colour", "red")])
+        block[key] = value
+        with pytest.raises(cbd.DataError):
+            load(record)
+
+
 def test_damaged_json_gives_a_message_and_never_a_crash(tmp_path):
     rng, path = random.Random(0), tmp_path / "d.json"
     junk = [

@@ -217,9 +217,10 @@ def test_pictures_wrap():
     assert pictures([np.ones(130)], ["a"], None).split() == ["a", "#" * 100, "#" * 30]
 
 
-def test_fuzz_text():
+def test_fuzz_noise():
     rng = random.Random(0)
     alphabets = [[*"###...? /\n\nA\t"], [*"1110,,,? \n-A[/", "-1,", "1,0\n"]]
+    accepted = 0
     for _ in range(1000):
         text = "".join(rng.choices(rng.choice(alphabets), k=rng.randrange(16)))
         coding = rng.choice([None, "binary", "bipolar"])
@@ -228,6 +229,32 @@ def test_fuzz_text():
             found = read_patterns(["?" + text], coding) if typed else read(text, coding=coding)
             assert np.isin(found.pixels, (-1, 0, 1) if coding else (-1, 1)).all()
             assert pictures(found.pixels, found.names, found.shape)
+            accepted += 1
+    assert 50 < accepted < 500
+
+
+@pytest.mark.parametrize(
+    ("on", "off", "separators"), [("#", ".", ["", " "]), ("1", "0", ",;\t "), ("1", "-1", ",;\t ")]
+)
+def test_fuzz_text_is_read_rightly_and_its_damage_is_found(on, off, separators):
+    rng = random.Random(0)
+
+    def saved_somehow(rows):
+        separator = rng.choice(separators)
+        end = rng.choice(["\n", "\r\n", " \n"])
+        return end.join(separator.join(row) for row in rows) + end * rng.randrange(3)
+
+    for _ in range(100):
+        pixels = rng.choices([-1, 1], k=20)
+        rows = np.where(np.reshape(pixels, (4, 5)) > 0, on, off).tolist()
+        assert read(saved_somehow(rows)).pixels.ravel().tolist() == pixels
+
+        row = rng.randrange(1, 4)  # a damaged first row may be a name or a header
+        column = rng.randrange(5)
+        rows[row][column] = rng.choice("7o?")
+        with pytest.raises(DataError) as caught:
+            read(saved_somehow(rows))
+        assert (caught.value.row, caught.value.column) == (row + 1, column + 1)
 
 
 @pytest.mark.parametrize("name", ["a.png", "a.gif", "a.bmp", "a.jpg", "a.pgm", "a.tif"])
@@ -235,9 +262,24 @@ def test_fuzz_images(name):
     rng = random.Random(0)
     grey().save(name)
     clean = Path(name).read_bytes()
+
+    def pixels_of(content):
+        Path(name).write_bytes(content)
+        return read_patterns([name]).pixels.tolist()
+
+    assert pixels_of(clean) == [PIXELS]
+    for _ in range(10):
+        # Other shades, and bytes after the end, are harmless.
+        shades = np.reshape([rng.randrange(50) for _ in PIXELS], INK.shape)
+        Image.fromarray(np.where(INK, shades, 255 - shades).astype(np.uint8)).save(name)
+        assert pixels_of(Path(name).read_bytes() + rng.randbytes(9)) == [PIXELS]
+        for unreadable in (clean[: rng.randrange(12)], rng.randbytes(4) + clean[4:]):
+            with pytest.raises(DataError, match="cannot be read as an image"):
+                pixels_of(unreadable)
+
+    # Most formats have no checksum, so any other damage may give other pixels, but never a crash.
     for _ in range(50):
         damaged = bytearray(clean[: rng.choice([len(clean), rng.randrange(1, len(clean))])])
         damaged[rng.randrange(len(damaged))] = rng.randrange(256)
-        Path(name).write_bytes(damaged)
         with suppress(DataError):
-            assert np.isin(read_patterns([name]).pixels, (-1, 1)).all()
+            assert np.isin(pixels_of(damaged), (-1, 1)).all()

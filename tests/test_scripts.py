@@ -237,25 +237,69 @@ def damaged_bytes(path, rng):
     Path("m").write_bytes(data)
 
 
-def damaged_field(path, rng):
+def members_of(path):
     with zipfile.ZipFile(path) as archive:
-        members = {name: archive.read(name) for name in archive.namelist()}
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+def write_members(members):
+    with zipfile.ZipFile("m", "w") as archive:
+        for name, data in members.items():
+            archive.writestr(name, data)
+
+
+def damaged_field(path, rng):
+    members = members_of(path)
     index = json.loads(members["model.json"])
     parent, key = rng.choice(list(places_in(rng.choice([index, index["facts"]]))))
     parent[key] = rng.choice([None, True, -1, 2, 0.5, 10**30, "", "x", "0.npy", [], [0], [[]], {}])
     if rng.random() < 0.2:
         del parent[key]
-    with zipfile.ZipFile("m", "w") as archive:
-        for name, data in (members | {"model.json": json.dumps(index)}).items():
-            archive.writestr(name, data)
+    write_members(members | {"model.json": json.dumps(index)})
+
+
+@pytest.fixture(params=["autoassociator", "hopfield", "mlp", "som", "outstar"])
+def stored(request, call):
+    """A model file, and a row to run it on. Its answer is left in right.csv."""
+    path = ROOT / "tests" / "fixtures" / "version1" / f"{request.param}.model"
+    row = json.loads(path.with_name("expected.json").read_text())[path.name]["row"]
+    call(run, path, row, "-o", "right.csv")
+    return path, row
+
+
+def test_fuzz_a_repacked_model_runs_the_same_and_a_broken_one_is_refused(stored, call):
+    path, row = stored
+    rng = random.Random(path.stem)
+    for _ in range(5):
+        members = members_of(path)
+        index = json.loads(members["model.json"])
+        index["facts"]["remark"] = rng.random()
+        members["model.json"] = json.dumps(index, indent=rng.choice([None, 4])).encode()
+        write_members(dict(rng.sample(list(members.items()), len(members))))
+        call(run, "m", row, "-o", "out.csv")
+        assert rows_of("out.csv") == rows_of("right.csv")
+
+        name = rng.choice(list(members))
+        data = bytearray(Path("m").read_bytes())
+        data[data.index(members[name]) + rng.randrange(len(members[name]))] ^= 1 << rng.randrange(8)
+        Path("m").write_bytes(data)
+        assert "damaged" in call(run, "m", row, status=1)
+
+        write_members(members | {name: members[name][:-1]})
+        fault = "damaged" if name == "model.json" else f"{name} is not a whole array"
+        assert fault in call(run, "m", row, status=1)
+
+        del members[name]
+        write_members(members)
+        assert "damaged" in call(run, "m", row, status=1)
 
 
 @pytest.mark.parametrize("damage", [damaged_bytes, damaged_field])
-@pytest.mark.parametrize("name", ["autoassociator", "hopfield", "mlp", "som", "outstar"])
-def test_fuzz_models(name, damage, call, capsys):
-    path, rng = ROOT / "tests" / "fixtures" / "version1" / f"{name}.model", random.Random(name)
-    row = json.loads(path.with_name("expected.json").read_text())[path.name]["row"]
-    call(run, path, row, "-o", "right.csv")
+def test_fuzz_models(stored, damage, capsys):
+    path, row = stored
+    rng = random.Random(path.stem)
+    right = 0
+    refused = 0
     for _ in range(60):
         damage(path, rng)
         Path("out.csv").write_text("old")
@@ -264,8 +308,13 @@ def test_fuzz_models(name, damage, call, capsys):
         if status:
             assert Path("out.csv").read_text() == "old"
             assert damage is damaged_field or "damaged" in message
-        elif damage is damaged_bytes:
-            assert rows_of("out.csv") == rows_of("right.csv")
+            refused += 1
+        elif rows_of("out.csv") == rows_of("right.csv"):
+            right += 1
+        else:
+            assert damage is damaged_field  # which may make another valid model
+    assert right >= 3
+    assert refused >= 20
 
 
 def test_a_read_only_folder_is_refused_before_training(call, monkeypatch):

@@ -277,18 +277,53 @@ def test_a_failed_write_keeps_the_old_file(tmp_path):
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
 
 
-def test_fuzz(read):
+def test_fuzz_noise(read):
     rng = random.Random(0)
     pieces = [*'0123,,;;\t  \n\n\n\r".-?#e_é²', "1,5", "1.234", "x,y\n", "1,2\n", "nan", "Total"]
+    tables = 0
+    numeric = 0
     for _ in range(1500):
         with suppress(DataError):
             text = "".join(rng.choices(pieces, k=rng.randrange(25)))
             table = read(text, rng.choice([None, None, True, False]))
             assert len(table) and table.cells.shape == (len(table), table.width)
             assert table.names is None or len(table.names) == table.width
+            tables += 1
             columns = table.select(rng.choice(["1", f"1-{table.width}", "x", text]))
             table.is_numeric(columns[0])
             assert np.isfinite(table.without_missing(columns).numbers(columns)).all()
+            numeric += 1
+    assert 400 < tables < 1000
+    assert numeric > 20
+
+
+def saved_somehow(rows, rng):
+    """The rows as a file, with separators, quotes and line ends that change nothing."""
+    separator = rng.choice([",", ", ", ";", "\t", " ", "   "])
+    lines = [separator.join(rng.choice([c, c, f'"{c}"']) for c in row) for row in rows]
+    end = rng.choice(["\n", "\r\n", "\r"])
+    return rng.choice(["", "\ufeff"]) + end.join(lines) + end * rng.randrange(3)
+
+
+def test_fuzz_a_table_is_read_rightly_and_its_damage_is_found(read):
+    rng = random.Random(0)
+    for _ in range(200):
+        numbers = [[rng.randrange(-99, 99) / 4 for _ in range(3)] for _ in range(8)]
+        rows = [["x", "y", "z"], *([str(x) for x in row] for row in numbers)]
+        table = read(saved_somehow(rows, rng))
+        assert (table.names, values(table)) == (["x", "y", "z"], numbers)
+
+        row = rng.randrange(1, len(rows))
+        column = rng.randrange(3)
+        damage = rng.choice(["1.2.3", "5x", "inf", "?", "lost"])
+        if damage == "lost":
+            del rows[row][column]
+        else:
+            rows[row][column] = damage
+        with pytest.raises(DataError) as caught:
+            values(read(saved_somehow(rows, rng)))
+        assert caught.value.row == row + 1
+        assert caught.value.column == (None if damage == "lost" else column + 1)
 
 
 def all_that_is_read(read, text):
@@ -315,6 +350,7 @@ def test_reading_in_bulk_changes_nothing(read, monkeypatch, rounds=600):
     kinds = [["1", "007", "-2"], ["1.234", "2.5", "1e3"], ["1.234"], ["a", '"b"', "c d"], [""]]
     odd = ["", " ", "?", "nan", "inf", "1e999", "1_0", "1,5", " 3 ", "\u22122", "1\xa0234", "4\t"]
     odd += ['"', '"a', 'a"', '"a" ', '"1"', '"a,b"', '"a\nb"', "\n", "5\n", "#", "Total", "\u0663"]
+    refused = 0
     for _ in range(rounds):
         columns, separator = rng.choices(kinds, k=rng.randint(1, 4)), rng.choice(",;\t ")
         rows = [[rng.choice(kind) for kind in columns] for _ in range(8)]
@@ -326,6 +362,8 @@ def test_reading_in_bulk_changes_nothing(read, monkeypatch, rounds=600):
         with monkeypatch.context() as patch:
             patch.setattr(dialect, "read_in_bulk", lambda *_: None)
             assert in_bulk == all_that_is_read(read, text), text
+        refused += isinstance(in_bulk, str)
+    assert refused < rounds / 2  # two refusals agree too easily
 
 
 def test_plain_numbers_are_not_kept_as_cells(read):
