@@ -204,8 +204,7 @@ class Network(Settings, BaseEstimator):  # type: ignore[misc]
     def _resumed(self) -> cbd.Simulation:
         """The last round's simulation if it can go on, for that is quicker than a new one."""
         running: cbd.Simulation | None = self.__dict__.pop("_running", None)
-        same = running and running.diagram is self.training_diagram_
-        if running and same and running.steps < ROUND:
+        if running and running.diagram is self.training_diagram_ and running.steps < ROUND:
             return running
         state = vars(self).get("_state")
         return cbd.Simulation(self.training_diagram_, initial=state, backend=self.backend)
