@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 import cbd
 from cbd import Array, Signal
+from cbd.core.block import is_masked
 from cbd.models.errors import bad_setting
 
 METRICS = ("euclidean", "manhattan", "cosine")
@@ -20,9 +21,8 @@ def require(option: str, value: object, allowed: tuple[object, ...]) -> None:
 
 
 def unmasked(name: str, value: T) -> T:
-    """`value`, unless it or a row of it has masked entries: NumPy would read what they hide."""
-    rows = value if isinstance(value, list | tuple) else [value]
-    if any(isinstance(row, np.ma.MaskedArray) and np.ma.is_masked(row) for row in rows):
+    """`value`, unless it has masked entries: NumPy would read what they hide."""
+    if is_masked(value):
         raise cbd.DiagramError(
             f"{name} has masked entries, which are not data.",
             remedy="Give them a value with .filled(), or leave them out.",

@@ -124,7 +124,7 @@ def test_blocks_keep_their_names_and_lines(save):
     assert [x.name for x in d["sum"].node.inputs] == ["u", "u"]
     assert d.groups["slope"].kind == "DerivatorBlock"
     assert list(d.groups["slope"].inputs) == ["IN1", "IC"]
-    with pytest.raises(cbd.SimulationError, match=r'Divide "over" \(a.drawio:6\)'):
+    with pytest.raises(cbd.SimulationError, match=r'InverterBlock "over" \(a.drawio:6\)'):
         run(d, inputs={"u": 1})
 
 

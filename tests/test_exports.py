@@ -321,7 +321,7 @@ def test_c_takes_only_whole_rows_in_the_right_order(tmp_path):
 def test_a_python_block_is_refused_by_name(suffix, tmp_path):
     d = cbd.Diagram()
     d.output("y", d.add("mine", cbd.function(abs), d.time))
-    with pytest.raises(cbd.DiagramError, match=r'Function in "mine" .* calls Python'):
+    with pytest.raises(cbd.DiagramError, match=r'abs "mine" .* calls Python'):
         cbd.export(d, tmp_path / f"model{suffix}")
     assert not list(tmp_path.iterdir())
 
