@@ -5,7 +5,7 @@ import pytest
 SHARED = Path(__file__).parents[2] / "shared" / "data"
 
 
-@pytest.fixture(params=["python", "native"])
+@pytest.fixture(params=["interpreter", "python", "native"])
 def backend(request):
     return request.param
 

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 import cbd
+from cbd.backends.formulas import formula
+from cbd.backends.kernels import kernel
 from cbd.blocks.maths import FUNCTIONS
 
 
@@ -69,6 +71,8 @@ CASES = [
     case("sigmoid", [(19,)], lambda m, x: m.sigmoid(x), lambda x: 1 / (1 + np.exp(-x))),
     case("relu", [(19,)], lambda m, x: m.relu(x - 0.5), lambda x: (x - 0.5) * (x > 0.5)),
     case("softmax", [(3, 5)], lambda m, x: m.softmax(x), lambda x: (np.e**x.T / sum(np.e**x.T)).T),
+    case("wire", [(3,)], lambda m, a: a.through(m.Wire()), lambda a: a),
+    case("finite", [(3,)], lambda m, a: m.log(a - 0.5).through(m.Finite()), lambda a: a > 0.5),
     case("broadcast", [(3,)], lambda m, a: m.broadcast_to(a, (2, 3))),
     case("hardlimit", [(19,)], lambda m, x: m.hardlimit(x - 0.5), lambda x: np.sign(x - 0.5)),
     case(
@@ -121,6 +125,14 @@ def test_value_and_gradient(shapes, build, truth, backend):
         assert np.sum(trace["d" + name][0] * nudge) == pytest.approx(change, rel=1e-5, abs=1e-13)
 
 
+def test_every_primitive_with_a_rule_has_a_row():
+    built = {type(x.block) for row in CASES for x in prepared(*row.values[:2])[0].nodes}
+    ruled = {
+        kind for kind in (*formula.registry, *kernel.registry) if kind.__module__[:4] == "cbd."
+    }
+    assert ruled - built == {cbd.Guard, cbd.Verdict}  # whose NaN is an error: see test_loops.py
+
+
 SPECIAL = [
     0.0,
     -0.0,
@@ -139,7 +151,7 @@ SPECIAL = [
 ]
 
 
-def test_scalars_give_the_same_bits_in_both_back_ends_even_at_the_edges():
+def test_scalars_give_the_same_bits_in_every_back_end_even_at_the_edges():
     d = cbd.Diagram()
     a, b = d.input("a"), d.input("b")
     signals = {name: getattr(np, name)(*[a, b][: len(rule)]) for name, rule in FUNCTIONS.items()}
@@ -148,11 +160,12 @@ def test_scalars_give_the_same_bits_in_both_back_ends_even_at_the_edges():
     names = [signal.named(f"y {name}").node.path for name, signal in signals.items()]
     pairs = np.reshape(np.meshgrid(SPECIAL, SPECIAL), (2, -1))
     pairs = np.hstack([pairs, np.random.default_rng(0).normal(size=(2, 3000))])
-    python, native = (
+    interpreter, python, native = (
         cbd.simulate(d, inputs=dict(zip("ab", pairs, strict=True)), record=names, backend=backend)
-        for backend in ("python", "native")
+        for backend in ("interpreter", "python", "native")
     )
     for name in names:
+        assert list(map(float.hex, interpreter[name])) == list(map(float.hex, native[name])), name
         assert list(map(float.hex, python[name])) == list(map(float.hex, native[name])), name
     with np.errstate(all="ignore"):
         for name, rule in FUNCTIONS.items():

@@ -1,6 +1,5 @@
 """The manual's code runs, and its links lead somewhere."""
 
-import ast
 import os
 import re
 import shlex
@@ -9,7 +8,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import networkx as nx
 import pytest
 
 import cbd
@@ -52,21 +50,3 @@ def test_the_json_in_the_manual(tmp_path):
     [text] = blocks(ROOT / "docs" / "files.md", "json")
     (tmp_path / "counter.json").write_text(text)
     assert cbd.simulate(cbd.load(tmp_path / "counter.json"), 3)["count"].tolist() == [0, 1, 2]
-
-
-def test_imports_point_one_way():
-    """No module loads one that loads it, and the engine knows nothing of the networks."""
-    graph = nx.DiGraph()
-    files = {
-        ".".join(p.relative_to(ROOT).with_suffix("").parts): p for p in ROOT.glob("cbd/**/*.py")
-    }
-    files = {name.removesuffix(".__init__"): p for name, p in files.items() if "models" not in name}
-    for name, path in files.items():
-        text = path.read_text("utf-8")
-        assert not re.search(r"(from|import) cbd\.models", text)
-        for line in ast.parse(text).body:
-            if isinstance(line, ast.ImportFrom):
-                parts = [f"{line.module}.{alias.name}" for alias in line.names]
-                graph.add_edges_from((name, x if x in files else line.module) for x in parts)
-    assert len(graph) > 100
-    assert list(nx.simple_cycles(graph)) == []

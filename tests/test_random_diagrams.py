@@ -27,8 +27,15 @@ def operations(m):
         "column": lambda a, b: a[:, None] if a.ndim == 1 else a,
         "rows": lambda a, b: a.sum(-1) / N if a.ndim else a,
         "columns": lambda a, b: a.max(0) if a.ndim else a,
+        "shift": lambda a, b: m.concatenate([a[1:], a[:1]]) if a.ndim and len(a) > 1 else a,
+        "add at": lambda a, b: add_at(m, a, -a[0] * a[-1] ** 2) if a.ndim else a,
         "matmul": lambda a, b: a @ b / N if a.ndim and b.ndim and a.shape[-1] == len(b) else b,
     }
+
+
+def add_at(m, x, amount):
+    """In a diagram, a Delay that is fed this is updated in place."""
+    return cbd.add_at(x, 0, amount) if m is cbd else np.concatenate([x[:1] + amount, x[1:]])
 
 
 def recipe(seed, shapes):
@@ -112,3 +119,22 @@ def test_scalars_agree_to_the_bit_however_the_run_is_cut(seed):
         pieces.run(inputs={"u": part})
     assert [y.tobytes() for y in whole.values()] == [y.tobytes() for y in pieces.trace.values()]
     assert whole.final == pieces.trace.final
+
+
+@pytest.mark.parametrize("seed", range(80))
+def test_any_signal_as_an_initial_value_against_the_interpreter(seed):
+    plan = recipe(seed, [(N,), (N, N)])
+    d = as_diagram(*plan)
+    w = d.delay("w", d["x0"])
+    w.next = cbd.add_at(w, -1, d["x0"][0])
+    signals = [cbd.Signal(d, node) for node in d.nodes]
+    for i, signal in enumerate([w.next, *random.Random(seed).sample(signals, 3)]):
+        late = d.output(f"late{i}", d.delay(f"late{i}", initial=2 * signal))
+        late.next = (late + signal) / 2
+    truth, *others = (
+        cbd.simulate(d, dt=0.1, inputs={"u": plan[2]}, backend=backend)
+        for backend in ("interpreter", "python", "native")
+    )
+    for trace in others:
+        for name in truth:
+            np.testing.assert_allclose(trace[name], truth[name], atol=1e-12)

@@ -303,6 +303,20 @@ def test_auto_compiles_only_when_it_pays_and_only_once():
     assert machine_code.cache_info().misses == compiled
 
 
+def test_without_llvm_it_runs_in_python_and_says_so_once():
+    code = """
+import sys; sys.modules["llvmlite"] = None
+import cbd
+d = cbd.Diagram()
+d.output("y", d.tick * d.parameter("k", 1))
+print(*[cbd.simulate(d, 10**6, backend=backend).backend for backend in ("auto", "native")])
+print(cbd.sweep(d, {"k": range(16)}, steps=20_000, final_only=True)["y"][2])
+"""
+    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert result.stdout.split() == ["python", "python", "39998.0"]
+    assert result.stderr.count("llvmlite is not installed") == 1
+
+
 def test_for_arrays_auto_ignores_earlier_runs():
     d = cbd.Diagram()
     d.output("y", d.noise("n", 3).sum())

@@ -20,7 +20,7 @@ class Request(NamedTuple):
     method: Method = "auto"
     extras: tuple[tuple[str, Node], ...] = ()  # to record beside the outputs
     stop: Node | None = None
-    initial: tuple[str, ...] = ()  # the paths of the states whose initial values the run gives
+    initial: tuple[tuple[int, str], ...] = ()  # the states whose initial values the run gives
     swept: tuple[str, ...] = ()  # the parameters that have a value for each of `lanes` members
     lanes: int = 0
 

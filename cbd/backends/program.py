@@ -112,7 +112,6 @@ class Program(Routine):
         names = state_names(diagram)
         listed = first_names(names)
         self._own_states = list(listed)
-        self.state_names = {name: nodes[node.number] for name, node in names.items()}
         self.finals: dict[str, Node] = {}
         self.hidden: dict[str, Node] = {}
         for node, name in listed.items():
@@ -120,7 +119,7 @@ class Program(Routine):
             kept[name] = nodes[node.number]
             if has_period(node):
                 self.hidden[held_name(node)] = self.diagram.names[held_name(node)]
-        self.state_names |= self.hidden
+        self.states = self.finals | self.hidden
         self.state_aliases = {name: listed[x] for name, x in names.items() if name != listed[x]}
 
     def __getstate__(self) -> dict[str, Any]:

@@ -112,6 +112,7 @@ def function(
             raise DiagramError(f"pass the inputs of {compute.__name__} in order, with no gaps.")
         return apply(blocks.Function(compute, len(call.args), size), *call.args)
 
+    build.function = compute  # type: ignore[attr-defined]
     return block(build)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from cbd.blocks import Parameter, State
+from cbd.blocks import Parameter
 from cbd.build.diagram import Diagram
 
 
@@ -12,9 +12,9 @@ def parameter_for(state: str) -> str:
     return f"{state} at the start"
 
 
-def open_initial_values(d: Diagram, paths: Iterable[str]) -> None:
-    states = {node.path: node for node in d.nodes if isinstance(node.block, State)}
-    for path in paths:
-        node = states[path]
+def open_initial_values(d: Diagram, states: Iterable[tuple[int, str]]) -> None:
+    """Each state is given by its number, with its name."""
+    for number, name in states:
+        node = d.nodes[number]
         with d.coming_from(node.origin):
-            d.rewire(node, 1, d.place(Parameter(np.zeros(node.shape)), name=parameter_for(path)))
+            d.rewire(node, 1, d.place(Parameter(np.zeros(node.shape)), name=parameter_for(name)))

@@ -12,7 +12,7 @@ from cbd.rewrite.cones import descendants
 
 def fits_lanes(nodes: Iterable[Node]) -> bool:
     plain = Elementwise | Source | Delay
-    return all(isinstance(x.block, plain) and not x.block.opaque and not x.shape for x in nodes)
+    return all(isinstance(x.block, plain) and not x.shape for x in nodes)
 
 
 def widen(d: Diagram, parameters: Iterable[str], lanes: int) -> None:

@@ -127,8 +127,7 @@ class Driver:
         first = self._at.ticks
         end = first + plan.ticks
         short = self._short_step(plan)
-        self._feeds.inputs = plan.inputs
-        self._feeds.first_tick = first
+        self._feeds.set_inputs(plan.inputs, first)
         self._feeds.parameters |= plan.parameters
         self._chooser.expect(plan.ticks)
         self.stopped = False
@@ -141,7 +140,7 @@ class Driver:
                 progress.reach(self._at.ticks - first)
                 if setup.cancelled and setup.cancelled.is_set():
                     raise KeyboardInterrupt
-        self._feeds.inputs = {}
+        self._feeds.set_inputs({}, end)  # they are the caller's, and may be large
 
     @property
     def _kept(self) -> int:

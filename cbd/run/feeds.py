@@ -89,6 +89,10 @@ class Feeds:
         self.streams = {node.path: NoiseStream(node, seed) for node in noises}
         self.numbers_a_step = 1 + sum(prod(node.shape) for node in noises)  # that are made ahead
 
+    def set_inputs(self, inputs: dict[str, Array], first_tick: int) -> None:
+        self.inputs = inputs
+        self.first_tick = first_tick
+
     def values(self, program: Program, stretch: Stretch) -> list[Array]:
         """The sources' values for some steps."""
         values = []

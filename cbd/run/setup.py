@@ -80,9 +80,9 @@ def set_up(
     values = parameter_values(program, parameters or {}) | tolerances(program, rtol, atol)
 
     # Initial values are parameters of another program, unless they are the whole state.
-    starts = initial_values(program, initial) if initial else {}
+    starts = {} if initial is None else initial_values(program, initial)
     state = None if in_lanes else whole_state(program, starts)
-    opened = {} if state is not None else {node.path: x for node, x in starts.items()}
+    opened = starts if state is None else {}
     swept = []
     for name, lanes in in_lanes.items():
         request = request._replace(lanes=len(lanes))
@@ -90,12 +90,13 @@ def set_up(
             values[name] = lanes
             swept.append(name)
         else:
-            path = program.state_names[name].path
-            opened[path] = lanes
-            swept.append(parameter_for(path))
+            name = program.state_aliases.get(name, name)
+            opened[name] = lanes
+            swept.append(parameter_for(name))
     if opened or swept:
-        values |= {parameter_for(path): x for path, x in opened.items()}
-        request = request._replace(initial=tuple(opened), swept=tuple(swept))
+        values |= {parameter_for(name): x for name, x in opened.items()}
+        numbered = tuple((program.states[name].number, name) for name in opened)
+        request = request._replace(initial=numbered, swept=tuple(swept))
         program = program_for(diagram, request, dt)
 
     age = initial.age if isinstance(initial, FinalState) else 0

@@ -11,7 +11,6 @@ from cbd.backends.program import Program
 from cbd.blocks import Array
 from cbd.core.block import as_array
 from cbd.core.errors import DiagramError, choices
-from cbd.core.node import Node
 
 
 class FinalState(dict[str, Any]):
@@ -48,29 +47,30 @@ def final_state(program: Program, flat: Array, age: int) -> FinalState:
     return final
 
 
-def initial_values(program: Program, initial: Mapping[str, ArrayLike]) -> dict[Node, Array]:
-    """A copy of each value, for the state that it names."""
+def initial_values(program: Program, initial: Mapping[str, ArrayLike]) -> dict[str, Array]:
+    """A checked copy of each value, under its state's first name."""
     given = dict(initial)
     if isinstance(initial, FinalState):
         given |= {name: x for name, x in initial.hidden.items() if name in program.hidden}
     values = {}
     for name, value in given.items():
-        if name not in program.state_names:
+        listed = program.state_aliases.get(name, name)
+        if listed not in program.states:
             problem = f'"{program.name}" has no state "{name}".{choices(name, program.finals)}'
             raise DiagramError(problem, block=name)
-        node = program.state_names[name]
-        values[node] = as_array(value, f'the initial value of "{name}"').copy()
-        if values[node].shape != node.shape:
-            problem = f'the state "{name}" has shape {node.shape}, not {values[node].shape}.'
-            raise DiagramError(problem, block=node.owner.path)
+        shape = program.states[listed].shape
+        values[listed] = as_array(value, f'the initial value of "{name}"').copy()
+        if values[listed].shape != shape:
+            problem = f'the state "{name}" has shape {shape}, not {values[listed].shape}.'
+            raise DiagramError(problem, block=name)
     return values
 
 
-def whole_state(program: Program, values: Mapping[Node, Array]) -> Array | None:
+def whole_state(program: Program, values: Mapping[str, Array]) -> Array | None:
     """The state itself, if `values` is all of it. Resuming then needs no new code."""
     if not values or len(values) != len(program.delays):
         return None
     state = np.zeros(program.state.size)
-    for node, value in values.items():
-        program.state.view(state, node)[...] = value
+    for name, value in values.items():
+        program.state.view(state, program.states[name])[...] = value
     return state if np.isfinite(state).all() else None  # the other way names what is wrong

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cbd.backends.choice import can_compile, costs_of
+from cbd.backends.kernels import has_rule
 from cbd.backends.threads import cores
 from cbd.blocks import Array
 from cbd.build.diagram import Diagram
@@ -131,8 +132,10 @@ def members_of(
 
 def suits_lanes(setup: Setup) -> bool:
     program = setup.program
-    native = setup.backend in ("auto", "native")
-    return native and not program.stop and fits_lanes(program.blocks()) and can_compile()
+    if setup.backend not in ("auto", "native") or program.stop or not fits_lanes(program.blocks()):
+        return False
+    operations = [x.block for x in program.blocks() if x.inputs and x.block.feedthrough]
+    return all(map(has_rule, operations)) and can_compile()
 
 
 def sweep(
