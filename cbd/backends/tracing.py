@@ -116,9 +116,13 @@ class Term(Symbolic):
     max = partialmethod(method, "max")
 
     def __or__(self, other: Any) -> Term:
+        if other is False:
+            return self
         if self.tape.scalar:
             return self.new(f"{spelled(self, COMPARISON)} or {spelled(other, COMPARISON)}", LOGIC)
         return self.new(f"{spelled(self, EITHER)} | {spelled(other, SUM)}", EITHER)
+
+    __ror__ = __or__
 
     def __neg__(self) -> Term:
         return self.new(f"-{spelled(self, NEGATION)}", NEGATION)
@@ -138,7 +142,7 @@ class Term(Symbolic):
             return self.known_shape
         return self.refuse() if options or function is np.shape else self.numpy(function, x)
 
-    def numpy(self, function: Any, x: Sequence[Any]) -> Term:
+    def numpy(self, function: Any, x: Sequence[Any]) -> Any:
         """A call of NumPy's, or what does the same for floats."""
         name = function.__name__
         if getattr(np, name, None) is not function:
@@ -149,8 +153,8 @@ class Term(Symbolic):
             condition, then = (spelled(each, LOGIC) for each in x[:2])
             return self.new(f"{then} if {condition} else {spelled(x[2])}", CHOICE)
         if name == "isnan":
-            unequal: Term = self != self
-            return unequal
+            is_number = self.text[0].isdigit()
+            return False if is_number else self != self
         return self.call(name, *x) if name in SCALAR_FUNCTIONS else self.refuse()
 
     def refuse(self, *arguments: Any, **options: Any) -> NoReturn:

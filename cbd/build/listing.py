@@ -137,6 +137,7 @@ class Phase:
             members[units[node]].append(node)
         read = {x for node in nodes for x in needs(node) if units[x] is not units[node]}
         self.waits: dict[Unit, list[Unit]] = {}
+        self.inner_only: set[Unit] = set()  # library blocks whose outputs the start does not need
         for unit, inside in members.items():
             if isinstance(unit, Node):
                 self.waits[unit] = [units[source] for source in needs(unit)]
@@ -144,6 +145,8 @@ class Phase:
             # A library block waits only for what its outputs do: an integrator, for nothing.
             exits = [node for node in inside if node in read or node in unit.outputs.values()]
             starting = needs is needed_at_start
+            if starting and not exits:
+                self.inner_only.add(unit)
             roots = inside if starting or not exits else exits
             self.waits[unit] = outside_sources(units, unit, roots, needs)
 
@@ -172,7 +175,10 @@ class Phase:
             bar = "| " if unit in looped else ""
             kind = unit.kind if isinstance(unit, Group) else unit.block.kind
             inputs = ", ".join(source.path for source in self.waits[unit])
-            yield f"{place:6}  {bar}{unit.path} = {kind}({inputs})"
+            action = f"= {kind}({inputs})"
+            if unit in self.inner_only:
+                action = "sets its initial state" + (f" from {inputs}" if inputs else "")
+            yield f"{place:6}  {bar}{unit.path} {action}"
 
 
 def outside_sources(
