@@ -57,7 +57,7 @@ def repeated(d: Diagram, sequence: Any) -> Signal:
     return standard.sequence(d, as_array(sequence, "a sequence").ravel())
 
 
-@composites.block
+@composites.block(icon="integral")
 def running_sum(u: Signal, initial: Signal, step: Signal) -> Signal:
     """y[0] = initial, y[k + 1] = y[k] + step[k] u[k]"""
     y = u.diagram.delay("y", initial)
@@ -65,7 +65,7 @@ def running_sum(u: Signal, initial: Signal, step: Signal) -> Signal:
     return y
 
 
-@composites.block
+@composites.block(icon="derivator")
 def difference(u: Signal, initial: Signal, step: Signal) -> Signal:
     """y[0] = initial, y[k] = (u[k] - u[k - 1]) / step[k]"""
     d = u.diagram

@@ -3,28 +3,37 @@
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial, wraps
 from inspect import BoundArguments, Signature, signature
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any, ParamSpec, TypeVar, overload
+
+import numpy as np
 
 from cbd import blocks
 from cbd.blocks.shapes import as_shape
 from cbd.build.diagram import Diagram
 from cbd.build.signals import Signal, Value, apply, diagram_of
+from cbd.core.block import as_array
 from cbd.core.errors import DiagramError, choices
 from cbd.core.node import Group
 
 P = ParamSpec("P")
 R = TypeVar("R")
+LONGEST_SETTING = 64  # numbers; more are data, which no picture shows
 
 
 @overload
 def block(build: Callable[P, R], /) -> Callable[P, R]: ...
 @overload
 def block(
-    *, gradient: Callable[..., Any] | None = None, icon: str = ""
+    *, gradient: Callable[..., Any] | None = None, icon: str = "", settings: Sequence[str] = ()
 ) -> Callable[[Callable[P, R]], Callable[P, R]]: ...
 def block(
-    build: Any = None, /, *, gradient: Callable[..., Any] | None = None, icon: str = ""
+    build: Any = None,
+    /,
+    *,
+    gradient: Callable[..., Any] | None = None,
+    icon: str = "",
+    settings: Sequence[str] = (),
 ) -> Any:
     """Make a function of signals a block: each call puts what it builds into a box of its own.
 
@@ -37,17 +46,24 @@ def block(
         would be slow or overflow.
     icon
         The standard block whose symbol it has in drawings, such as "saturation".
+    settings
+        The parameters that its picture shows even if they are defaults, or lists of numbers.
+        Any other is shown only if it is given as a single number.
     """
     if build is None:
-        return partial(block, gradient=gradient, icon=icon)
+        return partial(block, gradient=gradient, icon=icon, settings=settings)
     parameters = signature(build)
+    for name in settings:
+        if name not in parameters.parameters:
+            known = choices(name, parameters.parameters)
+            raise DiagramError(f'{build.__name__} has no parameter "{name}".{known}')
     traits = {"is_block": True, "gradient": gradient, "icon": icon}
 
     @wraps(build)
     def place(*inputs: Any, **named: Any) -> Any:
         d = diagram_of(*inputs, *named.values())
         with d.instance(build.__name__, **traits) as group:
-            return fill(group, build, parameters.bind(*inputs, **named))
+            return fill(group, build, parameters.bind(*inputs, **named), settings)
 
     def add_to(d: Diagram, name: str, inputs: Sequence[Any], named: Mapping[str, Any]) -> Any:
         """What `Diagram.add` calls. Each missing argument becomes a port to connect later."""
@@ -59,7 +75,7 @@ def block(
                 required = parameter.default is parameter.empty and not variadic
                 if required and port not in call.arguments:
                     call.arguments[port] = d.put(blocks.Wire())
-            return fill(group, build, call)
+            return fill(group, build, call, settings)
 
     place.add_to = add_to  # type: ignore[attr-defined]
     return place
@@ -71,10 +87,10 @@ def takes_diagram(parameters: Signature) -> bool:
     return bool(annotations) and annotations[0] in (Diagram, "Diagram", "cbd.Diagram")
 
 
-def fill(group: Group, build: Callable[..., Any], call: BoundArguments) -> Any:
+def fill(
+    group: Group, build: Callable[..., Any], call: BoundArguments, declared: Sequence[str]
+) -> Any:
     """Build a block's inside, and declare its ports and settings."""
-    arguments = arguments_of(call)
-    group.settings = {name: x for name, x in arguments.items() if isinstance(x, Real)}
     group.inputs = {port: x.node for port, x in call.arguments.items() if isinstance(x, Signal)}
     result = build(*call.args, **call.kwargs)
     if isinstance(result, tuple):
@@ -82,7 +98,26 @@ def fill(group: Group, build: Callable[..., Any], call: BoundArguments) -> Any:
     else:
         outputs = result if isinstance(result, dict) else {"out": result}
     group.outputs = {port: x.node for port, x in outputs.items() if isinstance(x, Signal)}
+    group.settings = settings_of(call, declared)
     return result
+
+
+def settings_of(call: BoundArguments, declared: Sequence[str]) -> dict[str, Any]:
+    """Python's own numbers, and tuples of floats, so that a file can hold them exactly."""
+    defaults = {name: call.signature.parameters[name].default for name in declared}
+    settings: dict[str, Any] = {}
+    for name, value in (defaults | arguments_of(call)).items():
+        if isinstance(value, Integral):
+            settings[name] = value if isinstance(value, bool) else int(value)
+        elif isinstance(value, Real):
+            settings[name] = float(value)
+        elif isinstance(value, np.bool_):
+            settings[name] = bool(value)
+        elif name in declared and value is not None and not isinstance(value, Signal):
+            array = as_array(value, f'the setting "{name}"')
+            if array.size <= LONGEST_SETTING:
+                settings[name] = tuple(array.ravel().tolist()) if array.ndim else float(array)
+    return settings
 
 
 def arguments_of(call: BoundArguments) -> dict[str, Any]:

@@ -77,6 +77,35 @@ class EditableGraph(ShapedGraph):
         copy.original = node.original or node
         return copy
 
+    def borrow(
+        self, node: Node, group: Group, name: str | None, block: Block | None = None
+    ) -> Node:
+        """Place a copy of another graph's node under the same number, with its ports open.
+
+        A graph of such copies is for showing a part of the other, and not for running.
+        """
+        block = block or node.block
+        ports = [None] * len(block.ports)
+        copy = Node(block, ports, name, group, node.number, node.origin, node.shape, node.role)
+        self._nodes.append(copy)
+        if name:
+            self._names[copy.path] = copy
+        return copy
+
+    def move(self, node: Node, group: Group) -> None:
+        """Put a node into another group, which changes its path."""
+        if node.name:
+            self.require_free(node.name, group)
+            self._names[group.prefix + node.name] = self._names.pop(node.path)
+        node.group = group
+        self.derived.clear()
+
+    def set_ports(
+        self, group: Group, inputs: Mapping[str, Node], outputs: Mapping[str, Node]
+    ) -> None:
+        group.inputs = dict(inputs)
+        group.outputs = dict(outputs)
+
     def set_shape(self, nodes: Iterable[Node], shape: Shape) -> None:
         """Declare shapes that cannot be inferred. The caller makes the wires fit them."""
         for node in nodes:

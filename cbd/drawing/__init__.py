@@ -1,9 +1,10 @@
 """Pictures of diagrams.
 
-What is shown:    bodies -> wiring -> folding -> view, and values
+What is shown:    bodies, wrappers -> wiring -> folding -> view, and values
 Where it goes:    columns -> grid -> heights, routing -> layout -> fitting
-How it looks:     marks -> captions, tags -> glyphs -> dot
+How it looks:     marks, icons -> captions, tags -> glyphs -> sheet
 The viewer:       excerpts, thinning -> viewer, and the files in page/
+Plain DOT:        wiring, captions -> plain, which leaves the layout to Graphviz
 """
 
 import os
@@ -11,13 +12,17 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from cbd.build.diagram import Diagram
 from cbd.core.errors import DiagramError
-from cbd.drawing import dot, viewer
+from cbd.drawing import sheet, viewer
 from cbd.drawing.bodies import with_bodies
 from cbd.drawing.fitting import fitted
 from cbd.drawing.folding import Folding
+from cbd.drawing.groups import groups_named, with_parents
 from cbd.drawing.layout import Layout
+from cbd.drawing.plain import PlainGraph
 from cbd.drawing.values import Pictures, Values
 from cbd.drawing.wiring import Wiring
 from cbd.formats.atomic import replacing
@@ -38,37 +43,47 @@ def draw(
     fold: Iterable[str] = (),
     pictures: Pictures | None = None,
 ) -> None:
-    """Draw a diagram to a file, whose suffix picks SVG, PNG, PDF, DOT or the HTML viewer.
+    """Draw a diagram to a file.
 
-    `values` is a trace, whose numbers at `step` go on the wires: by default the last, but the
-    viewer starts at the first. Groups are open to `depth` levels or, by default, as far as fits a
-    page. `open` and `fold` name exceptions. `pictures` gives vectors of pixels their rows and
-    columns, by name.
+    Parameters
+    ----------
+    diagram
+        It need not be complete: open ports are marked.
+    path
+        Its suffix picks SVG, PNG, PDF, the HTML viewer, or a plain Graphviz graph (.dot or .gv).
+    values
+        A trace, whose numbers go on the wires.
+    step
+        The step to show: by default the last, but the viewer starts at the first.
+    depth
+        How many levels of groups are open. By default, as many as fit a page.
+    open, fold
+        Groups to open or to fold whatever the depth, by path, name or kind.
+    pictures
+        The rows and columns of vectors of pixels, by name.
     """
     if not isinstance(diagram, Diagram):
         raise DiagramError(f"draw takes a diagram first, not a {type(diagram).__name__}.")
     suffix = Path(path).suffix.lower()
     if suffix not in SUFFIXES:
         raise DiagramError(f'cannot draw to "{path}": end its name in {", ".join(SUFFIXES)}.')
-    write = {".html": to_html, ".svg": to_svg}.get(suffix, to_dot)
+    write = WRITERS.get(suffix, pinned)
     source = write(diagram, values, step=step, depth=depth, open=open, fold=fold, pictures=pictures)
-    content = dot.render(source, suffix[1:]) if suffix in (".png", ".pdf") else source.encode()
+    content = source.encode() if suffix in WRITERS else sheet.render(source, suffix[1:])
     with replacing(path) as file:
         file.write(content)
 
 
 def to_svg(diagram: Diagram, values: Trace | None = None, **options: Any) -> str:
     """The drawing as SVG. The options are those of `draw`."""
-    return dot.svg(to_dot(diagram, values, **options))
+    return sheet.svg(pinned(diagram, values, **options))
 
 
 def to_dot(diagram: Diagram, values: Trace | None = None, **options: Any) -> str:
-    """The drawing as DOT, already laid out. The options are those of `draw`."""
-    layout = laid_out(diagram, values, live=False, **options)
-    notes, step = layout.grid.view.notes(), layout.values.step
-    if values is not None:
-        notes.insert(0, f"Values at step {step} (t = {values.time[step]:g}).")
-    return dot.write(layout, diagram.name, notes)
+    """The whole diagram as a Graphviz graph, to edit and lay out. The options are `draw`'s."""
+    asked = Request(diagram, values, **options)
+    graph = PlainGraph(asked.graph, asked.values, asked.depth, asked.wanted, asked.unwanted)
+    return graph.source(asked.values.notes())
 
 
 def to_html(diagram: Diagram, values: Trace | None = None, **options: Any) -> str:
@@ -76,17 +91,42 @@ def to_html(diagram: Diagram, values: Trace | None = None, **options: Any) -> st
     return viewer.write(laid_out(diagram, values, live=True, **options))
 
 
-def laid_out(
-    diagram: Diagram,
-    trace: Trace | None = None,
-    live: bool = False,
-    step: int | None = None,
-    depth: int | None = None,
-    open: Iterable[str] = (),
-    fold: Iterable[str] = (),
-    pictures: Pictures | None = None,
-) -> Layout:
-    wiring = Wiring(with_bodies(diagram))
-    step = (0 if live else -1) if step is None else step
-    values = Values(diagram, wiring.graph, trace, step, pictures or {}, live)
-    return fitted(wiring, Folding(wiring, depth, open, fold), values)
+WRITERS = {".svg": to_svg, ".html": to_html, ".dot": to_dot, ".gv": to_dot}  # of text
+
+
+def pinned(diagram: Diagram, values: Trace | None = None, **options: Any) -> str:
+    """The drawing as DOT with every position fixed, which Graphviz only has to paint."""
+    layout = laid_out(diagram, values, **options)
+    return sheet.write(layout, diagram.name, [*layout.values.notes(), *layout.grid.view.notes()])
+
+
+def laid_out(diagram: Diagram, trace: Trace | None = None, **options: Any) -> Layout:
+    asked = Request(diagram, trace, **options)
+    wiring = Wiring(asked.graph, kept=asked.wanted | with_parents(asked.unwanted))
+    folding = Folding(wiring, asked.depth, asked.wanted, asked.unwanted)
+    return fitted(wiring, folding, asked.values)
+
+
+class Request:
+    """The arguments of `draw`, checked, and with their names looked up."""
+
+    def __init__(
+        self,
+        diagram: Diagram,
+        trace: Trace | None,
+        live: bool = False,
+        step: int | None = None,
+        depth: int | None = None,
+        open: Iterable[str] = (),
+        fold: Iterable[str] = (),
+        pictures: Pictures | None = None,
+    ) -> None:
+        if depth is not None and (not isinstance(depth, int | np.integer) or depth < 0):
+            raise DiagramError(f"depth must be a whole number of 0 or more, not {depth!r}.")
+        if step is None:
+            step = 0 if live else -1
+        self.graph = with_bodies(diagram)
+        self.values = Values(diagram, self.graph, trace, step, pictures or {}, live)
+        self.depth = depth
+        self.wanted = with_parents(groups_named(self.graph, open))
+        self.unwanted = groups_named(self.graph, fold)

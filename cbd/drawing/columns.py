@@ -4,9 +4,8 @@ from typing import TypeAlias
 
 import networkx as nx
 
-from cbd.blocks import State
 from cbd.core.node import Group
-from cbd.drawing.folding import lineage, stem
+from cbd.drawing.groups import lineage, stem
 from cbd.drawing.view import Item, Link, View
 
 Unit: TypeAlias = Item | Group
@@ -83,14 +82,14 @@ def forward_first(view: View) -> list[Link]:
 
     def lateness(link: Link) -> tuple[bool, bool, int]:
         source, target = link.net.source, link.target
-        updates = target.role == "weight" and isinstance(target.block, State)
+        updates = target.role == "weight" and not target.block.feedthrough
         return updates, is_remembered(link), downstream[source]
 
     return sorted(view.links, key=lateness)
 
 
 def is_remembered(link: Link) -> bool:
-    return any(isinstance(node.block, State) for node in link.net.nodes)
+    return any(not node.block.feedthrough for node in link.net.nodes)
 
 
 def family(unit: Unit) -> str:

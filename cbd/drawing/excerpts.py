@@ -1,63 +1,97 @@
 """The inside of a folded box, as a diagram of its own. Every block keeps its number."""
 
 from collections.abc import Collection
-from dataclasses import replace
 from itertools import count
 
 from cbd.blocks import Input
 from cbd.build.diagram import Diagram
 from cbd.core.node import Group, Node
-from cbd.core.schedule import ancestors
+from cbd.core.schedule import ancestors, by_number
 from cbd.drawing.captions import signal_name
-from cbd.drawing.folding import lineage, title
+from cbd.drawing.groups import is_generated, lineage, title
 from cbd.drawing.view import Item
-from cbd.drawing.wiring import Wiring, is_port, is_wire
+from cbd.drawing.wiring import Wiring
+from cbd.drawing.wrappers import is_port, is_wire
 
 
-def excerpt(wiring: Wiring, box: Item, top: Group) -> Diagram:
-    """What reaches the box becomes an input, and what leaves it an output."""
-    graph = Diagram(title(top))
+class Excerpt:
+    """In its `graph`, what reaches the box is an input, and what leaves it an output."""
 
-    def is_inside(node: Node) -> bool:
-        enters = node.group is top and is_port(node) and is_wire(node)
-        return node in wiring.literals or (top in lineage(node.group) and not enters)
+    def __init__(self, wiring: Wiring, box: Item, top: Group) -> None:
+        self.wiring = wiring
+        self.top = top
+        self.graph = Diagram(title(top))
+        self.graph.root.generated = is_generated(top)
+        self.groups = {top: self.graph.root}
+        self.copies: dict[Node, Node] = {}
+        self.port_names = {wiring.start(node): name for name, node in top.inputs.items()}
 
-    def sources(node: Node) -> list[Node]:
-        return [x for x in wiring.sources(node) if x] if is_inside(node) else []
+        nodes = sorted(ancestors(box.nodes, self._sources), key=by_number)
+        for node in nodes:
+            self._copy_groups(node)
+        self.taken = set(self.graph.groups)  # paths
+        for node in nodes:
+            self.copies[node] = self._copy(node)
+        for node in filter(self._is_inside, nodes):
+            for port, source in enumerate(wiring.sources(node)):
+                if source:
+                    self.graph.wire(self.copies[source], self.copies[node], port)
+        for group, twin in self.groups.items():
+            if group is not top:
+                self.graph.set_ports(twin, self._copied(group.inputs), self._copied(group.outputs))
+        self.graph.set_outputs(self._outputs(box))
 
-    groups, copies = {top: graph.root}, {}
-    ports = {wiring.start(node): name for name, node in top.inputs.items()}
-    for node in sorted(ancestors(box.nodes, sources), key=lambda node: node.number):
-        line = lineage(node.group)
-        if is_inside(node):
-            for group, parent in zip(line[1:], line, strict=False):
-                if parent in groups and group not in groups:
-                    groups[group] = graph.new_group(group.name, groups[parent], group.kind)
-            name = ", ".join(dict.fromkeys(wiring.names.get(node, []))) or None
-            copy = replace(node, name=name, group=groups.get(node.group, graph.root))
-        else:
-            name = unique(ports.get(node) or signal_name(wiring, node), graph.names)
-            copy = replace(node, block=Input(node.shape or ()), name=name, group=graph.root)
-        copies[node] = copy
-        graph.nodes.append(copy)
-        if name:
-            graph.names[unique(copy.path, graph.names)] = copy
+    def _is_inside(self, node: Node) -> bool:
+        enters = node.group is self.top and is_port(node) and is_wire(node)
+        return node in self.wiring.literals or (self.top in lineage(node.group) and not enters)
 
-    def copied(ports: dict[str, Node]) -> dict[str, Node]:
-        starts = {name: wiring.start(node) for name, node in ports.items()}
-        return {name: copies[node] for name, node in starts.items() if node in copies}
+    def _sources(self, node: Node) -> list[Node]:
+        return [x for x in self.wiring.sources(node) if x] if self._is_inside(node) else []
 
-    for node, copy in copies.items():
-        copy.inputs = [x and copies[x] for x in wiring.sources(node)] if is_inside(node) else []
-    for group, twin in list(groups.items())[1:]:
-        twin.inputs, twin.outputs = copied(group.inputs), copied(group.outputs)
-        twin.settings = group.settings
-    for net in box.nets:
-        for node in net.nodes:
-            name = net.port or wiring.output_names.get(node) or copies[node].name or "out"
-            graph.outputs[unique(name, graph.outputs)] = copies[node]
-    return graph
+    def _copy_groups(self, node: Node) -> None:
+        for group in lineage(node.group):
+            if group.parent in self.groups and group not in self.groups:
+                self.groups[group] = self.graph.new_group(
+                    group.name,
+                    self.groups[group.parent],
+                    group.kind,
+                    is_block=group.is_block,
+                    generated=group.generated,
+                    icon=group.icon,
+                    settings=group.settings,
+                )
+
+    def _copy(self, node: Node) -> Node:
+        root = self.graph.root
+        if not self._is_inside(node):
+            name = self.port_names.get(node) or signal_name(self.wiring, node)
+            return self.graph.borrow(node, root, self._claim(name, root), Input(node.shape or ()))
+        group = self.groups.get(node.group, root)
+        name = ", ".join(dict.fromkeys(self.wiring.names.get(node, [])))
+        return self.graph.borrow(node, group, self._claim(name, group) if name else None)
+
+    def _claim(self, name: str, group: Group) -> str:
+        path = unique(group.prefix + name, self.taken)
+        self.taken.add(path)
+        return path.removeprefix(group.prefix)
+
+    def _copied(self, ports: dict[str, Node]) -> dict[str, Node]:
+        starts = {name: self.wiring.start(node) for name, node in ports.items()}
+        return {name: self.copies[node] for name, node in starts.items() if node in self.copies}
+
+    def _outputs(self, box: Item) -> dict[str, Node]:
+        outputs: dict[str, Node] = {}
+        for net in box.nets:
+            for node in net.nodes:
+                copy = self.copies[node]
+                name = net.port or self.wiring.output_names.get(node) or copy.name or "out"
+                outputs[unique(name, outputs)] = copy
+        return outputs
 
 
 def unique(name: str, taken: Collection[str]) -> str:
-    return next(x for i in count(1) if (x := name if i == 1 else f"{name} ({i})") not in taken)
+    """The name itself if it is free, or else with a number."""
+    if name not in taken:
+        return name
+    numbered = (f"{name} ({number})" for number in count(2))
+    return next(other for other in numbered if other not in taken)

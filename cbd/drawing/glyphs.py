@@ -5,10 +5,9 @@ from dataclasses import dataclass, field, replace
 from itertools import accumulate
 from math import sqrt
 
-from cbd.blocks import Adder, Given, Product
 from cbd.drawing.captions import caption, footnotes, port_names, written
+from cbd.drawing.icons import icon_named, signs_of
 from cbd.drawing.marks import GREY, INK, MINUS, ORANGE, ROLES, TIMES, Mark, Point, text
-from cbd.drawing.standard import CURVES, fraction
 from cbd.drawing.tags import tag
 from cbd.drawing.values import Values
 from cbd.drawing.view import FEW, Item, Link, Net
@@ -70,27 +69,28 @@ def stub(item: Item, x: float, y: float) -> Mark:
 
 
 def symbol(item: Item, tags: Mapping[Net, list[Mark]], seats: Mapping[Link, float]) -> Glyph:
-    block, colour = item.block, ORANGE if item.faulty else ROLES.get(item.role, INK)
+    colour = ORANGE if item.faulty else ROLES.get(item.role, INK)
     if item.kind in ("input", "output"):
         body = outline(text(item.name, 11, colour), 18, colour)
         return plain(item, body.styled(style="rounded,filled", fillcolor="#eeeeee"))
     if item.kind == "box":
-        result = box(item, item.group.kind if item.group else "", colour, tags)
+        result = box(item, colour, tags)
         return replace(result, body=result.body.styled(fillcolor="#f3f5f8", penwidth="1.6"))
-    if block.kind == "Wire":
-        return plain(item, Mark(0, 0))
-    if block.kind in ("Reshape", "Broadcast"):
-        return plain(item, Mark(7, 7, {"shape": "diamond", "color": GREY}))
-    if isinstance(block, Product) and (factor := item.setting):
-        label = text(written(factor), 10, ROLES.get(factor.role, colour))
-        return gain(item, label, colour)
-    if block == Adder("-"):
-        return gain(item, text(f"{MINUS}1", 10, colour), colour)
     if item.is_junction:
         return junction(item, colour, seats)
-    if isinstance(block, Given):
-        return Glyph(outline(text(written(item.nodes[0]), 10, colour), 16, colour))
-    return box(item, block.kind, colour, tags)
+    match item.icon:
+        case "wire":
+            return plain(item, Mark(0, 0))
+        case "diamond":
+            return plain(item, Mark(7, 7, {"shape": "diamond", "color": GREY}))
+        case "product" if factor := item.setting:
+            return gain(item, text(written(factor), 10, ROLES.get(factor.role, colour)), colour)
+        case "sum" if signs_of(item.block) == "-":
+            return gain(item, text(f"{MINUS}1", 10, colour), colour)
+        case "value":
+            label = text(item.name or written(item.nodes[0]), 10, colour)
+            return plain(item, outline(label, 16, colour))
+    return box(item, colour, tags)
 
 
 def outline(label: Mark, height: float, colour: str, width: float = 0, shape: str = "box") -> Mark:
@@ -111,7 +111,7 @@ def gain(item: Item, factor: Mark, colour: str) -> Glyph:
 
 def junction(item: Item, colour: str, seats: Mapping[Link, float]) -> Glyph:
     """A sum or a product: a circle whose wires point at its centre."""
-    signs = dict(zip(item.links, getattr(item.block, "signs", ""), strict=False))
+    signs = dict(zip(item.links, signs_of(item.block), strict=False))
     crowded = len(signs) > 6  # then only its minus signs are written
     radius = (8 if signs else 5) + 2 * len(seats)
     label = text("Σ" if crowded else "" if signs else TIMES, 13, colour)
@@ -126,21 +126,26 @@ def junction(item: Item, colour: str, seats: Mapping[Link, float]) -> Glyph:
     return result
 
 
-def box(item: Item, kind: str, colour: str, tags: Mapping[Net, list[Mark]]) -> Glyph:
+def box(item: Item, colour: str, tags: Mapping[Net, list[Mark]]) -> Glyph:
     """A rectangle with its ports in order down each side."""
     left = [text(port, 8, GREY) for port in port_names(item)]
     right = [text(net.port if len(tags) > 1 else "", 8, GREY) for net in tags]
-    before, after = (max((mark.width for mark in marks), default=0) for marks in (left, right))
-    ins = centred([PITCH if before or len(left) <= FEW else PITCH // 2] * len(left))
+    left_width = max((mark.width for mark in left), default=0)
+    right_width = max((mark.width for mark in right), default=0)
+    pitch = PITCH if left_width or len(left) <= FEW else PITCH // 2
+    ins = centred([pitch] * len(left))
     outs = centred([PITCH + round(sum(mark.height for mark in tags[net])) for net in tags])
-    words = fraction(item.group, item.nodes) if item.group else []
-    lines = [text(x, 11, colour) for x in words or [caption(item) * (kind not in CURVES)]]
-    half, middle = max(9, *(line.width / 2 for line in lines)), (before - after) / 2
-    side = half + 7 + (before + after) / 2
+
+    lines = [text(words, 11, colour) for words in caption(item) or [""]]
+    half = max(9, *(line.width / 2 for line in lines))
+    middle = (left_width - right_width) / 2
+    side = half + 7 + (left_width + right_width) / 2
     height = max([10 + PITCH * len(lines), *(2 * abs(y) + PITCH for y in ins + outs)])
     result = Glyph(outline(text(""), height, colour, 2 * side))
-    result.marks += map(Mark.at, lines, [middle] * 2, centred([PITCH] * len(lines)))
-    if curve := [(-half, 0), (half, 0)] if words else CURVES.get(kind):
+    for line, y in zip(lines, centred([PITCH] * len(lines)), strict=True):
+        result.marks.append(line.at(middle, y))
+    fraction_bar = [(-half, 0), (half, 0)]
+    if curve := fraction_bar if len(lines) == 2 else icon_named(item.icon).curve:
         result.curves.append([(x + middle, y) for x, y in curve])
     for link, y, mark in zip(item.links, ins, left, strict=True):
         result.inlets[link] = [(-side, y)]

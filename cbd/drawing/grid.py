@@ -7,7 +7,7 @@ from math import inf
 
 from cbd.core.node import Group
 from cbd.drawing.columns import columns
-from cbd.drawing.folding import lineage
+from cbd.drawing.groups import lineage
 from cbd.drawing.view import Item, Link, Net, View
 
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from itertools import groupby, pairwise
 from math import ceil, floor, hypot
 
-from cbd.drawing.folding import heading
 from cbd.drawing.glyphs import glyph
 from cbd.drawing.grid import Grid
+from cbd.drawing.groups import heading
 from cbd.drawing.heights import Pin, Wire, settle
 from cbd.drawing.marks import Point, text
 from cbd.drawing.routing import NEAR, Trunk, assign_tracks

@@ -10,6 +10,7 @@ Point: TypeAlias = tuple[float, float]
 
 INK, GREY, RED, BLUE, ORANGE = "#1c1c1c", "#707070", "#c8102e", "#0b63b0", "#e07000"
 ROLES = {"weight": RED, "backward": BLUE}
+FONT = "Helvetica,Arial,sans-serif"
 LONGEST = 40  # characters of a name
 MINUS, TIMES = "\N{MINUS SIGN}", "\N{MULTIPLICATION SIGN}"
 
@@ -36,11 +37,15 @@ class Mark:
 
 def text(words: str, size: float = 11, colour: str = INK, longest: int = LONGEST) -> Mark:
     """One line, shown as it is: Graphviz would read backslashes and entities in it."""
-    words = spelled(words if len(words) <= longest else words[: longest - 1] + "…")
+    words = shortened(words, longest)
     # A leading < could start an HTML label.
     label = words.replace("\\", "\\\\").replace("&", "&amp;").replace("<", "&lt;")
     style = {"label": label, "fontsize": f"{size:g}", "fontcolor": colour}
     return Mark(size * sum(map(advance, words)), size * 1.2, style)
+
+
+def shortened(words: str, longest: int) -> str:
+    return spelled(words if len(words) <= longest else words[: longest - 1] + "…")
 
 
 def spelled(words: str) -> str:

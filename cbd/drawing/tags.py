@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cbd.blocks import Array, Given
+from cbd.blocks import Array
 from cbd.drawing.marks import GREY, INK, ROLES, Mark, dimensions, number, text
 from cbd.drawing.values import Values
 from cbd.drawing.view import Net
@@ -14,7 +14,9 @@ NEGATIVE, POSITIVE = np.array([155, 140, 210]), np.array([250, 170, 60])
 
 def tag(net: Net, values: Values) -> list[Mark]:
     """The labels at the start of a net: its name and value above the wire, and its shape below."""
-    nodes, source, colour = net.nodes, net.source, ROLES.get(net.role, INK)
+    nodes = net.nodes
+    source = net.source
+    colour = ROLES.get(net.role, INK)
     above = []
     if values.has(nodes):
         if values.live:
@@ -23,7 +25,7 @@ def tag(net: Net, values: Values) -> list[Mark]:
         else:
             above = picture(values.at(nodes, [values.step])[0], colour)
         above[0] = above[0].styled(id=f"{net.id}-value")
-    inscribed = source.kind == "input" or isinstance(source.block, Given)
+    inscribed = source.kind == "input" or source.icon == "value"
     if net.name and not (inscribed and net.name == source.name):
         above.append(text(net.name, 10, colour))
     marks, y = [], -3.0

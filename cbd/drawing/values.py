@@ -13,7 +13,7 @@ from cbd.blocks.shapes import as_shape
 from cbd.build.diagram import Diagram
 from cbd.core.errors import DiagramError, choices
 from cbd.core.node import Node
-from cbd.drawing.wiring import is_wire
+from cbd.drawing.wrappers import is_wire
 from cbd.run.setup import find
 from cbd.run.trace import Trace
 
@@ -36,7 +36,8 @@ class Values:
             raise DiagramError(f"values must be the trace of a run, not {trace!r:.60}.")
         if not isinstance(pictures, Mapping):
             raise DiagramError(f'pictures must be like {{"p": (5, 3)}}, not {pictures!r:.60}.')
-        self.trace, self.steps = trace, 1 if trace is None else trace.steps
+        self.trace = trace
+        self.steps = 1 if trace is None else trace.steps
         if trace is not None and not (
             isinstance(step, int | np.integer) and -self.steps <= step < self.steps
         ):
@@ -46,6 +47,11 @@ class Values:
         self.histories = histories(diagram, graph, trace)
         self.pictures = {name: pixels(graph, name, shape) for name, shape in pictures.items()}
         self.shapes = {prod(shape): as_shape(shape) for shape in pictures.values()}
+
+    def notes(self) -> list[str]:
+        if self.trace is None:
+            return []
+        return [f"Values at step {self.step} (t = {self.trace.time[self.step]:g})."]
 
     def has(self, nodes: Sequence[Node]) -> bool:
         return all(n.number in self.histories and n.shape == nodes[0].shape for n in nodes)
@@ -82,15 +88,13 @@ def histories(diagram: Diagram, graph: Diagram, trace: Trace | None) -> dict[int
     """A row for each step, or one for all. `graph` is the diagram with its Loops' bodies."""
     found = {}
     for node in graph.nodes:
-        # The run may have set a parameter, so its default could mislead.
-        if isinstance(node.block, Given) and (
-            not node.shape if trace is None else isinstance(node.block, Constant)
-        ):
+        # A run may have set a parameter, so beside a trace its default could mislead.
+        is_shown = not node.shape if trace is None else isinstance(node.block, Constant)
+        if is_shown and isinstance(node.block, Given):
             found[node.number] = np.asarray(node.block.value)[None]
     if trace is not None:
-        found |= {
-            owner(diagram, name, trace[name][0]).number: trace[name] for name in trace.recorded
-        }
+        for name in trace.recorded:
+            found[owner(diagram, name, trace[name][0]).number] = trace[name]
     wires = [(n.number, n.inputs[0].number) for n in graph.nodes if is_wire(n)]
     for a, b in [*reversed(wires), *(wire[::-1] for wire in wires)]:  # both ends are one signal
         if a in found:

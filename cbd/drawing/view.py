@@ -9,12 +9,15 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from cbd.blocks import Adder, Compare, Divide, Event, Math, Product, State, Verdict
+from cbd.blocks import Block, Event
+from cbd.blocks.arithmetic import Binary
 from cbd.core.node import Group, Node
-from cbd.drawing.folding import Folding, frame_of, lineage, stem, title
-from cbd.drawing.wiring import Wiring
+from cbd.drawing.folding import Folding
+from cbd.drawing.groups import lineage, stem, title
+from cbd.drawing.icons import icon_of
+from cbd.drawing.wiring import Wiring, is_product
 
 T = TypeVar("T")
 FEW = 8  # more wires than this, side by side, become one bus
@@ -30,6 +33,8 @@ class Item:
     nodes: list[Node]  # the blocks that it stands for
     name: str = ""
     group: Group | None = None  # that a box is
+    face: Group | None = None  # whose icon and settings a box shows
+    wrapper: Group | None = None  # the library block that a lone primitive stands for
     setting: Node | None = None  # written on it: a factor, an operand or an initial value
     faulty: bool = False  # a box that hides an open port or an algebraic loop
     links: list[Link] = field(default_factory=list)  # coming in, in the order of its ports
@@ -40,8 +45,14 @@ class Item:
         return role_of(self.nodes)
 
     @property
-    def block(self) -> Any:
+    def block(self) -> Block:
         return self.nodes[0].block
+
+    @property
+    def icon(self) -> str:
+        if self.face:
+            return self.face.icon
+        return icon_of(self.block) if self.kind == "block" else ""
 
     @property
     def is_ordered(self) -> bool:
@@ -52,7 +63,7 @@ class Item:
     def is_junction(self) -> bool:
         """Whether it is a sum or a product of several wires, whose order does not matter."""
         several = self.kind == "block" and len(self.links) > 1
-        return several and isinstance(self.block, Adder | Product)
+        return several and self.icon in ("sum", "product")
 
 
 @dataclass(eq=False, repr=False)
@@ -92,7 +103,9 @@ class View:
     """A diagram, folded to at most `most` blocks and boxes."""
 
     def __init__(self, wiring: Wiring, folding: Folding, most: int) -> None:
-        self.wiring, self.folding, self.graph = wiring, folding, wiring.graph
+        self.wiring = wiring
+        self.folding = folding
+        self.graph = wiring.graph
         self.ids = {group: f"group{i}" for i, group in enumerate(self.graph.groups.values())}
         members = defaultdict(list)
         for node, home in folding.homes(most).items():
@@ -102,41 +115,58 @@ class View:
         self.owners = {node: item for item in self.items for node in item.nodes}
         self.nets = self._nets()
         for item in body:
-            (self._wire_box if item.kind == "box" else self._wire_block)(item)
+            if item.kind == "box":
+                self._wire_box(item)
+            else:
+                self._wire_block(item)
         self._outputs()
         self.links = [link for item in self.items for link in item.links if not link.is_stub]
         for net in set(self.nets.values()) - {link.net for link in self.links}:
-            net.loose = not isinstance(net.nodes[0].block, Event | Verdict)  # those act as they are
+            block = net.nodes[0].block
+            net.loose = not (block.checks or isinstance(block, Event))  # those act unread
         self.frames = list(dict.fromkeys(g for item in body for g in lineage(item.frame)[1:]))
+
+    def role_in(self, frame: Group) -> str:
+        """The role that all the blocks in an open group share, if they do."""
+        items = [item for item in self.items if frame in lineage(item.frame)]
+        return role_of([node for item in items for node in item.nodes])
 
     def notes(self, folds: bool = True) -> list[str]:
         """What was folded, and what is wrong."""
-        boxes = [item for item in self.items if item.kind == "box"]
-        folded = {
-            box.group
-            for box in boxes
-            if folds and box.group and not self.folding.is_familiar(box.group)
-        }
-        names = []
-        for siblings in self.folding.children.values():
-            for (shut, _), run in groupby(siblings, lambda g: (g in folded, stem(g.name))):
-                names += [span(list(dict.fromkeys(map(title, run))))] if shut else []
-        names = list(dict.fromkeys(names))
-        names[FEW:] = ["others"] if names[FEW:] else []
-        names += [f"{box.name} that do not fit" for box in boxes if not box.group]
+        names = self._folded() if folds else []
+        rest = [item for item in self.items if item.kind == "box" and not item.group]
+        names += [f"{box.name} that do not fit" for box in rest]
         notes = [f"Folded: {', '.join(names)}."] if names else []
         if count := sum(node.inputs.count(None) for node in self.graph.nodes):
             notes.append(f"Ports not connected: {count:,}.")
-        return notes + ["It has an algebraic loop."] * bool(self.wiring.loops)
+        if self.wiring.loops:
+            notes.append("It has an algebraic loop.")
+        return notes
+
+    def _folded(self) -> list[str]:
+        """The first few boxes that a reader may want opened, with a run of numbered ones as one."""
+        boxes = [item.group for item in self.items if item.group]
+        folded = {group for group in boxes if not self.folding.is_familiar(group)}
+        names = []
+        for siblings in self.folding.children.values():
+            for (is_folded, _), run in groupby(siblings, lambda g: (g in folded, stem(g.name))):
+                if is_folded:
+                    names.append(span(list(dict.fromkeys(map(title, run)))))
+        names = list(dict.fromkeys(names))
+        return names if len(names) <= FEW else [*names[:FEW], "others"]
 
     def _item(self, home: Node | Group, nodes: list[Node]) -> Item:
+        wiring = self.wiring
+        frame = self.folding.frame_of(home)
         if isinstance(home, Node):
-            return Item(f"block{home.number}", "block", home.group, nodes, home.name or "")
-        box = Item("rest", "box", frame_of(home), nodes, f"{len(nodes):,} more blocks")
-        if home is not self.folding.rest:
-            box.id, box.name, box.group = self.ids[home], title(home), home
-        box.faulty = any(map(self.wiring.is_faulty, nodes))
-        return box
+            name = wiring.name_of(home)
+            wrapper = wiring.wrapper_of(home)
+            return Item(f"block{home.number}", "block", frame, nodes, name, wrapper=wrapper)
+        faulty = any(map(wiring.is_faulty, nodes))
+        if home is self.folding.rest:
+            return Item("rest", "box", frame, nodes, f"{len(nodes):,} more blocks", faulty=faulty)
+        face = wiring.face_of(home)
+        return Item(self.ids[home], "box", frame, nodes, title(home), home, face, faulty=faulty)
 
     def _inputs(self, folded: bool) -> list[Item]:
         """A terminal for each input or, beside folded boxes, for each long run of them."""
@@ -161,54 +191,57 @@ class View:
             leaving.update(x for x in sources if x and self.owners.get(x) is not item)
         nets = {}
         for item in self.items:
-            runs, ports = [item.nodes], self._ports(item.group.outputs if item.group else {})
+            ports = self.wiring.port_names(item.group.outputs if item.group else {})
+            runs = [item.nodes]
             if item.kind == "box":
                 runs = bundled([node for node in item.nodes if node in leaving or node in ports])
             for run in runs:
-                net = Net(f"net{run[0].number}", item, run)
-                if len(run) == 1:
-                    net.port = ports.get(run[0], "")
-                    names = self.wiring.names.get(run[0], [])
-                    if item.group and item.group.outputs:  # a composite's names stay inside
-                        names = [name for name in names if name != run[0].name]
-                    net.name = ", ".join(dict.fromkeys(names))
+                first = run[0]
+                name = self._net_name(item, first) if len(run) == 1 else ""
+                port = ports.get(first, "") if len(run) == 1 else ""
+                net = Net(f"net{first.number}", item, run, name, port)
                 item.nets.append(net)
                 nets.update(dict.fromkeys(run, net))
         return nets
 
-    def _ports(self, ports: dict[str, Node]) -> dict[Node, str]:
-        names = defaultdict(list)
-        for name, node in ports.items():
-            names[self.wiring.start(node)].append(name)
-        return {node: ", ".join(each) for node, each in names.items()}
+    def _net_name(self, item: Item, node: Node) -> str:
+        """A signal's names, but for those that stay inside a composite or are on its output."""
+        names = self.wiring.names_of(node)
+        if item.group and item.group.outputs:
+            names = [name for name in names if name not in (node.name, self.wiring.name_of(node))]
+        name = ", ".join(names)
+        return "" if self.wiring.outputs.get(name) is node else name
 
     def _wire_block(self, item: Item) -> None:
-        (node,) = item.nodes
-        ports = list(zip(node.block.ports, self.wiring.sources(node), strict=True))
-        if node in self.wiring.gains:
-            item.setting = self.wiring.gains[node]
-            ports.pop(0 if ports[0][1] is item.setting else 1)
-        elif len(ports) == 2 and ports[1][1] in self.wiring.literals:
-            if isinstance(node.block, State | Compare | Divide | Math):
-                item.setting = ports.pop(1)[1]
-        elif node.block == Product() and node.shape and ports[0][1] is ports[1][1]:
-            ports.pop(1)  # a square
-        item.setting = item.setting and self.wiring.literals.get(item.setting, item.setting)
+        [node] = item.nodes
+        literals = self.wiring.literals
+        sources = self.wiring.sources(node)
+        ports = list(zip(node.block.ports, sources, strict=True))
+        takes_operand = isinstance(node.block, Binary) or not node.block.feedthrough
+        setting = self.wiring.gains.get(node)
+        if setting:
+            del ports[sources.index(setting)]
+        elif takes_operand and len(sources) == 2 and sources[1] in literals:
+            _, setting = ports.pop()
+        elif is_square(self.wiring, node):
+            ports.pop()
+        item.setting = setting and literals.get(setting, setting)
         for port, source in ports:
             link = self._link(item, source, port)
             link.looped = bool(source and self.wiring.is_looped(source, node))
             if source and len(link.net.nodes) > 1:
-                link.tap = source.name or ""
+                link.tap = self.wiring.name_of(source)
 
     def _wire_box(self, box: Item) -> None:
         """One link for each net that the blocks inside read, and for each declared port."""
-        ports = self._ports(box.group.inputs if box.group else {})
+        ports = self.wiring.port_names(box.group.inputs if box.group else {})
         links: dict[Net | Node, Link] = {}
         for node in box.nodes:
             for source in self.wiring.sources(node):
                 port = ports.get(node) or (ports.get(source, "") if source else "")
-                outside = source in self.nets and self.nets[source].source is not box
-                if not outside and not (port and source not in self.owners):
+                is_outside = source in self.nets and self.nets[source].source is not box
+                is_stub = port and source not in self.owners
+                if not (is_outside or is_stub):
                     continue
                 key = self.nets.get(source, source) if source else node
                 if key not in links:
@@ -219,16 +252,17 @@ class View:
 
     def _outputs(self) -> None:
         """A terminal for each output, or for each long run of them on one net."""
-        sources, families = self.wiring.outputs, defaultdict(list)
+        sources = self.wiring.outputs
+        families = defaultdict(list)
         for place, (name, node) in enumerate(sources.items()):
             families[self.nets[node]].append((place, name))
         for run in sorted(run for family in families.values() for run in bundled(family)):
+            first, _ = run[0]
             names = [name for _, name in run]
             nodes = [sources[name] for name in names]
-            item = Item(f"output{run[0][0]}", "output", self.graph.root, nodes, span(names))
+            item = Item(f"output{first}", "output", self.graph.root, nodes, span(names))
             self.items.append(item)
-            net = self._link(item, nodes[0], "").net
-            net.name = "" if net.name == item.name else net.name
+            self._link(item, nodes[0], "")
 
     def _link(self, target: Item, source: Node | None, port: str) -> Link:
         """Link `source` to the next port. A literal, or the lack of a source, makes a stub."""
@@ -241,6 +275,12 @@ class View:
             stub.nets.append(net)
         target.links.append(Link(f"{name}-link", net, target, port))
         return target.links[-1]
+
+
+def is_square(wiring: Wiring, node: Node) -> bool:
+    """Whether it multiplies an array by itself."""
+    sources = wiring.sources(node)
+    return is_product(node) and bool(node.shape) and sources[0] is sources[1]
 
 
 def bundled(family: list[T], allowed: bool = True) -> list[list[T]]:

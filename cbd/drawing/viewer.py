@@ -12,9 +12,9 @@ from typing import Any
 from cbd.blocks import Given, Input, Integrator
 from cbd.core.node import Node
 from cbd.core.schedule import needed_in_step, sort
-from cbd.drawing import dot
+from cbd.drawing import sheet
 from cbd.drawing.captions import signal_name
-from cbd.drawing.excerpts import excerpt
+from cbd.drawing.excerpts import Excerpt
 from cbd.drawing.fitting import fitted
 from cbd.drawing.folding import Folding
 from cbd.drawing.layout import Layout
@@ -32,7 +32,8 @@ class Page:
     """Gathers what the script needs. Each `views[i]` tells it about the drawing `svgs[i]`."""
 
     def __init__(self, top: Layout) -> None:
-        self.values, self.wiring = top.values, top.grid.view.wiring
+        self.values = top.values
+        self.wiring = top.grid.view.wiring
         graph = self.wiring.graph
         order, _ = sort(graph.nodes, needed_in_step)
         self.places = {node.number: place for place, node in enumerate(order)}
@@ -48,7 +49,7 @@ class Page:
         while self.shut and len(self.svgs) < MOST_VIEWS and sum(map(len, self.svgs)) < MOST_BYTES:
             parent, wiring, box = self.shut.popleft()
             self.views[parent]["boxes"][box.id] = len(self.views)
-            inner = Wiring(excerpt(wiring, box, box.group))
+            inner = Wiring(Excerpt(wiring, box, box.group).graph)
             self._add(fitted(inner, Folding(inner), self.values), parent)
 
     def _add(self, layout: Layout, parent: int | None) -> None:
@@ -57,7 +58,7 @@ class Page:
         self.shut += [(len(self.views), view.wiring, box) for box in boxes]
         nets = [net for item in view.items for net in item.nets]
         results = [item.links[0].net.id for item in view.items if item.kind == "output"]
-        self.svgs.append(dot.svg(dot.write(layout), inline=True))
+        self.svgs.append(sheet.svg(sheet.write(layout), inline=True))
         self.views.append(
             {
                 "name": spelled(view.graph.name),

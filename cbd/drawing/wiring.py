@@ -1,32 +1,38 @@
 """What a reader takes a diagram's wiring to be: where a signal really starts, and what is wrong."""
 
 from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from fractions import Fraction
 
-import networkx as nx
-
-from cbd.blocks import Broadcast, Constant, Parameter, Product, Reshape, Span, Wire
+from cbd.blocks import Constant, Parameter, Span
 from cbd.build.diagram import Diagram
-from cbd.core.node import Node
-from cbd.core.schedule import ancestors, needed_at_start, needed_in_step
+from cbd.core.node import Group, Node
+from cbd.core.schedule import ancestors, needed_at_start, needed_in_step, sort
 from cbd.drawing.bodies import Rounds
-
-REWRITTEN = ("(solver)/", "algebraic loop")  # in the paths of what a rewrite adds
+from cbd.drawing.groups import given_name
+from cbd.drawing.icons import icon_of
+from cbd.drawing.wrappers import find_wrappers, is_port, is_wire
 
 
 class Wiring:
-    """Sorts a diagram's nodes into blocks, plain wire, and numbers written where they are used."""
+    """Sorts a diagram's nodes into blocks, plain wire, and numbers written where they are used.
 
-    def __init__(self, graph: Diagram) -> None:
+    A wrapper around one primitive is dissolved, unless it is among the groups that are `kept`.
+    """
+
+    def __init__(self, graph: Diagram, kept: Collection[Group] = ()) -> None:
         self.graph = graph
         self.loops = algebraic_loops(graph)
+        self.wrappers = find_wrappers(graph, kept)
+        self.dissolved = {g for g, inner in self.wrappers.items() if not isinstance(inner, Group)}
         self.starts: dict[Node, Node] = {}  # of each Wire block that is just wire
-        self.names: dict[Node, list[str]] = defaultdict(list)  # of each signal, by its start
         for node in graph.nodes:
             self._follow(node)
+        self.names: dict[Node, list[str]] = defaultdict(list)  # of each signal, by its start
         for node in graph.names.values():
-            self.names[self.start(node)].append(node.label)
+            if not (node.group in self.dissolved and is_port(node)):
+                self.names[self.start(node)].append(node.label)
         self.outputs = {name: self.start(node) for name, node in graph.outputs.items()}
         self.output_names = {node: name for name, node in reversed(self.outputs.items())}
         self.literals = self._literals()
@@ -40,6 +46,44 @@ class Wiring:
 
     def sources(self, node: Node) -> list[Node | None]:
         return [source and self.start(source) for source in node.inputs]
+
+    def wrapper_of(self, node: Node) -> Group | None:
+        """The outermost of the dissolved groups that a primitive stands for."""
+        wrapper = None
+        group: Group | None = node.group
+        while group and self.wrappers.get(group) is node:
+            wrapper = group
+            group = group.parent
+        return wrapper
+
+    def group_of(self, node: Node) -> Group:
+        """The group that it is seen to be in."""
+        group = node.group
+        while group.parent and group in self.dissolved:
+            group = group.parent
+        return group
+
+    def face_of(self, group: Group) -> Group:
+        """The group whose icon and settings a box shows: its own, or the one that it wraps."""
+        inner = self.wrappers.get(group)
+        return inner if isinstance(inner, Group) else group
+
+    def name_of(self, node: Node) -> str:
+        """A block's name: that of the wrapper that it stands for, or else its own."""
+        wrapper = self.wrapper_of(node)
+        return (wrapper and given_name(wrapper)) or node.name or ""
+
+    def names_of(self, node: Node) -> list[str]:
+        """A signal's names: its block's, and those of the plain wires that carry it."""
+        names = [self.name_of(node), *self.names.get(node, [])]
+        return [name for name in dict.fromkeys(names) if name]
+
+    def port_names(self, ports: Mapping[str, Node]) -> dict[Node, str]:
+        """The names of some of a group's ports, by the start of the signal at each."""
+        names = defaultdict(list)
+        for name, node in ports.items():
+            names[self.start(node)].append(name)
+        return {node: ", ".join(each) for node, each in names.items()}
 
     def is_looped(self, source: Node, reader: Node) -> bool:
         return any(source in loop and loop[source] == loop.get(reader) for loop in self.loops)
@@ -56,73 +100,77 @@ class Wiring:
 
     def _is_plain_wire(self, node: Node) -> bool:
         """A sub-diagram's port is not, since its name belongs inside. Nor is a ring of wires."""
-        if not is_wire(node) or is_port(node):
+        if not is_wire(node):
             return False
-        return not (self.is_faulty(node) and node.inputs[0].number >= node.number)
+        if node.name and is_port(node) and node.group not in self.dissolved:
+            return False
+        source = node.inputs[0]
+        return not (self.is_faulty(node) and is_wire(source) and source.number >= node.number)
 
     def _literals(self) -> dict[Node, Node]:
         """Unnamed constants, alone or filling an array, and shares of a solver's step h."""
         literals: dict[Node, Node] = {}
         outputs = set(self.outputs.values())
         for node in self.graph.nodes:
-            if node in self.names or node in outputs:
+            if node in self.names or node in outputs or self.name_of(node):
                 continue
             if isinstance(node.block, Constant):
                 literals[node] = node
-            elif isinstance(node.block, Broadcast | Reshape):
-                constant = literals.get(node.inputs[0])
-                if constant and not constant.shape:
-                    literals[node] = constant
             elif isinstance(node.block, Span):
-                literals[node] = replace(node, name="h")
-            elif node.block == Product() and all(x in literals for x in node.inputs):
-                h, share = node.inputs
-                if isinstance(h.block, Span) and isinstance(share.block, Constant):
-                    top, bottom = (
-                        Fraction(float(share.block.value)).limit_denominator().as_integer_ratio()
-                    )
-                    literals[node] = replace(node, name=f"{top if top != 1 else ''}h/{bottom}")
+                literals[node] = replace(node, name=node.block.symbol)
+            elif node.inputs and all(x in literals for x in node.inputs):
+                first, *others = node.inputs
+                if icon_of(node.block) == "diamond" and not literals[first].shape:
+                    literals[node] = literals[first]
+                elif is_product(node) and (name := share_of_step(first, *others)):
+                    literals[node] = replace(node, name=name)
         return literals
 
     def _gains(self) -> dict[Node, Node]:
         """Each product with a literal, or with a parameter that is only ever a factor."""
         factors = {}
-        for node in self.graph.nodes:
-            if node.block == Product():
-                for x in filter(None, self.sources(node)):
-                    if x in self.literals or isinstance(x.block, Parameter):
-                        factors[node] = x
-                        break
-        uses = Counter(self.start(x) for x, n, _ in self.graph.wires() if n not in self.starts)
-        uses.update(self.outputs.values())
-        uses.subtract(factors.values())
-        return {node: x for node, x in factors.items() if x in self.literals or not uses[x]}
+        for node in filter(is_product, self.graph.nodes):
+            for source in filter(None, self.sources(node)):
+                if source in self.literals or isinstance(source.block, Parameter):
+                    factors[node] = source
+                    break
+        other_uses = Counter(self.outputs.values())
+        for source, reader, _ in self.graph.wires():
+            if reader not in self.starts:
+                other_uses[self.start(source)] += 1
+        other_uses.subtract(factors.values())
+        return {node: x for node, x in factors.items() if x in self.literals or not other_uses[x]}
 
     def _spares(self) -> set[Node]:
         """What a rewrite left behind unused, which would only distract."""
         graph = self.graph
-        made = {g for g in graph.groups.values() if any(word in g.prefix for word in REWRITTEN)}
-        own = [n for n in graph.nodes if n.group not in made and not isinstance(n.block, Rounds)]
+        generated = set()
+        for group in graph.groups.values():
+            if group.generated or group.parent in generated:
+                generated.add(group)
+        own = [x for x in graph.nodes if x.group not in generated and type(x.block) is not Rounds]
         return set(graph.nodes) - ancestors([*own, *graph.outputs.values()])
 
 
-def is_wire(node: Node) -> bool:
-    """A Sample and its like are made from Wire, but they do something."""
-    return type(node.block) is Wire and node.inputs[0] is not None
+def is_product(node: Node) -> bool:
+    """Of two factors."""
+    return icon_of(node.block) == "product" and len(node.inputs) == 2
 
 
-def is_port(node: Node) -> bool:
-    return node.group.inputs.get(node.label) is node
+def share_of_step(step: Node, share: Node) -> str:
+    """A name such as 2h/3, if these are the solver's step and a number."""
+    if not (isinstance(step.block, Span) and isinstance(share.block, Constant)) or share.shape:
+        return ""
+    fraction = Fraction(float(share.block.value)).limit_denominator()
+    top = "" if fraction.numerator == 1 else fraction.numerator
+    return f"{top}{step.block.symbol}/{fraction.denominator}"
 
 
 def algebraic_loops(graph: Diagram) -> list[dict[Node, int]]:
     """For a step and for the start: each node that waits for itself, with its loop's number."""
-    loops = []
+    phases = []
     for needs in (needed_in_step, needed_at_start):
-        wires = [(x, node) for node in graph.nodes for x in needs(node) if x]
-        if any(x.number >= node.number for x, node in wires):  # or else none can close a loop
-            waits = nx.DiGraph(wires)
-            parts = enumerate(nx.strongly_connected_components(waits))
-            loop = {n: i for i, p in parts for n in p if len(p) > 1 or waits.has_edge(n, n)}
-            loops += [loop] if loop else []
-    return loops
+        _, loops = sort(graph.nodes, needs)
+        if loops:
+            phases.append({node: number for number, loop in enumerate(loops) for node in loop})
+    return phases

@@ -4,6 +4,7 @@ import io
 import json
 import os
 from dataclasses import dataclass, field
+from functools import cache, partial
 from math import prod
 from pathlib import Path
 from tokenize import TokenError
@@ -16,9 +17,10 @@ from cbd.blocks import Array
 from cbd.build.diagram import Diagram
 from cbd.core.errors import DataError
 from cbd.formats.atomic import replacing
-from cbd.formats.records import blaming, from_record, require_version, to_record
+from cbd.formats.migration import migrate
+from cbd.formats.records import VERSION, blaming, from_record, to_record, version_of
 
-FORMAT, VERSION = "causal-blocks model", 1
+FORMAT = "causal-blocks model"
 INDEX = "model.json"
 
 
@@ -57,9 +59,8 @@ def load_model(path: str | os.PathLike[str]) -> Model:
             with ZipFile(stream) as archive, blaming(file, "a damaged model"):
                 return read_model(archive, file)
         except (BadZipFile, EOFError, OSError, RuntimeError, UnicodeError):
-            raise DataError(
-                f"{file} is not a model file, or is damaged. Make one with train-nn."
-            ) from None
+            problem = f"{file} is not a model file, or is damaged."
+            raise DataError(problem, remedy="Make one with train-nn.", file=file) from None
 
 
 def read_model(archive: ZipFile, file: str) -> Model:
@@ -68,13 +69,15 @@ def read_model(archive: ZipFile, file: str) -> Model:
     if INDEX not in unread or any(member.compress_type for member in archive.filelist):
         raise BadZipFile
     index = json.loads(archive.read(INDEX))
-    require_version(index, FORMAT, VERSION, file)
+    read = cache(partial(read_array, archive))
+    if version_of(index, FORMAT, file) < VERSION:
+        migrate(index["diagram"], read)
 
     def get(member: str) -> Array:
         if member not in unread:
             raise BadZipFile
         unread.remove(member)
-        return read_array(archive, member)
+        return read(member)
 
     arrays = {name: get(member) for name, member in index["arrays"].items()}
     diagram = from_record(index["diagram"], get, file)

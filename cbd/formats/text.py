@@ -11,10 +11,11 @@ from cbd.blocks import Array
 from cbd.build.diagram import Diagram
 from cbd.core.errors import DataError
 from cbd.formats.atomic import replacing
-from cbd.formats.records import blaming, from_record, require_version, to_record
+from cbd.formats.migration import migrate
+from cbd.formats.records import VERSION, blaming, from_record, to_record, version_of
+from cbd.formats.settings import WORDS
 
-FORMAT, VERSION = "causal-blocks diagram", 1
-WORDS = ("inf", "-inf", "nan")  # JSON has no such numbers
+FORMAT = "causal-blocks diagram"
 LARGEST = 100 * 10**6  # bytes
 
 
@@ -28,11 +29,13 @@ def save_json(diagram: Diagram, path: str | os.PathLike[str]) -> None:
 
 def require_size(size: int, path: str | os.PathLike[str]) -> None:
     if size > LARGEST:
-        raise DataError(f"{path}: a diagram's JSON may have {LARGEST:,} bytes, not {size:,}.")
+        problem = f"{path}: a diagram's JSON may have {LARGEST:,} bytes, not {size:,}."
+        raise DataError(problem, file=os.fspath(path))
 
 
 def as_lists(array: Array) -> Any:
-    values, special = array.astype(object), ~np.isfinite(array)
+    values = array.astype(object)
+    special = ~np.isfinite(array)
     values[special] = [str(x) for x in array[special]]
     return values.tolist()
 
@@ -51,14 +54,14 @@ def laid_out(value: Any, indent: str = "") -> str:
     if isinstance(value, list) and value and isinstance(value[0], dict | list):
         return "[\n" + ",\n".join(inner + laid_out(item, inner) for item in value) + f"\n{indent}]"
     if isinstance(value, dict):
-        tall = "blocks" in value
+        tall = "blocks" in value and "method" in value  # a diagram
         pairs = [
             f"{laid_out(key)}: {laid_out(x, inner if tall else indent)}" for key, x in value.items()
         ]
         if tall:
             return "{\n" + ",\n".join(inner + pair for pair in pairs) + f"\n{indent}}}"
         return "{" + ", ".join(pairs) + "}"
-    return json.dumps(value, ensure_ascii=False, default=np.generic.item)
+    return json.dumps(value, ensure_ascii=False)
 
 
 def load_json(path: str | os.PathLike[str]) -> Diagram:
@@ -67,11 +70,14 @@ def load_json(path: str | os.PathLike[str]) -> Diagram:
     try:
         record = json.loads(Path(path).read_bytes(), object_pairs_hook=without_repeats)
     except RecursionError:
-        raise DataError(f"{file} is nested too deeply to be a diagram.") from None
+        raise DataError(f"{file} is nested too deeply to be a diagram.", file=file) from None
     except ValueError as error:
-        raise DataError(f"{file} is not valid JSON: {error}.") from None
+        raise DataError(f"{file} is not valid JSON: {error}.", file=file) from None
     with blaming(file, "its heading"):
-        require_version(record, FORMAT, VERSION, file)
+        version = version_of(record, FORMAT, file)
+    if version < VERSION:
+        with blaming(file, "the diagram"):
+            migrate(record, from_lists)
     return from_record(record, from_lists, file)
 
 

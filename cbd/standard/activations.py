@@ -9,12 +9,12 @@ def sigmoid_gradient(g: Signal, y: Signal, x: Signal) -> Signal:
     return g * y * (1 - y)  # the composed one is NaN where exp overflows
 
 
-@block(gradient=sigmoid_gradient)
+@block(gradient=sigmoid_gradient, icon="sigmoid")
 def sigmoid(x: Signal) -> Signal:
     return 1 / (1 + exp(-x))
 
 
-@block
+@block(icon="relu")
 def relu(x: Signal) -> Signal:
     return maximum(x, 0)
 
@@ -24,7 +24,7 @@ def softmax_gradient(g: Signal, y: Signal, x: Signal) -> Signal:
     return y * (g - weighted)
 
 
-@block(gradient=softmax_gradient)
+@block(gradient=softmax_gradient, icon="softmax")
 def softmax(x: Signal) -> Signal:
     """Along the last axis."""
     powers = exp(x - x.max(-1, keepdims=True))

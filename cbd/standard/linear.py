@@ -14,7 +14,7 @@ from cbd.core.block import as_array
 from cbd.core.errors import DiagramError
 
 
-@block
+@block(icon="integral")
 def integral(u: Signal, initial: Value | None = None) -> Signal:
     """The integral of u, from `initial` or from zeros."""
     if initial is None:
@@ -26,7 +26,7 @@ def remembering(u: Signal, name: str, initial: Value, discrete: bool) -> Signal:
     return u.diagram.put((Delay if discrete else Integrator)(initial), name=name)
 
 
-@block
+@block(icon="state_space")
 def state_space(
     u: Signal,
     A: ArrayLike,
@@ -62,7 +62,7 @@ def state_space(
     return result
 
 
-@block
+@block(icon="transfer_function", settings=("numerator", "denominator"))
 def transfer_function(
     u: Signal, numerator: Sequence[float], denominator: Sequence[float], discrete: bool = False
 ) -> Signal:
@@ -89,7 +89,7 @@ def weighted(weights: Sequence[float], signals: Sequence[Signal]) -> Signal:
     return summed(terms)
 
 
-@block
+@block(icon="pid")
 def pid(
     error: Signal,
     kp: Value = 1,

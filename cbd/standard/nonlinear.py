@@ -17,18 +17,18 @@ from cbd.standard.sources import just_after
 UNROLLED = 16  # entries of a table that are written out as scalar blocks
 
 
-@block
+@block(icon="saturation", settings=("low", "high"))
 def saturation(u: Signal, low: Value = -1, high: Value = 1) -> Signal:
     return minimum(high, maximum(low, u))
 
 
-@block
+@block(icon="dead_zone", settings=("low", "high"))
 def dead_zone(u: Signal, low: Value = -1, high: Value = 1) -> Signal:
     """0 between the limits, and beyond them the distance to the limit."""
     return u - clip(u, low, high)
 
 
-@block
+@block(icon="relay")
 def relay(
     u: Signal, low: Value = -1, high: Value = 1, off: Value = 0, on: Value = 1, initial: Value = 0
 ) -> Signal:
@@ -42,7 +42,7 @@ def relay(
     return where(closed, on, off)
 
 
-@block
+@block(icon="multiplexer")
 def multiplexer(select: Signal, *inputs: Value) -> Signal:
     """The input numbered `select`, from 0. A fraction is dropped."""
     number, y = trunc(select), select.diagram.constant(nan)
@@ -52,7 +52,7 @@ def multiplexer(select: Signal, *inputs: Value) -> Signal:
     return y
 
 
-@block
+@block(icon="lookup")
 def lookup(u: Signal, x: ArrayLike, y: ArrayLike, interpolate: bool = True) -> Signal:
     """The table's `y` at `u`: along straight lines, or from the last entry not past `u`.
 

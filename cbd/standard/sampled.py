@@ -8,7 +8,7 @@ from cbd.build.signals import Signal, Value, at_rest
 from cbd.core.errors import DiagramError
 
 
-@block
+@block(icon="derivator")
 def derivator(u: Signal, initial: Value = 0) -> Signal:
     """y[0] = initial, y[k] = (u[k] - u[k - 1]) / dt"""
     d = u.diagram
@@ -16,7 +16,7 @@ def derivator(u: Signal, initial: Value = 0) -> Signal:
     return where(d.put(Age()) == 0, initial, (u - last) / d.dt).through(Sample())
 
 
-@block
+@block(icon="sample_and_hold")
 def sample_and_hold(u: Signal, period: Value | None = None) -> Signal:
     """u as it was at the start of this period: by default, at the last tick."""
     d = u.diagram
@@ -30,7 +30,7 @@ def sample_and_hold(u: Signal, period: Value | None = None) -> Signal:
     return y
 
 
-@block
+@block(icon="rate_limiter")
 def rate_limiter(u: Signal, rising: Value = 1, falling: Value | None = None) -> Signal:
     """y starts at u and follows it, no faster than these rates. Both are above 0."""
     d = u.diagram
@@ -41,7 +41,7 @@ def rate_limiter(u: Signal, rising: Value = 1, falling: Value | None = None) -> 
     return y
 
 
-@block
+@block(icon="delay_by")
 def delay_by(u: Signal, ticks: int = 1, initial: Value = 0) -> Signal:
     """y[k] = u[k - ticks], and `initial` before that."""
     if not isinstance(ticks, int) or ticks < 1:

@@ -33,26 +33,26 @@ def switching(value: Signal, until: Signal, *settings: Value) -> Signal:
     return value.through(Piecewise(), until)
 
 
-@block
+@block(icon="step")
 def step(d: Diagram, at: Value = 0, before: Value = 0, after: Value = 1) -> Signal:
     """`before`, and from the time `at` on, `after`."""
     done = just_after(d) >= at
     return where(switching(done, where(done, inf, at), at), after, before)
 
 
-@block
+@block(icon="ramp")
 def ramp(d: Diagram, slope: Value = 1, at: Value = 0) -> Signal:
     """0, and from the time `at` on, slope (t - at)."""
     return step(d, at) * maximum(d.time - at, 0) * slope
 
 
-@block
+@block(icon="sine")
 def sine(d: Diagram, amplitude: Value = 1, frequency: Value = 1, phase: Value = 0) -> Signal:
     """amplitude sin(2 pi frequency t + phase)"""
     return sin(d.time * tau * frequency + phase) * amplitude
 
 
-@block
+@block(icon="pulse")
 def pulse(
     d: Diagram, period: Value = 1, width: Value | None = None, at: Value = 0, height: Value = 1
 ) -> Signal:
@@ -66,7 +66,7 @@ def pulse(
     return switching(on, switch, period, width, at) * height
 
 
-@block
+@block(icon="sequence")
 def sequence(d: Diagram, values: ArrayLike) -> Signal:
     """One of `values` at each tick, over and over."""
     table = d.constant(values)

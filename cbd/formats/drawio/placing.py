@@ -50,6 +50,7 @@ def place_group(
         copies = d.graft(inner, {node: Wire(node.shape) for node in ports.values()})
     if is_block:  # it was made in Python, but the user asked for it at this line of the file
         d.set_origin(d.nodes[first:], d.here())
-    group.inputs = {port: copies[node] for port, node in ports.items()}
-    group.outputs = {port: copies[node] for port, node in inner.outputs.items()}
-    return Placed({port: (node, 0) for port, node in group.inputs.items()}, group.outputs)
+    inputs = {port: copies[node] for port, node in ports.items()}
+    outputs = {port: copies[node] for port, node in inner.outputs.items()}
+    d.set_ports(group, inputs, outputs)
+    return Placed({port: (node, 0) for port, node in inputs.items()}, outputs)

@@ -92,7 +92,7 @@ def formula(node: Node, x: Sequence[Formula]) -> Formula:
             part = [start, stop if stop >= 0 else "", step][: 2 if step == 1 else 3]
             return Formula(f"{x[0].within(ATOM)}[{'{:},' * axis}{'{:}'.join(map(str, part))}]")
         case blocks.Concatenate(axis=axis) | blocks.AddAt(axis=axis) if axis:
-            return call(block.kind.lower(), *x, below=rf"\text{{axis {axis}}}")
+            return call(operator_name(block), *x, below=rf"\text{{axis {axis}}}")
         case blocks.Transpose(axes=axes):
             return call("transpose", *x, below=", ".join(map(str, axes)))
         case blocks.Reduce(operation=name, axis=axis):
@@ -107,7 +107,14 @@ def formula(node: Node, x: Sequence[Formula]) -> Formula:
             return x[0]
         case blocks.Function():
             raise DiagramError(f"{node} calls Python, so it has no equation. Use @cbd.block.")
-    return call(block.kind.lower(), *x)
+    if not x:
+        return Formula(rf"\operatorname{{{operator_name(block)}}}")
+    return call(operator_name(block), *x)
+
+
+def operator_name(block: blocks.Block) -> str:
+    """For a block that has no notation of its own: its symbol, or else its kind."""
+    return rf"\text{{{tex.text(block.symbol or block.kind.lower())}}}"
 
 
 class Equations:

@@ -1,14 +1,15 @@
-"""A layout, written as DOT with every position fixed."""
+"""A layout, written as DOT with every position fixed, for Graphviz to turn into a picture."""
 
 import re
 from collections.abc import Sequence
 from itertools import count, pairwise
 from math import dist
 
-from cbd.drawing.folding import heading
+from cbd.core.node import Group
+from cbd.drawing.groups import heading
 from cbd.drawing.layout import ARROW, Layout
-from cbd.drawing.marks import BLUE, GREY, INK, ORANGE, ROLES, Mark, Point, text
-from cbd.drawing.view import Link
+from cbd.drawing.marks import BLUE, FONT, GREY, INK, ORANGE, ROLES, Mark, Point, text
+from cbd.drawing.view import Item, Link
 
 HEAD = 6  # an arrowhead's length
 
@@ -25,7 +26,7 @@ class Sheet:
             node_attr={"shape": "none", "fixedsize": "shape", "label": "", "margin": "0"},
             edge_attr={"arrowsize": str(HEAD / 10)},
         )
-        self.dot.node_attr["fontname"] = "Helvetica,Arial,sans-serif"
+        self.dot.node_attr["fontname"] = FONT
         self.serial = count()
 
     def put(self, mark: Mark, name: str = "") -> None:
@@ -52,48 +53,64 @@ class Sheet:
 
 
 def write(layout: Layout, name: str = "", notes: Sequence[str] = ()) -> str:
-    sheet, grid = Sheet(), layout.grid
-    for frame in grid.view.frames:
-        left, right = (layout.xs[grid.spans[frame][end]] for end in (0, -1))
-        top, bottom = (border.y for border in grid.borders[frame])
-        colour, fill = (BLUE, "#f1f7fd") if frame.kind == "gradient" else (GREY, "#fafafa")
-        style = {"shape": "box", "style": "rounded,filled", "color": "#c4c4c4", "fillcolor": fill}
-        style["class"] = "frame"
-        sheet.put(Mark(right - left, bottom - top, style).at(left, top, 1, 1), grid.view.ids[frame])
-        sheet.put(text(heading(frame), 10, colour).at(left + 7, top + 3, 1, 1))
-    for item, glyph in layout.glyphs.items():
-        x, y = layout.centre(item)
-        sheet.put(glyph.body.at(x, y), item.id)
-        for mark in glyph.marks:
-            sheet.put(mark.at(x + mark.x, y + mark.y))
-        for link in (link for link in item.links if link.is_stub):
+    sheet = Sheet()
+    for frame in layout.grid.view.frames:
+        draw_frame(sheet, layout, frame)
+    for item in layout.glyphs:
+        draw_item(sheet, layout, item)
+    draw_wires(sheet, layout)
+
+    cells = layout.grid.everything()
+    ys = [cell.y + reach for cell in cells for reach in (cell.top, cell.bottom)]
+    sheet.put(text(name, 13, longest=80).at(ARROW, min(ys, default=0) - 10, 1, -1))
+    for row, note in enumerate(notes):
+        y = max(ys, default=0) + 10 + 13 * row
+        sheet.put(text(note, 9, GREY, longest=200).at(ARROW, y, 1, 1), f"note{row}")
+    return str(sheet.dot.source)
+
+
+def draw_frame(sheet: Sheet, layout: Layout, frame: Group) -> None:
+    grid = layout.grid
+    left, right = (layout.xs[grid.spans[frame][end]] for end in (0, -1))
+    top, bottom = (border.y for border in grid.borders[frame])
+    is_backward = grid.view.role_in(frame) == "backward"
+    style = {
+        "shape": "box",
+        "style": "rounded,filled",
+        "color": "#c4c4c4",
+        "fillcolor": "#f1f7fd" if is_backward else "#fafafa",
+        "class": "frame",
+    }
+    sheet.put(Mark(right - left, bottom - top, style).at(left, top, 1, 1), grid.view.ids[frame])
+    sheet.put(text(heading(frame), 10, BLUE if is_backward else GREY).at(left + 7, top + 3, 1, 1))
+
+
+def draw_item(sheet: Sheet, layout: Layout, item: Item) -> None:
+    glyph = layout.glyphs[item]
+    x, y = layout.centre(item)
+    ends = [item.id, item.id]  # to Graphviz, every line is an edge
+    sheet.put(glyph.body.at(x, y), item.id)
+    for mark in glyph.marks:
+        sheet.put(mark.at(x + mark.x, y + mark.y))
+    for link in item.links:
+        if link.is_stub:
             points = [(x + dx, y + dy) for dx, dy in glyph.inlets[link]]
-            sheet.line([item.id] * 2, points, True, id=link.id, **pen(link))
-        for curve in glyph.curves:
-            points = [(x + dx, y + dy) for dx, dy in curve]
-            sheet.line(
-                [item.id] * 2,
-                points,
-                False,
-                color=glyph.body.style.get("color", INK),
-                penwidth="1.2",
-            )
+            sheet.line(ends, points, True, id=link.id, **pen(link))
+    for curve in glyph.curves:
+        points = [(x + dx, y + dy) for dx, dy in curve]
+        sheet.line(ends, points, False, color=glyph.body.style.get("color", INK), penwidth="1.2")
+
+
+def draw_wires(sheet: Sheet, layout: Layout) -> None:
     for link, points, branches in layout.wires():
-        style, net = pen(link), {"class": link.net.id}
+        style = pen(link)
+        net = {"class": link.net.id}
         arrow = layout.glyphs[link.target].body.width > 7
         sheet.line([link.net.source.id, link.target.id], points, arrow, id=link.id, **style, **net)
         if branches:
             size = 3 + float(style["penwidth"])
-            sheet.put(
-                Mark(size, size, {"shape": "point", "color": style["color"]} | net).at(*points[0])
-            )
-    ys = [cell.y + reach for cell in grid.everything() for reach in (cell.top, cell.bottom)]
-    left = ARROW
-    sheet.put(text(name, 13, longest=80).at(left, min(ys, default=0) - 10, 1, -1))
-    for row, note in enumerate(notes):
-        y = max(ys, default=0) + 10 + 13 * row
-        sheet.put(text(note, 9, GREY, longest=200).at(left, y, 1, 1), f"note{row}")
-    return str(sheet.dot.source)
+            dot = Mark(size, size, {"shape": "point", "color": style["color"]} | net)
+            sheet.put(dot.at(*points[0]))
 
 
 def render(source: str, format: str) -> bytes:

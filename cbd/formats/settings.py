@@ -1,0 +1,142 @@
+"""The settings of blocks and groups in a file.
+
+A block's settings are the fields of its dataclass. Their types say whether it can be saved and what
+a file may give for each, so a new class in `cbd.blocks` needs no line here.
+"""
+
+import dataclasses
+from collections.abc import Mapping
+from functools import cache
+from inspect import isclass, signature
+from math import isfinite
+from types import NoneType, UnionType
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+
+import numpy as np
+
+from cbd import blocks
+from cbd.blocks import Array, Block
+from cbd.build.diagram import Diagram
+
+BASES = (
+    Block,
+    blocks.Clock,
+    blocks.Elementwise,
+    blocks.Given,
+    blocks.Source,
+    blocks.State,
+    blocks.Verdict,
+)
+WORDS = ("inf", "-inf", "nan")  # JSON has no such numbers
+FEW_PORTS = 100  # that a block may leave open without listing them
+
+
+def block_class(kind: str) -> type[Block] | None:
+    """The primitive of that name, unless it cannot be made from data alone."""
+    found = vars(blocks).get(kind)
+    if not isclass(found) or not issubclass(found, Block) or found in BASES:
+        return None
+    return found if is_made_of_data(found) else None
+
+
+@cache
+def is_made_of_data(cls: type) -> bool:
+    """Whether each of its arguments is a setting, or else may be left at None."""
+    types = setting_types(cls)
+    return all(name in types or x.default is None for name, x in signature(cls).parameters.items())
+
+
+@cache
+def setting_types(cls: type) -> dict[str, Any]:
+    """The type of each field that a file can hold."""
+    if not dataclasses.is_dataclass(cls):
+        return {}
+    hints = get_type_hints(cls)
+    types = {field.name: hints[field.name] for field in dataclasses.fields(cls) if field.init}
+    # A block cannot import Diagram, so that is what Any stands for.
+    types = {name: Diagram if hint is Any else hint for name, hint in types.items()}
+    return {name: x for name, x in types.items() if x in (Array, Diagram) or is_plain(x)}
+
+
+def is_plain(hint: Any) -> bool:
+    """Whether JSON has values of this type."""
+    if get_origin(hint) in (Union, UnionType, tuple):
+        return all(is_plain(part) for part in get_args(hint) if part is not ...)
+    return get_origin(hint) is Literal or hint in (bool, int, float, str, NoneType)
+
+
+def as_plain(value: Any) -> Any:
+    """A setting, without NumPy's types."""
+    if isinstance(value, tuple | list):
+        return [as_plain(item) for item in value]
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def checked(name: str, value: Any, hint: Any) -> Any:
+    """Settings end up in generated code, so each must be just what its block expects."""
+    options = get_args(hint) if get_origin(hint) in (Union, UnionType) else [hint]
+    if any(fits(value, option) for option in options):
+        return value
+    items = value if type(value) is list else [value]
+    for option in options:
+        if get_origin(option) is tuple and fits_tuple(items, get_args(option)):
+            return tuple(items)
+    raise ValueError(f"{name} cannot be {value!r:.40}")
+
+
+def fits(value: Any, hint: Any) -> bool:
+    if get_origin(hint) is Literal:
+        return any(type(value) is type(x) and value == x for x in get_args(hint))
+    if hint is int:
+        return type(value) is int and abs(value) < 2**31
+    if hint is float:
+        return type(value) in (int, float) and isfinite(value)
+    return type(value) is hint
+
+
+def fits_tuple(items: list[Any], hints: tuple[Any, ...]) -> bool:
+    if hints[-1] is ...:
+        hints = hints[:1] * len(items)
+    return len(items) == len(hints) and all(map(fits, items, hints))
+
+
+def constructed(cls: type[Block], settings: Mapping[str, Any], inputs: int) -> Block:
+    """A block for so many listed inputs.
+
+    A setting may count ports, and a billion would fill the memory. So large settings are tried
+    at a harmless size first.
+    """
+    most = max(inputs, FEW_PORTS)
+    trial = dict(settings)
+    for name, value in settings.items():
+        if type(value) is int:
+            trial[name] = min(value, most + 1)
+        elif type(value) is str:
+            trial[name] = value[: most + 1]
+    block = cls(**trial)
+    if len(block.ports) > most:
+        raise ValueError(f"its settings do not fit the {inputs} inputs that are listed")
+    is_real = all(trial[name] is value for name, value in settings.items())
+    return block if is_real else cls(**settings)
+
+
+def group_setting_to_record(value: Any) -> Any:
+    """A truth value, a number or a tuple of numbers, exactly."""
+    if isinstance(value, tuple):
+        return [group_setting_to_record(item) for item in value]
+    return as_plain(value) if isfinite(value) else str(float(value))
+
+
+def group_setting_from_record(value: Any) -> Any:
+    if type(value) is list:
+        return tuple(map(number_from_record, value))
+    return value if type(value) is bool else number_from_record(value)
+
+
+def number_from_record(value: Any) -> float:
+    if value in WORDS:
+        return float(value)
+    if type(value) not in (int, float) or not isfinite(value):
+        raise ValueError(f"a setting is a number or a list of numbers, not {value!r:.40}")
+    number: float = value
+    return number
