@@ -9,12 +9,14 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
+import pygraphviz
 import pytest
 from PIL import Image
 
 import cbd
-from cbd.drawing import laid_out, to_html, to_svg
-from cbd.drawing.marks import BLUE, MINUS, ORANGE, RED, TIMES
+from cbd import course
+from cbd.drawing import laid_out, to_dot, to_html, to_svg
+from cbd.drawing.marks import BLUE, MINUS, ORANGE, RED, TIMES, number
 from cbd.models import autoassociator, hopfield, kunzle, mlp, som
 
 W = np.outer(kunzle.P1, kunzle.P1) + np.outer(kunzle.P2, kunzle.P2)
@@ -230,16 +232,221 @@ def test_wires_and_generated_names_do_not_show():
         assert not re.search("#|Wire|Constant", " ".join(texts))
 
 
-def test_new_kinds_of_block():
-    class Gearbox(cbd.Elementwise):
-        pass
+def test_a_new_primitive_draws_by_its_traits():
+    class Gearbox(cbd.Block):
+        ports = ("in", "ratio")
+        port_labels = ("shaft", "n")
+        symbol = "gears"
+        notes = ("greased",)
 
     class Integrator(cbd.State):
         pass
 
+    class Boost(cbd.Adder):
+        symbol = "boost"
+
+    d = cbd.Diagram("d")
+    d.put(Boost(), d.put(Integrator(0), d.put(Gearbox(), d.time, 3)), 4)
+    words = {"d", "t", "3", "gears", "shaft", "n", "greased", "integrator", "initial 0"}
+    assert set(Picture(d).texts) == words | {"boost", "in1", "in2", "4"}
+
+
+def named_diagram(function, group):
+    def build(x, low=2):
+        return cbd.maximum(low, cbd.minimum(3, x))
+
+    build.__name__ = function
+    d = cbd.Diagram("d")
+    with d.group(group):
+        (d.input("u") * 3).named("unread")
+    for _ in range(2):
+        with d.instance(group):
+            cbd.sin(d.time)
+            cbd.cos(d.time)
+    d.output("y", cbd.block(build)(d.input("x"), low=1))
+    return d
+
+
+@pytest.mark.parametrize(
+    "function, group",
+    [
+        ("step", "algebraic loop demo"),
+        ("pid", "(solver)"),
+        ("mod", "gradient"),
+        ("start", "stage"),
+        ("transfer_function", "algebraic loop"),
+        ("saturation", "softmax"),
+    ],
+)
+@pytest.mark.parametrize("depth", [0, 1])
+def test_a_picture_does_not_go_by_names(function, group, depth):
+    def look(function, group):
+        picture = Picture(named_diagram(function, group), depth=depth)
+        words = [text.replace(group, "G").replace(function, "F") for text in picture.texts]
+        ink = Counter((x.tag, x.get("fill"), x.get("stroke")) for x in picture.root.iter())
+        return words, ink
+
+    assert look(function, group) == look("mine", "ours")
+
+
+def test_a_block_may_borrow_an_icon_and_declare_settings():
+    @cbd.block(icon="dead_zone", settings=["low", "high"])
+    def play(u, low=-2, high=(1, 2)):
+        return cbd.sin(u - low) + high
+
+    d = cbd.Diagram("d")
+    d.output("y", play(d.input("u")))
+    assert set(Picture(d).texts) == {"d", "u", "y", "[2]", f"{MINUS}2 … (1, 2)"}
+    with pytest.raises(cbd.DiagramError, match='no parameter "lo"'):
+        cbd.block(settings=["lo"])(play)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"numerator": 1, "denominator": ()}, {"numerator": (np.nan,), "denominator": (1, 1)}],
+)
+def test_an_icon_whose_settings_do_not_fit_it_has_its_caption(settings):
     d = cbd.Diagram()
-    d.put(Integrator(0), d.put(Gearbox(), d.time))
-    assert {"gearbox", "1/s"} <= set(Picture(d).texts)
+    with d.group("g", icon="transfer_function", settings=settings):
+        cbd.sin(d.time)
+    assert "transfer function" in Picture(d).texts
+
+
+def course_loop():
+    d = cbd.Diagram("d")
+    d.add("one", course.block("Constant", value=1))
+    d.add("sum", course.block("Adder"))
+    d.add("last", course.block("Delay"), d["sum"], 0)
+    d.add("half", course.block("Gain", value=0.5), d["last"])
+    d.connect("one", "sum.IN1")
+    d.connect("half", "sum.IN2")
+    d.output("y", d.add("inverse", course.block("Inverter"), d["sum"]))
+    return d
+
+
+def test_a_library_block_of_one_primitive_is_drawn_as_that_primitive():
+    d = cbd.Diagram("d")
+    one = d.constant(1, "one")
+    total = d.add("sum", cbd.Adder(), one)
+    last = d.put(cbd.Delay(), total, 0, name="last")
+    d.connect((last * 0.5).named("half"), "sum.in2")
+    d.output("y", (1 / total).named("inverse"))
+
+    def look(diagram):
+        picture = Picture(diagram)
+        return Counter(picture.texts), Counter(x.tag for x in picture.root.iter())
+
+    assert look(course_loop()) == look(d)
+    assert {"half (Gain)", "IN1"} <= set(Picture(course_loop(), open="half").texts)
+    assert {"half", "Gain"} <= set(Picture(course_loop(), fold="half").texts)
+
+
+@pytest.mark.parametrize(
+    "kind, settings, inputs, words",
+    [
+        ("Gain", {"value": 3}, 1, {"Gain", "3"}),
+        ("Derivator", {}, 2, {"Δu/Δt", "IN1", "IC"}),
+        ("Clamp", {"min": 0}, 1, {"0 … 1"}),
+        ("And", {}, 2, {"And", "IN1", "IN2", "Folded: And."}),  # a Select, which reads IN1 twice
+    ],
+)
+def test_the_courses_blocks_have_their_symbols(kind, settings, inputs, words):
+    d = cbd.Diagram("d")
+    with d.group("g"):
+        cbd.sin(course.block(kind, **settings)(*[d.time for _ in range(inputs)]))
+    assert set(Picture(d).texts) == words | {"d", "g", "t", "sin"}
+    assert all(word in to_html(d, depth=0) for word in words - {"Folded: And."})
+
+
+def test_drawing_leaves_the_diagram_as_it_was():
+    d = hopfield.recall(hopfield.settling(W))
+    before = pickle.dumps(d)
+    to_html(d, depth=0)
+    to_dot(d)
+    assert pickle.dumps(d) == before
+
+
+class Plain:
+    """The DOT text, as Graphviz reads it. Nodes are known by their ids."""
+
+    def __init__(self, diagram, **options):
+        self.source = to_dot(diagram, **options)
+        self.graph = pygraphviz.AGraph(string=self.source)
+        self.nodes = {str(node): node.attr["label"].split(r"\n") for node in self.graph.nodes()}
+        self.edges = sorted((*edge, edge.attr["label"] or "") for edge in self.graph.edges())
+
+    def texts(self):
+        root = ElementTree.fromstring(self.graph.draw(format="svg", prog="dot"))
+        return [text.text for text in root.findall(".//{*}text")]
+
+
+def test_dot_is_a_node_for_a_block_and_an_edge_for_a_wire():
+    d = cbd.Diagram("counter")
+    last = d.delay("last", initial=5)
+    last.next = (d.input("u") - last).named("next")
+    d.output("count", last)
+    plain = Plain(d)
+    assert plain.nodes == {
+        "Constant_0": ["5"],
+        "last": ["last", "Delay", "z⁻¹"],
+        "u": ["u", "Input"],
+        "next": ["next", "Adder"],
+        "output_count": ["count"],
+    }
+    assert plain.edges == [
+        ("Constant_0", "last", "to initial"),
+        ("last", "next", f"({MINUS})"),
+        ("last", "output_count", ""),
+        ("next", "last", ""),
+        ("u", "next", "(+)"),
+    ]
+    assert not re.search("pos=|layout=", plain.source)
+    assert {"counter", "Delay", "to initial"} <= set(plain.texts())
+
+
+def test_dot_has_a_cluster_for_a_group_and_one_node_for_a_library_block():
+    plain = Plain(nested())
+    plant = plain.graph.get_subgraph("cluster_plant")
+    assert plant.get_subgraph("cluster_plant_motor").nodes() == ["plant_motor_Math_2"]
+    assert plain.nodes["clip"] == ["clip", f"{MINUS}3 … 4"]
+    assert ("clip", "clip_2", "") in plain.edges
+    assert "plant" in Plain(nested(), depth=0).nodes
+    assert "plant_motor" in Plain(nested(), depth=1).nodes
+    assert "plant_motor" in Plain(nested(), fold="motor").nodes
+    assert Plain(nested(), open="clip").texts().count("max") == 2
+
+    plain = Plain(course_loop())
+    assert plain.nodes["half"] == ["half", "Gain", "Product(u, 0.5)"]
+    assert len(plain.nodes) == 7
+    assert ("half", "sum", "to IN2") in plain.edges
+
+
+def test_dot_shows_values_and_open_ports():
+    d = counter()
+    assert Plain(d, values=cbd.simulate(d, 4), step=2).nodes["last"][-1] == "= 7"
+    d = kunzle.recall(W)
+    trace = cbd.simulate(d, inputs=kunzle.pixel_inputs("I", kunzle.PROBE), record=True)
+    labels = {(tail, head): words for tail, head, words in Plain(d, values=trace, depth=0).edges}
+    assert labels["neuron_1", "output_O1"].endswith(number(trace["O1"][0]))
+    d.add("sum", cbd.Adder(), 1)
+    assert Plain(d).nodes["sum"][-1] == "in2 ?"
+
+
+def test_dot_holds_the_whole_of_a_large_diagram():
+    d = cbd.Diagram()
+    x = d.input("x")
+    for _ in range(3000):
+        x = cbd.sin(x)
+    graph = pygraphviz.AGraph(string=to_dot(d))
+    assert (graph.number_of_nodes(), graph.number_of_edges()) == (3001, 3000)
+
+
+def test_dot_keeps_apart_names_that_make_the_same_id():
+    d = cbd.Diagram("a b")
+    names = ["a b", "a_b", "a:b", "a b 2", "a_b__2", "?", "!", "cluster"]
+    for name in names:
+        d.input(name)
+    assert sorted(words[0] for words in Plain(d).nodes.values()) == sorted(names)
 
 
 def test_the_backward_pass_is_dashed_and_blue():
@@ -352,6 +559,18 @@ def test_names_stay_text(name):
     assert tags <= {"svg", "g", "text", "path", "polygon", "ellipse"}
 
 
+@pytest.mark.parametrize("name", NAMES, ids=ascii)
+def test_names_stay_text_in_dot(name):
+    d = cbd.Diagram(name)
+    x = d.input(name)
+    with d.group("g"), d.group(name):
+        cbd.exp(x)
+    d.output(name, x)
+    shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in name)
+    # The heading, the input, the group and the output.
+    assert Plain(d).texts().count(shown) == 4
+
+
 def tangle(seed):
     """Random blocks in random groups, with feedback, algebraic loops and open ports."""
     rng, d = random.Random(seed), cbd.Diagram()
@@ -389,6 +608,8 @@ def test_wires_never_merge_or_run_through_blocks(seed):
         for _, (left, right), (top, bottom) in pieces if reach else []:
             assert not (left - reach < x < right + reach and top - reach < y < bottom + reach)
     assert to_html(d, depth=depth) == to_html(d, depth=depth)
+    plain = Plain(d, depth=depth)
+    assert all(words != [""] and words != [r"\N"] for words in plain.nodes.values())
 
 
 def test_feedback_runs_back_from_the_delay():

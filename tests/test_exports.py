@@ -6,6 +6,7 @@ import random
 import runpy
 import shutil
 import subprocess
+from dataclasses import dataclass
 
 import numpy as np
 import pytest
@@ -102,6 +103,11 @@ def needs(program):
     return pytest.mark.skipif(not shutil.which(program), reason=f"needs {program}")
 
 
+def declared(group):
+    ports = [{port: x.path for port, x in side.items()} for side in (group.inputs, group.outputs)]
+    return group.kind, group.is_block, group.generated, group.icon, repr(group.settings), ports
+
+
 def test_json_keeps_everything_to_the_bit(example, tmp_path):
     d, inputs, trace = example
     cbd.save(d, tmp_path / "a.json")
@@ -110,7 +116,7 @@ def test_json_keeps_everything_to_the_bit(example, tmp_path):
     assert (tmp_path / "a.json").read_bytes() == (tmp_path / "b.json").read_bytes()
     assert (str(cbd.schedule(again)), list(again.groups)) == (str(cbd.schedule(d)), list(d.groups))
     for path, group in d.groups.items():
-        assert again.groups[path].settings == pytest.approx(group.settings)
+        assert declared(again.groups[path]) == declared(group)
     second = cbd.simulate(again, 30, dt=0.1, inputs=inputs, backend="python")
     assert {n: y.tobytes() for n, y in second.items()} == {n: y.tobytes() for n, y in trace.items()}
 
@@ -203,7 +209,7 @@ def test_damaged_json_gives_a_message_and_never_a_crash(tmp_path):
 
 def written(path, *blocks, **more):
     one = {"name": "one", "block": "Constant", "value": 1}
-    heading = {"format": "causal-blocks diagram", "version": 1, "name": "d"}
+    heading = {"format": "causal-blocks diagram", "version": 2, "name": "d"}
     path.write_text(json.dumps(heading | {"blocks": [one, *blocks]} | more))
     return path
 
@@ -220,6 +226,14 @@ def repeating(limit, *inner):
         ({"block": "Broadcast", "inputs": ["one"], "size": [40000, 40000]}, "numbers on its wires"),
         ({"block": "Product", "count": 999999}, "do not fit"),
         ({"block": "Adder", "inputs": ["one"] * 10001, "signs": "+" * 10001}, "at most 10,000"),
+        ({"block": "Event", "inputs": ["one"], "resets": 2**31 - 1}, "do not fit"),
+        ({"block": "Adder", "signs": "+" * 999}, "do not fit"),
+        ({"block": "Reduce", "operation": "sum", "axis": 0.0}, "axis cannot be 0.0"),
+        ({"block": "Event", "ends": 1}, "ends cannot be 1"),
+        ({"block": "Transpose", "axes": [0, "1"]}, "axes cannot be"),
+        ({"block": "Delay", "initial": 1}, '"initial" has no meaning'),
+        ({"block": "Function", "function": "exit"}, "no block called 'Function'"),
+        ({"block": "State"}, "no block called 'State'"),
         ({"block": "Input"}, "needs a name"),
         ({"block": "Delay", "perod": 2}, '"perod" has no meaning'),
         ({"block": "Result", "inputs": ["one"], "output": "x", "size": []}, "must read a Loop"),
@@ -248,9 +262,66 @@ def test_every_fault_of_json_is_listed_once(tmp_path):
     with pytest.raises(cbd.DataError) as caught:
         cbd.load(written(tmp_path / "d.json", *blocks))
     unknown, shape, wire = str(caught.value).splitlines()
-    assert "'Sum'" in unknown and '"c" cannot take' in shape and '"typo"' in wire
+    assert caught.value.file == str(tmp_path / "d.json")
+    assert "block 2: there is no block called 'Sum'" in unknown
+    assert 'block 4: MatMul "c" (d.json:4) cannot take' in shape
+    assert 'block "b": its input "typo"' in wire
     with pytest.raises(cbd.DataError, match='"metod" has no meaning'):
         cbd.load(written(tmp_path / "d.json", metod="euler"))
+
+
+@pytest.mark.parametrize(
+    "more, message",
+    [
+        ({"groups": [{"name": "g"}, {"name": "g"}]}, 'group 2: the name "g" .* is taken'),
+        ({"groups": [{"name": "one"}]}, 'block 1: the name "one" .* is taken'),
+        ({"groups": [{"name": "g", "is_block": "yes"}]}, "group 1: is_block cannot be 'yes'"),
+        ({"groups": [{"name": "g", "settings": {"k": [[1]]}}]}, "group 1: a setting is a number"),
+        ({"groups": [{"name": "g", "inputs": {"u": "no"}}]}, "group \"g\": 'no' is missing"),
+        ({"version": 3}, "reads up to 2. Upgrade"),
+    ],
+)
+def test_a_fault_of_json_names_its_file_and_no_line_of_python(more, message, tmp_path):
+    with pytest.raises(cbd.DataError, match=message) as caught:
+        cbd.load(written(tmp_path / "d.json", **more))
+    assert caught.value.file == str(tmp_path / "d.json")
+    assert ".py:" not in str(caught.value)
+
+
+def test_json_keeps_settings_exactly(tmp_path):
+    d = cbd.Diagram()
+    u = cbd.saturation(d.input("u"), -np.inf, np.float32(0.1))
+    u = cbd.delay_by(cbd.transfer_function(u, np.array([1 / 3]), [1, 0.1 + 0.2], True), 2)
+    d.output("y", u)
+    cbd.save(d, tmp_path / "d.json")
+    json.loads((tmp_path / "d.json").read_text(), parse_constant=pytest.fail)
+    settings = [group.settings for group in cbd.load(tmp_path / "d.json").groups.values()]
+    assert repr(settings) == repr(
+        [
+            {"low": -np.inf, "high": float(np.float32(0.1))},
+            {"numerator": (1 / 3,), "denominator": (1.0, 0.1 + 0.2), "discrete": True},
+            {"ticks": 2},
+        ]
+    )
+
+
+@dataclass
+class Gearbox(cbd.Elementwise):
+    teeth: tuple[int, int]
+    grease: float | None = None
+    symbol = "gear_box"
+
+
+def test_a_new_primitive_is_saved_by_the_types_of_its_fields(tmp_path, monkeypatch):
+    d = cbd.Diagram()
+    d.put(Gearbox((12, 30), 0.5), d.time, name="gears")
+    with pytest.raises(cbd.DiagramError, match="is defined in Python"):
+        cbd.save(d, tmp_path / "d.json")
+    monkeypatch.setattr(cbd.blocks, "Gearbox", Gearbox, raising=False)
+    cbd.save(d, tmp_path / "d.json")
+    assert cbd.load(tmp_path / "d.json")["gears"].node.block == Gearbox((12, 30), 0.5)
+    with pytest.raises(cbd.DataError, match=r"teeth cannot be \[12\]"):
+        cbd.load(written(tmp_path / "d.json", {"id": "y", "block": "Gearbox", "teeth": [12]}))
 
 
 def test_python(example, tmp_path):
@@ -424,6 +495,21 @@ def test_equations_can_be_read_only_one_way(tmp_path):
     text = (tmp_path / "d.tex").read_text()
     assert r"a = v \odot \left({M}\,v\right)" in text
     assert r"b = v[2{:}{:}-1][1] + \mathsf{t} \cdot t" in text
+
+
+def test_an_equation_for_a_new_primitive_has_its_symbol(tmp_path):
+    d = cbd.Diagram()
+    d.output("y", d.put(Gearbox((1, 2)), d.time))
+    cbd.export(d, tmp_path / "d.tex")
+    assert r"y = \operatorname{\text{gear\_box}}\left(t\right)" in (tmp_path / "d.tex").read_text()
+
+
+def test_a_block_of_the_course_is_one_equation_under_its_name(tmp_path):
+    d = cbd.Diagram()
+    d.output("y", d.add("g", course.block("Gain", value=2), d.input("u")) + 1)
+    cbd.export(d, tmp_path / "d.tex")
+    lines = (tmp_path / "d.tex").read_text().splitlines()
+    assert lines[-3:-1] == [r"\eq{g = u \cdot 2}", r"\eq{y = g + 1}"]
 
 
 @needs("pdflatex")

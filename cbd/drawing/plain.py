@@ -113,7 +113,7 @@ class PlainGraph:
             return [written(node)]
         if node.name and is_port(node):
             return [node.name]
-        lines = [node.name or "", block.symbol or block.kind, *block_notes(node)]
+        lines = [node.name or "", block.kind, block.symbol, *block_notes(node)]
         if isinstance(block, Given) and self.values.trace is None:
             lines.append(f"= {literal(block.value)}")
         return lines
@@ -137,7 +137,7 @@ class PlainGraph:
         if isinstance(unit.block, Input) or (unit.name and is_port(unit)):
             style = TERMINAL
         elif is_literal(unit):
-            style = {"shape": "plain"}
+            style = {"shape": "plaintext", "width": "0"}
         if unit.role in ROLES:
             style = style | {"color": ROLES[unit.role], "fontcolor": ROLES[unit.role]}
         return style
@@ -156,9 +156,9 @@ class PlainGraph:
         return value_lines(grid)
 
     def _wires_into(self, unit: Unit) -> Iterator[tuple[Node, Node, str]]:
-        """Each wire's source, a block that reads it, and what to write at its head."""
+        """Each wire's source, a block that reads it, and the name of the port."""
         if isinstance(unit, Node):
-            for source, port in zip(self.wiring.sources(unit), head_labels(unit), strict=True):
+            for source, port in zip(self.wiring.sources(unit), port_words(unit), strict=True):
                 if source:
                     yield source, unit, port
             return
@@ -175,23 +175,24 @@ class PlainGraph:
     def _edge(
         self, dot: Any, source: Node, head: str, port: str = "", looped: bool = False
     ) -> None:
+        """Port names go in its label too, since `dot` keeps no room for a label at an end."""
         unit = self._unit(source)
+        lines = []
+        if isinstance(unit, Group) and len(unit.outputs) > 1:
+            output = self.wiring.port_names(unit.outputs).get(source)
+            lines.append(f"from {output}" if output else "")
         names = list(self.wiring.names.get(source, []))
         if source.name and (isinstance(unit, Node) or unit.outputs):
             names.remove(source.name)  # it is on the node, or stays inside a composite
-        lines = [", ".join(dict.fromkeys(names))]
+        lines.append(", ".join(dict.fromkeys(names)))
         if source is not self._lone_result(unit):
             lines += self._value(source)
         if source.shape:
             lines.append(dimensions(source.shape))
-
-        style = {}
-        if any(lines):
-            style["label"] = label(*lines)
-        if isinstance(unit, Group) and len(unit.outputs) > 1:
-            style["taillabel"] = label(self.wiring.port_names(unit.outputs).get(source, ""))
         if port:
-            style["headlabel"] = label(port)
+            lines.append(f"to {port}" if port[0].isalnum() else f"({port})")
+
+        style = {"label": label(*lines)} if any(lines) else {}
         if looped or source.role in ROLES:
             style["color"] = ORANGE if looped else ROLES[source.role]
         dot.edge(self.ids[unit], head, **style)
@@ -201,7 +202,7 @@ def is_literal(node: Node) -> bool:
     return isinstance(node.block, Given) and not node.name
 
 
-def head_labels(node: Node) -> list[str]:
+def port_words(node: Node) -> list[str]:
     """A name for each port, where their order matters."""
     signs = signs_of(node.block)
     if "-" in signs:

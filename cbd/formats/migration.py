@@ -40,7 +40,7 @@ STANDARD = {
     "sigmoid": {"exp", "Adder", "Divide"},
     "sine": {"Time", "sin"},
     "softmax": {"exp", "Divide"},
-    "state_space": {"x", "Wire"},
+    "state_space": {"x", "Constant"},
     "step": {"Time", "Compare", "Select"},
     "transfer_function": {"x1"},
 }
@@ -122,8 +122,9 @@ class OldDiagram:
         if group.get("inputs"):
             return not self._has_named_ports(path)
         outputs = list(group.get("outputs", {}))
-        is_start = group["kind"] == "start" and not outputs  # of a rewritten diagram
-        return "settings" in group or outputs[:1] in (["out"], ["out1"]) or is_start
+        if not outputs:  # a rewrite made it
+            return bool(group["kind"] == "start")
+        return "settings" in group or outputs[0] in ("out", "out1")
 
     def _is_of_the_course(self, path: str) -> bool:
         """A student's class may have the same name and ports, but has parts with names too."""
@@ -201,14 +202,17 @@ class OldDiagram:
     def _declare_remainder(self, path: str) -> Record:
         """Give a % b its ports, and return its settings."""
         group = self.groups[path]
-        settings = {}
-        for at, block in self.members[path].items():
+        members = self.members[path]
+        settings: Record = {}
+        if sum(block.get("block") == "Select" for block in members.values()) > 1:
+            return settings  # it was expanded, into a remainder for each element
+        for at, block in members.items():
             match block:
                 case {"function": "fmod", "inputs": [a, b]}:
                     for name, source in {"a": a, "b": b}.items():
                         if (value := self._literal(source, path)) is not None:
                             settings[name] = value
-                        elif source not in self.members[path]:
+                        elif source not in members:
                             group.setdefault("inputs", {})[name] = source
                 case {"block": "Select"}:
                     group["outputs"] = {"out": at}

@@ -51,7 +51,8 @@ def group_record(group: Group) -> Record:
 
 def block_record(node: Node, put_array: PutArray) -> Record:
     block = node.block
-    if type(block) is not settings.block_class(block.kind):
+    cls: Any = type(block)
+    if cls is not settings.block_class(block.kind):
         what = "calls Python" if isinstance(block, Function) else "is defined in Python"
         problem = f"{node} {what}, so it cannot be saved in a data file."
         raise DiagramError(problem, block=node.owner.path)
@@ -63,7 +64,7 @@ def block_record(node: Node, put_array: PutArray) -> Record:
         role=node.role,
         inputs=[source and source.path for source in node.inputs],
     )
-    for name, hint in settings.setting_types(type(block)).items():
+    for name, hint in settings.setting_types(cls).items():
         value = getattr(block, name)
         if hint == Array:
             record[name] = put_array(value)

@@ -31,23 +31,22 @@ WORDS = ("inf", "-inf", "nan")  # JSON has no such numbers
 FEW_PORTS = 100  # that a block may leave open without listing them
 
 
-def block_class(kind: str) -> type[Block] | None:
-    """The primitive of that name, unless it cannot be made from data alone."""
+def block_class(kind: str) -> Any:
+    """The class of the primitive of that name, or None unless data alone can make one."""
     found = vars(blocks).get(kind)
-    if not isclass(found) or not issubclass(found, Block) or found in BASES:
-        return None
-    return found if is_made_of_data(found) else None
+    is_primitive = isclass(found) and issubclass(found, Block) and found not in BASES
+    return found if is_primitive and is_made_of_data(found) else None
 
 
 @cache
-def is_made_of_data(cls: type) -> bool:
+def is_made_of_data(cls: Any) -> bool:
     """Whether each of its arguments is a setting, or else may be left at None."""
     types = setting_types(cls)
     return all(name in types or x.default is None for name, x in signature(cls).parameters.items())
 
 
 @cache
-def setting_types(cls: type) -> dict[str, Any]:
+def setting_types(cls: Any) -> dict[str, Any]:
     """The type of each field that a file can hold."""
     if not dataclasses.is_dataclass(cls):
         return {}

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from cbd import blocks
 from cbd.build.diagram import Diagram, Method
+from cbd.build.naming import library_blocks
 from cbd.core.errors import DiagramError
 from cbd.core.node import Group, Node
 from cbd.formats.exports import tex
@@ -117,6 +118,11 @@ def operator_name(block: blocks.Block) -> str:
     return rf"\text{{{tex.text(block.symbol or block.kind.lower())}}}"
 
 
+def is_library_port(node: Node) -> bool:
+    """Such as the IN1 of the course's Gain, which is no name of the user's."""
+    return node.group.is_block and node.group.inputs.get(node.label) is node
+
+
 class Equations:
     """A block with a name, a state or several readers has a symbol. The rest go in line."""
 
@@ -127,11 +133,14 @@ class Equations:
         self.lines: dict[Group, list[str]] = defaultdict(list)
         self.bodies: list[Equations] = []
         self.names = {node: name for name, node in reversed(d.outputs.items())}
-        self.names |= {node: node.name for node in d.nodes if node.name}
+        named = {node: node.name for node in d.nodes if node.name and not is_library_port(node)}
+        self.titled = {node.group for node in named}
+        given = [block for block in library_blocks(d) if block.name.partition("#")[0] != block.kind]
+        self.titled |= {block.parent for block in given if block.parent}
+        self.names |= self.results_of(given) | named
         self.taken = {*self.names.values(), *d.outputs}
         self.fresh = (name for i in count(1) if (name := f"v{i}") not in self.taken)
         self.inline: dict[Node, Formula] = {}
-        self.titled = {node.group for node in d.nodes if node.name}
         looped = {node for loop in order.loops for node in loop}
         # A port with no name says nothing, so its readers read what drives it.
         self.drivers: dict[Node, Node] = {}
@@ -157,6 +166,16 @@ class Equations:
         for name, node in d.outputs.items():
             if self.names[node] != name or self.home(node) is not d.root:
                 self.say(d.root, f"{tex.symbol(name)} = {self.seen(node, d.root).text}")
+
+    def results_of(self, given: Sequence[Group]) -> dict[Node, str]:
+        """A library block that has no section gives its result the name that its user gave it."""
+        names = {}
+        for block in given:
+            if len(block.outputs) == 1:
+                [result] = block.outputs.values()
+                if result.group.outermost_block is block and not self.home(result).outermost_block:
+                    names[result] = block.name
+        return names
 
     def sources(self, node: Node) -> list[Node]:
         return [self.drivers.get(source, source) for source in node.inputs]
