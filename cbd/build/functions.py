@@ -53,7 +53,7 @@ def delay(x: Signal, initial: Value | None = None, period: float | None = None) 
     return apply(blocks.Delay(None, period), x, initial)
 
 
-@block(icon="saturation")
+@block(icon="saturation", settings=("low", "high"))
 def clip(x: Value, low: Value, high: Value) -> Signal:
     """On a limit itself, the gradient is that of x."""
     return minimum(high, maximum(low, diagram_of(x, low, high).signal_of(x)))

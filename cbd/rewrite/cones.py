@@ -140,7 +140,7 @@ def separate_start(d: Diagram, others: Sequence[Node] = ()) -> list[Node]:
 
     needed = ancestors([*(node.inputs[1] for node in states), *others], needs)
     copies = {}
-    with d.instance("start", is_block=True):
+    with d.instance("start", is_block=True, icon="start"):
         for node in sorted(needed - shared, key=lambda node: node.number):
             if not isinstance(node.block, Source):
                 block = Wire() if isinstance(node.block, State) else node.block
