@@ -1,5 +1,7 @@
 """From LLVM IR to machine code in this process."""
 
+import ctypes
+import sys
 from functools import cache, lru_cache
 from threading import Lock
 from typing import Any, NamedTuple
@@ -7,6 +9,11 @@ from typing import Any, NamedTuple
 import llvmlite.binding as llvm
 
 LOCK = Lock()
+# The C library that Python's `math` calls. Left to itself, LLVM takes the first function of a name
+# that it meets, which on Windows is an older library's, and gives other bits.
+C_LIBRARY = ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None)
+# llvmlite 0.44, which numba 0.61 needs, reads the same IR but is called differently in two places.
+LLVM_15 = llvm.llvm_version_info[0] == 15
 
 
 class Machine(NamedTuple):
@@ -26,6 +33,33 @@ def register_width() -> int:
     return 8 if features().get("avx512f") else 4 if features().get("avx") else 2
 
 
+@cache
+def context() -> Any:
+    """One of our own, since numba may be using LLVM's global one on another thread."""
+    if LLVM_15:
+        return llvm.ContextRef(llvm.ffi.lib.LLVMPY_ContextCreate(True))  # knows the type `ptr`
+    return llvm.create_context()
+
+
+def run_passes(module: Any, machine: Any) -> None:
+    """The loops are already fused and vectorised, so a few quick passes are enough."""
+    passes = llvm.ModulePassManager()
+    passes.add_sroa_pass()
+    passes.add_sccp_pass()
+    passes.add_dead_code_elimination_pass()
+    if LLVM_15:
+        passes.run(module)
+    else:
+        passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
+
+
+def link_c_library(module: Any, engine: Any) -> None:
+    for function in module.functions:
+        if function.is_declaration and not function.name.startswith("llvm."):
+            address = ctypes.cast(C_LIBRARY[function.name], ctypes.c_void_p).value
+            engine.add_global_mapping(function, address)
+
+
 @lru_cache(maxsize=64)
 def machine_code(text: str, optimise: bool) -> Machine:
     """Equal diagrams give equal text, so one that is built again is not compiled again."""
@@ -34,16 +68,11 @@ def machine_code(text: str, optimise: bool) -> Machine:
         machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(
             llvm.get_host_cpu_name(), flags, opt=2 if optimise else 0, jit=True
         )
-        module = llvm.parse_assembly(text)
+        module = llvm.parse_assembly(text, context())
         module.data_layout = str(machine.target_data)
         if optimise:
-            # The loops are already fused and vectorised, so a few quick passes are enough.
-            passes = llvm.create_new_module_pass_manager()
-            passes.add_sroa_pass()
-            passes.add_sccp_pass()
-            passes.add_dead_code_elimination_pass()
-            options = llvm.create_pipeline_tuning_options()
-            passes.run(module, llvm.create_pass_builder(machine, options))
+            run_passes(module, machine)
         engine = llvm.create_mcjit_compiler(module, machine)
+        link_c_library(module, engine)
         engine.finalize_object()
         return Machine(engine.get_function_address("run"), engine)

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import reduce
 from itertools import count
-from math import inf
+from math import inf, nan
 
 from cbd.backends.printer import C_NAMES, NEUTRAL, Address, Index, Printer, Value
 
 LONGEST_RUN = 500  # instructions; LLVM takes quadratic time within one basic block
 ARITHMETIC = {"+": "fadd", "-": "fsub", "*": "fmul", "/": "fdiv", "negate": "fneg"}
 LOGIC = {"and": "and", "or": "or"}
+EXTREMES = {"minimum": "fmin", "maximum": "fmax"}
 RELATIONS = {
     "<": "olt", "<=": "ole", "==": "oeq", "!=": "une", ">=": "oge", ">": "ogt", "unordered": "uno",
 }  # fmt: skip
@@ -30,6 +31,11 @@ def width(lanes: int) -> int:
 def in_use(lanes: int) -> Value:
     flags = ", ".join(f"i1 {str(i < lanes).lower()}" for i in range(width(lanes)))
     return Value(f"<{flags}>", lanes, truth=True)
+
+
+def repeated(constant: str, lanes: int) -> str:
+    """A vector with the same typed constant in every lane."""
+    return f"<{', '.join([constant] * width(lanes))}>"
 
 
 def type_of(value: Value, element: str | None = None) -> str:
@@ -93,6 +99,13 @@ class LLVM(Printer):
             return vector
         return self.op("select", in_use(vector.lanes), vector, self.number(filler))
 
+    def any_lane(self, truths: Value) -> Value:
+        if truths.lanes == 1:
+            return truths
+        integer = f"i{width(truths.lanes)}"
+        bits = self.emit(f"bitcast {typed(truths)} to {integer}").text
+        return self.emit(f"icmp ne {integer} {bits}, 0", truth=True)
+
     def lane(self, value: Value, i: int) -> Value:
         return value if value.lanes == 1 else self.emit(f"extractelement {typed(value)}, i32 {i}")
 
@@ -102,14 +115,21 @@ class LLVM(Printer):
             vector = self.emit(f"insertelement {typed(vector, value)}, i32 {i}", len(values))
         return vector
 
+    def declare(self, result: str, name: str, *parameters: str) -> None:
+        self.declarations[f"declare {result} @{name}({', '.join(parameters)})"] = None
+
     def call(self, name: str, *x: Value, lanes: int = 1, flags: str = "", after: str = "") -> Value:
         result = type_of(Value("", lanes))
-        self.declarations[f"declare {result} @{name}({', '.join(map(type_of, x))})"] = None
+        self.declare(result, name, *map(type_of, x))
         return self.emit(f"call {flags} {result} @{name}({typed(*x)}) {after}", lanes)
 
     def op(self, name: str, *operands: Value) -> Value:
         lanes = max(value.lanes for value in operands)
         x = [self.spread(value, lanes) for value in operands] if lanes > 1 else operands
+        if name == "/":
+            # Spare lanes hold 0. LLVM takes 0 / 0 in such a lane for 0, and so drops the masks
+            # that would keep its NaN out of sums and checks. No other operation makes a NaN of 0.
+            x = [x[0], self.padded(x[1], 1)]
         listed = f"{type_of(x[0])} {', '.join([value.text for value in x])}"
         if name in ARITHMETIC:
             return self.emit(f"{ARITHMETIC[name]} {listed}", lanes)
@@ -122,7 +142,7 @@ class LLVM(Printer):
         if name == "two_to":  # a whole number, moved into the bits of the exponent
             whole, low = type_of(x[0], "i64"), self.op("+", x[0], self.number(2**52 + 1023))
             bits = self.emit(f"bitcast {typed(low)} to {whole}").text
-            bits = self.emit(f"shl {whole} {bits}, splat (i64 52)").text
+            bits = self.emit(f"shl {whole} {bits}, {repeated('i64 52', lanes)}").text
             return self.emit(f"bitcast {whole} {bits} to {type_of(x[0])}", lanes)
         if name in INTRINSICS:
             return self.call(f"llvm.{INTRINSICS[name]}.{suffix(x[0])}", *x, lanes=lanes)
@@ -140,7 +160,11 @@ class LLVM(Printer):
         if name == "+":
             intrinsic = f"llvm.vector.reduce.fadd.{suffix(vector)}"
             return self.call(intrinsic, self.number(-0.0), vector, flags="reassoc")
-        return self.call(f"llvm.vector.reduce.f{name}.{suffix(vector)}", vector, flags="nsz")
+        # LLVM's fmin and fmax skip a NaN, which must be passed on.
+        intrinsic = f"llvm.vector.reduce.{EXTREMES[name]}.{suffix(vector)}"
+        extreme = self.call(intrinsic, vector, flags="nnan nsz")
+        has_nan = self.any_lane(self.op("unordered", vector, vector))
+        return self.op("select", has_nan, self.number(nan), extreme)
 
     def integer(self, index: Index) -> str:
         """The index of the first lane."""
@@ -166,8 +190,11 @@ class LLVM(Printer):
         zeros, place = Value("zeroinitializer", lanes), self.pointer(address)
         if width(lanes) == lanes:
             return self.emit(f"load {type_of(zeros)}, ptr {place}, align 8", lanes)
-        name, rest = f"llvm.masked.load.{suffix(zeros)}.p0", typed(in_use(lanes), zeros)
-        return self.emit(f"call {type_of(zeros)} @{name}(ptr align 8 {place}, {rest})", lanes)
+        name = f"llvm.masked.load.{suffix(zeros)}.p0"
+        vector = type_of(zeros)
+        mask = in_use(lanes)
+        self.declare(vector, name, "ptr", "i32", type_of(mask), vector)
+        return self.emit(f"call {vector} @{name}(ptr {place}, i32 8, {typed(mask, zeros)})", lanes)
 
     def store(self, address: Address, value: Value) -> None:
         if address.at.lanes > 1 and address.at.stride != 1:
@@ -180,8 +207,9 @@ class LLVM(Printer):
             self.lines.append(f"store {typed(value)}, ptr {place}, align 8")
         else:
             name = f"llvm.masked.store.{suffix(value)}.p0"
+            self.declare("void", name, type_of(value), "ptr", "i32", type_of(mask))
             self.lines.append(
-                f"call void @{name}({typed(value)}, ptr align 8 {place}, {typed(mask)})"
+                f"call void @{name}({typed(value)}, ptr {place}, i32 8, {typed(mask)})"
             )
 
     def variable(self, value: Value, lanes: int = 1) -> Value:
@@ -239,14 +267,9 @@ class LLVM(Printer):
         self.label(f"{name}.after")
 
     def watch(self, value: Value) -> None:
-        size, limit = (
-            self.op("absolute", self.padded(value, 0)),
-            self.spread(self.number(inf), value.lanes),
-        )
-        bad = self.emit(f"fcmp ueq {typed(size)}, {limit.text}", value.lanes, truth=True)
-        if value.lanes > 1:
-            bits = self.emit(f"bitcast {typed(bad)} to i{width(value.lanes)}").text
-            bad = self.emit(f"icmp ne i{width(value.lanes)} {bits}, 0", truth=True)
+        size = self.op("absolute", self.padded(value, 0))
+        limit = self.spread(self.number(inf), value.lanes)
+        bad = self.any_lane(self.emit(f"fcmp ueq {typed(size)}, {limit.text}", value.lanes, True))
         self.set(self.bad, self.op("or", self.failed(), bad))
 
     def failed(self) -> Value:
