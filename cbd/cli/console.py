@@ -1,5 +1,6 @@
 """What every command shares: a mistake ends in a short message, and no input is overwritten."""
 
+import glob
 import io
 import os
 import re
@@ -12,7 +13,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from cbd.core.errors import DataError, DiagramError, SimulationError
-from cbd.formats.atomic import replacing
+from cbd.formats.atomic import is_device, replacing
+
+SEVERAL_FILES = ("data", "library")  # the options that take a list of files
 
 
 def execute(
@@ -25,7 +28,9 @@ def execute(
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        action(parser.parse_intermixed_args(words))
+        options = parser.parse_intermixed_args(words)
+        expand_wildcards(options)
+        action(options)
         sys.stdout.flush()
         return 0
     except (DataError, DiagramError, SimulationError) as error:
@@ -46,26 +51,48 @@ def execute(
     return 1
 
 
+def expand_wildcards(options: Namespace) -> None:
+    """Turn *.csv into the files that it matches, which the shells of Windows leave to a program."""
+    for name, words in vars(options).items():
+        if name in SEVERAL_FILES:
+            setattr(options, name, [file for word in words for file in matches(word)])
+
+
+def matches(word: str) -> list[str]:
+    """The files that a word with * or ? stands for, in order, or else the word itself."""
+    # With no letter beside it, ? is an unknown pixel or value, as in the probe ##??.
+    wild = "*" in word or ("?" in word and any(map(str.isalpha, word)))
+    if not wild or os.path.exists(word):  # noqa: PTH110
+        return [word]
+    pattern = word.replace("[", "[[]")  # on Windows, a bracket is only part of a name
+    return sorted(glob.glob(pattern)) or [word]  # noqa: PTH207
+
+
 def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None]) -> None:
     """Refuse, before any work is done, an output that cannot be written or would lose a file."""
     sources = [Path(name) for name in inputs if name and os.path.exists(name)]  # noqa: PTH110
     sources += [file for folder in sources if folder.is_dir() for file in folder.iterdir()]
-    targets = [Path(name).resolve() for name in outputs if name]
-    for target in targets:
-        if target.is_dir():
-            raise DataError(f"{target} is a folder. Give a file name.")
-        if not target.parent.is_dir():
-            raise DataError(f"cannot write {target}: there is no folder {target.parent}.")
-        if target.exists() and any(map(target.samefile, sources)):
-            raise DataError(f"{target} is an input, and would be overwritten. Choose another name.")
-        if target.is_file() and not os.access(target, os.W_OK):
-            raise DataError(f"{target} is read-only. Choose another name.")
-        # A file is replaced by a new one in its folder. /dev/stdout leads to a pipe in /proc.
-        new = target.is_file() or not (target.exists() or target.is_relative_to("/proc"))
-        if new and not os.access(target.parent, os.W_OK):
-            raise DataError(f"cannot write in {target.parent}. Choose another folder.")
-        if targets.count(target) > 1:
+    targets: set[Path] = set()
+    for name in filter(None, outputs):
+        target = Path(name).resolve()
+        if target in targets:
             raise DataError(f"two outputs would both be written to {target}.")
+        targets.add(target)
+        if target.is_file() and any(map(target.samefile, sources)):
+            raise DataError(f"{target} is an input, and would be overwritten. Choose another name.")
+        if not is_device(name):
+            check_replaceable(target)
+
+
+def check_replaceable(target: Path) -> None:
+    if target.is_dir():
+        raise DataError(f"{target} is a folder. Give a file name.")
+    if not target.parent.is_dir():
+        raise DataError(f"cannot write {target}: there is no folder {target.parent}.")
+    if target.is_file() and not os.access(target, os.W_OK):
+        raise DataError(f"{target} is read-only. Choose another name.")
+    if not os.access(target.parent, os.W_OK):  # a file is replaced by a new one in its folder
+        raise DataError(f"cannot write in {target.parent}. Choose another folder.")
 
 
 @contextmanager

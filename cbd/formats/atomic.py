@@ -9,12 +9,18 @@ from pathlib import Path
 from typing import BinaryIO
 
 
+def is_device(path: str | os.PathLike[str]) -> bool:
+    """Whether this is a pipe, NUL, /dev/stdout or the like, which is written to and not replaced."""
+    place = Path(path)
+    if place.is_file():  # /dev/stdout may lead to a log
+        return place.parent in (Path("/dev"), Path("/dev/fd"))
+    return place.exists() and not place.is_dir()
+
+
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """Open a new file that takes the place of `path` only once it is complete."""
-    # A pipe or a device cannot be replaced, and /dev/stdout may lead to a log that must not be.
-    device = Path(path).parent in (Path("/dev"), Path("/dev/fd"))
-    direct = Path(path).exists() and (device or not Path(path).is_file())
+    direct = is_device(path) or Path(path).is_dir()  # opening a folder gives the right error
     try:
         with Path(path).open("ab") if direct else drafting(Path(path).resolve()) as stream:
             yield stream
