@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 
 def is_device(path: str | os.PathLike[str]) -> bool:
-    """Whether this is a pipe, NUL, /dev/stdout or the like, which is written to and not replaced."""
+    """Whether it is a pipe, NUL, /dev/stdout or the like, which is written to, not replaced."""
     place = Path(path)
     if place.is_file():  # /dev/stdout may lead to a log
         return place.parent in (Path("/dev"), Path("/dev/fd"))
