@@ -92,7 +92,7 @@ def test_an_imported_file_is_an_input(cbd):
     assert Path("tank.py").read_text() == PROGRAM
 
 
-@pytest.mark.skipif(not Path("/dev/stdout").exists(), reason="needs /dev/stdout")
+@pytest.mark.skipif(sys.platform == "win32", reason="needs /dev/stdout")
 def test_standard_output_as_a_file(cbd):
     line = ["run", "tank.py", "--set", "inflow=1", "--steps", "1", "-o", "/dev/stdout"]
     code = f"import sys; sys.path[:0] = {sys.path}; import cbd.cli; sys.exit(cbd.cli.main({line}))"

@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import runpy
 import subprocess
 import sys
 import tomllib
@@ -22,13 +23,6 @@ ROOT = Path(__file__).parents[1]
 ODD_SIZES = [3, 5, 7, 11, 19]
 
 
-def python(*words, cwd):
-    """What a new Python process prints, if it has no complaint."""
-    result = subprocess.run([sys.executable, *words], cwd=cwd, capture_output=True, text=True)
-    assert (result.returncode, result.stderr) == (0, "")
-    return result.stdout
-
-
 def test_the_checkout_needs_no_links():
     """A default clone on Windows turns a link into a text file, and so may a ZIP."""
     paths = [*ROOT.glob("cbd/**/*"), *ROOT.glob("models/**/*"), *ROOT.glob("examples/**/*")]
@@ -43,7 +37,8 @@ def test_an_estimator_is_unpickled_by_a_new_process(tmp_path):
     (tmp_path / "som").write_bytes(data)
     code = "import pickle, pathlib, sys; data = pathlib.Path(sys.argv[1]).read_bytes()\n"
     code += "print(pickle.loads(data).epochs, 'models' in sys.modules)"
-    assert python("-c", code, tmp_path / "som", cwd=ROOT).split() == ["7", "False"]
+    printed = subprocess.check_output([sys.executable, "-c", code, tmp_path / "som"], cwd=ROOT)
+    assert printed.split() == [b"7", b"False"]
 
 
 @pytest.mark.parametrize("size", ODD_SIZES)
@@ -113,20 +108,26 @@ def test_native_code_calls_the_functions_that_python_does(name):
     np.testing.assert_array_equal(found, expected)
 
 
-def test_the_scripts_store_and_recall_a_hundred_large_patterns(tmp_path):
+def test_the_scripts_store_and_recall_a_hundred_large_patterns(tmp_path, monkeypatch, capsys):
+    def script(name, *words):
+        monkeypatch.setattr(sys, "argv", [name, *words])
+        with pytest.raises(SystemExit, match=r"^0$"):
+            runpy.run_path(str(ROOT / name), run_name="__main__")
+        return capsys.readouterr().out
+
+    monkeypatch.chdir(tmp_path)
     random = np.random.default_rng(0)
     stored = random.choice([-1, 1], (100, 1024))
     probes = stored.copy()
     probes[:, random.choice(1024, 50, replace=False)] *= -1
-    np.savetxt(tmp_path / "stored.csv", stored, fmt="%d", delimiter=",")
-    np.savetxt(tmp_path / "probes.csv", probes, fmt="%d", delimiter=",")
+    np.savetxt("stored.csv", stored, fmt="%d", delimiter=",")
+    np.savetxt("probes.csv", probes, fmt="%d", delimiter=",")
 
-    words = ["autoassociator", "stored.csv", "-o", "memory"]
-    assert "Trained in native code." in python(ROOT / "train_nn.py", *words, cwd=tmp_path)
-    words = ["memory", "probes.csv", "-o", "recalled.csv"]
-    printed = python(ROOT / "run_nn.py", *words, cwd=tmp_path)
+    printed = script("train_nn.py", "autoassociator", "stored.csv", "-o", "memory")
+    assert "Trained in native code." in printed
+    printed = script("run_nn.py", "memory", "probes.csv", "-o", "recalled.csv")
     assert "100 of 100 reached a stored pattern, in native code." in printed
-    recalled = np.loadtxt(tmp_path / "recalled.csv", delimiter=",", skiprows=1, encoding="utf-8")
+    recalled = np.loadtxt("recalled.csv", delimiter=",", skiprows=1, encoding="utf-8")
     assert (recalled[:, :1024] == stored).all()
 
 
