@@ -41,34 +41,37 @@ def test_an_estimator_is_unpickled_by_a_new_process(tmp_path):
     assert printed.split() == [b"7", b"False"]
 
 
-@pytest.mark.parametrize("size", ODD_SIZES)
-def test_spare_lanes_reach_no_result(size):
-    """They hold 0, of which each of these makes a NaN or an infinity."""
-    formulas = {
-        "quotient": lambda a, b: a / b,
-        "quotient of differences": lambda a, b: (a - b) / (a * b + b),
-        "quotient of slices": lambda a, b: a[::-1] / b[::-1],
-        "reciprocal": lambda a, b: 1 / b,
-        "remainder": lambda a, b: a % b,
-        "logarithm": lambda a, b: a * np.log(b),
-        "root": lambda a, b: np.sqrt(b - 1) / np.tanh(a),
-    }
-    uses = {
-        "itself": lambda y: y,
-        "sum": lambda y: y.sum(),
-        "min": lambda y: y.min(),
-        "argmax": lambda y: y.argmax(),
-        "dot": lambda y: y @ np.ones(size),
-    }
-    a, b = np.random.default_rng(size).uniform(1, 2, (2, size))
+# Spare lanes hold 0, of which each of these makes a NaN or an infinity.
+FORMULAS = {
+    "quotient": lambda a, b: a / b,
+    "quotient of sums": lambda a, b: (a - b) / (a * b + b),
+    "quotient of slices": lambda a, b: a[::-1] / b[::-1],
+    "reciprocal": lambda a, b: 1 / b,
+    "remainder": lambda a, b: a % b,
+    "logarithm": lambda a, b: a * np.log(b),
+    "root": lambda a, b: np.sqrt(b - 1) / np.tanh(a),
+}
+USES = {
+    "itself": lambda y: y,
+    "sum": lambda y: y.sum(),
+    "min": lambda y: y.min(),
+    "argmax": lambda y: y.argmax(),
+    "dot": lambda y: y @ np.ones(y.shape),
+}
+
+
+@pytest.mark.parametrize("use", USES.values(), ids=USES)
+@pytest.mark.parametrize("formula", FORMULAS.values(), ids=FORMULAS)
+def test_spare_lanes_reach_no_result(formula, use):
     d = cbd.Diagram()
-    signals = d.input("a", size), d.input("b", size)
+    inputs = {}
     expected = {}
-    for name, formula in formulas.items():
-        for how, use in uses.items():
-            d.output(f"{name}, {how}", use(formula(*signals)))
-            expected[f"{name}, {how}"] = use(formula(a, b))
-    trace = cbd.simulate(d, 1, inputs={"a": a, "b": b}, backend="native")
+    for size in ODD_SIZES:
+        a, b = np.random.default_rng(size).uniform(1, 2, (2, size))
+        d.output(f"y{size}", use(formula(d.input(f"a{size}", size), d.input(f"b{size}", size))))
+        inputs |= {f"a{size}": a, f"b{size}": b}
+        expected[f"y{size}"] = use(formula(a, b))
+    trace = cbd.simulate(d, 1, inputs=inputs, backend="native")
     for name, value in expected.items():
         np.testing.assert_allclose(trace[name][0], value, rtol=1e-12, err_msg=name)
 
