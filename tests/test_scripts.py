@@ -103,9 +103,8 @@ assert not train.main(["autoassociator", "-o", "m"]) + train.main(["hopfield"])
 assert not run.main(["m", "1,1,1,-1"]) + run.main(["map", "0,0,250"])
 assert not {"sklearn", "matplotlib"} & set(sys.modules)
 """
-    subprocess.run(
-        [sys.executable, "-c", code], env=os.environ | {"PYTHONPATH": str(ROOT)}, check=True
-    )
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    subprocess.run([sys.executable, "-c", code], env=environment, check=True)
 
 
 def test_images(call):
