@@ -36,12 +36,12 @@ def test_links(page):
 def test_the_readmes_commands(tmp_path):
     for name in ("run_nn.py", "train_nn.py"):
         shutil.copy(ROOT / name, tmp_path)
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    shutil.copytree(ROOT / "examples", tmp_path / "examples", copy_function=shutil.copy)
     lines = "".join(blocks(ROOT / "README.md", "sh")[1:]).splitlines()
     printed = ""
     for program, *words in (shlex.split(line, comments=True) for line in lines):
         command = [sys.executable, *(["-m", "cbd"] if program == "cbd" else []), *words]
-        environment = os.environ | {"PYTHONPATH": str(ROOT)}
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(ROOT), *sys.path])}
         printed += subprocess.check_output(command, cwd=tmp_path, env=environment, text=True)
     assert "reached stored pattern B" in printed
 
