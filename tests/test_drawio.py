@@ -176,7 +176,7 @@ def test_names_that_clash(save):
     parts = {"u": "NegatorBlock", "y": "NegatorBlock", "v": ("GainBlock", {"value": "u"})}
     parts["v"][1]["block_name"] = "u"
     d = load_drawio(save(drawn("A", "u>u.IN1 u.OUT1>y.IN1 y.OUT1>v.IN1 v.OUT1>y", parts, u="3")))
-    assert list(d.names) == ["u", "u (parameter)", "u (2)", "y (2)", "u (3)"]
+    assert list(cbd.schedule(d)) == ["u", "u (parameter)", "u (2)", "y (2)", "u (3)"]
     assert run(d, 1, inputs={"u": 2}) == {"y": [6]}
 
 

@@ -76,7 +76,7 @@ def test_a_state_has_its_blocks_name(backend):
     d.add("x", block("Integrator"), 1, 0)
     d.output("y", d.add("z", cbd.integral, d["x"]))
     final = cbd.simulate(d, 3, initial={"x": 5, "z": 1}, backend=backend).final
-    assert final == {"x": 7, "z/x": 12} and final["z"] == 12
+    assert final == {"x": 7, "z/x": 12} and final["z"] == final.get("z") == 12 and "z" in final
     assert cbd.sweep(d, {"x": [0, 5]}, steps=3, backend=backend).final["x"].tolist() == [2, 7]
     assert cbd.linearise(d).states == ["x", "z/x"]
 
@@ -102,6 +102,19 @@ def test_a_mistake_names_the_block_and_its_port():
     assert (caught.value.block, caught.value.port) == ("slope", "IC")
     with pytest.raises(cbd.DiagramError, match=r'"slope" .* \(2,\) at port IC'):
         d.connect(d.constant([1, 2]), "slope.IC")
+
+
+def test_a_port_that_was_given_a_signal_cannot_be_connected_again():
+    d = cbd.Diagram()
+    d.add("limit", cbd.saturation, d.add("sum", cbd.Adder()))
+    with pytest.raises(cbd.DiagramError, match='saturation "limit" is already driven by Adder'):
+        d.connect(d.constant(5), "limit")
+
+
+def test_a_list_of_outputs():
+    d = cbd.Diagram()
+    d.add("two", cbd.block(lambda x: [x + 1, x * 2]), d.time)
+    assert {"two.out1", "two.out2"} <= set(cbd.simulate(d, 1, record=True))
 
 
 @pytest.mark.parametrize("name", ["d", "self", "name", "block", "inputs", "build"])

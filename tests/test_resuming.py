@@ -147,3 +147,11 @@ def test_a_diagram_keeps_only_its_last_programs():
     for ticks in range(1, 30):
         assert cbd.simulate(d, until=2, dt=1 / ticks)["y"][-1] == ticks
     assert len(d.derived) == MOST_PROGRAMS
+
+
+def test_a_value_put_into_final_is_the_one_to_start_from():
+    d = cbd.Diagram()
+    x = d.delay("x", 0, period=3)
+    x.next = d.output("x", x) + 1
+    final = cbd.simulate(d, 4).final
+    assert cbd.simulate(d, 6, initial=final | {"x": 10})["x"].tolist() == [10] * 5 + [11]

@@ -114,10 +114,12 @@ class Program(Routine):
         self._own_states = list(listed)
         self.finals: dict[str, Node] = {}
         self.hidden: dict[str, Node] = {}
+        self.slow: dict[str, str] = {}  # the Delay that each held value belongs to
         for node, name in listed.items():
             kept = self.hidden if isinstance(node.block, Hold) else self.finals
             kept[name] = nodes[node.number]
             if has_period(node):
+                self.slow[held_name(node)] = name
                 self.hidden[held_name(node)] = self.diagram.names[held_name(node)]
         self.states = self.finals | self.hidden
         self.state_aliases = {name: listed[x] for name, x in names.items() if name != listed[x]}

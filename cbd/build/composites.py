@@ -40,7 +40,7 @@ def block(
     Parameters
     ----------
     build
-        It returns a signal, or a tuple or dict of them.
+        It returns a signal, or a tuple, list or dict of them.
     gradient
         `gradient(g, y, *inputs)` gives the gradient at each signal input, where the composed one
         would be slow or overflow.
@@ -93,11 +93,11 @@ def fill(
     """Build a block's inside, and declare its ports and settings."""
     group.inputs = {port: x.node for port, x in call.arguments.items() if isinstance(x, Signal)}
     result = build(*call.args, **call.kwargs)
-    if isinstance(result, tuple):
+    if isinstance(result, tuple | list):
         outputs = {f"out{i}": x for i, x in enumerate(result, 1)}
     else:
         outputs = result if isinstance(result, dict) else {"out": result}
-    group.outputs = {port: x.node for port, x in outputs.items() if isinstance(x, Signal)}
+    group.outputs = {str(port): x.node for port, x in outputs.items() if isinstance(x, Signal)}
     group.settings = settings_of(call, declared)
     return result
 

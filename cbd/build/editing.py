@@ -1,4 +1,4 @@
-"""Changing blocks that are placed already. Rewrites and commands edit a graph only through this."""
+"""Changing blocks that are placed already. Rewrites and commands edit nodes only through this."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager

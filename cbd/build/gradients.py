@@ -54,7 +54,8 @@ def require_no_state_between(d: Diagram, y: Node, x: Node) -> None:
         raise DiagramError(
             f"{y} depends on {x} only through a Delay or an Integrator, and a gradient works "
             "within one step.",
-            remedy="Give the sensitivity a state of its own, or compare runs with cbd.sweep.",
+            remedy="Give the sensitivity a state of its own, or compare runs with cbd.sweep. "
+            "If you mean the slope with the states held, it is 0.",
             block=x.owner.path,
         )
 

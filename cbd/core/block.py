@@ -41,7 +41,7 @@ class Block:
 
     def compute(self, *inputs: Any) -> Any:
         """The output, from a number or an array at each port. This is the block's meaning."""
-        raise NotImplementedError(f"a {self.kind} has no value of its own.")
+        raise NotImplementedError(f"{self.kind} blocks need their values handed in.")
 
     def shape(self, inputs: Sequence[Shape]) -> Shape:
         """The output's shape: by default, NumPy's broadcast. A misfit raises ValueError."""

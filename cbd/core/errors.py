@@ -10,7 +10,7 @@ from typing import Any
 class Error(Exception):
     """What went wrong and, if we know, what to do about it."""
 
-    problem: str
+    problem: str = ""
     _: KW_ONLY
     remedy: str = ""
 

@@ -31,6 +31,8 @@ class Graph:
 
     def add(self, name: str, block: Block, /) -> Any:
         """Place a block under a name, with its ports still to be connected."""
+        if not isinstance(block, Block):
+            raise DiagramError(f'"{name}" needs a block, such as Adder(), not {block!r}.')
         return self.place(block, name=name)
 
     def connect(self, source: str, target: str) -> None:
@@ -79,7 +81,11 @@ class Graph:
         """The node, and the number of its port, that the name means as a target."""
         found, port = self.find(name)
         if isinstance(found, Group):
-            return self.pick(found.inputs, port, found, "input"), 0
+            node = self.pick(found.inputs, port, found, "input")
+            if node.group is not found:  # it was given a signal in place of a port
+                problem = f"that port of {found} is already driven by {node} ({self.here()})."
+                raise DiagramError(problem, block=found.path, port=port)
+            return node, 0
         numbers = {label: number for number, label in enumerate(found.block.ports)}
         return found, self.pick(numbers, port, found, "input")
 

@@ -23,11 +23,26 @@ class FinalState(dict[str, Any]):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         self.hidden: dict[str, Any] = {}
+        self.samples: dict[str, tuple[str, Any]] = {}  # for each held value, its Delay as it ended
         self.age = 0  # in ticks
         self.aliases: dict[str, str] = {}  # other names for the states
 
     def __missing__(self, name: str) -> Any:
         return self[self.aliases[name]]
+
+    def __contains__(self, name: object) -> bool:
+        return super().__contains__(self.aliases.get(name, name))  # type: ignore[call-overload]
+
+    def get(self, name: str, default: Any = None) -> Any:
+        return super().get(self.aliases.get(name, name), default)
+
+    def resumed(self) -> dict[str, Any]:
+        """The hidden values. A slow Delay that was given another value holds the old no longer."""
+        hidden = dict(self.hidden)
+        for held, (name, value) in self.samples.items():
+            if not np.array_equal(self.get(name), value):
+                del hidden[held]
+        return hidden
 
     def copy(self) -> Self:
         return copy(self)
@@ -42,6 +57,7 @@ def final_state(program: Program, flat: Array, age: int) -> FinalState:
     own = flat.copy()
     final = FinalState((name, program.state.view(own, x)[()]) for name, x in program.finals.items())
     final.hidden = {name: program.state.view(own, x)[()] for name, x in program.hidden.items()}
+    final.samples = {held: (name, final[name].copy()) for held, name in program.slow.items()}
     final.age = age
     final.aliases = program.state_aliases
     return final
@@ -51,7 +67,7 @@ def initial_values(program: Program, initial: Mapping[str, ArrayLike]) -> dict[s
     """A checked copy of each value, under its state's first name."""
     given = dict(initial)
     if isinstance(initial, FinalState):
-        given |= {name: x for name, x in initial.hidden.items() if name in program.hidden}
+        given |= {name: x for name, x in initial.resumed().items() if name in program.hidden}
     values = {}
     for name, value in given.items():
         listed = program.state_aliases.get(name, name)

@@ -19,9 +19,10 @@ def place_class(d: Diagram, name: str, inner: Diagram, wired: list[str]) -> Plac
 
 
 def place_block(d: Diagram, name: str, inner: Diagram) -> Placed:
-    """As the one primitive that it is, or else as a group."""
+    """As a primitive, if it is just the one of the same name, or else as a group."""
     ports = inner.inputs
-    if (main := lone_block(inner)) is None:
+    main = lone_block(inner)
+    if main is None or f"{main.block.kind}Block" != inner.name:
         return place_group(d, name, inner, ports, is_block=True)
     node = d.place(main.block, name=name or None)
     inputs = {port: (node, main.inputs.index(x)) for port, x in ports.items()}
