@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import cbd
+from cbd.backends import jit, native
 
 STEPS = 9
 N = 19  # more than one SIMD vector, and no multiple of one
@@ -138,3 +139,14 @@ def test_any_signal_as_an_initial_value_against_the_interpreter(seed):
     for trace in others:
         for name in truth:
             np.testing.assert_allclose(trace[name], truth[name], atol=1e-12)
+
+
+@pytest.mark.parametrize("longest", range(3, 30))
+def test_native_code_may_be_cut_into_blocks_anywhere(longest, monkeypatch):
+    monkeypatch.setattr("cbd.backends.llvm.LONGEST_RUN", longest)
+    printed = []
+    monkeypatch.setattr(native, "machine_code", lambda text, _: printed.append(text) or 1 / 0)
+    plan = recipe(0, [(N, N)])
+    with pytest.raises(ZeroDivisionError):  # broken code could hang, so it is only verified
+        cbd.simulate(as_diagram(*plan), dt=0.1, inputs={"u": plan[2]}, backend="native")
+    jit.llvm.parse_assembly(printed[0], jit.context()).verify()

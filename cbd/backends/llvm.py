@@ -245,6 +245,7 @@ class LLVM(Printer):
         self.exits.append(f"{name}.after")
         yield Index(terms=((i, 1),))
         self.lines += [f"br label %{name}.again", f"{name}.again:"]
+        self.run_start = len(self.lines)  # the phi above names this block, so it must not be split
         self.lines += [f"%{name}.next = add nsw i64 {i}, {step}"]
         more = (
             self.emit(f"icmp slt i64 %{name}.next, {positions.stop}").text if positions else "true"
