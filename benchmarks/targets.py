@@ -8,14 +8,15 @@ import warnings
 from importlib.metadata import distributions
 from pathlib import Path
 
+import adaptive
 import diagrams
 import networks
 from harness import HEADING, Result, apart, chosen, cores
 from threadpoolctl import threadpool_limits
 
-WORKLOADS = diagrams.WORKLOADS | networks.WORKLOADS
+WORKLOADS = diagrams.WORKLOADS | adaptive.WORKLOADS | networks.WORKLOADS
 PEERS = {"bdsim", "casadi", "diffrax", "hopfieldkit", "jaxonomy", "minisom", "numpy", "pathsim"}
-PEERS |= {"scikit-learn", "scipy"}
+PEERS |= {"cyrk", "heyoka", "numbalsoda", "scikit-learn", "scikit-sundae", "scipy"}
 
 
 def run(name: str) -> Result:

@@ -18,6 +18,7 @@ from cbd.rewrite.expansion import expand
 from cbd.run.ensemble import Sweep
 from cbd.run.linearisation import linearise
 from cbd.run.simulation import Simulation, simulate
+from cbd.run.steady import steady_state
 from cbd.run.sweeps import sweep
 from cbd.run.trace import Trace
 from cbd.standard import *  # noqa: F403
@@ -30,7 +31,8 @@ Trace.to_csv = traces.to_csv
 __all__ = [
     "DataError", "Diagram", "DiagramError", "Schedule", "Signal", "Simulation", "SimulationError",
     "Sweep", "Trace", "block", "course", "draw", "expand", "export", "function", "gradient",
-    "linearise", "load", "loop", "rewritten", "save", "schedule", "simulate", "sweep",
+    "linearise", "load", "loop", "rewritten", "save", "schedule", "simulate", "steady_state",
+    "sweep",
 ]  # fmt: skip
 __all__ += blocks.__all__
 __all__ += functions.__all__

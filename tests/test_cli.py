@@ -64,6 +64,43 @@ def test_inputs_from_a_table(text, cbd):
     assert table("o.csv")["level"].tolist() == [1, 3, 5, 5]
 
 
+IRREGULAR = "time,inflow\n0,1\n0.3,2\n0.31,-0.2\n1.7,0\n2.5,3\n"
+
+
+@pytest.mark.parametrize("dt", [0.1, 1, 7])
+def test_a_table_at_irregular_times(dt, cbd):
+    Path("in.csv").write_text(IRREGULAR)
+    times, inflow = table("in.csv")["time"], table("in.csv")["inflow"]
+    areas = {"": inflow[:-1] @ np.diff(times), "--interpolate": np.trapezoid(inflow, times)}
+    for option, area in areas.items():
+        cbd(f"run tank.py --inputs in.csv {option} --dt {dt} -o o.csv")
+        assert table("o.csv")[-1].tolist() == pytest.approx((2.5, 1 + 2 * area))
+        cbd(f"sweep tank.py --inputs in.csv {option} --dt {dt} --vary gain/k=1,3 -o o.csv")
+        assert table("o.csv")["level"] == pytest.approx([1 + area, 1 + 3 * area])
+
+
+def test_an_interpolated_table_is_drawn(cbd):
+    Path("in.csv").write_text(IRREGULAR)
+    cbd("draw tank.py --inputs in.csv --interpolate -o o.svg")
+    assert "lookup" in Path("o.svg").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    "text, expected",
+    [
+        ("t,x[1],x[0]\n0.5,0,1\n1.5,4,3\n", [[1, 0], [1, 0], [2, 2], [3, 4], [3, 4]]),
+        ("t,x[0],x[1]\n-1,0,1\n1,4,3\n", [[2, 2], [3, 2.5], [4, 3], [4, 3], [4, 3]]),
+        ("t,x[0],x[1]\n0,5,6\n", [[5, 6]] * 5),
+        ("1,2\n3,4\n", [[1, 2], *[[3, 4]] * 4]),
+    ],
+)
+def test_an_interpolated_array_holds_beyond_its_table(text, expected, cbd):
+    Path("wire.py").write_text("import cbd; d = cbd.Diagram(); d.output('y', d.input('x', 2))")
+    Path("in.csv").write_text(text)
+    cbd("run wire.py --inputs in.csv --interpolate --dt 0.5 --until 2 -o o.csv")
+    assert np.loadtxt("o.csv", delimiter=",", skiprows=1)[:, 1:].tolist() == expected
+
+
 def test_columns_that_are_guessed_or_unused_are_named(cbd):
     Path("in.csv").write_text("clock,inflow\n0,1\n5,0\n")
     assert "no input reads clock" in cbd("run tank.py --inputs in.csv")
@@ -158,8 +195,12 @@ def test_a_trained_network_runs_draws_and_exports_without_models(cbd):
         ("run tank.py --set inflow=1 -o tank.py", "would be overwritten"),
         ("run tank.py --diagram pump", '"gain", "d"'),
         ("run tank.py --inputs two.csv", "one column for each of inflow"),
-        ("run tank.py --inputs fine.csv", "Give --dt 0.25"),
-        ("run tank.py --inputs late.csv", "rows between ticks"),
+        ("run tank.py --inputs fine.csv --method rk4", "Give --dt 0.25"),
+        ("run tank.py --inputs late.csv --method euler", "rows between ticks"),
+        ("run tank.py --diagram gain --inputs late.csv", "or --interpolate"),
+        ("run tank.py --inputs back.csv --interpolate", "must rise"),
+        ("run tank.py --inputs late.csv --interpolate --dt 1e-12", "at most"),
+        ("run tank.py --set inflow=1 --interpolate", "--inputs"),
         ("run tank.py --inputs fine.csv --dt 0.25 --until 1e30", "at most"),
         ("run tank.py --inputs gap.csv", "the value is missing. Fill it in.\n"),
         ("run tank.py --inputs word.csv", "it. If this row names the columns, give --header"),
@@ -183,6 +224,7 @@ def test_mistakes(line, message, cbd):
         "two.csv": "1,2\n3,4\n",
         "fine.csv": "time,inflow\n0,1\n0.25,2\n1,3\n",
         "late.csv": "time,inflow\n0,1\n1.5,2\n2.7,3\n",
+        "back.csv": "time,inflow\n0,1\n2,2\n1,3\n",
         "gap.csv": "inflow,note\n1,a\n,b\n3,c\n",
         "word.csv": "1x\n2\n",
         "quits.py": "raise SystemExit(0)",

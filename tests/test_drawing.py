@@ -664,7 +664,7 @@ def test_blocks_that_pass_their_input_on_still_show():
     d = cbd.Diagram()
     x = d.unknown("x", guess=1)
     x.equals = cbd.cos(x)
-    held = d.put(cbd.Hold(0), x.through(cbd.Sample()).through(cbd.Piecewise(), 2))
+    held = d.put(cbd.Hold(0), x.through(cbd.Sample()).through(cbd.Piecewise()))
     d.event("hit", held, "falling", stop=True)
     d.check(held.through(cbd.Finite()), "it must be a number")
     words = {"unknown", "sample", "piecewise", "hold", "falls past 0", "ends the run", "is finite"}

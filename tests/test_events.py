@@ -116,9 +116,12 @@ def test_others_see_the_jump_of_a_reset(backend):
     assert [event.name for event in trace.events[:3]] == ["relay/on", "full", "relay/off"]
 
 
-def test_a_rewritten_copy_refuses_to_run_past_a_pause():
-    with pytest.raises(cbd.SimulationError, match="Run the original"):
-        cbd.simulate(cbd.rewritten(ball()), until=3)
+def test_a_rewritten_copy_runs_as_it_stands(backend):
+    ours, copy = (
+        cbd.simulate(d, until=9, backend=backend) for d in (ball(), cbd.rewritten(ball()))
+    )
+    assert (ours["height"] == copy["height"]).all()
+    assert ours.events == copy.events and len(copy.events) == 5
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from scipy.optimize import brentq, fsolve
-from scipy.special import lambertw
+from scipy.special import lambertw, wrightomega
 
 import cbd
 
@@ -151,3 +151,88 @@ def test_a_loop_of_constants_that_only_gives_an_initial_value(backend):
     x.equals = cbd.cos(x)
     d.output("y", cbd.delay(d.time, initial=x))
     assert cbd.simulate(d, 2, backend=backend)["y"] == pytest.approx([0.7390851332, 0])
+
+
+THERMAL = 0.02585  # volts
+DIODES = {
+    "expm1": cbd.expm1,
+    "exp": lambda x: cbd.exp(x) - 1,
+    "power": lambda x: 10 ** (x / np.log(10)) - 1,
+}
+
+
+def diode_current(volts):
+    """Through 1 kilohm and a diode with a saturation current of 1e-14 A."""
+    return THERMAL / 1000 * wrightomega(np.log(1e-11 / THERMAL) + volts / THERMAL).real
+
+
+@pytest.mark.parametrize("law", DIODES)
+@pytest.mark.parametrize("ampere", [1, 1e-25, 1e25])
+def test_a_diode(law, ampere):
+    volts = np.array([*range(1, 31), 1e3, 1e6])
+    d = cbd.Diagram()
+    i = d.output("i", d.unknown("i"))
+    i.equals = 1e-14 * ampere * DIODES[law]((d.parameter("V", 1) - 1000 * i / ampere) / THERMAL)
+    runs = cbd.sweep(d, {"V": volts}, steps=1)
+    np.testing.assert_allclose(runs["i"][:, 0] / ampere, diode_current(volts), rtol=1e-9)
+
+
+def test_diodes_both_ways_under_a_square_wave(backend):
+    volts = np.array([300.0, -300, 2, -50])
+    d = equation(lambda i: 2e-14 * cbd.sinh((i.diagram.input("V") - 1000 * i) / THERMAL))
+    current = cbd.simulate(d, inputs={"V": volts}, backend=backend)["y"]
+    np.testing.assert_allclose(current, np.sign(volts) * diode_current(abs(volts)), rtol=1e-9)
+
+
+def test_an_array_of_diodes(backend):
+    volts = np.array([1.0, 5, 12, 30, 100, 400])
+    current = solved(lambda i: 1e-14 * cbd.expm1((volts - 1000 * i) / THERMAL), backend, 0 * volts)
+    np.testing.assert_allclose(current, diode_current(volts), rtol=1e-9)
+
+
+def test_a_diode_in_a_function():
+    def law(i):
+        with np.errstate(over="ignore"):
+            return 1e-14 * np.expm1((30 - 1000 * i) / THERMAL)
+
+    assert solved(cbd.function(law), "python") == pytest.approx(diode_current(30))
+
+
+@pytest.mark.parametrize("unit", [1e-30, 1, 1e30])
+@pytest.mark.parametrize(
+    "right, root",
+    [
+        (lambda x: 1 + 1 / abs(x), (1 + 5**0.5) / 2),
+        (lambda x: -cbd.log(x), lambertw(1).real),
+        (lambda x: cbd.log(-x), -lambertw(1).real),
+        (lambda x: 7 + cbd.sqrt(x - 5) * 0, 7),
+    ],
+)
+def test_a_loop_that_is_undefined_at_its_guess_in_any_units(right, root, unit):
+    assert solved(lambda y: unit * right(y / unit), "python") / unit == pytest.approx(root)
+
+
+@pytest.mark.parametrize("unit", [1e-30, 1, 1e30])
+def test_rounding_is_told_from_a_jump_in_any_units(unit):
+    offsets = np.geomspace(1e-15, 1e-9, 20)
+    d = equation(lambda y: unit * ((1 - y / unit / 3) ** 2 - 1 + y.diagram.input("offset")))
+    roots = cbd.simulate(d, inputs={"offset": offsets})["y"] / unit
+    np.testing.assert_allclose(roots, 0.6 * offsets, rtol=0, atol=1e-14)
+    with pytest.raises(cbd.SimulationError, match="Newton"):
+        solved(lambda y: -unit * cbd.hardlimit(y), "python")
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_badly_scaled_system(seed):
+    random = np.random.default_rng(seed)
+    units = 10.0 ** random.integers(-15, 15, 4)
+    mix = np.eye(4) + random.normal(size=(4, 4)) / 5
+    root = 3 * random.normal(size=4)
+    y = solved(lambda y: y - units * cbd.arctan(mix @ (y / units - root)), "python", np.zeros(4))
+    np.testing.assert_allclose(y / units, root, rtol=1e-9)
+
+
+def test_a_system_that_starts_from_next_to_nothing(backend):
+    d = equation(lambda y: cbd.stack([y.diagram.input("u") + 0 * y[1], y[0] * y[0]]), [0, 0])
+    trace = cbd.simulate(d, inputs={"u": [1e-30, 3]}, backend=backend)
+    assert trace["y"][1] == pytest.approx([3, 9])

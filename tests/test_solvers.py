@@ -38,8 +38,8 @@ def forced_pendulum(m, t, angle, speed):
     "method, order", [("euler", 1), ("heun", 2), ("rk4", 4), ("rk45", 5), ("stiff", 4)]
 )
 def test_order_of_convergence(method, order, backend):
-    """With so loose a tolerance, even an adaptive method soon takes one step a tick."""
-    d = ode(lambda m, t, x, v, y: [v, m.cos(2 * t) - x, -y * y], [1, 0, 1])
+    """With so loose a tolerance, an adaptive method takes one step for each change of input."""
+    d = ode(lambda m, t, x, v, y: [v + 1e-99 * t.diagram.tick, m.cos(2 * t) - x, -y * y], [1, 0, 1])
     truth = [(4 * np.cos(4) - np.cos(8)) / 3, (2 * np.sin(8) - 4 * np.sin(4)) / 3, 1 / 5]
     settings = {"until": 4, "method": method, "rtol": 1e9, "atol": 1e9, "backend": backend}
     errors = [abs(end_of(cbd.simulate(d, dt=dt, **settings)) - truth).max() for dt in (0.04, 0.02)]
@@ -155,7 +155,9 @@ def test_a_blow_up_is_named(backend):
     d = cbd.Diagram()
     x = d.integrator("x", 1)
     x.derivative = x * x
-    with pytest.raises(cbd.SimulationError, match=r'Integrator "x" .* t = (0\.99999|1\.00000|1,)'):
+    with pytest.raises(
+        cbd.SimulationError, match=r'Integrator "x" .* t = (0\.99999|1\.00000|1\. )'
+    ):
         cbd.simulate(d, until=2, dt=0.3, backend=backend)
 
 
@@ -188,13 +190,18 @@ def clamped(m, t, x, total):
 
 
 @pytest.mark.parametrize("dt", [1, 0.001])
+@pytest.mark.parametrize("method", ["auto", "stiff"])
 @pytest.mark.parametrize(
-    "slopes, start",
-    [(lambda m, t, x: [-m.hardlimit(x)], [0.5]), (friction, [1.05, 0]), (clamped, [0, 0])],
+    "slopes, start, truth",
+    [
+        (lambda m, t, x: [-m.hardlimit(x)], [0.5], [0]),
+        (friction, [1.05, 0], [-0.05, 0]),
+        (clamped, [0, 0], [1, 1 / 3]),
+    ],
 )
-def test_a_sliding_switch_is_an_error_and_not_a_hang(slopes, start, dt):
-    with pytest.raises(cbd.SimulationError, match="too small"):
-        cbd.simulate(ode(slopes, start), until=40, dt=dt)
+def test_a_switch_that_both_sides_push_toward_slides(slopes, start, truth, method, dt):
+    trace = cbd.simulate(ode(slopes, start), until=40, dt=dt, method=method)
+    np.testing.assert_allclose(end_of(trace), truth, atol=1e-7)
 
 
 def test_the_stages_can_be_seen():

@@ -1,6 +1,7 @@
 """The standard blocks, the course's blocks, and linearisation."""
 
 import json
+import runpy
 
 import numpy as np
 import pytest
@@ -66,7 +67,7 @@ def test_blocks_of_one_input(build, expected, backend):
     assert run(build, backend, [0, 3, 1, 0.5, -2, -0.5], dt=0.5).tolist() == expected
 
 
-@pytest.mark.parametrize("entries", [2, 9, 50])
+@pytest.mark.parametrize("entries", [2, 9, 17, 32, 33, 50])
 def test_a_lookup_table(entries, backend):
     random = np.random.default_rng(0)
     x, y = np.sort(random.normal(size=entries)), random.normal(size=entries)
@@ -74,6 +75,17 @@ def test_a_lookup_table(entries, backend):
     np.testing.assert_allclose(run(lambda u: cbd.lookup(u, x, y), backend, u), np.interp(u, x, y))
     stairs = y[np.maximum(np.searchsorted(x, u, "right") - 1, 0)]
     assert (run(lambda u: cbd.lookup(u, x, y, interpolate=False), backend, u) == stairs).all()
+
+
+def test_a_large_table_is_searched_in_halves(backend):
+    random = np.random.default_rng(0)
+    x, y = np.sort(random.normal(size=100_000)), random.normal(size=100_000)
+    u = np.append(random.normal(size=20), [x[0], x[-1], -9, 9]).reshape(-1, 2)
+    d = cbd.Diagram()
+    d.output("y", cbd.lookup(d.input("u", 2), x, y))
+    trace = cbd.simulate(d, inputs={"u": u}, backend=backend)
+    np.testing.assert_allclose(trace["y"], np.interp(u, x, y))
+    assert [node.shape for node in d.nodes if isinstance(node.block, cbd.Compare)] == [(2,)] * 17
 
 
 def test_a_derivator_at_a_small_dt_and_between_ticks(backend):
@@ -106,6 +118,120 @@ def test_linear_systems(top, bottom, backend):
                 lambda u, f=build, s=settings, z=discrete: f(u, *s, discrete=z), backend, u, dt=0.2
             )
             np.testing.assert_allclose(y, truth, atol=1e-7)
+
+
+def as_transfer_function(u, top, bottom, **settings):
+    """Every second coefficient is a parameter."""
+    d = u.diagram
+    top, bottom = (
+        [d.parameter(f"{name}{i}", x) if i % 2 else x for i, x in enumerate(each)]
+        for name, each in [("b", top), ("a", bottom)]
+    )
+    return cbd.transfer_function(u, top, bottom, **settings)
+
+
+def as_vectors(u, top, bottom, **settings):
+    d = u.diagram
+    bottom = d.parameter("a", np.trim_zeros(bottom, "f"))
+    return cbd.transfer_function(u, d.parameter("b", np.trim_zeros(top, "f")), bottom, **settings)
+
+
+def as_state_space(u, top, bottom, **settings):
+    d = u.diagram
+    a, b, c, direct = signal.tf2ss(np.trim_zeros(top, "f"), np.trim_zeros(bottom, "f"))
+    a = a.tolist()
+    a[0][1] = d.parameter("a", a[0][1])
+    direct = d.parameter("d", direct.item())
+    return cbd.state_space(u, a, b, d.parameter("c", c[0]), direct, **settings)
+
+
+@pytest.mark.parametrize("form", [as_transfer_function, as_vectors, as_state_space])
+@pytest.mark.parametrize("top", [[0, 2], [1, 0.5, 3]])
+def test_linear_systems_with_parameters_and_periods(form, top, backend):
+    bottom = [0, 2, 1, 0.5]
+    system = np.trim_zeros(top, "f"), bottom[1:]
+    u, t = np.random.default_rng(0).normal(size=12), np.arange(12) * 0.1
+
+    def output(**settings):
+        return run(lambda u: form(u, top, bottom, **settings), backend, u, dt=0.1)
+
+    np.testing.assert_allclose(output(), signal.lsim(system, u, t, interp=False)[1], atol=1e-7)
+    np.testing.assert_allclose(output(discrete=True), signal.dlsim((*system, 1), u)[1][:, 0])
+    slow = signal.dlsim((*system, 1), u[::3])[1].repeat(3)
+    np.testing.assert_allclose(output(discrete=True, period=0.3), slow)
+    np.testing.assert_allclose(output(period=0.3), slow)
+
+
+def test_a_discrete_filter_is_swept_saved_and_exported(tmp_path):
+    d = cbd.Diagram()
+    pole, period = d.parameter("pole", 0.5), d.parameter("period", 0.5)
+    d.output("x", cbd.transfer_function(cbd.step(d), [1], [1, -pole], period=period))
+    cbd.save(d, tmp_path / "d.json")
+    grid = {"pole": [0.5, 2], "period": [0.5, 0.7]}
+    runs = cbd.sweep(cbd.load(tmp_path / "d.json"), grid, until=1.5, dt=0.1)
+    assert runs["x"][..., -1].tolist() == [[1.75, 1.5], [7, 3]]
+    cbd.export(d, tmp_path / "d.py", dt=0.25)
+    model = runpy.run_path(tmp_path / "d.py")["Model"]()
+    assert [model.step()["x"] for _ in range(5)] == [0, 0, 1, 1, 1.5]
+    with pytest.raises(cbd.SimulationError, match="whole number of ticks"):
+        cbd.simulate(d, 2, dt=0.3)
+
+
+@pytest.mark.parametrize("period, area", [(None, 5), (2, 4)])
+def test_a_discrete_system_holds_its_coefficients_between_ticks(period, area):
+    for build in (
+        lambda d: cbd.transfer_function(d.time, [d.time], [1], True, period),
+        lambda d: cbd.state_space(d.time, 0, 0, 0, d.time, None, True, period),
+    ):
+        assert run(lambda d, f=build: cbd.integral(f(d)), until=3)[-1] == pytest.approx(area)
+
+
+def test_a_filter_with_no_direct_term_closes_no_algebraic_loop():
+    d = cbd.Diagram()
+    k = d.parameter("k", 2)
+    error = d.add("error", cbd.Adder("+-"), 1)
+    y = cbd.transfer_function(error, [0, k], [k, 1], period=1)
+    d.connect(y + cbd.state_space(error, [[-k]], k, k), "error.in2")
+    assert not cbd.schedule(d).loops
+
+
+def test_a_filters_picture_has_its_period_and_its_coefficients_wires():
+    d = cbd.Diagram()
+    y = cbd.transfer_function(d.input("u"), [1], [1, -0.5], period=0.25)
+    y = cbd.transfer_function(y, [1], [1, 3], period=d.parameter("period", 1))
+    d.output("y", cbd.transfer_function(y, [1], [1, d.parameter("pole", 1)]))
+    for words in ["z \N{MINUS SIGN} 0.5", "z + 3", "period = 0.25", "denominator[1]"]:
+        assert words in cbd.to_svg(d)
+
+
+@pytest.mark.parametrize(
+    "build, problem",
+    [
+        (lambda u: cbd.transfer_function(u, [[[1]], [[2]]], [[[1, 1]], [[1, 2]]]), "flat list"),
+        (lambda u: cbd.transfer_function(u, [[1], [2]], [1, 1, 1]), "flat list"),
+        (lambda u: cbd.transfer_function(u, [1], [1, [u, 2]]), "flat list"),
+        (lambda u: cbd.transfer_function(u, [u, 1, 1], [0, 1, 1]), "outgrow"),
+        (lambda u: cbd.state_space(u, [[[1]]], 1, 1), "must be a matrix"),
+        (lambda u: cbd.state_space(u, [[u, 1], [1]], [1, 1], [1, 1]), "one shape"),
+        (lambda u: cbd.state_space(u, 1, [[1, 1, 1]], [[1], [1]], np.ones((3, 2))), "p by m"),
+        (lambda u: cbd.state_space(u, 1, [[1, 1]], [[1], [1]], np.ones(4)), "p by m"),
+    ],
+)
+def test_a_table_of_the_wrong_shape_is_not_read_as_another(build, problem):
+    with pytest.raises(cbd.DiagramError, match=problem):
+        build(cbd.Diagram().input("u"))
+
+
+def test_a_lone_nested_row_is_one_polynomial():
+    top, bottom, _ = signal.cont2discrete(([1], [1, 1]), 0.5)
+    y = run(lambda d: cbd.transfer_function(cbd.step(d), top, bottom, period=0.5), until=1, dt=0.5)
+    assert top.shape == (1, 2)
+    assert y == pytest.approx(1 - np.exp([0, -0.5, -1]))
+
+
+def test_a_leading_coefficient_that_turns_0_is_named():
+    with pytest.raises(cbd.SimulationError, match="first coefficient"):
+        run(lambda u: cbd.transfer_function(u, [1], [u, 1], discrete=True), u=[1, 0])
 
 
 def control_loop(**settings):

@@ -138,3 +138,42 @@ def test_a_trace_as_a_table_a_frame_and_a_plot(tmp_path):
     axes = trace.plot(path=tmp_path / "plot.png")
     assert [line.get_ydata()[-1] for line in axes.lines] == [1, 0.1, 1]
     assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
+
+
+def switching(kind):
+    d = cbd.Diagram()
+    p = d.parameter("p", 1)
+    x = d.output("x", d.integrator("x", 1))
+    v = d.integrator("v")
+    x.derivative = v
+    if kind == "ball":
+        v.derivative = -p
+        d.event("bounce", x, "falling", reset={v: -0.9 * v})
+    else:
+        forces = {
+            "smooth": lambda: cbd.sin(p * x),
+            "friction": lambda: x + p / 10 * cbd.sign(v),
+            "relay": lambda: cbd.relay(x, -0.1, p / 10, -1, 1) + v,
+            "sampled": lambda: cbd.saturation(p * cbd.delay(x)),
+            "stiff": lambda: x + cbd.exp(7 * p - 8) * v,
+        }
+        v.derivative = -forces[kind]()
+    return d
+
+
+@pytest.mark.parametrize("kind", ["smooth", "ball", "friction", "relay", "sampled", "stiff"])
+def test_each_lane_has_its_own_steps_and_gives_the_bits_of_its_single_run(kind, monkeypatch):
+    monkeypatch.setattr(sweeps, "COMPILE_IN_LANES", 0)
+    in_lanes = []
+    gather = cbd.Sweep.gather
+    monkeypatch.setattr(
+        cbd.Sweep, "gather", lambda *x: in_lanes.extend(part.lanes for part in x[1]) or gather(*x)
+    )
+    d = switching(kind)
+    values = np.linspace(0.5, 3, 40)
+    runs = cbd.sweep(d, {"p": values}, until=6.2, dt=0.5)
+    assert in_lanes[0] and all(in_lanes) == (kind != "stiff")
+    for i, p in enumerate(values):
+        single = cbd.simulate(d, until=6.2, dt=0.5, parameters={"p": p})
+        assert runs["x"][i].tobytes() == single["x"].tobytes()
+        assert runs.events.get((i,), []) == single.events

@@ -1,9 +1,10 @@
 """What the driver and the back ends agree on."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from cbd.blocks import Array
+from cbd.blocks.numerics import EVENT_LOG
 
 
 class Outcome(NamedTuple):
@@ -11,9 +12,20 @@ class Outcome(NamedTuple):
     state: Array  # after them; meaningless if there is an error
     stopped: bool = False
     error: BaseException | None = None  # from the step after them, or perhaps an earlier one
+    log: Sequence[Array] = ()  # the rows that its Log block added, in batches
 
 
 # run(state, sources, rows, starting): fill each row of the trace with a step. It gets one array
 # for each of the program's sources, with a row a step if the source varies in time. It never
 # changes `state`, so a stretch that fails can be run again.
 Runner: TypeAlias = Callable[[Array, Sequence[Array], Array, bool], Outcome]
+
+
+def with_log(run: Runner, *arguments: Any) -> Outcome:
+    """Run Python, and gather what its Log block adds."""
+    rows: list[Array] = []
+    token = EVENT_LOG.set(rows)
+    try:
+        return run(*arguments)._replace(log=rows)
+    finally:
+        EVENT_LOG.reset(token)

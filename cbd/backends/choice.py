@@ -6,12 +6,13 @@ from importlib.util import find_spec
 from math import prod
 from typing import Literal, TypeAlias, get_args
 
-from cbd.backends.base import Runner
+from cbd.backends.base import Runner, with_log
 from cbd.backends.interpreted import interpret
 from cbd.backends.program import Program, Routine
 from cbd.backends.python import PythonCode
 from cbd.backends.threads import cores, is_stateless, shared_among
 from cbd.blocks import Function, Loop, MatMul, Solve, Source, State
+from cbd.blocks.control import While
 from cbd.core.errors import DiagramError
 from cbd.core.node import Node
 
@@ -48,6 +49,8 @@ def python_seconds(routine: Routine, worst: bool = False) -> float:
     def seconds(node: Node) -> float:
         block = node.block
         sizes = [prod(x.shape) for x in (node, *node.inputs)]
+        if isinstance(block, While):  # a solver's, which pauses by itself
+            return python_seconds(routine.bodies[node], worst)
         if isinstance(block, Loop):
             rounds = block.limit if worst or not block.until else min(block.limit, TYPICAL_ROUNDS)
             return rounds * (PYTHON_SCALAR + python_seconds(routine.bodies[node], worst))
@@ -75,7 +78,7 @@ class Costs:
         self.worst_step = python_seconds(program, worst=True)
         self.compiling = LOAD_LLVM + COMPILE_SCALAR * len(blocks) + COMPILE_ARRAY * arrays
         self.stateless = is_stateless(program)
-        self.adaptive = "arrived" in program.solver  # then a step's work cannot be foreseen
+        self.adaptive = program.report is not None  # then a step's work cannot be foreseen
         self.steps = 0  # asked of this program by every run so far
         self.seconds = 0.0  # and spent on them
 
@@ -122,11 +125,13 @@ class Chooser:
         """For a stretch of `count` steps."""
         if self.backend == "auto" and self._is_worth_compiling() and can_compile():
             self.name = "native"
+        if self.name == "native":
+            return self._native(count)
         if self.name == "interpreter":
-            return partial(interpret, self.program)
-        if self.name == "python":
-            return python_code(self.program).run
-        return self._native(count)
+            run: Runner = partial(interpret, self.program)
+        else:
+            run = python_code(self.program).run
+        return partial(with_log, run) if self.program.log else run
 
     def steps_within(self, seconds: float) -> int:
         """A number of steps that is safe to run before any has been timed."""

@@ -6,6 +6,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from cbd import blocks
 from cbd.backends.program import Routine
 from cbd.blocks import Adder, Elementwise, MatMul, Product, Source, State
+from cbd.blocks.control import While
 from cbd.core.node import Node
 
 DEEPEST = 24  # blocks fused in a chain; generating them recurses once for each
@@ -53,7 +54,7 @@ def reads_once(node: Node, source: Node) -> bool:
 def sparse_updates(routine: Routine) -> dict[Node, int]:
     """Each `w.next = add_at(w, ...)` that nothing else reads, and its axis. It needs no copy."""
     readers = Counter(source for node in routine.step for source in node.inputs)
-    readers.update(routine.outputs.values())
+    readers.update(routine.read_after_step)
     readers.update(routine.start)  # an initial value is computed from it
     return {
         node: node.block.axis
@@ -62,6 +63,20 @@ def sparse_updates(routine: Routine) -> dict[Node, int]:
         and node.inputs[0] is delay
         and readers[node] == 1
     }
+
+
+def is_last_reader(routine: Routine, loop: Node, source: Node) -> bool:
+    """Whether a Delay's or a While's array is needed by nothing after `loop` has begun."""
+    from_while = isinstance(source.block, blocks.Result) and isinstance(
+        source.inputs[0].block, While
+    )
+    if not (from_while or isinstance(source.block, State)) or source not in routine.step:
+        return False
+    if source in routine.read_after_step:
+        return False
+    readers = [node for node in routine.step if source in node.inputs]
+    # An earlier While has taken what it needs. Any other reader might be fused into a later loop.
+    return readers[-1] is loop and all(isinstance(node.block, While) for node in readers)
 
 
 def fused(order: Sequence[Node], readers: Iterable[tuple[Node, Hashable]]) -> set[Node]:

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from math import prod
 from typing import Protocol
 
 from cbd.backends.formulas import formula
-from cbd.backends.fusion import MEMORY, fused, lasting, sparse_updates
+from cbd.backends.fusion import MEMORY, fused, is_last_reader, lasting, sparse_updates
 from cbd.backends.kernels import has_rule, kernel, scatter
 from cbd.backends.nests import Nests, Tensor, scalar
 from cbd.backends.printer import Address, Value
 from cbd.backends.program import Routine, is_literal
 from cbd.blocks import Constant, Delay, Elementwise, Loop, Result, Shape, Source
+from cbd.blocks.control import While
 from cbd.core.node import Node
 
 
@@ -131,7 +132,9 @@ class Lowering:
 
     def assign(self, group: Sequence[tuple[Node, Tensor]]) -> None:
         if group[0][0].shape:
-            self.n.write([(self.arrays[node], x, node in self.watched) for node, x in group])
+            jobs = [(self.arrays[node], x, node in self.watched) for node, x in group]
+            if jobs := [job for job in jobs if job[2] or job[1].address != job[0]]:
+                self.n.write(jobs)
             return
         for node, value in group:
             self.p.set(self.variables[node], value())
@@ -143,13 +146,18 @@ class Lowering:
         routine = self.routine.bodies[node]
         body = Lowering(routine, self.n, self.host)
         body.given = dict(zip(routine.inputs, inputs, strict=True))
+        lent = self.lent_to(node) if isinstance(block, While) else {}
         for delay in routine.delays:
-            if delay.shape:
+            if delay in lent:
+                body.arrays[delay] = lent[delay]
+            elif delay.shape:
                 body.arrays[delay] = self.n.allocate(delay.shape)
             else:
                 body.variables[delay] = p.variable(p.number(0))
         body.prepare()
         body.start()
+        if isinstance(block, While):
+            return self.repeat_while(node, body)
         with p.loop() as done:
             body.step((output, MEMORY) for output in routine.outputs.values())
             rounds = p.value_of(done.plus(1))
@@ -159,3 +167,39 @@ class Lowering:
             body.update()
         self.results[node] = {name: body.values[x] for name, x in routine.outputs.items()}
         return scalar(rounds)
+
+    def repeat_while(self, node: Node, body: Lowering) -> Tensor:
+        p = self.p
+        routine = body.routine
+        assert routine.stop
+        with p.loop() as done:
+            rounds = p.hold(p.value_of(done))
+            going = p.op(">", p.get(body.variables[routine.stop]), p.number(0))
+            p.leave(p.op("==", p.op("select", going, p.number(1), p.number(0)), p.number(0)))
+            body.step([])
+            body.update()
+        # The memory of an array may be a Delay's of this routine, which the result then reads.
+        homes = {address: {delay: True} for delay, address in self.arrays.items()}
+        self.results[node] = {
+            name: self.n.stored(x.shape, body.arrays[x], homes.get(body.arrays[x], {}))
+            if x.shape
+            else body.evaluate(x)
+            for name, x in routine.outputs.items()
+        }
+        return scalar(rounds)
+
+    def lent_to(self, loop: Node) -> dict[Node, Address]:
+        """The memory that a While's arrays can go on in, since nothing else will read it."""
+        routine = self.routine.bodies[loop]
+        sources = dict(zip(routine.inputs, loop.inputs, strict=True))
+        uses = Counter(source for x in routine.step for source in x.inputs)
+        lent = {}
+        for delay in routine.delays:
+            port = delay.inputs[1]
+            source = sources.get(port)
+            alone = source and uses[port] == 1 and loop.inputs.count(source) == 1
+            if source and alone and delay.shape and is_last_reader(self.routine, loop, source):
+                address = self.values[source].address
+                assert address
+                lent[delay] = address
+        return lent

@@ -8,16 +8,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cbd.backends.base import Outcome, Runner
+from cbd.backends.base import Outcome, Runner, with_log
 from cbd.backends.jit import machine_code, register_width
 from cbd.backends.kernels import has_rule
 from cbd.backends.layout import CACHE_LINE
 from cbd.backends.llvm import LLVM
 from cbd.backends.lowering import Lowering
-from cbd.backends.nests import Nests, Tensor
+from cbd.backends.nests import Nests, Tensor, scalar
 from cbd.backends.printer import Address, Index, Value
 from cbd.backends.program import BUILDING, Program
 from cbd.blocks import Array, MatMul, Shape, Solve, numerics
+from cbd.blocks.continuous import Log
 from cbd.core.interpreter import compute
 from cbd.core.node import Node
 
@@ -27,6 +28,8 @@ PARAMETERS = (
 SIGNATURE = CFUNCTYPE(None, c_double, c_double, *[c_void_p] * 5)
 CALLBACK = CFUNCTYPE(c_double, c_int64)
 LARGE_PRODUCT, LARGE_SYSTEM = 1 << 23, 64  # multiplications and rows, from which BLAS is quicker
+LOG_NUMBERS = 1 << 15  # in a batch of the event log
+LOGGED, SPARE = 3, 4  # cells of scratch, after the report: the rows in that batch, and one unused
 
 
 class Place(NamedTuple):
@@ -56,6 +59,7 @@ class NativeCode:
         self.nests = Nests(self.p, Address("%scratch"), program.in_lanes)
         self.slots = {node: slot for slot, node in enumerate(program.sources)}
         self.calls: list[Call] = []
+        self.log: Place | None = None
         self.step = Index()
         self.write(Lowering(program, self.nests, self))
         self.machine = machine_code(self.p.module(PARAMETERS), optimise)
@@ -66,7 +70,8 @@ class NativeCode:
         program = self.program
         p = self.p
         zero = p.number(0)
-        report = self.nests.allocate((3,))
+        report = self.nests.allocate((CACHE_LINE,))
+        p.store(report.plus(LOGGED), zero)
         homes = {n: Address("%state").plus(offset) for n, offset in program.state.offsets.items()}
         code.arrays = {node: home for node, home in homes.items() if node.shape}
         code.variables = {n: p.variable(p.load(home)) for n, home in homes.items() if not n.shape}
@@ -104,6 +109,8 @@ class NativeCode:
         return Address(p.emit(f"getelementptr i8, ptr {first}, i64 {distance}").text)
 
     def delegate(self, node: Node, inputs: Sequence[Tensor]) -> Tensor | None:
+        if isinstance(node.block, Log):
+            return self.add_to_log(inputs)
         function = host_function(node)
         if function is None:
             return None
@@ -112,6 +119,26 @@ class NativeCode:
         self.p.watch(self.p.emit(f"call double %host(i64 {len(self.calls)})"))
         self.calls.append(Call(function, given, Place(result.at.offset, node.shape)))
         return self.nests.stored(node.shape, result)
+
+    def add_to_log(self, inputs: Sequence[Tensor]) -> Tensor:
+        """Rows gather in scratch memory, and Python is called only to take a full batch."""
+        p = self.p
+        width = sum(prod(x.shape) for x in inputs)
+        if self.log is None:
+            shape = (LOG_NUMBERS // width or 1, width)
+            self.log = Place(self.nests.allocate(shape).at.offset, shape)
+            self.calls.append(Call(numerics.add_to_log, [self.log], Place(SPARE, ())))
+            self.log_call = len(self.calls) - 1
+        counter = Address("%scratch").plus(LOGGED)
+        place = Address("%scratch", p.index_of(p.load(counter)).times(width)).plus(self.log.offset)
+        for x in inputs:
+            self.nests.write([(place, x, False)])
+            place = place.plus(prod(x.shape))
+        p.store(counter, p.op("+", p.load(counter), p.number(1)))
+        with p.when(p.op("==", p.load(counter), p.number(self.log.shape[0]))):
+            p.watch(p.emit(f"call double %host(i64 {self.log_call})"))
+            p.store(counter, p.number(0))
+        return scalar(p.number(1))
 
     def handed_over(self, x: Tensor) -> Place:
         """Where Python will find an array. It is copied only if it is not in scratch already."""
@@ -217,4 +244,11 @@ def native_runner(program: Program, optimise: bool) -> Runner:
             )
         return Outcome(int(done), after, bool(stopped))
 
-    return run
+    def run_with_log(*arguments: Any) -> Outcome:
+        assert code.log
+        outcome = with_log(run, *arguments)
+        batches = [batch.reshape(code.log.shape) for batch in outcome.log]
+        last = code.log.view(scratch)[: int(scratch[LOGGED])].copy()
+        return outcome._replace(log=[*batches, last])
+
+    return run_with_log if code.log else run

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from cbd.build.diagram import Diagram, Method, require_method
+from cbd.build.signals import Signal
 from cbd.core.errors import DiagramError
 from cbd.core.node import Node
 from cbd.core.schedule import Order
@@ -11,7 +12,8 @@ from cbd.rewrite.lanes import widen
 from cbd.rewrite.loops import close_loops
 from cbd.rewrite.periods import has_period, remove_periods
 from cbd.rewrite.twins import find_twins
-from cbd.solvers.continuous import SOLVER, STOP, discretise, is_continuous
+from cbd.solvers.continuous import STOP, discretise, is_continuous
+from cbd.solvers.report import Report
 
 
 class Request(NamedTuple):
@@ -23,12 +25,14 @@ class Request(NamedTuple):
     initial: tuple[tuple[int, str], ...] = ()  # the states whose initial values the run gives
     swept: tuple[str, ...] = ()  # the parameters that have a value for each of `lanes` members
     lanes: int = 0
+    standalone: bool = False  # no driver will listen to its solver, or call Python for it
 
 
 class Prepared(NamedTuple):
     diagram: Diagram  # of primitives and Delays, in which the user's blocks keep their numbers
     outputs: dict[str, Node]
     order: Order
+    report: Report[Node] | None = None  # if it has a solver of the kind that reports
 
 
 def prepare(diagram: Diagram, request: Request, dt: float) -> Prepared:
@@ -53,19 +57,23 @@ def prepare(diagram: Diagram, request: Request, dt: float) -> Prepared:
     remove_periods(d, dt)
     open_initial_values(d, request.initial)
     close_loops(d)
+    report = None
     if any(map(is_continuous, d.nodes)):
-        discretise(d, request.method)
+        report = discretise(d, request.method, request.standalone, bool(request.lanes))
     if request.lanes:
         widen(d, request.swept, request.lanes)
-    return Prepared(d, d.outputs, d.order())
+        if STOP in d.outputs and d.outputs[STOP].shape:  # if any lane stops, all do
+            d.set_outputs(d.outputs | {STOP: Signal(d, d.outputs[STOP]).max().node})
+    return Prepared(d, d.outputs, d.order(), report)
 
 
 def rewritten(diagram: Diagram, method: Method | None = None, dt: float = 1.0) -> Diagram:
     """The diagram that a back end is given, with its loops closed and its solver's stages."""
-    request = Request(require_method(method or diagram.method))
-    d = prepare(diagram, request, dt).diagram.copy()
-    if STOP in d.outputs:  # no driver listens to this copy's solver
-        d.set_outputs({name: node for name, node in d.outputs.items() if name != STOP})
-        with d.group(SOLVER):
-            d.check(d["arrived"].next, "its solver paused between ticks. Run the original diagram.")
+    request = Request(require_method(method or diagram.method), standalone=True)
+    prepared = prepare(diagram, request, dt)
+    d = prepared.diagram.copy()
+    if prepared.report and any(getattr(node.block, "ends", False) for node in diagram.nodes):
+        ended = d.nodes[prepared.report.ended.number].inputs[0]
+        with d.on_behalf_of(ended):
+            d.check(~Signal(d, ended), "an event ended the run. To stop there, run the original.")
     return d

@@ -6,13 +6,26 @@ from typing import Any
 
 from cbd.backends.layout import CACHE_LINE, Layout
 from cbd.backends.preparation import Request, prepare
-from cbd.blocks import Constant, Event, Hold, Input, Integrator, Loop, OnTick, Source, Span
+from cbd.blocks import (
+    Constant,
+    Hold,
+    Input,
+    Loop,
+    OnTick,
+    Source,
+    Span,
+    TransportDelay,
+)
+from cbd.blocks.continuous import Log
+from cbd.blocks.control import While
 from cbd.build.diagram import Diagram
 from cbd.build.naming import first_names, state_names
 from cbd.core.node import Node
 from cbd.core.schedule import Order
 from cbd.rewrite.periods import has_period, held_name
-from cbd.solvers.continuous import SOLVER, STOP
+from cbd.solvers.continuous import STOP, is_continuous
+from cbd.solvers.sampling import sampled_blocks
+from cbd.solvers.tableaus import FIXED_STEP
 
 BUILDING = RLock()  # threads that want the same code wait for one to make it
 MOST_PROGRAMS = 8  # that a diagram keeps; the one least lately used goes first
@@ -27,11 +40,12 @@ class Routine:
         outputs: Mapping[str, Node],
         order: Order,
         stop: str | None,
-        in_loop: bool = False,
+        inputs_are_fixed: bool = False,
     ) -> None:
         self.inputs = list(diagram.inputs.values())
         self.outputs = dict(outputs)
         self.stop = None if stop is None else self.outputs.get(stop)
+        self.read_after_step = list(outputs.values())
         self.delays = order.states
         self.watched_delays: list[Node] = []  # in a Loop, a NaN may belong to a rejected trial
         self.checks = [node for node in order.step if node.block.checks]
@@ -40,7 +54,9 @@ class Routine:
         live = {*self.order.start, *self.order.step}
         fixed: dict[Node, None] = {}
         for node in order.step:
-            held = not node.block.time_varying or (in_loop and isinstance(node.block, Input))
+            held = not node.block.time_varying or (
+                inputs_are_fixed and isinstance(node.block, Input)
+            )
             if held and node in live and all(x in fixed for x in node.inputs):
                 fixed[node] = None
         self.fixed = list(fixed)
@@ -69,14 +85,20 @@ class Routine:
 
 
 def body_of(loop: Loop) -> Routine:
-    return Routine(loop.body, loop.body.outputs, loop.body.order(), loop.until, in_loop=True)
+    """A While may not run at all, so nothing is taken out of its rounds to be done beforehand."""
+    order = loop.body.order()
+    is_while = isinstance(loop, While)
+    body = Routine(loop.body, loop.body.outputs, order, loop.until, not is_while)
+    if is_while:
+        body.read_after_step.clear()  # its outputs are its Delays, as the last round leaves them
+    return body
 
 
 class Program(Routine):
     """A whole diagram, with the layout of its state and of a row of its trace."""
 
     def __init__(self, diagram: Diagram, request: Request, dt: float) -> None:
-        self.diagram, outputs, order = prepare(diagram, request, dt)
+        self.diagram, outputs, order, self.report = prepare(diagram, request, dt)
         super().__init__(self.diagram, outputs, order, STOP)
         self.name = diagram.name
         self.in_lanes = bool(request.lanes)
@@ -99,10 +121,11 @@ class Program(Routine):
 
         # How time passes.
         self.has_periods = any(has_period(node) for node in self._own_states)
-        self.integrates = any(isinstance(node.block, Integrator) for node in self._own_states)
-        self.events = [node for node in diagram.nodes if isinstance(node.block, Event)]
-        self.ending_events = [i for i, x in enumerate(self.events) if getattr(x.block, "ends", 0)]
-        self.solver = {x.name: x for x in self.delays if x.name and x.group.name == SOLVER}
+        self.integrates = any(is_continuous(x) for x in diagram.nodes if x.block.needs_clock)
+        self.needs_ticks = (
+            not self.report or request.method in FIXED_STEP or bool(sampled_blocks(diagram))
+        )
+        self.log = next((x.block for x in self.blocks() if isinstance(x.block, Log)), None)
         # A solver is told that step 0 takes no time, so that step runs apart from the rest.
         self.reads_span = any(isinstance(node.block, Span | OnTick) for node in self.sources)
 
@@ -112,6 +135,9 @@ class Program(Routine):
         names = state_names(diagram)
         listed = first_names(names)
         self._own_states = list(listed)
+        # A transport delay remembers a whole stretch of time, which no one value could stand for.
+        listed = {x: name for x, name in listed.items() if not isinstance(x.block, TransportDelay)}
+        names = {name: x for name, x in names.items() if x in listed}
         self.finals: dict[str, Node] = {}
         self.hidden: dict[str, Node] = {}
         self.slow: dict[str, str] = {}  # the Delay that each held value belongs to

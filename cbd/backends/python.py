@@ -15,6 +15,7 @@ from cbd.backends.names import Names, preferred_names
 from cbd.backends.program import Program, Routine, is_literal
 from cbd.backends.tracing import trace
 from cbd.blocks import Array, Constant, Delay, Loop, Result, Source, Wire, numerics
+from cbd.blocks.control import While
 from cbd.core.interpreter import compute
 from cbd.core.node import Node
 from cbd.core.schedule import needed_at_start
@@ -98,6 +99,13 @@ class Writer:
         yield from body.lines(routine.fixed)
         yield from body.lines(routine.start, starting=True)
         yield f"{rounds} = 0.0"
+        if isinstance(block, While):
+            assert routine.stop
+            yield f"while {body.term(routine.stop)} > 0:"
+            yield from indent([*body.lines(routine.step), *body.watch(routine.checks)])
+            yield f"    {rounds} += 1.0"
+            yield from indent(body.update())
+            return
         yield "while True:"
         yield from indent([*body.lines(routine.step), *body.watch(routine.checks)])
         yield f"    {rounds} += 1.0"

@@ -7,7 +7,18 @@ from cbd.blocks.algebra import MatMul, Reduce, Solve
 from cbd.blocks.arithmetic import Compare, Divide, Select
 from cbd.blocks.arrays import AddAt, Broadcast, Concatenate, Reshape, Slice, Take, Transpose, Wire
 from cbd.blocks.checks import Check, Finite, Guard, Verdict
-from cbd.blocks.continuous import Event, Hold, Integrator, Piecewise, Sample, Unknown
+from cbd.blocks.continuous import (
+    Event,
+    Hold,
+    Integrator,
+    LimitedIntegrator,
+    Mode,
+    Piecewise,
+    Sample,
+    TransportDelay,
+    Turning,
+    Unknown,
+)
 from cbd.blocks.control import Function, Loop, Result
 from cbd.blocks.maths import Math
 from cbd.blocks.sources import (
@@ -28,8 +39,9 @@ from cbd.core.five import Adder, Constant, Delay, Given, HardLimit, Product, Sou
 __all__ = [
     "AddAt", "Adder", "Age", "Array", "Block", "Broadcast", "Check", "Clock", "Compare",
     "Concatenate", "Constant", "Delay", "Divide", "Elementwise", "Event", "Finite", "Function",
-    "Given", "Guard", "HardLimit", "Hold", "Input", "Integrator", "Loop", "MatMul", "Math", "Noise",
-    "OnTick", "Parameter", "Piecewise", "Product", "Reduce", "Reshape", "Result", "Sample",
-    "Select", "Shape", "Slice", "Solve", "Source", "Span", "State", "Take", "Tick", "Time",
-    "TimeStep", "Transpose", "Unknown", "Verdict", "Wire",
+    "Given", "Guard", "HardLimit", "Hold", "Input", "Integrator", "LimitedIntegrator", "Loop",
+    "MatMul", "Math", "Mode", "Noise", "OnTick", "Parameter", "Piecewise", "Product", "Reduce",
+    "Reshape", "Result", "Sample", "Select", "Shape", "Slice", "Solve", "Source", "Span", "State",
+    "Take", "Tick", "Time", "TimeStep", "TransportDelay", "Transpose", "Turning", "Unknown",
+    "Verdict", "Wire",
 ]  # fmt: skip

@@ -6,11 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from cbd.blocks.arrays import Broadcast
+from cbd.blocks.arrays import AddAt, Broadcast, Take
 from cbd.blocks.calls import call
 from cbd.blocks.shapes import spliced
 from cbd.core.block import Block, Gradients, Shape
 from cbd.core.errors import DiagramError
+from cbd.core.five import HardLimit
+
+MOST_RANKED = 32  # elements, of which a solver watches every pair
 
 
 def outer(a: Any, b: Any) -> Any:
@@ -102,8 +105,22 @@ class Reduce(Block):
     def is_linear(self, varying: Collection[int]) -> bool:
         return self.operation == "sum"
 
-    def switch(self, y: Any, x: Sequence[Any]) -> tuple[Any, Any] | None:
-        return (x[0], y) if self.selects and not y.shape else None
+    def switch(self, x: Sequence[Any], watch: Any) -> Any:
+        """The winner changes where two elements are equal, so it is chosen by their ranks."""
+        if self.operation == "sum":
+            return None
+        [u] = x
+        size = u.shape[self.axis]
+        if size > MOST_RANKED or size == 1:
+            return watch.cannot_see(u.through(self))
+        first, second = np.triu_indices(size, 1)
+        gaps = u.through(Take(self.axis), first) - u.through(Take(self.axis), second)
+        if not self.gives_position:
+            watch.corner(gaps)
+            return None
+        wins = watch.side(gaps).through(HardLimit(at_zero=0))
+        ranks = u.filled(0).through(AddAt(self.axis), first, wins)
+        return ranks.through(AddAt(self.axis), second, -wins).through(self)
 
     def gradient(self, g: Any, y: Any, x: Sequence[Any]) -> Gradients:
         [u] = x

@@ -4,7 +4,7 @@ import operator
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from math import nan
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,6 +20,14 @@ RELATIONS = {
     ">": operator.gt,
 }
 SIGNS = {"<=": "≤", "==": "=", "!=": "≠", ">=": "≥"}
+
+
+class Feature(NamedTuple):
+    """In one step of a solver, `argument` may move by `room`, or by its distance from 0."""
+
+    argument: Any
+    room: float
+    periodic: bool = False  # then the distance from 0 gives no more room
 
 
 class Binary(Elementwise):
@@ -44,6 +52,9 @@ class Divide(Binary):
     def is_linear(self, varying: Collection[int]) -> bool:
         return 1 not in varying
 
+    def sharp(self, x: Sequence[Any]) -> Feature:
+        return Feature(x[1], room=0)
+
     def gradient(self, g: Any, y: Any, x: Sequence[Any]) -> Gradients:
         return [lambda: g / x[1], lambda: -(g * y) / x[1]]
 
@@ -67,8 +78,8 @@ class Compare(Binary):
         holds = RELATIONS[self.relation](a, b)
         return np.where(np.isnan(a) | np.isnan(b), nan, np.where(holds, 1.0, 0.0))
 
-    def switch(self, y: Any, x: Sequence[Any]) -> tuple[Any, Any] | None:
-        return None if self.relation in ("==", "!=") else (x[0], x[1])
+    def switch(self, x: Sequence[Any], watch: Any) -> Any:
+        return watch.side(x[0] - x[1]).through(self, 0)
 
     def gradient(self, g: Any, y: Any, x: Sequence[Any]) -> Gradients:
         return [None, None]

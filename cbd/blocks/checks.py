@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from cbd.core.block import Elementwise, Gradients, Shape, numbered
+from cbd.core.errors import SimulationError
 
 
 class Verdict(Elementwise):
@@ -39,11 +40,11 @@ class Guard(Verdict):
     """A solver's verdict on its result, which is multiplied by it.
 
     If that NaN ever matters, and `count` further inputs are finite, `describe` is given them.
+    It says what went wrong, to follow a phrase such as "at step 3".
     """
 
-    describe: Callable[..., str]
+    describe: Callable[..., SimulationError]
     count: int = 0
-    subject: str | None = None  # the user's block that it is about, if that is known beforehand
 
     def __post_init__(self) -> None:
         self.ports = ("in", *numbered(self.count))

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from cbd.blocks.arrays import Wire
-from cbd.core.block import Block, Shape
+from cbd.blocks.calls import call
+from cbd.core.block import Block, Shape, numbered
 from cbd.core.errors import DiagramError
 from cbd.core.five import Delay, State
 
@@ -18,8 +20,39 @@ class Integrator(State):
     symbol = "1/s"
 
 
+class LimitedIntegrator(Integrator):
+    """It stops at `low` and at `high`, and leaves as soon as its derivative turns."""
+
+    ports = ("in", "initial", "low", "high")  # type: ignore[assignment]
+    notes = ("limited",)
+
+    def shape(self, inputs: Sequence[Shape]) -> Shape:
+        if not {*inputs[2:]} <= {(), inputs[1]}:
+            raise ValueError("a limit is a scalar, or has its shape")
+        return super().shape(inputs)
+
+
+class TransportDelay(State):
+    """y(t) = u(t - delay), and `initial` until then."""
+
+    ports = ("in", "initial", "delay")  # type: ignore[assignment]
+    needs_clock = True
+    symbol = "u(t \N{MINUS SIGN} τ)"
+
+    def shape(self, inputs: Sequence[Shape]) -> Shape:
+        if inputs[2]:
+            raise ValueError("its delay is a scalar")
+        return super().shape(inputs)
+
+
+class Mode(Delay):
+    """A value that only the resets of events change. It is wired to itself."""
+
+    symbol = "mode"
+
+
 class Hold(Delay):
-    """y = u as it was when the solver last paused: at a tick, an event or a switching time.
+    """y = u as it was at the last tick, or the last switch or event since.
 
     It may hold a NaN, which does harm only if it goes on to reach something else.
     """
@@ -35,17 +68,22 @@ class Sample(Wire):
     notes = ("sample",)
 
 
-class Piecewise(Wire):
-    """y = u, which stays as it is until the time `until`, or an event. The solver pauses there."""
+class Turning(Wire):
+    """y = u. The solver stops wherever u turns, so that a Hold can see its peaks."""
 
-    ports = ("in", "until")
-    time_varying = True
+    needs_clock = True
     icon = ""
 
-    def shape(self, inputs: Sequence[Shape]) -> Shape:
-        if inputs[1]:
-            raise ValueError("a switching time is a scalar")
-        return inputs[0]
+    def switch(self, x: Sequence[Any], watch: Any) -> Any:
+        watch.turns(x[0])
+        return None
+
+
+class Piecewise(Wire):
+    """y = u, which only jumps. A fixed-step method holds it from one tick to the next."""
+
+    time_varying = True
+    icon = ""
 
 
 class Unknown(Wire):
@@ -65,9 +103,9 @@ class Unknown(Wire):
 
 @dataclass(unsafe_hash=True)
 class Event(Block):
-    """y = 1 at the moment when u crosses 0: upward, downward, or either way for direction 0.
+    """y = 1 if u has crossed 0 since the last sample: upward, downward, or either way for 0.
 
-    It then sets each of `resets` integrators to a value, and ends the run if `ends`.
+    At that moment it sets each of `resets` states to a value, and ends the run if `ends`.
     """
 
     direction: int = 0
@@ -90,8 +128,31 @@ class Event(Block):
             raise ValueError("it watches a scalar")
         for state, value in zip(inputs[1::2], inputs[2::2], strict=True):
             if value not in ((), state):
-                raise ValueError("a new value must have its integrator's shape")
+                raise ValueError("a new value must have its state's shape")
         return ()
 
     def declared_shape(self, inputs: Sequence[Shape | None]) -> Shape | None:
+        return ()
+
+
+@dataclass(eq=False)
+class Log(Block):
+    """Adds a row to the run's log: the time, whether each event fired, and then the states.
+
+    The inputs may be cut up in any way. y = 1.
+    """
+
+    events: tuple[str, ...]
+    states: tuple[tuple[str, Shape], ...]
+    count: int
+    time_varying = True
+    checks = True  # so that it runs although nothing reads it
+
+    def __post_init__(self) -> None:
+        self.ports = numbered(self.count)
+
+    def compute(self, *inputs: Any) -> Any:
+        return call("add_to_log", *inputs)
+
+    def shape(self, inputs: Sequence[Shape]) -> Shape:
         return ()

@@ -10,7 +10,7 @@ import numpy as np
 
 from cbd.blocks.shapes import as_shape
 from cbd.core.block import Block, Shape, as_array, numbered
-from cbd.core.interpreter import Interpreter
+from cbd.core.interpreter import Interpreter, Values
 from cbd.core.node import Node
 from cbd.core.schedule import Order, schedule
 
@@ -70,12 +70,15 @@ class Loop(Block):
     def order(self) -> Order:
         return schedule(self.body).needed_for([*self.body.outputs.values(), *self.inner_checks])
 
+    def failed(self, values: Values) -> bool:
+        return any(np.isnan(values[check]).any() for check in self.inner_checks)
+
     def compute(self, *inputs: Any) -> Rounds:
         interpreter = Interpreter(self.order)
         held = dict(zip(self.inputs, inputs, strict=True))
         for count in range(1, self.limit + 1):
             values = interpreter.step(held)
-            failed = any(np.isnan(values[check]).any() for check in self.inner_checks)
+            failed = self.failed(values)
             rounds = Rounds(nan if failed else count)
             rounds.outputs = {name: values[node] for name, node in self.body.outputs.items()}
             if failed or (self.until is not None and rounds.outputs[self.until]):
@@ -87,6 +90,26 @@ class Loop(Block):
             if node.shape != shape:
                 raise ValueError(f"{node.path} is declared with shape {node.shape}")
         return ()
+
+
+class While(Loop):
+    """A Loop that asks first, and so may not run at all. It is how a solver says `if`, too.
+
+    Its body's outputs are Delays, and it goes on while the one named `until` is above 0. A Result
+    reads one as it is after the last round.
+    """
+
+    def compute(self, *inputs: Any) -> Rounds:
+        held = dict(zip(self.inputs, inputs, strict=True))
+        interpreter = Interpreter(self.order)
+        state = interpreter.state = interpreter.start(held)
+        rounds = Rounds(0)
+        while state[self.body.outputs[self.until]] > 0 and rounds == rounds:
+            values = interpreter.step(held)
+            state = interpreter.state
+            rounds = Rounds(nan if self.failed(values) else rounds + 1)
+        rounds.outputs = {name: state[node] for name, node in self.body.outputs.items()}
+        return rounds
 
 
 @dataclass(unsafe_hash=True)

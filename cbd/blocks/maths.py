@@ -3,15 +3,16 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from math import log, pi
+from math import log, tau
 from typing import Any
 
 import numpy as np
 
-from cbd.blocks.arithmetic import Binary, Select
+from cbd.blocks.arithmetic import Binary, Feature, Select
 from cbd.blocks.calls import call
 from cbd.core.block import Gradients
 from cbd.core.errors import DiagramError
+from cbd.core.five import Constant
 
 SYMBOLS = {"absolute": "|u|", "minimum": "min", "maximum": "max"}
 
@@ -57,17 +58,8 @@ FUNCTIONS: dict[str, tuple[Callable[..., Any] | None, ...]] = {
     "minimum": (lambda y, a, b: a < b, lambda y, a, b: a >= b),
     "maximum": (lambda y, a, b: a > b, lambda y, a, b: a <= b),
 }
-# Two signals that meet at each corner or jump. A jump at each whole number is where a sine meets 0.
-SWITCHES: dict[str, Callable[..., tuple[Any, Any]]] = {
-    "absolute": lambda x: (x, 0),
-    "minimum": lambda a, b: (a, b),
-    "maximum": lambda a, b: (a, b),
-    "floor": lambda x: (math("sin", x * pi), 0),
-    "ceil": lambda x: (math("sin", x * pi), 0),
-    "trunc": lambda x: (math("sin", x * pi), 0),
-    "rint": lambda x: (math("cos", x * pi), 0),
-    "fmod": lambda a, b: (math("sin", a / b * pi), 0),
-}
+PARTIAL = {"sqrt", "log", "log1p", "log2", "log10", "arcsin", "arccos", "power"}
+HIGH_POWER = 4  # above which a power is as sharp as an exponential
 
 
 @dataclass(unsafe_hash=True)
@@ -81,6 +73,7 @@ class Math(Binary):
             raise DiagramError(f"Math has no {self.function!r}. It has {', '.join(FUNCTIONS)}.")
         self.symbol = SYMBOLS.get(self.function, self.function)
         self.selects = self.function in ("minimum", "maximum")
+        self.partial = self.function in PARTIAL
         if len(FUNCTIONS[self.function]) == 1:
             self.ports = ("in",)
         else:
@@ -91,8 +84,39 @@ class Math(Binary):
             return getattr(np, self.function)(*inputs)
         return call(self.function, *inputs)  # the C library's, so that native code agrees
 
-    def switch(self, y: Any, x: Sequence[Any]) -> tuple[Any, Any] | None:
-        return SWITCHES[self.function](*x) if self.function in SWITCHES else None
+    def switch(self, x: Sequence[Any], watch: Any) -> Any:
+        match self.function, x:
+            case "absolute", [u]:
+                return (watch.corner(u) < 0).through(Select(), -u, u)
+            case "minimum", [a, b]:
+                return (watch.corner(a - b) < 0).through(Select(), a, b)
+            case "maximum", [a, b]:
+                return (watch.corner(a - b) > 0).through(Select(), a, b)
+            case "floor" | "ceil" | "trunc", [u]:
+                return watch.stair(u).through(self)
+            case "rint", [u]:
+                return (watch.stair(u + 0.5) - 0.5).through(self)
+            case "fmod", [a, b]:
+                return a - b * math("trunc", watch.stair(a / b))
+            case "arctan2", [y, along]:  # it jumps by a whole turn across the negative axis
+                angle = y.through(self, along)
+                side = watch.side(y)
+                turns = (side >= 0) * (angle < -2) - (side < 0) * (angle > 2)
+                return angle + tau * turns
+        return None
+
+    def sharp(self, x: Sequence[Any]) -> Feature | None:
+        if self.function in ("exp", "expm1", "tanh", "arctan"):
+            return Feature(x[0], room=2)
+        if self.function in ("sin", "cos", "tan"):
+            return Feature(x[0], room=2, periodic=True)
+        if self.function == "power" and isinstance(x[1].node.block, Constant):
+            exponent = x[1].node.block.value
+            if exponent.min() < 0:
+                return Feature(x[0], room=0)
+            if exponent.max() > HIGH_POWER:
+                return Feature((abs(x[0]) - 1) * exponent, room=2)
+        return None
 
     def gradient(self, g: Any, y: Any, x: Sequence[Any]) -> Gradients:
         def chain(slope: Callable[..., Any]) -> Any:

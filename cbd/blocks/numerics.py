@@ -5,6 +5,7 @@ Generated Python calls these too, and an exported file holds a copy of those tha
 
 import math
 from collections.abc import Callable
+from contextvars import ContextVar
 from math import inf, isfinite, nan
 from typing import Any
 
@@ -102,6 +103,15 @@ def solve(matrix: Any, right: Any) -> Any:
         return np.linalg.solve(matrix, right)
     except np.linalg.LinAlgError:
         return np.full(right.shape, nan)
+
+
+EVENT_LOG: ContextVar[list[Any] | None] = ContextVar("rows of the event log", default=None)
+
+
+def add_to_log(*values: Any) -> float:
+    if (rows := EVENT_LOG.get()) is not None:
+        rows.append(np.concatenate([np.ravel(x) for x in values])[None])
+    return 1.0
 
 
 class NotFinite(ArithmeticError):

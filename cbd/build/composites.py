@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial, wraps
-from inspect import BoundArguments, Signature, signature
+from inspect import BoundArguments, Parameter, Signature, signature
 from numbers import Integral, Real
 from typing import Any, ParamSpec, TypeVar, overload
 
@@ -14,7 +14,7 @@ from cbd.build.diagram import Diagram
 from cbd.build.signals import Signal, Value, apply, diagram_of
 from cbd.core.block import as_array
 from cbd.core.errors import DiagramError, choices
-from cbd.core.node import Group
+from cbd.core.node import Group, Node
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -91,15 +91,29 @@ def fill(
     group: Group, build: Callable[..., Any], call: BoundArguments, declared: Sequence[str]
 ) -> Any:
     """Build a block's inside, and declare its ports and settings."""
-    group.inputs = {port: x.node for port, x in call.arguments.items() if isinstance(x, Signal)}
+    group.inputs = {}
+    for name, value in call.arguments.items():
+        if call.signature.parameters[name].kind is not Parameter.VAR_POSITIONAL:
+            group.inputs |= signals_in(name, value)
     result = build(*call.args, **call.kwargs)
     if isinstance(result, tuple | list):
         outputs = {f"out{i}": x for i, x in enumerate(result, 1)}
     else:
         outputs = result if isinstance(result, dict) else {"out": result}
     group.outputs = {str(port): x.node for port, x in outputs.items() if isinstance(x, Signal)}
-    group.settings = settings_of(call, declared)
+    group.settings = settings_of(call, declared) | group.settings  # `build` may declare some
     return result
+
+
+def signals_in(name: str, value: Any) -> dict[str, Node]:
+    """An argument's signals by port: "gain" for a lone one, and "A[0][1]" for one in lists."""
+    if isinstance(value, Signal):
+        return {name: value.node}
+    ports: dict[str, Node] = {}
+    if isinstance(value, list | tuple):
+        for i, entry in enumerate(value):
+            ports |= signals_in(f"{name}[{i}]", entry)
+    return ports
 
 
 def settings_of(call: BoundArguments, declared: Sequence[str]) -> dict[str, Any]:
@@ -113,7 +127,7 @@ def settings_of(call: BoundArguments, declared: Sequence[str]) -> dict[str, Any]
             settings[name] = float(value)
         elif isinstance(value, np.bool_):
             settings[name] = bool(value)
-        elif name in declared and value is not None and not isinstance(value, Signal):
+        elif name in declared and value is not None and not signals_in(name, value):
             array = as_array(value, f'the setting "{name}"')
             if array.size <= LONGEST_SETTING:
                 settings[name] = tuple(array.ravel().tolist()) if array.ndim else float(array)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from math import inf
 from typing import Any, ClassVar, Literal, TypeAlias, get_args
 
 from numpy.typing import ArrayLike
@@ -39,6 +40,7 @@ class Diagram(NestedGraph):
     """
 
     depth = 0  # how many Loop bodies it lies within, while a rewrite is building them
+    open_body: Diagram | None = None  # the one that all new blocks go into, for a while
     _repr_svg_: ClassVar[Callable[[Diagram], str]]  # for notebooks; the drawing package gives it
 
     def __init__(self, name: str = "diagram", method: Method = "auto") -> None:
@@ -116,9 +118,30 @@ class Diagram(NestedGraph):
         """A Delay, to be wired with `.next =`, and with `.initial =` if that is None here."""
         return self.put(blocks.Delay(initial, period), name=name)
 
-    def integrator(self, name: str, initial: Value | None = 0) -> Signal:
-        """An Integrator, to be wired with `.derivative =`."""
-        return self.put(blocks.Integrator(initial), name=name)
+    def integrator(
+        self,
+        name: str,
+        initial: Value | None = 0,
+        low: Value | None = None,
+        high: Value | None = None,
+    ) -> Signal:
+        """An Integrator, to be wired with `.derivative =`.
+
+        With `low` or `high` it stops at that limit, and leaves as soon as its derivative turns.
+        """
+        if low is None and high is None:
+            return self.put(blocks.Integrator(initial), name=name)
+        start = None if initial is None else self.node_of(initial)
+        lowest = self.node_of(-inf if low is None else low)
+        highest = self.node_of(inf if high is None else high)
+        inputs = [None, start, lowest, highest]
+        return Signal(self, self.place(blocks.LimitedIntegrator(), inputs, name))
+
+    def mode(self, name: str, initial: Value = 0) -> Signal:
+        """A value that only the resets of events change, such as a gear or a direction."""
+        mode = self.put(blocks.Mode(initial), name=name)
+        mode.next = mode
+        return mode
 
     def unknown(self, name: str, guess: Value = 0) -> Signal:
         """A signal that is defined by an equation in itself, to be wired with `.equals =`."""
@@ -134,8 +157,8 @@ class Diagram(NestedGraph):
     ) -> None:
         """List in the trace each moment at which `signal` crosses 0, or a comparison turns.
 
-        `direction` is 1 or "rising", -1 or "falling", or 0 for both. `reset` maps integrators, or
-        their names, to their new values. With `stop`, the first such moment ends the run.
+        `direction` is 1 or "rising", -1 or "falling", or 0 for both. `reset` maps integrators and
+        modes, or their names, to their new values. With `stop`, the first such moment ends the run.
         """
         signal = self.signal_of(signal)
         inputs: list[Value] = [signal - 0.5 if is_mask(signal) else signal]

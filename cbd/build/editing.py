@@ -67,14 +67,14 @@ class EditableGraph(ShapedGraph):
         return wires
 
     def duplicate(
-        self, node: Node, block: Block | None = None, inputs: Sequence[Node] = ()
+        self, node: Node, block: Block, inputs: Sequence[Node] = (), named: bool = True
     ) -> Node:
         """Place a copy of a node, of this graph or another. Errors in it name the original."""
         with self.coming_from(node.origin):
-            copy = self.place(block or node.block, inputs, node.name and node.path)
+            copy = self.place(block, inputs, node.path if node.name and named else None)
         copy.shape = node.shape
         copy.role = node.role
-        copy.original = node.original or node
+        self.adopt([copy], node)
         return copy
 
     def borrow(
@@ -105,6 +105,12 @@ class EditableGraph(ShapedGraph):
     ) -> None:
         group.inputs = dict(inputs)
         group.outputs = dict(outputs)
+
+    def adopt(self, nodes: Iterable[Node], original: Node) -> None:
+        """Let errors in some nodes name the block that they do the work of."""
+        for node in nodes:
+            node.origin = original.origin
+            node.original = original.original or original
 
     def set_shape(self, nodes: Iterable[Node], shape: Shape) -> None:
         """Declare shapes that cannot be inferred. The caller makes the wires fit them."""

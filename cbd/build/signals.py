@@ -35,6 +35,8 @@ def diagram_of(*values: Any) -> Diagram:
             found = diagram
     if found is None:
         raise DiagramError("a block needs a signal among its inputs. For plain numbers, use NumPy.")
+    while found.open_body:
+        found = found.open_body
     return cast("Diagram", found)
 
 

@@ -36,6 +36,7 @@ def parser_for(command: str) -> ArgumentParser:
     length.add_argument("--steps", type=int, metavar="N", help="the number of samples")
     length.add_argument("--until", type=float, metavar="T", help="the time of the last sample")
     add("--inputs", metavar="TABLE", help="a column for each input, and a row for each step")
+    add("--interpolate", action="store_true", help="follow that table along straight lines")
     add("--header", action=BooleanOptionalAction, help="whether that table names its columns")
     add("--seed", type=int, default=0, help="for noise")
     add("--backend", choices=get_args(Backend), default="auto")

@@ -59,10 +59,10 @@ def check(options: Namespace) -> None:
 def draw(options: Namespace) -> None:
     """Draw it as .svg, .png, .pdf, .dot or .html; with values, if a run is asked for."""
     d = open_diagram(options)
-    d = cbd.rewritten(d, dt=options.dt) if options.rewritten else d
     runs = options.steps is not None or options.until is not None or options.inputs
     viewer = Path(options.output).suffix.lower() == ".html" and not d.inputs
-    arguments = run_arguments(d, options) if runs or viewer else None
+    arguments = run_arguments(d, options) if runs or viewer or options.interpolate else None
+    d = cbd.rewritten(d, dt=options.dt) if options.rewritten else d
     d = cbd.expand(d) if options.expand else d
     values = cbd.simulate(d, record=True, **arguments) if arguments else None
     cbd.draw(d, options.output, values, depth=options.depth, open=options.open, fold=options.fold)

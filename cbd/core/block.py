@@ -27,6 +27,7 @@ class Block:
     needs_clock = False  # it speaks of time, of which the core knows nothing
     checks = False  # a NaN from it stops the run, even if nothing reads it
     opaque = False  # its derivative can be found only by trying nearby inputs
+    partial = False  # some finite inputs give NaN, as for a square root
     rearranges = False  # it only moves elements about
     selects = False  # some elements of its inputs may have no effect on its output
     hides_nan = False  # and those may even be NaN
@@ -60,8 +61,12 @@ class Block:
         """Whether the output is linear in the ports so numbered, while the others stay fixed."""
         return self.rearranges
 
-    def switch(self, y: Any, x: Sequence[Any]) -> tuple[Any, Any] | None:
-        """Two signals that meet wherever the output `y` has a corner or a jump, if it has any."""
+    def switch(self, x: Sequence[Any], watch: Any) -> Any:
+        """If it has corners or jumps: its output, in terms of the sides that `watch` gives."""
+        return None
+
+    def sharp(self, x: Sequence[Any]) -> Any:
+        """If it can make a narrow feature of a slow signal: the `Feature` for a solver to watch."""
         return None
 
     def gradient(self, g: Any, y: Any, x: Sequence[Any]) -> Gradients:

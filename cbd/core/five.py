@@ -109,8 +109,12 @@ class HardLimit(Elementwise):
     def compute(self, u: Any) -> Any:
         return np.where(abs(u) <= float(self.tolerance), float(self.at_zero), np.sign(u))
 
-    def switch(self, y: Any, x: Sequence[Any]) -> tuple[Any, Any]:
-        return x[0], 0
+    def switch(self, x: Sequence[Any], watch: Any) -> Any:
+        if not self.tolerance:
+            return watch.side(x[0]).through(self)
+        above = watch.side(x[0] - self.tolerance) > 0
+        below = watch.side(x[0] + self.tolerance) < 0
+        return above - below + self.at_zero * (1 - above - below)
 
     def gradient(self, g: Any, y: Any, x: Sequence[Any]) -> Gradients:
         return [None]

@@ -24,11 +24,15 @@ class Interpreter:
         self.delays = order.states
         self.state = state  # what each Delay remembers; None before the start
 
+    def start(self, given: Values) -> Values:
+        """Each Delay's initial value."""
+        values = evaluate(self.order.start, needed_at_start, given)
+        return {delay: values[delay] for delay in self.delays}
+
     def step(self, given: Values) -> Values:
         """Run one step, with values `given` for any inputs, and return every block's output."""
         if self.state is None:
-            initial = evaluate(self.order.start, needed_at_start, given)
-            self.state = {delay: initial[delay] for delay in self.delays}
+            self.state = self.start(given)
         values = evaluate(self.order.step, needed_in_step, {**given, **self.state})
         # All Delays move at once, so that two of them can swap their values.
         self.state = {delay: values[delay.inputs[0]] for delay in self.delays}

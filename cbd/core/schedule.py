@@ -22,12 +22,12 @@ def needed_in_step(node: Node) -> Sequence[Node]:
 
 def needed_at_start(node: Node) -> Sequence[Node]:
     """At the start a state remembers nothing yet, and waits for its initial value."""
-    return node.inputs if node.block.feedthrough else node.inputs[1:]
+    return node.inputs if node.block.feedthrough else node.inputs[1:2]
 
 
 def needed_next(node: Node) -> Sequence[Node]:
     """What a block needs in every step or for the next: everything but an initial value."""
-    return node.inputs if node.block.feedthrough else node.inputs[:1]
+    return node.inputs if node.block.feedthrough else [node.inputs[0], *node.inputs[2:]]
 
 
 class Order(NamedTuple):

@@ -110,7 +110,8 @@ def setting_lines(group: Group) -> list[str]:
     """A block's settings, two to a line, unless its icon has a way of its own to show them."""
     icon = icon_named(group.icon)
     if fraction(icon, group.settings):
-        return []
+        period = group.settings.get("period")
+        return [] if period is None else [f"period = {setting_text(period)}"]
     if words := formula(icon, group.settings):
         return [words]
     settings = [f"{name} = {setting_text(value)}" for name, value in group.settings.items()]

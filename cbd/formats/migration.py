@@ -61,6 +61,8 @@ def migrate(record: Any, get_array: GetArray, depth: int = 0) -> None:
     require_depth(depth)
     old = OldDiagram(record, get_array)
     for block in old.blocks.values():
+        if block.get("block") == "Piecewise" and isinstance(block.get("inputs"), list):
+            block["inputs"] = block["inputs"][:1]  # the time of its next jump, which is now located
         if "body" in block:
             migrate(block["body"], get_array, depth + 1)
     for path in old.groups:  # each before the groups in it, which it is judged by

@@ -7,7 +7,6 @@ from itertools import accumulate
 import numpy as np
 
 from cbd.blocks import (
-    Check,
     Constant,
     Loop,
     Parameter,
@@ -60,18 +59,22 @@ class Body(Diagram):
             self.output(name, result)
         if until is not None:
             self.output("done", until)
-        # A Loop that takes no more than it needs may prove constant, as a linear Jacobian does.
-        roots = [x for x in self.nodes if isinstance(x.block, State | Check | Loop)]
+        inputs = self.ports()
+        repeat = Loop(self.copy(), limit, None if until is None else "done")
+        outputs = place_loop(self.outer, repeat, inputs)
+        return [outputs[name] for name in names]
+
+    def ports(self) -> list[Signal]:
+        """The outer signals that it needs. One that takes no more may prove constant."""
+        roots = [x for x in self.nodes if x.block.checks or isinstance(x.block, State | Loop)]
         needed = ancestors([*self.outputs.values(), *roots])
         inputs = []
         for node, inner in self.captured.items():
             if inner.node in needed:
                 inputs.append(Signal(self.outer, node))
             else:
-                self.replace(inner.node, Constant(np.zeros(node.shape)))
-        repeat = Loop(self.copy(), limit, None if until is None else "done")
-        outputs = place_loop(self.outer, repeat, inputs)
-        return [outputs[name] for name in names]
+                self.replace(inner.node, Constant(np.broadcast_to(0.0, node.shape)))
+        return inputs
 
 
 class Cone:

@@ -8,12 +8,13 @@ import networkx as nx
 import numpy as np
 
 from cbd import blocks
-from cbd.blocks import Guard, Hold, Piecewise, Unknown
+from cbd.blocks import Guard, Hold, Unknown
 from cbd.build.diagram import Diagram
 from cbd.build.functions import solve, where
 from cbd.build.gradients import finite_or
 from cbd.build.listing import is_linear
 from cbd.build.signals import Signal, apply
+from cbd.core.errors import SimulationError
 from cbd.core.node import Node
 from cbd.core.schedule import (
     ancestors,
@@ -22,12 +23,11 @@ from cbd.core.schedule import (
     needed_in_step,
     needed_next,
 )
-from cbd.rewrite.cones import Body, Cone, Vector, is_held, joined, largest, parted, separate_start
+from cbd.rewrite.cones import Cone, Vector, is_held, joined, parted, separate_start
 from cbd.rewrite.jacobian import is_opaque, jacobian
+from cbd.rewrite.newton import find_root
 
 SINGULAR = 1e13  # how far a loop may magnify its own rounding errors
-TOLERANCE = 1e-10  # of Newton's last step, beside the unknown; the result is far closer still
-ROUNDS = 200
 
 
 def close_loops(d: Diagram) -> None:
@@ -51,8 +51,6 @@ def close_loops(d: Diagram) -> None:
             for node, value in zip(nodes, values, strict=True):
                 if node in held or not held:
                     d.rewire(node if held else wires[node], 0, value.node)
-                if isinstance(node.block, Piecewise):
-                    d.rewire(node, 1, d.constant(inf).node)
         order = d.order()
 
 
@@ -122,8 +120,10 @@ class Equations:
             for node in self.cone.outside
             if node.block.time_varying or node.inputs
         ]
-        describe = partial(message, f"an algebraic loop {problem} Its blocks are:{self.listing}")
-        verdict = apply(Guard(describe, len(causes), self.first.owner.path), solved, *causes)
+        describe = partial(
+            unsolved, f"{problem} Its blocks are:{self.listing}", self.first.owner.path
+        )
+        verdict = apply(Guard(describe, len(causes)), solved, *causes)
         return self.part(verdict * z)
 
     def exactly(self) -> tuple[Signal, Signal]:
@@ -139,7 +139,6 @@ class Equations:
         return finite_or(magnified if self.scalar else magnified.sum(), inf) < SINGULAR
 
     def by_newton(self, warm: bool) -> tuple[Signal, Signal]:
-        """Each round tries a share of Newton's step, and halves it if the residual did not fall."""
         d = self.d
         targets = self.cone.targets
         guess = self.join(
@@ -149,37 +148,11 @@ class Equations:
             ]
         )
         start = d.put(Hold(guess)) if warm else guess
-        body = Body(d, "Newton")
-        z = body.delay("z", start)
-        least = body.delay("least residual", inf)
-        # Should F be undefined at the guess, as 1 / z is at 0, this first step leads away from it.
-        step = body.delay("step", z.filled(-1))
-        share = body.delay("share", 0)
-        trial = z - share * step
-        residual = trial - self.image(trial)
-        size = finite_or(largest([abs(residual)]), inf)
-        better = size < least
-        slope = finite_or(self.slope(trial), 0)  # an infinite one would give a step of 0
-        newton = finite_or(self.divided(residual, self.identity - slope), residual)
-        z.next = where(better, trial, z)
-        least.next = where(better, size, least)
-        step.next = where(better, newton, step)
-        share.next = where(better | (share == 0), 1, share / 2)
-
-        def within(relative: float, absolute: float) -> Signal:
-            excess = largest([abs(step.next) - relative * abs(z.next)])
-            return (finite_or(excess, inf) <= absolute) & (better | (least < inf))
-
-        done = within(TOLERANCE, 0) | (share.next < 1e-12)
-        # Rounding stalls the method short of TOLERANCE at a double root, and at a root of 0.
-        results = [z.next - step.next, within(1e-7, 1e-14), slope, (share == 0) & (size == 0)]
-        root, converged, slope, guessed = body.repeat(ROUNDS, done, results)
-        # Where F(z) only nears z, the residual vanishes by rounding, and the slope gives it away.
-        solved = converged & (guessed | self.is_regular(slope))
+        root, solved = find_root(self, start)
         if warm:
             start.next = where(solved, root, start)
         return root, solved
 
 
-def message(text: str, *values: object) -> str:
-    return text
+def unsolved(problem: str, block: str, *values: object) -> SimulationError:
+    return SimulationError(f"an algebraic loop {problem}", block=block)

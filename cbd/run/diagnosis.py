@@ -1,6 +1,7 @@
 """Finding the block that first made a NaN or an infinity."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from cbd.blocks import (
     Result,
     Select,
 )
+from cbd.blocks.control import While
 from cbd.core.errors import SimulationError
 from cbd.core.node import Node
 
@@ -60,8 +62,10 @@ def explain(
     if culprit is None:
         return SimulationError(f"a value overflowed {when}.")
     block = culprit.node.block
-    subject = block.subject if isinstance(block, Guard) else culprit.node.owner.path
-    return SimulationError(describe(culprit, when), block=subject)
+    if isinstance(block, Guard):
+        failure = block.describe(*[culprit.at(source).value for source in culprit.node.inputs[1:]])
+        return replace(failure, problem=f"{when}, {failure.problem}")
+    return SimulationError(describe(culprit, when), block=culprit.node.owner.path)
 
 
 def with_inner_checks(probes: Sequence[Probe]) -> Iterator[Probe]:
@@ -85,7 +89,11 @@ def suspects(probe: Probe, starting: bool) -> Iterator[Probe]:
         case Guard():
             inputs = inputs[1:]
         case Result(output=name):
-            inputs = [inputs[0].within(probe.writer.loops[node.inputs[0]].routine.outputs[name])]
+            loop = inputs[0]
+            output = probe.writer.loops[loop.node].routine.outputs[name]
+            if isinstance(loop.node.block, While):  # which gives a Delay's next value, if it ran
+                output = output.inputs[0 if loop.value else 1]
+            inputs = [loop.within(output)]
         case Select():
             condition, then, otherwise = inputs
             chosen = np.asarray(condition.value) != 0
@@ -103,8 +111,6 @@ def describe(probe: Probe, when: str) -> str:
     values = [probe.at(source).value for source in node.inputs]
     if isinstance(block, Check):
         return f"{node} failed {when}: {block.message}"
-    if isinstance(block, Guard):
-        return f"{when}, {block.describe(*values[1:])}"
     result = np.asarray(probe.value)
     place = tuple(map(int, np.argwhere(~np.isfinite(result))[0])) if result.ndim else ()
     element = f" in element {list(place)}" if place else ""

@@ -1,5 +1,6 @@
 """The driver: it runs a back end a chunk of steps at a time, and keeps what it records."""
 
+from copy import copy
 from functools import partial
 from time import perf_counter
 from typing import Any, NamedTuple, NoReturn
@@ -8,18 +9,22 @@ import numpy as np
 
 from cbd.backends.base import Outcome
 from cbd.backends.choice import Chooser, python_code
-from cbd.backends.program import program_for
+from cbd.backends.program import Program, program_for
 from cbd.blocks import Array
 from cbd.blocks.numerics import NotFinite
 from cbd.blocks.ticks import last_tick, whole_ticks
 from cbd.core.errors import DiagramError, SimulationError
+from cbd.core.node import Node
+from cbd.core.schedule import by_number
 from cbd.run.diagnosis import explain
+from cbd.run.events import events_in
 from cbd.run.feeds import Feeds, input_values, parameter_values
 from cbd.run.progress import Progress
 from cbd.run.setup import Setup, Values
 from cbd.run.states import FinalState, final_state
 from cbd.run.timeline import Stretch, Timeline
-from cbd.run.trace import EventRecord, Trace
+from cbd.run.trace import Trace
+from cbd.solvers.report import CURVE, Report
 
 CHUNK_SECONDS = 0.03  # native code cannot hear Ctrl-C, so it returns this often
 CHUNK_NUMBERS = 1 << 18  # of noise and time, drawn ahead
@@ -32,6 +37,7 @@ class Position(NamedTuple):
     rows: int = 0
     ticks: int = 0
     between: float | None = None  # the state's time, if that is no tick
+    logged: int = 0  # batches of the event log
 
 
 class Plan(NamedTuple):
@@ -50,18 +56,32 @@ class Driver:
         self.setup = setup
         self.stopped = False
         self._program = program = setup.program
-        self._timeline = Timeline(setup.dt)
+        self._timeline = Timeline(setup.dt, setup.tick_times)
         self._feeds = Feeds(program, self._timeline, setup.seed, setup.age)
         self._feeds.parameters |= setup.parameters
         self._chooser = Chooser(program, setup.backend)
         self._chunk = self._chooser.steps_within(CHUNK_SECONDS)
         self._at = Position(np.zeros(program.state.size) if setup.state is None else setup.state)
         self._table = np.empty((0, program.row.size))
-        self._events: list[EventRecord] = []
+        self._log: list[Array] = []
 
     @property
     def steps(self) -> int:
         return self._at.rows
+
+    @property
+    def ticks(self) -> int:
+        return self._at.ticks
+
+    def __copy__(self) -> "Driver":
+        """One that can take a short step, and leave this one as it is."""
+        twin = object.__new__(Driver)
+        vars(twin).update(vars(self))
+        twin._table = self._table[: self._kept].copy()
+        twin._log = self._log.copy()
+        twin._timeline = copy(self._timeline)
+        twin._timeline.extras = self._timeline.extras.copy()
+        return twin
 
     def trace(self, writable: bool = True) -> Trace:
         """Everything so far, uncopied. If the run may go on, its rows must not be writable."""
@@ -78,7 +98,9 @@ class Driver:
             self._chooser.name,
             time=partial(self._timeline.rows, at.rows, at.ticks, self._kept),
             final=final,
-            events=partial(self._events.__getitem__, slice(len(self._events))),
+            events=partial(
+                events_in, self._program.log, self._log, at.logged, self.setup.request.lanes
+            ),
         )
 
     def last_row(self) -> dict[str, Any]:
@@ -119,7 +141,7 @@ class Driver:
         values = parameter_values(program, parameters) if parameters else {}
         return Plan(int(steps), until, given, values)
 
-    def advance(self, plan: Plan) -> None:
+    def advance(self, plan: Plan, short_step: bool = True) -> None:
         """Run some more ticks and then, if `until` is no tick, a short step to that time."""
         setup = self.setup
         if setup.diagram.edits != setup.revision[1]:
@@ -127,11 +149,13 @@ class Driver:
         first = self._at.ticks
         end = first + plan.ticks
         short = self._short_step(plan)
+        if not short_step:
+            short = None
         self._feeds.set_inputs(plan.inputs, first)
         self._feeds.parameters |= plan.parameters
         self._chooser.expect(plan.ticks)
         self.stopped = False
-        if not (setup.request.stop or self._program.events or setup.last_row_only):
+        if not (setup.request.stop or self._program.log or setup.last_row_only):
             self._reserve(self._at.rows + plan.ticks + (0 if short is None else 1))
 
         with Progress(self._program.name, plan.ticks) as progress:
@@ -192,8 +216,8 @@ class Driver:
         fitting = outcome.done * CHUNK_SECONDS / (seconds or 1e-9)
         grown = 4 * outcome.done if outcome.stopped else max(4 * outcome.done, self._chunk)
         self._chunk = int(min(fitting, grown)) or 1
-        if outcome.stopped and "arrived" in self._program.solver:
-            self._pause(stretch, outcome)
+        if outcome.stopped and self._program.report:
+            self._listen(stretch, outcome, self._program.report)
         else:
             self._keep(outcome, stretch.short)
             self.stopped = outcome.stopped
@@ -217,33 +241,38 @@ class Driver:
             self._timeline.add_extra(at.rows + rows - 1, between)
         if self.setup.last_row_only and rows:
             self._table[0] = self._table[rows]
-        self._at = Position(outcome.state, at.rows + rows, at.ticks + ticks, between)
+        self._log[at.logged :] = [batch for batch in outcome.log if len(batch)]
+        self._at = Position(
+            outcome.state, at.rows + rows, at.ticks + ticks, between, len(self._log)
+        )
 
-    def _pause(self, stretch: Stretch, outcome: Outcome) -> None:
+    def _listen(self, stretch: Stretch, outcome: Outcome, nodes: Report[Node]) -> None:
         """The solver has something to report, and may not have reached the step's time."""
-        program = self._program
-        offsets = program.state.offsets
-        report = {name: outcome.state.item(offsets[x]) for name, x in program.solver.items()}
-        now = report["time"]
-        for i, event in enumerate(program.events):
-            if report[f"event {i}"]:
-                self._events.append(EventRecord(event.path, now))
-        ended = any(report[f"event {i}"] for i in program.ending_events)
-        self.stopped = ended or bool(report["asked to stop"])
-        if report["arrived"]:
+        if self._program.in_lanes:
+            raise SimulationError("members that run in lanes cannot pause one by one.")
+        offsets = self._program.state.offsets
+        report = Report(*(outcome.state.item(offsets[node]) for node in nodes))
+        self.stopped = bool(report.ended or report.asked_to_stop)
+        if report.arrived:
             self._keep(outcome, stretch.short)
         else:
-            self._keep(outcome, now, with_last_row=self.stopped)
-        if report["too stiff"]:
+            self._keep(outcome, report.time, with_last_row=self.stopped)
+        if report.too_stiff:
             self._turn_stiff()
 
     def _turn_stiff(self) -> None:
-        """Go on with the stiff method. Its program has the same Delays, so the state fits it."""
+        """Go on with the stiff method, which is compiled only for a system that needs it."""
         setup = self.setup
         if setup.diagram.revision != setup.revision:
             raise self._edited()
-        self._program = program_for(setup.diagram, setup.request._replace(method="stiff"), setup.dt)
-        self._chooser = Chooser(self._program, setup.backend)
+        old = self._program
+        new = program_for(setup.diagram, setup.request._replace(method="stiff"), setup.dt)
+        state = np.zeros(new.state.size)
+        for before, after in zip(lasting_delays(old), lasting_delays(new), strict=True):
+            new.state.view(state, after)[...] = old.state.view(self._at.state, before)
+        self._program = new
+        self._chooser = Chooser(new, setup.backend)
+        self._at = self._at._replace(state=state)
 
     def _edited(self) -> DiagramError:
         problem = f'"{self._program.name}" was edited during its run.'
@@ -292,3 +321,8 @@ class Driver:
             ) from None
         table[:kept] = self._table[:kept]
         self._table = table
+
+
+def lasting_delays(program: Program) -> list[Node]:
+    """Those that are the same under every method: all but the curve through the last step."""
+    return sorted((x for x in program.delays if x.group.name != CURVE), key=by_number)

@@ -1,14 +1,16 @@
 """Sweep: what the members of a sweep recorded."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cbd.blocks import Array
 from cbd.core.errors import choices
+from cbd.run.events import EventRecord
 from cbd.run.states import FinalState
-from cbd.run.trace import EventRecord, Trace
+from cbd.run.trace import Trace
 
 
 class Part(NamedTuple):
@@ -31,7 +33,7 @@ class Sweep(Mapping[str, Array]):
         self._final_only = final_only
         self.parameters = {name: x.reshape(shape + x.shape[1:]) for name, x in members.items()}
         self.errors: dict[tuple[int, ...], Exception] = {}
-        self.events: dict[tuple[int, ...], list[EventRecord]] = {}
+        self._logs: list[tuple[slice, Callable[[], list[Any]], bool]] = []
         self.time = np.empty(0)  # of the rows; a member that ends between ticks has its own last
         self.end = np.full(shape, np.nan)  # the time of each member's last row
         self.final = FinalState()
@@ -53,6 +55,23 @@ class Sweep(Mapping[str, Array]):
     def __len__(self) -> int:
         return len(self._listed)
 
+    @cached_property
+    def events(self) -> dict[tuple[int, ...], list[EventRecord]]:
+        """By member's index, for those that had any."""
+        found = {}
+        for members, listed, lanes in self._logs:
+            each = listed() if lanes else [listed()]
+            for member, events in zip(range(members.start, members.stop), each, strict=False):
+                if events:
+                    found[self._index(member)] = events
+        return found
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"events": self.events, "_logs": []}
+
+    def _index(self, member: int) -> tuple[int, ...]:
+        return tuple(map(int, np.unravel_index(member, self.shape)))
+
     def __repr__(self) -> str:
         title = f"Sweep of {', '.join(self.parameters)}, of shape {self.shape}"
         lines = [f"<{title}: {len(self.errors)} failed>"]
@@ -71,12 +90,10 @@ class Sweep(Mapping[str, Array]):
         self.final.aliases = longest.trace.final.aliases
         for name, value in longest.trace.final.items():
             self.final[name] = np.full(self.shape + per_member(value, 0, longest).shape[1:], np.nan)
-        for members, trace, error, _ in parts:
-            index = tuple(map(int, np.unravel_index(members.start, self.shape)))
+        self._logs = [(x.members, x.trace.later_events, x.lanes) for x in parts]
+        for members, _, error, _ in parts:
             if error:
-                self.errors[index] = error
-            if trace.events:
-                self.events[index] = trace.events
+                self.errors[self._index(members.start)] = error
         list(each(self._copy, parts))
 
     def _copy(self, part: Part) -> None:

@@ -3,21 +3,17 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import numpy as np
-
-from cbd.blocks import Array, Constant, Delay, Integrator, Math, Piecewise, State, Tick, Time
+from cbd.blocks import Array, Compare, Delay, Integrator, Piecewise, Sample, State
 from cbd.build.diagram import Diagram
 from cbd.build.elements import element_names
-from cbd.build.naming import first_names, state_names
 from cbd.build.signals import Signal
 from cbd.core.errors import DiagramError
 from cbd.core.node import Node
-from cbd.rewrite.cones import Cone, descendants
-from cbd.rewrite.jacobian import is_opaque, jacobian
-from cbd.rewrite.loops import close_loops
+from cbd.core.schedule import ancestors, by_number, needed_in_step
+from cbd.rewrite.cones import descendants
 from cbd.rewrite.periods import has_period
+from cbd.run.instant import Instant, is_counter
 from cbd.run.setup import Values
-from cbd.run.simulation import simulate
 
 
 @dataclass
@@ -47,40 +43,57 @@ def linearise(
     dt: float = 1.0,
 ) -> Linear:
     """Linearise at `state` and `inputs`: by default, the initial values and zeros."""
-    d = diagram.copy()
-    states = [node for node in d.nodes if type(node.block) in (Delay, Integrator)]
-    if len({type(node.block) for node in states}) > 1 or any(map(has_period, states)):
+    instant = Instant(diagram, time, dt)
+    d = instant.d
+    states = list(instant.states.values())
+    ports = list(d.inputs.values())
+    require_one_rate(d, states)
+    require_no_hold(d, states)
+    if not (states or ports) or not (states or d.outputs):
+        raise DiagramError(f'"{d.name}" needs states, or inputs and outputs, to be linearised.')
+
+    labels = elements(instant.states), elements(d.inputs), elements(d.outputs)
+    discrete = any(isinstance(node.block, Delay) for node in states)
+    instant.settle()
+    results = [Signal(d, x) for x in (*(node.inputs[0] for node in states), *d.outputs.values())]
+    instant.show({"Jacobian": instant.jacobian(results, [*states, *ports])})
+    whole = instant.values(state, inputs, parameters)["Jacobian"]
+    n = len(labels[0])
+    return Linear(whole[:n, :n], whole[:n, n:], whole[n:, :n], whole[n:, n:], *labels, discrete)
+
+
+def require_one_rate(d: Diagram, states: list[Node]) -> None:
+    kinds = {isinstance(node.block, Integrator) for node in states}
+    if len(kinds) > 1 or any(map(has_period, states)):
         raise DiagramError(
             f'"{d.name}" has states that move at different rates, so it has no single A. '
             "Linearise its continuous part and its sampled parts one by one."
         )
-    for node in d.nodes:
-        if node.block == Math("fmod") and isinstance(node.inputs[0].block, Tick):
-            raise DiagramError(f"{node} counts ticks, so the diagram has no single A.")
-    ports = list(d.inputs.values())
-    if not (states or ports) or not (states or d.outputs):
-        raise DiagramError(f'"{d.name}" needs states, or inputs and outputs, to be linearised.')
-    # Past step 0, blocks such as the derivator follow their rule and not their initial value.
-    for node in d.nodes:
-        if isinstance(node.block, Time | Tick):
-            reading = time if isinstance(node.block, Time) else max(1, round(time / dt))
-            d.replace(node, Constant(reading))
-    close_loops(d)
-    leaves = [*states, *ports]
-    targets = [*(node.inputs[0] for node in states), *d.outputs.values()]
-    varying = descendants(d, leaves, lambda node: not isinstance(node.block, State | Piecewise))
-    cone = Cone(d, leaves, targets, varying)
-    sizes = [Signal(d, node).size for node in targets]
-    listed = first_names(state_names(d))
-    labels = elements({listed[x]: x for x in states}), elements(d.inputs), elements(d.outputs)
-    matrix = jacobian(cone, [Signal(d, node) for node in leaves], sum(sizes), is_opaque(cone))
-    d.set_outputs({"Jacobian": matrix.reshape(sum(sizes), -1).node})
-    values = {node.path: np.zeros(node.shape) for node in ports} | dict(inputs or {})
-    options = {"inputs": values, "parameters": parameters, "initial": state}
-    whole = simulate(d, 1, dt=dt, method="euler", **options)["Jacobian"][0]  # type: ignore[arg-type]
-    n = len(labels[0])
-    discrete = any(isinstance(node.block, Delay) for node in states)
-    return Linear(whole[:n, :n], whole[:n, n:], whole[n:, :n], whole[n:, n:], *labels, discrete)
+    for node in filter(is_counter, d.nodes):
+        problem = f"{node} counts ticks, so the diagram has no single A."
+        raise DiagramError(problem, block=node.owner.path)
+
+
+def require_no_hold(d: Diagram, states: list[Node]) -> None:
+    """A hold lags, which matrices cannot say. Inputs and outputs are sampled in any case."""
+
+    def passes_slope(node: Node) -> bool:
+        return not isinstance(node.block, State | Piecewise | Compare)
+
+    integrators = [node for node in states if isinstance(node.block, Integrator)]
+    from_integrators = descendants(d, integrators, passes_slope)
+    from_anything = descendants(d, [*states, *d.inputs.values()], passes_slope)
+    to_states = ancestors([node.inputs[0] for node in states], needed_in_step)
+    to_anything = to_states | ancestors(d.outputs.values(), needed_in_step)
+    samples = [x for x in from_integrators & to_states if isinstance(x.block, Sample)]
+    memories = [x for x in to_anything - set(states) if isinstance(x.block, State)]
+    holds = [x for x in memories if x.inputs[0] in from_anything]
+    for node in sorted([*samples, *holds], key=by_number):
+        raise DiagramError(
+            f"{node} holds its signal for a while, and the matrices cannot show that lag.",
+            remedy="Linearise the parts before and after it one by one.",
+            block=node.owner.path,
+        )
 
 
 def elements(nodes: dict[str, Node]) -> list[str]:

@@ -20,7 +20,7 @@ from cbd.core.node import Node
 from cbd.rewrite.initial import parameter_for
 from cbd.run.feeds import parameter_values
 from cbd.run.states import FinalState, initial_values, whole_state
-from cbd.solvers.continuous import SOLVER
+from cbd.solvers.report import SOLVER
 
 Values: TypeAlias = Mapping[str, ArrayLike] | None
 Recording: TypeAlias = Iterable[str | Signal] | str | Literal[True]
@@ -41,6 +41,7 @@ class Setup(NamedTuple):
     state: Array | None  # given this, the diagram's initial values are not needed
     age: int  # the ticks of the run that this one resumes
     listed: tuple[str, ...]  # the signals that its trace lists
+    tick_times: Array | None = None  # if they are not dt apart
     last_row_only: bool = False
     cancelled: Event | None = None  # how Ctrl-C reaches a thread
 

@@ -3,11 +3,15 @@
 from copy import deepcopy
 from typing import Any, Self
 
+from numpy.typing import ArrayLike
+
 from cbd.backends.choice import Backend, python_code
 from cbd.build.diagram import Diagram, Method
 from cbd.build.signals import Signal
+from cbd.core.errors import DiagramError
 from cbd.run.driver import Driver
 from cbd.run.setup import Recording, Values, set_up
+from cbd.run.times import at_times
 from cbd.run.trace import Trace
 
 
@@ -100,6 +104,7 @@ def simulate(
     steps: int | None = None,
     *,
     until: float | None = None,
+    times: ArrayLike | None = None,
     dt: float = 1.0,
     inputs: Values = None,
     parameters: Values = None,
@@ -118,6 +123,8 @@ def simulate(
     ----------
     steps, until
         The number of samples, or the time of the last. By default, one step a row of `inputs`.
+    times
+        In their place: the times of the rows, in rising order. They need not be ticks.
     dt
         The time between ticks.
     inputs
@@ -143,6 +150,10 @@ def simulate(
         diagram, dt=dt, parameters=parameters, initial=initial, record=record, stop=stop,
         method=method, rtol=rtol, atol=atol, seed=seed, backend=backend,
     )  # fmt: skip
+    if times is not None:
+        if steps is not None or until is not None:
+            raise DiagramError("give times= without steps= or until=.")
+        return at_times(setup, times, inputs)
     driver = Driver(setup)
     driver.advance(driver.plan(steps, until, inputs))
     return driver.trace()

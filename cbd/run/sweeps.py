@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from cbd.backends.choice import can_compile, costs_of
 from cbd.backends.kernels import has_rule
 from cbd.backends.threads import cores
-from cbd.blocks import Array
+from cbd.blocks import Array, Elementwise
 from cbd.build.diagram import Diagram
 from cbd.build.naming import first_names, state_names
 from cbd.core.block import as_array
@@ -27,6 +27,9 @@ from cbd.run.setup import Setup, Values, find, recorded, set_up
 from cbd.run.states import FinalState
 
 LANES = 512  # the most members in one array run
+SOLVER_LANES = 32  # fewer with a solver, since all wait for the one that needs most steps
+MEMBER_SECONDS = 100e-6  # to set one member's run up
+COMPILE_IN_LANES = 250e-6  # seconds a block
 BATCH = 128  # the most members in one job, where they run one after another
 WORTH_LANES = 200_000  # member-steps, below which compiling a second form does not pay
 
@@ -130,12 +133,20 @@ def members_of(
     return {name: x[axes[min(i, len(grid))]] for i, (name, x) in enumerate(columns.items())}, shape
 
 
-def suits_lanes(setup: Setup) -> bool:
+def are_lanes_worth_it(setup: Setup, count: int, work: int) -> bool:
+    """A solver's work cannot be foreseen, so there the time that its runs have taken counts."""
     program = setup.program
-    if setup.backend not in ("auto", "native") or program.stop or not fits_lanes(program.blocks()):
+    costs = costs_of(program)
+    if program.report:
+        worth = costs.seconds + count * MEMBER_SECONDS > costs.blocks * COMPILE_IN_LANES
+    else:
+        worth = work >= WORTH_LANES
+    if count < 16 or not worth or setup.backend not in ("auto", "native") or setup.request.stop:
         return False
-    operations = [x.block for x in program.blocks() if x.inputs and x.block.feedthrough]
-    return all(map(has_rule, operations)) and can_compile()
+    operations = [
+        x.block for x in program.blocks() if x.inputs and isinstance(x.block, Elementwise)
+    ]
+    return fits_lanes(program.blocks()) and all(map(has_rule, operations)) and can_compile()
 
 
 def sweep(
@@ -167,11 +178,14 @@ def sweep(
     first = job.setup({name: column[0] for name, column in members.items()})
     work = count * Driver(first).plan(steps, until, inputs).ticks
     workers = cores()
-    if count >= 16 and work >= WORTH_LANES and "seed" not in kinds.values() and suits_lanes(first):
-        size = job.lanes = min(LANES, 16 * ceil(count / max(8, workers) / 16))
+    if "seed" not in kinds.values() and are_lanes_worth_it(first, count, work):
+        most = SOLVER_LANES if first.program.report else LANES
+        size = job.lanes = min(most, 16 * ceil(count / max(8, workers) / 16))
     else:
         size = max(1, min(BATCH, count // (4 * workers)))
-        costs_of(first.program).steps += work  # so that a scalar diagram compiles at once
+        costs = costs_of(first.program)
+        costs.steps += work  # so that a scalar diagram compiles at once
+        costs.seconds += count * MEMBER_SECONDS
 
     parts: list[Part] = []
     with ExitStack() as stack:

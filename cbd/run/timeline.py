@@ -20,8 +20,9 @@ class Stretch(NamedTuple):
 class Timeline:
     """Tick k is at k * dt. Only the exceptions are stored, so a long run takes no memory here."""
 
-    def __init__(self, dt: float) -> None:
+    def __init__(self, dt: float, chosen: Array | None = None) -> None:
         self.dt = dt
+        self.chosen = chosen  # the time of every tick, if they are not evenly spaced
         self.ends: list[tuple[int, float]] = []  # ticks at exactly the `until` of a run, in order
         self.extras: list[tuple[int, float]] = []  # the rows that are no ticks, in order
 
@@ -33,11 +34,15 @@ class Timeline:
         self.extras[bisect_left(self.extras, (row,)) :] = [(row, time)]
 
     def time_of(self, tick: int) -> float:
+        if self.chosen is not None:
+            return float(self.chosen[tick])
         for _, time in between(self.ends, tick, tick + 1):
             return time
         return tick * self.dt
 
     def ticks(self, first: int, count: int) -> Array:
+        if self.chosen is not None:
+            return self.chosen[first : first + count].copy()
         times = np.arange(first, first + count, dtype=np.float64)
         times *= self.dt
         for tick, time in between(self.ends, first, first + count):

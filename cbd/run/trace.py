@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from html import escape
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -11,16 +11,10 @@ from cbd.backends.layout import Layout
 from cbd.blocks import Array
 from cbd.build.elements import element_name, element_names, shape_among
 from cbd.core.errors import choices
+from cbd.run.events import EventRecord
 from cbd.run.states import FinalState
 
 SHOWN = 20  # rows
-
-
-class EventRecord(NamedTuple):
-    """An event in a trace."""
-
-    name: str
-    time: float
 
 
 class Trace(Mapping[str, Array]):
@@ -44,7 +38,7 @@ class Trace(Mapping[str, Array]):
     ) -> None:
         """`makers` give `time`, `final` and `events`, so that only those asked for cost time."""
         self._layout = layout
-        self._rows = rows
+        self.rows = rows
         self._listed = listed
         self._makers = makers
         self.steps = len(rows)
@@ -52,7 +46,7 @@ class Trace(Mapping[str, Array]):
 
     def __getitem__(self, name: str) -> Array:
         if name in self._layout.shapes:
-            return self._layout.view(self._rows, name)
+            return self._layout.view(self.rows, name)
         if shape := shape_among(name, self._layout.shapes):
             columns = [self[element] for element in element_names(name, shape)]
             return np.stack(columns, axis=1).reshape(self.steps, *shape)
@@ -63,6 +57,11 @@ class Trace(Mapping[str, Array]):
 
     def __len__(self) -> int:
         return len(self._listed)
+
+    def with_rows(self, rows: Array, time: Array) -> "Trace":
+        """The same run, seen at other times."""
+        makers = self._makers | {"time": time.copy}
+        return Trace(self._layout, rows, self._listed, self.backend, **makers)
 
     @property
     def recorded(self) -> list[str]:
@@ -82,6 +81,11 @@ class Trace(Mapping[str, Array]):
     @cached_property
     def events(self) -> list[EventRecord]:
         return list(self._makers["events"]())
+
+    @property
+    def later_events(self) -> Callable[[], list[Any]]:
+        """A function that lists the events, and does not keep the rows alive."""
+        return self._makers.get("events") or self.events.copy
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds the numbers, and none of the program."""

@@ -1,209 +1,327 @@
-"""Continuous time. An Integrator becomes a Delay of its last value, and a solver's way on from it.
+"""Wiring a solver into a diagram, in the place of its integrators, events and transport delays.
 
-A step first moves the integrators up to its own time, so that nothing is evaluated past the end.
-The solver may pause short of that time, at an event or a switching time. Such a step is no tick:
-sampled blocks hold, and the driver, told by the STOP output, asks again for the same tick.
+A step of the diagram first lets the solver cover that step's time, and reads the states from its
+curve. The user's blocks then run as ever. If they change what the flow reads, the solver goes back.
+
+The solver may stop short: at an event that ends the run, or to let the driver hear Ctrl-C. Such a
+step is no tick. Sampled blocks hold, and the driver, told by the STOP output, asks again.
 """
 
-from collections.abc import Sequence
 from copy import copy
-from functools import reduce
-from math import prod
-from operator import or_
+from typing import Any
 
 from cbd import blocks
-from cbd.blocks import Delay, Event, Hold, Integrator, Piecewise, Sample, Time
-from cbd.blocks.ticks import ROUNDING
+from cbd.blocks import Check, Delay, Event, Guard, Hold, Integrator, Time, Wire
+from cbd.blocks.continuous import Log
 from cbd.build.diagram import Diagram
-from cbd.build.functions import maximum, minimum, sign, where
-from cbd.build.signals import Signal
-from cbd.core.errors import DiagramError
+from cbd.build.naming import first_names, state_names
+from cbd.build.signals import Signal, apply
 from cbd.core.node import Node
-from cbd.rewrite.cones import Cone, Vector, descendants, is_held, separate_start, unchanging
-from cbd.rewrite.jacobian import is_opaque
-from cbd.solvers.control import Limits, Reached, crossed, integrate, patience, rounds
-from cbd.solvers.methods import FIXED_STEP, METHODS
-from cbd.solvers.watchdogs import against_chatter, against_crawling
+from cbd.core.schedule import ancestors, needed_in_step
+from cbd.rewrite.cones import separate_start, unchanging
+from cbd.rewrite.control_flow import leaves, rebuilt, when
+from cbd.solvers import history, solver
+from cbd.solvers.controller import Tolerances, finest_step
+from cbd.solvers.fixed import take_fixed_steps
+from cbd.solvers.flow import Flow
+from cbd.solvers.memory import Memory
+from cbd.solvers.report import CURVE, SOLVER, Culprits, Failure, Report
+from cbd.solvers.sampling import hold_between_ticks, sampled_blocks
+from cbd.solvers.settling import settle
+from cbd.solvers.stepping import SAME_TIME, Task
+from cbd.solvers.structure import Wiring
+from cbd.solvers.tableaus import FIXED_STEP, method_for
+from cbd.solvers.vectors import Vector, clip, either, finite_or, spread, where
 
 STOP = ""  # the output that ends a run; no user's output has this name
-RTOL, ATOL = 1e-8, 1e-12
-FINEST_FEATURE = 1e-4  # of dt: the solver looks this closely at corners and jumps
-SOLVER = "(solver)"  # the group of the parameters below, and of the Holds that the driver reads
 
 
 def is_continuous(node: Node) -> bool:
-    return isinstance(node.block, Integrator | Event)
+    return isinstance(node.block, Integrator | Event | blocks.TransportDelay | blocks.Turning)
 
 
-def of_kind(d: Diagram, kind: type) -> list[Node]:
-    return [node for node in d.nodes if type(node.block) is kind]
+def discretise(d: Diagram, method: str, standalone: bool, in_lanes: bool) -> Report[Node] | None:
+    """Returns the Holds in which the solver reports, if it is of the kind that does."""
+    kinds = {type(node.block) for node in d.nodes if is_continuous(node)}
+    if method in FIXED_STEP and kinds == {Integrator}:
+        take_fixed_steps(d, FIXED_STEP[method])
+        return None
+    return Installation(d, method, standalone, in_lanes).report
 
 
-class Flow:
-    """The blocks that change between ticks, as f(t, x) and g(t, x)."""
+class Installation:
+    """Each method below adds the blocks of one part of a step, in order."""
 
-    def __init__(self, d: Diagram, wires: dict[Node, Node], moving: Sequence[Node]) -> None:
-        states, events = of_kind(d, Integrator), of_kind(d, Event)
-        # Copies, so that messages can name them as the user knows them.
-        self.states: Sequence[Node] = list(map(copy, states))
-        self.directions: Sequence[int] = [
-            node.block.direction for node in events if isinstance(node.block, Event)
-        ]
-        leaves = [wires[node] for node in moving]
-        self.clocks = len(moving) - len(states)
-        flowing = descendants(d, leaves, flows)
-        self.f = Cone(d, leaves, [node.inputs[0] for node in states], flowing)
-        self.g = Cone(d, leaves, [node.inputs[0] for node in events], flowing)
+    task: Task
+    memory: Memory
+    arrived: Signal  # whether the solver reached the step's own time
+    now: Signal  # and if not, where it stopped
+
+    def __init__(self, d: Diagram, method: str, standalone: bool, in_lanes: bool) -> None:
+        self.in_lanes = in_lanes
+        self.d = d
+        self.standalone = standalone
+        self.flow = flow = Flow(d, adaptive=method not in FIXED_STEP)
+        self.wiring = Wiring(flow)
+        self.constant = unchanging(d)
+        self.log = self.new_log()
+        self.culprits = Culprits(
+            list(map(copy, flow.integrators)),  # as they are now, and as the user knows them
+            self.wiring.states,
+            [copy(surface.user) for surface in flow.surfaces],
+            self.wiring.surfaces,
+            list(map(copy, flow.delays)),
+        )
+        self.shown_sliding = self.visible_sliders()
+        clocks = [node for node in d.nodes if isinstance(node.block, Time)]
+        sampled = sampled_blocks(d)
+        states = [*flow.integrators, *flow.discrete_states, *flow.delays]
+        self.wires = d.interpose([*clocks, *states, *sampled, *self.shown_sliding])
+        limits = [x for node in flow.integrators for x in node.inputs[2:]]
+        self.first_limits = dict(zip(limits, separate_start(d, limits), strict=True))
+
         with d.group(SOLVER, generated=True):
-            pairs = [sides(d, node) for node in dict.fromkeys([*self.f.order, *self.g.order])]
-        flowing = descendants(d, leaves, flows)
-        self.k = Cone(d, leaves, [x for pair in pairs for x in pair], flowing)
-        self.has_kinks = bool(self.k.targets)
-        self.opaque, self.work = is_opaque(self.f), sum(prod(x.shape) for x in self.f.order)
-        self.work += sum(prod(node.shape) for node in states)
-        self.timed = not self.f.used.isdisjoint(leaves[: self.clocks])
+            self.set_task(method)
+            self.recall()
+            self.memory = solver.advance(self.task, self.memory, self.log)
+            self.sample()
+            self.raise_failures()
+            self.follow_changes()
+            self.report = self.remember()
+            on_tick = d.put(blocks.OnTick()) * self.arrived
+        for node in clocks:
+            d.rewire(self.wires[node], 0, self.now.node)
+        hold_between_ticks(d, {node: self.wires[node] for node in sampled}, on_tick)
 
-        # Everything else that they read keeps the value that it had in the last step.
-        constant = unchanging(d)
-        outside = dict.fromkeys([*self.f.outside, *self.g.outside, *self.k.outside])
-        held = [x for x in outside if x not in constant and not isinstance(x.block, Hold)]
-        self.f.instead = self.g.instead = self.k.instead = instead = {}
-        for node, start in zip(held, separate_start(d, held), strict=True):
+    def signal(self, node: Node) -> Signal:
+        """One of the user's blocks, as its readers see it."""
+        return Signal(self.d, self.wires.get(node, node))
+
+    def new_log(self) -> Log | None:
+        flow = self.flow
+        if not flow.events:
+            return None
+        names = first_names(state_names(self.d))
+        states = [*flow.integrators, *(node for node in flow.discrete_states if node.name)]
+        shapes = tuple((names[node], node.shape) for node in states)
+        return Log(tuple(event.path for event in flow.events), shapes, 0)
+
+    def visible_sliders(self) -> list[Node]:
+        """The switches that may slide, and that an output or a sampled state can see."""
+        d = self.d
+        if not self.wiring.sliders:
+            return []
+        sampled = [node.inputs[0] for node in sampled_blocks(d) if node.inputs]
+        visible = ancestors([*d.outputs.values(), *sampled], needed_in_step)
+        return [
+            node
+            for node, surfaces in self.flow.surface_of.items()
+            if node in visible and len(surfaces) == 1 and surfaces[0].jumps
+            if surfaces[0].g.shape == node.shape
+        ]
+
+    def set_task(self, name: str) -> None:
+        d = self.d
+        flow = self.flow
+        delays = [Signal(d, node.inputs[2]) for node in flow.delays]
+        for node, delay in zip(flow.delays, delays, strict=True):
             with d.on_behalf_of(node):
-                instead[node] = d.place(Hold(), [node, start])
+                d.check(delay > 0, "its delay must be a time above 0.")
 
-    def slope(self, t: Signal, x: Vector) -> Vector:
-        return self.f([*[t] * self.clocks, *x], "stage")
+        # Between ticks, what the flow reads keeps the value that it had at the last one.
+        self.last_held = {}
+        for node in flow.held:
+            if node not in self.constant:
+                with d.on_behalf_of(node):
+                    self.last_held[node] = d.put(Hold(self.signal(node).filled(0)))
+        restarts = flow.surfaces or flow.delays or not flow.changing.isdisjoint(flow.held)
+        method, rtol = method_for(name, is_smooth=not (restarts or flow.is_blind))
+        self.task = Task(
+            wiring=self.wiring,
+            method=method,
+            adaptive=name not in FIXED_STEP,
+            may_turn_stiff=name == "auto" and bool(flow.x) and not self.standalone,
+            standalone=self.standalone,
+            target=d.time,
+            dt=d.dt,
+            tolerances=Tolerances(d.parameter("rtol", rtol), d.parameter("atol", 0)),
+            held=[self.last_held.get(node, self.signal(node)) for node in flow.held],
+            delays=delays,
+        )
 
-    def levels(self, t: Signal, x: Vector) -> Vector:
-        return self.g([*[t] * self.clocks, *x], "levels")
+    def recall(self) -> None:
+        """The solver's memory, as the last step of the diagram left it."""
+        d = self.d
+        flow = self.flow
+        initial = [Signal(d, node.inputs[1]) for node in flow.delays]
+        first = solver.at_the_start(self.task, list(map(history.empty, initial, self.task.delays)))
+        self.holds = []
+        for name, value in leaves(first):
+            with d.group(CURVE if name.startswith("curve") else "(memory)", generated=True):
+                self.holds.append(d.put(Hold(value), name=name))
+        memory = rebuilt(first, iter(self.holds))
+        self.memory = memory._replace(
+            discrete=[Signal(d, node) for node in flow.discrete_states],
+            instants=memory.instants._replace(fired=self.wiring.surfaces.full(0)),
+            status=memory.status._replace(ended=0.0),
+        )
+        self.failed_before = memory.status.failure != 0
+        self.is_first = 1 - d.put(Hold(0), 1)
 
-    def kinks(self, t: Signal, x: Vector) -> list[tuple[Signal, Signal]]:
-        """Pairs of values: f has a corner or a jump wherever those of a pair meet."""
-        values = self.k([*[t] * self.clocks, *x], "kinks")
-        return list(zip(values[::2], values[1::2], strict=True))
+    def sample(self) -> None:
+        """Show the user's blocks the states at the step's time, or where the solver stopped."""
+        d = self.d
+        flow = self.flow
+        memory = self.memory
+        target = self.task.target
+        packing = self.wiring.states
+        failed = memory.status.failure != 0
+        self.arrived = either(self.is_first, (memory.t >= target * (1 - SAME_TIME)) * (1 - failed))
+        self.is_sample = either(self.arrived, memory.status.ended)
+        self.now = where(self.arrived, target, memory.t)
 
+        # A sample at the very time of a reset shows the states before it.
+        self.starts = [self.within_limits(node) for node in flow.integrators]
+        last = packing.pack([Signal(d, node) for node in flow.integrators])
+        on_curve = self.is_sample * (1 - self.is_first)
+        self.shown = where(on_curve, memory.curve.at(self.now), last)
+        self.x = where(on_curve * (memory.t <= target * (1 + SAME_TIME)), memory.x, self.shown)
+        for node, value in zip(flow.integrators, packing.unpack(self.shown), strict=True):
+            d.rewire(self.wires[node], 0, value.node)
+        for node, value in zip(flow.discrete_states, memory.discrete, strict=True):
+            d.rewire(self.wires[node], 0, value.node)
+        for node, past in zip(flow.delays, self.task.pasts(memory), strict=True):
+            window = past.moved_on(self.now * (1 + SAME_TIME)).window
+            d.rewire(self.wires[node], 0, history.value_at(window, self.now - past.delay).node)
+        self.show_sliding()
 
-def flows(node: Node) -> bool:
-    """Whether its output follows its inputs between ticks."""
-    return node.block.feedthrough and not is_held(node)
+    def within_limits(self, node: Node) -> Signal:
+        """An integrator's initial value."""
+        initial = Signal(self.d, node.inputs[1])
+        limits = [Signal(self.d, self.first_limits[source]) for source in node.inputs[2:]]
+        return clip(initial, *limits) if limits else initial
 
+    def show_sliding(self) -> None:
+        """A sliding switch shows its mean value, such as the friction that holds a body still."""
+        nodes = self.shown_sliding
+        if not nodes:
+            return
+        switches = self.memory.switches
+        surfaces = self.wiring.surfaces
+        numbers = [self.flow.surfaces.index(self.flow.surface_of[node][0]) for node in nodes]
 
-def sides(d: Diagram, node: Node) -> list[Node]:
-    """The two values that meet where a block has a corner or a jump, if it has any."""
-    pair = node.block.switch(Signal(d, node), [Signal(d, source) for source in node.inputs])
-    return [d.node_of(side) for side in pair or ()]
+        def means(_: list[Any]) -> list[Any]:
+            system = self.task.system(self.memory)
+            weights = surfaces.unpack(system.field(self.now, self.shown).weight)
+            copies = [self.flow.copies[node] for node in nodes]
+            lower = system.at(self.now, self.shown).values(copies)
+            upper = system.at(self.now, self.shown, side=switches.side + switches.sliding).values(
+                copies
+            )
+            return [a + weights[i] * (b - a) for i, a, b in zip(numbers, lower, upper, strict=True)]
 
+        zeros = [Signal(self.d, node).filled(0) for node in nodes]
+        mean_values = when("mean switches", switches.sliding.any(), zeros, means)
+        sliding = surfaces.unpack(switches.sliding)
+        for node, i, mean in zip(nodes, numbers, mean_values, strict=True):
+            self.d.rewire(self.wires[node], 0, where(sliding[i], mean, Signal(self.d, node)).node)
 
-def discretise(d: Diagram, method: str) -> None:
-    states, events, clocks = (of_kind(d, kind) for kind in (Integrator, Event, Time))
-    kinds = Delay, Sample, blocks.Input, blocks.Noise, blocks.Tick, blocks.Age
-    sampled, switches = [node for kind in kinds for node in of_kind(d, kind)], of_kind(d, Piecewise)
-    resets = {event: resets_of(d, event) for event in events}
-    wires = d.interpose([*clocks, *states, *sampled])
-    flow = Flow(d, wires, [*clocks, *states])
-    last = [Signal(d, node) for node in states]
+    def raise_failures(self) -> None:
+        """A driver first hears of a pause, so that the failing step is quick to look into."""
+        memory = self.memory
+        status = memory.status
+        failed = status.failure != 0 if self.standalone else self.failed_before
 
-    with d.group(SOLVER):
-        now, on_tick = d.time, d.put(blocks.OnTick())
-        fired: Vector = []
-        if method in FIXED_STEP and not events:
-            before = hold(now, 0) if flow.timed else now
-            x = METHODS[method](flow, before, d.put(blocks.Span()), now, last).x
-        else:
-            x, now, arrived, fired = controlled(d, flow, method, last, switches, resets)
-            on_tick = on_tick & arrived
+        def just_after(_: Vector) -> Vector:
+            h = 4 * finest_step(memory.t, self.task.dt)
+            later = self.task.system(memory).at(
+                memory.t + h, memory.x + finite_or(memory.slope, 0) * h
+            )
+            flow = self.flow
+            return Vector(
+                [*self.wiring.states.pack(later.values(flow.slopes)), *later.values(flow.delayed)]
+            )
 
-    for node in clocks:
-        d.rewire(wires[node], 0, now.node)
-    for node, value in zip(states, x, strict=True):
-        d.replace(node, Delay(), [value.node, node.inputs[1]])
-        d.rewire(wires[node], 0, value.node)
-    for event, happened in zip(events, fired, strict=True):
-        with d.on_behalf_of(event):
-            for state, value in zip(resets[event], event.inputs[2::2], strict=True):
-                new = where(happened, Signal(d, value), Signal(d, state.inputs[0]))
-                d.rewire(state, 0, new.node)
-        d.replace(event, blocks.Wire(), [happened.node])
-    for node in sampled:
-        signal = Signal(d, node)
-        with d.on_behalf_of(node):
-            shown = d.put(Hold(signal.filled(0)))
-            shown.next = where(on_tick, signal, shown)
-            d.rewire(wires[node], 0, shown.next.node)
-            if isinstance(node.block, Delay):
-                d.rewire(node, 0, where(on_tick, signal.next, signal).node)
+        zeros = Vector(
+            [*self.wiring.states.full(0), *(spread(0, x.shape) for x in self.flow.delayed)]
+        )
+        causes = when(
+            "find the NaN", failed * (status.failure == int(Failure.NOT_FINITE)), zeros, just_after
+        )
+        facts = [status.failure, status.culprit, memory.t, *causes, *memory.x]
+        verdict = apply(Guard(self.culprits.error, len(facts)), 1 - failed, *facts)
+        apply(Check("its solver failed."), verdict)
 
+    def follow_changes(self) -> None:
+        """If this step's blocks changed what the flow reads, the solver goes back to it."""
+        d = self.d
+        flow = self.flow
+        memory = self.memory
+        old = [*self.last_held.values(), *memory.discrete]
+        new = [
+            *map(self.signal, self.last_held),
+            *(Signal(d, x.inputs[0]) for x in flow.discrete_states),
+        ]
+        changed = finite_or(Vector(new) != Vector(old), 1).any() * self.arrived
+        memory = solver.rewind(self.task, memory, either(self.is_first, changed), self.now, self.x)
 
-def controlled(
-    d: Diagram,
-    flow: Flow,
-    method: str,
-    last: Vector,
-    switches: Sequence[Node],
-    resets: dict[Node, list[Node]],
-) -> tuple[Vector, Signal, Signal, Vector]:
-    """The integrators, the time reached, whether that is the step's own, and each event."""
-    target, adaptive = d.time, method not in FIXED_STEP
-    t, h = d.put(Hold(0), name="time"), d.put(Hold(d.dt * (1e-4 if adaptive else 2)), name="h")
-    strain, effort, jolted = d.put(Hold(0)), d.put(Hold(0)), d.put(Hold(0))
-    end = target
-    for switch in switches:
-        until = hold(Signal(d, switch.inputs[1]), float("inf"))
-        end = where((until > t) & (until < target * (1 - ROUNDING)), minimum(end, until), end)
-    # After a reset comes a pause of no length, in which the other blocks see the new states.
-    end = where(jolted, t, end) if any(resets.values()) else end
-    overshoots = [d.put(Hold(0)) for _ in resets]
-    tolerances = d.parameter("rtol", RTOL), d.parameter("atol", ATOL)
-    limits = Limits(end, *tolerances, FINEST_FEATURE * d.dt if adaptive else None, overshoots)
-    reached = integrate(flow, method, Reached(t, h, strain, effort, last, [], []), limits)
-    arrived = reached.t >= target
+        # Values that have just changed are likely to again, so the next step ends on its tick.
+        likely = where(self.is_first, not flow.changing.isdisjoint(flow.held), changed)
+        wary = where(self.arrived, likely, memory.control.stop_at_ticks)
+        values = where(self.arrived, Vector(new), Vector(old))
+        self.memory = memory._replace(
+            discrete=values[len(self.last_held) :],
+            control=memory.control._replace(stop_at_ticks=wary),
+        )
+        for hold, value in zip(self.last_held.values(), values, strict=False):
+            hold.next = value
 
-    fired = []
-    for i, (event, states) in enumerate(resets.items()):
-        # A crossing in the solver's last step, or a jump as sampled blocks or a reset moved on.
-        level, earlier, direction = Signal(d, event.inputs[0]), d.put(Hold(0)), flow.directions[i]
-        before, after = where(jolted, earlier, reached.before[i]), reached.after[i]
-        fired.append(crossed(direction, before, after) | crossed(direction, before, level))
-        # A jump away from 0 counts too, unless reaching 0 from the other side already did.
-        side, away = d.put(Hold(0)), sign(level) * (after == 0)
-        came = where(before, sign(before), side)
-        side.next = where(level, sign(level), came)
-        fired[-1] |= (away != 0) & (away * direction >= 0) & (away * came >= 0)
-        earlier.next = where(fired[-1], 0, level)
-        peak = d.put(Hold(0))
-        peak.next = maximum(peak, abs(before))
-        slight = fired[-1] & (abs(after) < 1e-9 * peak.next) & bool(states)
-        overshoots[i].next = where(slight, after, overshoots[i])
-        hold(fired[-1], 0, f"event {i}")
-    jolts = [happened for happened, states in zip(fired, resets.values(), strict=True) if states]
-    t.next, jolted.next = reached.t, reduce(or_, jolts, d.constant(0))
-    # The solver then starts from a tiny step, or it could miss the whole of a low bounce.
-    h.next = where(jolted.next, ROUNDING * reached.t, reached.h)
-    strain.next = where(arrived, 0, reached.strain)
-    weary = reached.effort >= rounds(flow)  # time for the driver to listen for Ctrl-C
-    effort.next = where(weary, 0, reached.effort)
+        self.fired = self.memory.instants.fired
+        read = ancestors(surface.g for surface in flow.surfaces if surface.is_event)
+        if any(x in read and node in flow.changing for node, x in flow.held.items()):
+            # The events that a held value sets off belong to this tick.
+            now_held = dict(zip(self.last_held, values, strict=False))
+            task = self.task._replace(held=[now_held.get(x, self.signal(x)) for x in flow.held])
+            due = either(self.is_first, changed)
+            self.memory = settle(task, self.memory, due, self.log)
+            self.x = where(due, self.memory.x, self.x)
 
-    asked = arrived & Signal(d, d.outputs[STOP]) if STOP in d.outputs else d.constant(0)
-    hold(reached.strain > patience(flow), 0, "too stiff")
-    hold(asked, 0, "asked to stop")
-    hold(arrived, 0, "arrived")
-    verdict = against_crawling(weary, reached.effort, reached.t, flow.has_kinks)
-    for event, happened in zip(resets, fired, strict=True):
-        verdict = verdict * against_chatter(event, happened, reached.t)
-    pause = reduce(or_, fired, asked | weary | ~arrived) * verdict
-    d.set_outputs(d.outputs | {STOP: pause.node})
-    return reached.x, reached.t, arrived, fired
+    def remember(self) -> Report[Node]:
+        """Wire each variable to its Hold, and turn the user's continuous blocks into plain ones."""
+        d = self.d
+        flow = self.flow
+        memory = self.memory
+        status = memory.status
+        weary = 0.0 if self.standalone else status.effort >= solver.budget(self.wiring)
+        rested = either(weary, self.in_lanes)  # lanes cannot pause, so each tick has a new budget
+        too_stiff = solver.is_too_stiff(self.task, memory) * (1 - self.is_sample)
+        kept = memory._replace(
+            discrete=[], status=status._replace(effort=where(rested, 0, status.effort))
+        )
+        for hold, (_, value) in zip(self.holds, leaves(kept), strict=True):
+            hold.next = spread(value, hold.shape)
 
+        ends = self.wiring.states.unpack(self.x)
+        for node, start, end in zip(flow.integrators, self.starts, ends, strict=True):
+            d.replace(node, Delay(), [end.node, start.node])
+        for node, value in zip(flow.discrete_states, memory.discrete, strict=True):
+            d.rewire(node, 0, value.node)
+        for node in d.nodes:
+            if isinstance(node.block, blocks.Turning):
+                d.replace(node, Wire())
+        for node in flow.delays:
+            d.replace(node, Wire(), [self.wires[node]])
+        fired = self.wiring.surfaces.unpack(self.fired)
+        for node, flag in zip(reversed(flow.events), reversed(fired), strict=False):
+            d.replace(node, Wire(), [d.node_of(flag)])
 
-def hold(signal: Signal, initial: float, name: str | None = None) -> Signal:
-    return signal.diagram.put(Hold(initial), signal, name=name)
-
-
-def resets_of(d: Diagram, event: Node) -> list[Node]:
-    """The integrators that an event sets. Each may have come through ports or under a new name."""
-    states = [d.driver_of(node) for node in event.inputs[1::2]]
-    for node in states:
-        if not isinstance(node.block, Integrator):
-            raise DiagramError(f"{event} can reset only integrators, and {node} is not one.")
-    return states
+        asked = self.arrived * (Signal(d, d.outputs[STOP]) != 0) if STOP in d.outputs else 0.0
+        report = Report(self.now, self.arrived, status.ended, asked, too_stiff)
+        if not self.standalone:
+            attention = either(1 - self.arrived, status.ended)
+            if not self.in_lanes:
+                attention = either(attention, either(asked, weary))
+            d.set_outputs(d.outputs | {STOP: attention.node})
+        with d.group("report", generated=True):
+            holds = [d.put(Hold(0), x, name=name) for name, x in report._asdict().items()]
+        return Report(*(hold.node for hold in holds))

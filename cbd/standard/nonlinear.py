@@ -1,7 +1,7 @@
 """Limits, switches and tables."""
 
 from functools import reduce
-from math import inf, nan
+from math import nan
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -35,10 +35,10 @@ def relay(
     """`on` from when u reaches `high` until it falls to `low`. Each switch is an event."""
     d = u.diagram
     d.check(d.signal_of(low) < high, "its low threshold must be below its high one.")
-    d.event("on", u - high, "rising")
-    d.event("off", u - low, "falling")
     memory = d.put(Hold(initial))
-    memory.next = closed = where(u >= high, 1, where(u <= low, 0, memory)).through(Piecewise(), inf)
+    memory.next = closed = where(u >= high, 1, where(u <= low, 0, memory))
+    d.event("on", closed - 0.5, "rising")
+    d.event("off", closed - 0.5, "falling")
     return where(closed, on, off)
 
 
@@ -65,7 +65,7 @@ def lookup(u: Signal, x: ArrayLike, y: ArrayLike, interpolate: bool = True) -> S
     timed = isinstance(d.driver_of(u.node).block, Time)  # then each entry is a switching time
     place = just_after(d) if timed else u
     if len(x) > UNROLLED:
-        i = (place[..., None] >= x[1:]).sum(-1)
+        i = binary_search(x, place)
     else:
         i = apply(Adder(len(x) - 1), *[place >= entry for entry in x[1:]])
 
@@ -77,5 +77,18 @@ def lookup(u: Signal, x: ArrayLike, y: ArrayLike, interpolate: bool = True) -> S
         )
 
     if timed:
-        i = i.through(Piecewise(), entry(np.append(x[1:], inf)))
+        i = i.through(Piecewise())
     return entry(y) + entry(slopes) * (maximum(x[0], u) - entry(x)) if interpolate else entry(y)
+
+
+def binary_search(x: Array, place: Signal) -> Signal:
+    """The position of the last of `x` that is not past `place`, or else 0."""
+    d = place.diagram
+    entries = d.constant(x)
+    first = d.constant(0)
+    count = len(x)  # of the positions from `first` on, among which it lies
+    while count > 1:
+        half = count // 2
+        first = first + half * (place >= take(entries, first + half))
+        count -= half
+    return first

@@ -1,7 +1,7 @@
 """Signals of time. Each takes the diagram, as in `cbd.step(d, at=1)`."""
 
 from collections.abc import Sequence
-from math import inf, tau
+from math import tau
 
 from numpy.typing import ArrayLike
 
@@ -20,8 +20,8 @@ def just_after(d: Diagram) -> Signal:
     return d.time * (1 + ROUNDING)
 
 
-def switching(value: Signal, until: Signal, *settings: Value) -> Signal:
-    """Tell the solver when `value` next changes, unless a setting may move that time meanwhile."""
+def switching(value: Signal, *settings: Value) -> Signal:
+    """Mark `value` as one that jumps at set times, unless a setting may move those meanwhile."""
     d = value.diagram
 
     def between_ticks(node: Node) -> Sequence[Node]:
@@ -30,14 +30,14 @@ def switching(value: Signal, until: Signal, *settings: Value) -> Signal:
     sources = ancestors([x.node for x in settings if isinstance(x, Signal)], between_ticks)
     if any(isinstance(x.block, Time | Integrator) or None in between_ticks(x) for x in sources):
         return value
-    return value.through(Piecewise(), until)
+    return value.through(Piecewise())
 
 
 @block(icon="step")
 def step(d: Diagram, at: Value = 0, before: Value = 0, after: Value = 1) -> Signal:
     """`before`, and from the time `at` on, `after`."""
     done = just_after(d) >= at
-    return where(switching(done, where(done, inf, at), at), after, before)
+    return where(switching(done, at), after, before)
 
 
 @block(icon="ramp")
@@ -62,8 +62,7 @@ def pulse(
     d.check((period > 0) & (width >= 0) & (width <= period), "a width must lie within the period.")
     rise = maximum(floor((t - at) / period), 0) * period + at
     on = (t >= rise) & (t < rise + width)
-    switch = where(t < rise, rise, rise + where(on, width, period))
-    return switching(on, switch, period, width, at) * height
+    return switching(on, period, width, at) * height
 
 
 @block(icon="sequence")

@@ -10,8 +10,7 @@ from cbd.core.node import Node
 
 def standalone(diagram: Diagram, dt: float, method: Method) -> Program:
     """The program that the back ends would run, if it needs nothing but itself."""
-    # Changing to the stiff method on the way is the driver's doing.
-    program = program_for(diagram, Request("rk45" if method == "auto" else method), dt)
+    program = program_for(diagram, Request(method, standalone=True), dt)
     for node in program.blocks():
         if isinstance(node.block, blocks.Noise):
             problem = f"{node} needs NumPy's generator to be exported."

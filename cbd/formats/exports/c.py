@@ -11,10 +11,11 @@ from cbd.backends.c import C, CNames, number
 from cbd.backends.kernels import has_rule
 from cbd.backends.lowering import Lowering
 from cbd.backends.names import preferred_names
-from cbd.backends.nests import Nests, Tensor
+from cbd.backends.nests import Nests, Tensor, scalar
 from cbd.backends.printer import Address, Value
 from cbd.backends.program import Program
 from cbd.blocks import Shape
+from cbd.blocks.continuous import Log
 from cbd.build.diagram import Diagram, Method
 from cbd.build.elements import element_names
 from cbd.core.errors import DiagramError
@@ -130,10 +131,13 @@ class CModel:
         section = self.inputs if isinstance(node.block, blocks.Input) else self.parameters
         return section[node.path].address
 
-    def delegate(self, node: Node, inputs: Sequence[Tensor]) -> None:
-        """There is no Python to call."""
+    def delegate(self, node: Node, inputs: Sequence[Tensor]) -> Tensor | None:
+        """There is no Python to call, and no log is kept."""
+        if isinstance(node.block, Log):
+            return scalar(self.p.number(1))
         if not has_rule(node.block):
             raise calls_python(node)
+        return None
 
     def table(self, node: Node) -> str:
         if node not in self.tables:
@@ -174,13 +178,18 @@ class CModel:
 
     def report(self) -> str:
         """What the solver says of the step, in C."""
-        places = {n: f"m->{self.state[node.path].place}" for n, node in self.program.solver.items()}
-        if not places:
-            return "    m->time = time;\n    m->behind = 0;"
-        ends = [f"{places[f'event {i}']} != 0" for i in self.program.ending_events]
+        report = self.program.report
+        if report is None:
+            return "    if (bad) return 1;\n    m->time = time;\n    m->tick += on_tick != 0;"
+        time, arrived, ended = (
+            f"m->{self.state[node.path].place}"
+            for node in (report.time, report.arrived, report.ended)
+        )
         return (
-            f"    m->time = {places['time']};\n    m->behind = {places['arrived']} == 0;\n"
-            f"    m->stopped = {' || '.join(ends) or 0};"
+            f"    m->time = {time};\n"
+            f"    if (bad) return 1;\n"
+            f"    m->tick += on_tick != 0 && {arrived} != 0;\n"
+            f"    m->stopped = {ended} != 0;"
         )
 
 

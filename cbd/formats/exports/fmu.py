@@ -34,7 +34,7 @@ def write(diagram: Diagram, name: str, dt: float, method: Method) -> bytes:
         variables=len(columns),
         offsets=wrapped(f"offsetof({model.name}_model, {place})" for _, place in columns),
         integrates=int(model.program.integrates),
-        ends=len(model.program.ending_events),
+        ends=sum(getattr(node.block, "ends", False) for node in diagram.nodes),
     )
     library = PLATFORMS.get(sys.platform, "linux64/{}.so").format(model.name)
     with ZipFile(content := io.BytesIO(), "w", ZIP_DEFLATED) as archive:

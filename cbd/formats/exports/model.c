@@ -19,7 +19,6 @@ typedef struct {
 $sections    double dt, time;
     long long tick; /* the next one */
     int started;
-    int behind;  /* the solver has paused short of its time */
     int stopped; /* an event has ended the run */
 } ${name}_model;
 
@@ -36,7 +35,6 @@ static int ${name}_blocks(${name}_model *m, double time, double span, double on_
     int bad = 0;
 $body
 
-    if (bad) return 1;
 $report
     m->started = 1;
     (void)tick, (void)span, (void)on_tick;
@@ -48,11 +46,7 @@ int ${name}_advance(${name}_model *m, double time, int on_tick)
 {
     const int regular = on_tick && m->time == (double)(m->tick - 1) * m->dt;
     const double span = !m->started ? 0 : regular ? m->dt : time - m->time;
-    do {
-        if (${name}_blocks(m, time, span, on_tick)) return -1;
-    } while (m->behind && !m->stopped);
-    m->tick += on_tick && !m->behind;
-    return m->stopped;
+    return ${name}_blocks(m, time, span, on_tick) ? -1 : m->stopped;
 }
 
 /* One tick. Returns 0, or 1 if an event ended the run, or -1 if the run failed. */

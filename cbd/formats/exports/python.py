@@ -30,8 +30,8 @@ def write(diagram: Diagram, name: str, dt: float, method: Method) -> str:
         raise calls_python(node)
     function = code.source
     places = {node: i for i, node in enumerate(program.delays)}
-    solver = {name: places[node] for name, node in program.solver.items()}
-    ends = [places[program.solver[f"event {i}"]] for i in program.ending_events]
+    report = program.report
+    reported = report and [places[node] for node in (report.time, report.arrived, report.ended)]
     return Template(files("cbd.formats.exports").joinpath("python.txt").read_text()).substitute(
         title=ascii(f"{diagram.name}, as generated from its block diagram. See Model below."),
         runtime=needed_by(function),
@@ -43,7 +43,7 @@ def write(diagram: Diagram, name: str, dt: float, method: Method) -> str:
         outputs=ascii(list(program.records)),
         states=len(program.delays),
         sources=listed([source(node, program.sources) for node in program.sources], 3),
-        pause=ascii((solver["arrived"], solver["time"], ends) if solver else None),
+        report=ascii(reported),
     )
 
 
@@ -82,7 +82,10 @@ def needed_by(code: str) -> str:
     for statement in reversed(ast.parse(text).body[1:]):
         segment = ast.get_source_segment(text, statement) or ""
         defines = set(
-            re.findall(r"\w+", segment.partition("(" if hasattr(statement, "name") else "=")[0])
+            re.findall(
+                r"\w+",
+                segment.partition("(" if hasattr(statement, "name") else "=")[0].partition(":")[0],
+            )
         )
         if isinstance(statement, ast.Import | ast.ImportFrom):
             kept.append(segment)

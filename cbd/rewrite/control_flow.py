@@ -1,0 +1,101 @@
+"""`while` and `if` for rewrites, as While blocks.
+
+The variables are any nest of tuples and lists of signals. A function says how one round changes
+them, and every block that it builds goes into the While's body.
+"""
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import Any, TypeVar
+
+from cbd.blocks import Block, Constant, Delay, Result, Wire
+from cbd.blocks.control import While
+from cbd.build.diagram import Diagram
+from cbd.build.functions import broadcast_to
+from cbd.build.signals import Signal, Value, diagram_of
+from cbd.core.node import Node
+from cbd.rewrite.cones import Body
+
+T = TypeVar("T")
+
+
+class Merging(Diagram):
+    """A diagram that places an operation only once, however often it is asked for."""
+
+    def serve(self, d: Diagram) -> None:
+        """Its blocks are said to come from the line that `d` is at."""
+        self.origin = d.here()
+
+    def place(
+        self, block: Block, inputs: Sequence[Node | None] = (), name: str | None = None
+    ) -> Node:
+        if name or block.time_varying or not isinstance(block, Hashable):
+            return super().place(block, inputs, name)
+        key: Hashable = (block, *inputs)
+        if isinstance(block, Constant) and not block.value.shape:
+            key = float(block.value).hex()
+        placed: dict[Hashable, Node] = vars(self).setdefault("placed", {})
+        if key not in placed:
+            placed[key] = super().place(block, inputs)
+        return placed[key]
+
+
+class Round(Merging, Body):
+    """The body of a While."""
+
+
+def leaves(nest: Any, name: str = "") -> Iterator[tuple[str, Any]]:
+    """Each signal or number of a nest, with a name made of the fields that lead to it."""
+    if not isinstance(nest, tuple | list):
+        yield name, nest
+        return
+    numbers = [""] if len(nest) == 1 else range(1, len(nest) + 1)
+    for field, part in zip(getattr(nest, "_fields", numbers), nest, strict=True):
+        yield from leaves(part, f"{name} {field}".replace("_", " ").strip())
+
+
+def rebuilt(nest: T, values: Iterator[Any]) -> T:
+    """A nest of the same form, with other leaves."""
+    if not isinstance(nest, tuple | list):
+        return next(values)  # type: ignore[no-any-return]
+    parts = [rebuilt(part, values) for part in nest]
+    kind: Any = type(nest)
+    return kind(*parts) if hasattr(nest, "_fields") else kind(parts)  # type: ignore[no-any-return]
+
+
+def repeat(name: str, going: Signal, variables: T, one_round: Callable[[T], tuple[T, Value]]) -> T:
+    """while going: variables, going = one_round(variables)"""
+    outer = diagram_of(going)
+    body = Round(outer, name)
+    body.serve(outer)
+    before = [("going", going), *leaves(variables)]
+    # Until we know which variables change, each is only a name for its first value.
+    current = [body.put(Wire(), value, name=f"{label}:") for label, value in before]
+    outer.open_body = body
+    try:
+        changed, still_going = one_round(rebuilt(variables, iter(current[1:])))
+        after = [still_going, *(value for _, value in leaves(changed))]
+        for variable, value in zip(current, after, strict=True):
+            if value is not variable:
+                remember(body, variable, body.signal_of(value))
+    finally:
+        outer.open_body = None
+
+    inputs = body.ports()
+    with outer.instance(name, is_block=True, generated=True) as group:
+        rounds = outer.put(While(body.copy(), 1, "going:"), *inputs)
+        results = {x: rounds.through(Result(x, node.shape)) for x, node in body.outputs.items()}
+    group.outputs = {label: signal.node for label, signal in results.items()}
+    finals = [results.get(f"{label}:", value) for label, value in before[1:]]
+    return rebuilt(variables, iter(finals))
+
+
+def remember(body: Body, variable: Signal, value: Signal) -> None:
+    """Turn the name of a variable that changes into its Delay."""
+    node = variable.node
+    body.replace(node, Delay(), [broadcast_to(value, node.shape).node, node.inputs[0]])
+    body.output(node.label, variable)
+
+
+def when(name: str, condition: Signal, variables: T, change: Callable[[T], T]) -> T:
+    """if condition: variables = change(variables)"""
+    return repeat(name, condition, variables, lambda variables: (change(variables), 0))

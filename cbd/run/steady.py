@@ -1,0 +1,362 @@
+"""The states at which nothing moves.
+
+SciPy's least squares looks for them, with each state and each rate on a scale of its own. Where it
+gets stuck, as on the flat of a saturation, the diagram's own motion leads to a better start.
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
+from itertools import accumulate
+from math import nan, prod
+from typing import Any, NamedTuple
+from warnings import catch_warnings
+
+import numpy as np
+
+from cbd.blocks import Array, Compare, Constant, Integrator, Noise
+from cbd.build.diagram import Diagram
+from cbd.build.elements import element_names
+from cbd.build.functions import broadcast_to, clip, where
+from cbd.build.gradients import finite_or
+from cbd.build.signals import Signal
+from cbd.core.errors import DiagramError, SimulationError
+from cbd.core.node import Node
+from cbd.core.schedule import ancestors, needed_in_step, sort
+from cbd.rewrite.cones import joined
+from cbd.rewrite.rounding import term_sizes
+from cbd.run.instant import Instant, is_counter
+from cbd.run.setup import Values
+
+TOLERANCE = 1e-13  # of each rate, beside its terms
+INEXACT = 1e-8  # of a conserved sum
+NEGLIGIBLE = 1e-12  # a state this small beside its scale may be 0
+SEARCHES = 3  # from one start, each on the scales of the last one's result
+EVALUATIONS = 100  # in a search
+STARTS = 20
+STEPS = 40  # of the motion, from one start to the next
+NUDGE = 0.01  # of the time scale: the first step
+LONGEST = 1e15  # times the time scale; any slower motion is lost in rounding
+GROWTH = 100  # times a state's scale, at which it needs a new one
+RUNAWAY = 1e7  # times the first scale; much further, and a steady drift would be lost in rounding
+
+
+def steady_state(
+    diagram: Diagram,
+    inputs: Values = None,
+    parameters: Values = None,
+    *,
+    initial: Values = None,
+    time: float = 0.0,
+    dt: float = 1.0,
+) -> dict[str, Any]:
+    """The states at which every derivative is 0, and every Delay keeps its value.
+
+    It finds one near the start, stable or not. Sums that the diagram conserves keep their values.
+
+    Parameters
+    ----------
+    inputs
+        By name, a value to hold: by default, 0.
+    parameters
+        By name, values in the place of the defaults.
+    initial
+        By name, values for states to start the search from: by default, their initial values.
+    time
+        The time at which the clock is stopped.
+    dt
+        The time between ticks, for blocks that depend on it.
+
+    Returns
+    -------
+    dict
+        Each state by name, as `simulate(initial=)` and `linearise` take them.
+    """
+    rates = Rates(Instant(diagram, time, dt), initial, inputs, parameters)
+    with np.errstate(all="ignore"):  # a trial may leave the range in which the diagram is defined
+        # A very slow leak looks like rounding. It is believed only if there is no rest otherwise.
+        for tolerance in (INEXACT, TOLERANCE):
+            sums = Conserved(rates.start, tolerance)
+            for start in starts(rates):
+                if (found := search(rates, start, sums)) is not None:
+                    return rates.by_name(found.x)
+        raise not_found(rates, sums)
+
+
+class Point(NamedTuple):
+    x: Array
+    rate: Array  # an Integrator's derivative, or a Delay's change in a step
+    slope: Array  # the Jacobian
+    terms: Array  # the size of each rate's terms
+
+    @property
+    def is_defined(self) -> bool:
+        return bool(np.isfinite(self.rate).all())
+
+    @property
+    def is_steady(self) -> bool:
+        return bool((abs(self.rate) <= TOLERANCE * self.terms).all())
+
+
+class Rates:
+    """How fast the states move, as a function of one vector of them all."""
+
+    def __init__(self, instant: Instant, initial: Values, inputs: Values, parameters: Values):
+        if not instant.states:
+            raise DiagramError(f'"{instant.d.name}" has no states, and so no steady state.')
+        self.instant = instant
+        self.initial = {} if initial is None else initial
+        self.inputs = inputs
+        self.parameters = parameters
+        show_rates(instant)
+        self.start = self._evaluate(initial)
+        self._cached = lru_cache(maxsize=2)(self._at)  # SciPy asks for the rate, then the slope
+
+    def at(self, x: Array) -> Point:
+        """NaN where the diagram is undefined, or fails a check."""
+        return self._cached(x.tobytes())
+
+    def by_name(self, x: Array) -> dict[str, Any]:
+        states = self.instant.states
+        ends = list(accumulate(prod(node.shape) for node in states.values()))
+        parts = zip(states.items(), np.split(x.copy(), ends[:-1]), strict=True)
+        return {name: part.reshape(node.shape)[()] for (name, node), part in parts}
+
+    def _at(self, data: bytes) -> Point:
+        x = np.frombuffer(data)
+        if np.isfinite(x).all():
+            with suppress(SimulationError):
+                return self._evaluate(self.initial | self.by_name(x))  # type: ignore[operator]
+        return Point(x, x * nan, np.zeros((len(x), len(x))), x * nan)
+
+    def _evaluate(self, state: Values) -> Point:
+        point = Point(**self.instant.values(state, self.inputs, self.parameters))
+        # The second part stands for the terms inside a Function or a Loop, which cannot be seen.
+        return point._replace(terms=point.terms + abs(point.slope) @ abs(point.x))
+
+
+def show_rates(instant: Instant) -> None:
+    """Give the diagram an output for each field of a Point."""
+    d = instant.d
+    states = list(instant.states.values())
+    hold_still(d)
+    values = [kept_in_limits(d, node) for node in states]
+    instant.settle()
+    rates = [rate_of(Signal(d, node)) for node in states]
+    order, _ = sort(ancestors([rate.node for rate in rates], needed_in_step), needed_in_step)
+    outputs = {
+        "x": joined(values),
+        "rate": joined(rates),
+        "slope": finite_or(instant.jacobian(rates, states), 0),  # sqrt's is infinite at 0
+        "terms": finite_or(joined(term_sizes(rates, order)), 0),
+    }
+    instant.show(outputs)
+
+
+def hold_still(d: Diagram) -> None:
+    """Noise is at its mean, and every period starts now: at rest, one tick is like another."""
+    for group in list(d.groups.values()):
+        if group.icon == "delay_by" and (ring := d.names.get(group.prefix + "ring")):
+            d.rewire(ring, 0, broadcast_to(Signal(d, group.inputs["u"]), ring.shape).node)
+    states = [node for node in d.nodes if not node.block.feedthrough]
+    moving = ancestors([node.inputs[0] for node in states], needed_in_step)
+    for source, reader, _ in list(d.wires()):
+        is_period = reader.block == Compare("==") or reader.group.icon == "delay_by"
+        if is_counter(source) and reader in moving and not is_period:
+            problem = f"{source} counts ticks, so the diagram never comes to rest."
+            raise DiagramError(problem, block=source.owner.path)
+    for node in d.nodes:
+        if is_counter(node):
+            d.replace(node, Constant(np.zeros(node.shape)), [])
+        elif isinstance(node.block, Noise):
+            mean = 0.5 if node.block.distribution == "uniform" else 0.0
+            d.replace(node, Constant(np.full(node.shape, mean)))
+
+
+def limits_of(state: Signal) -> list[Signal]:
+    """An integrator's low and high limits, if it has them."""
+    return [Signal(state.diagram, node) for node in state.node.inputs[2:]]
+
+
+def kept_in_limits(d: Diagram, node: Node) -> Signal:
+    """The state as its readers see it: a trial past a limit is on that limit."""
+    state = Signal(d, node)
+    if not limits_of(state):
+        return state
+    wire = d.interpose([node])[node]
+    d.rewire(wire, 0, clip(state, *limits_of(state)).node)
+    return Signal(d, wire)
+
+
+def rate_of(state: Signal) -> Signal:
+    source = Signal(state.diagram, state.node.inputs[0])
+    if not isinstance(state.node.block, Integrator):
+        return source - state
+    if not limits_of(state):
+        return source
+    low, high = limits_of(state)
+    stopped = ((state <= low) & (source < 0)) | ((state >= high) & (source > 0))
+    return where(stopped, 0, source)
+
+
+def scales(point: Point) -> tuple[Array, Array]:
+    """A size for each state and for each rate, which change with the units as they do.
+
+    A state's is the least change in it that would match the terms of some rate. Sizes spread from
+    state to state, as they must along a chain that starts from zeros.
+    """
+    slope = abs(point.slope)
+    of_states = np.zeros(len(slope))
+    of_rates = point.terms
+    while True:
+        changes = np.where(of_rates[:, None] > 0, of_rates[:, None] / slope, np.inf).min(axis=0)
+        new = (of_states == 0) & (changes > 0) & np.isfinite(changes)
+        if not new.any():
+            break
+        of_states[new] = changes[new]
+        of_rates = point.terms + slope @ of_states
+    of_states = nonzero(np.maximum(of_states, abs(point.x)))
+    return of_states, nonzero(point.terms + slope @ of_states)
+
+
+class Conserved:
+    """The weighted sums of the states that have not moved, nor begun to, at any point seen."""
+
+    def __init__(self, start: Point, tolerance: float) -> None:
+        self.start = start.x
+        self.tolerance = tolerance  # a change this small beside its terms is none
+        self.weights = np.eye(len(start.x))  # a row for each sum
+
+    def see(self, point: Point) -> None:
+        """Gaussian elimination: each motion that changes some sums leaves one sum fewer.
+
+        A change is judged beside its own terms, so a rank found this way is alike in any units.
+        """
+        _, of_rates = scales(point)
+        motions = [*((column, abs(column)) for column in point.slope.T), (point.rate, point.terms)]
+        for least in (1e-3, self.tolerance):  # the clearest first, which lose the fewest digits
+            for motion, terms in motions:
+                changes = self.weights @ motion
+                clarity = abs(changes) / nonzero(abs(self.weights) @ terms)
+                if (clarity > least).any():
+                    sizes = abs(changes) / (abs(self.weights) @ of_rates)
+                    pivot = int(np.where(clarity > least, sizes, -1).argmax())
+                    self._eliminate(changes * (clarity > self.tolerance), pivot)
+
+    def drift(self, x: Array) -> Array:
+        return self.weights @ (x - self.start)
+
+    def hold_at(self, x: Array) -> bool:
+        terms = abs(self.weights) @ (abs(x) + abs(self.start))
+        return bool((abs(self.drift(x)) <= INEXACT * terms).all())
+
+    def _eliminate(self, changes: Array, pivot: int) -> None:
+        weights = self.weights - np.outer(changes / changes[pivot], self.weights[pivot])
+        weights[abs(weights) <= TOLERANCE * abs(self.weights)] = 0
+        self.weights = np.delete(weights, pivot, axis=0)
+
+
+def nonzero(sizes: Array) -> Array:
+    """1 stands in for a size of which nothing is known."""
+    return np.where(sizes > 0, sizes, 1)
+
+
+def search(rates: Rates, point: Point, sums: Conserved) -> Point | None:
+    """A steady point near this one."""
+    sums.see(point)
+    if point.is_steady and sums.hold_at(point.x):
+        return point
+    of_states, _ = scales(point)
+    for _ in range(SEARCHES):
+        point = nearest_to_rest(rates, point, sums)
+        sums.see(point)
+        # A root at 0 is only ever neared, and never looks small beside its own terms.
+        zeroed = rates.at(np.where(abs(point.x) < NEGLIGIBLE * of_states, 0.0, point.x))
+        for candidate in (point, zeroed):
+            if candidate.is_steady and sums.hold_at(candidate.x):
+                return candidate
+    return None
+
+
+def nearest_to_rest(rates: Rates, start: Point, sums: Conserved) -> Point:
+    from scipy import optimize  # only here, since it is slow to import
+
+    of_states, of_rates = scales(start)
+    of_equations = np.concatenate([of_rates, abs(sums.weights) @ of_states])
+
+    def residuals(move: Array) -> Array:
+        x = start.x + move * of_states
+        return np.concatenate([rates.at(x).rate, sums.drift(x)]) / of_equations
+
+    def slopes(move: Array) -> Array:
+        slope = rates.at(start.x + move * of_states).slope
+        scaled: Array = np.vstack([slope, sums.weights]) * of_states / of_equations[:, None]
+        return scaled
+
+    # Of SciPy's methods, this takes the shortest step where the Jacobian is singular.
+    settings = {"xtol": 1e-15, "ftol": 1e-15, "gtol": None, "max_nfev": EVALUATIONS}
+    result = optimize.least_squares(residuals, 0 * start.x, slopes, method="dogbox", **settings)
+    return rates.at(start.x + result.x * of_states)
+
+
+def starts(rates: Rates) -> Iterator[Point]:
+    """The given start, and then points along the motion from it."""
+    point = rates.start
+    yield point
+    # A state that is 0 has no scale until it has moved a little.
+    for _ in point.x:
+        moved = rates.at(point.x + NUDGE * time_scale(point) * point.rate)
+        if not (point.rate[point.x == 0].any() and moved.is_defined):
+            break
+        point = moved
+    first_scales, _ = scales(point)
+    step = NUDGE * time_scale(point)
+    for _ in range(STARTS):
+        point, step = followed(rates, point, step)
+        if not point.is_defined or (abs(point.x) > RUNAWAY * first_scales).any():
+            return
+        yield point
+
+
+def time_scale(point: Point) -> float:
+    """That of the quickest motion."""
+    of_states, of_rates = scales(point)
+    quickest = abs(np.linalg.eigvals(point.slope)).max() or (of_rates / of_states).max()
+    return float(1 / quickest)
+
+
+def followed(rates: Rates, start: Point, step: float) -> tuple[Point, float]:
+    """Where some steps of the motion lead, and the length of the last."""
+    from scipy import integrate, linalg
+
+    of_states, _ = scales(start)
+    motion = integrate.BDF(
+        lambda t, x: rates.at(x).rate,
+        t0=0,
+        y0=start.x,
+        t_bound=np.inf,
+        first_step=step,
+        atol=1e-6 * of_states,
+        jac=lambda t, x: rates.at(x).slope,
+    )
+    # BDF shortens a step that is so long that its matrix is singular.
+    with catch_warnings(action="ignore", category=linalg.LinAlgWarning):
+        for _ in range(STEPS):
+            motion.step()
+            if motion.status != "running" or (abs(motion.y) > GROWTH * of_states).any():
+                break
+    return rates.at(motion.y), min(motion.step_size or step, LONGEST * time_scale(start))
+
+
+def not_found(rates: Rates, sums: Conserved) -> SimulationError:
+    """It names the state that is furthest from rest after a search from the start."""
+    point = nearest_to_rest(rates, rates.start, sums)
+    worst = int(np.argmax(abs(point.rate) / scales(rates.start)[1]))
+    states = rates.instant.states.items()
+    name, node = [(each, x) for name, x in states for each in element_names(name, x.shape)][worst]
+    return SimulationError(
+        f'"{rates.instant.d.name}" has no steady state that could be found: at best, "{name}" '
+        f"still changes by {point.rate[worst]:.3g}, at {point.x[worst]:.6g}.",
+        remedy="If there is one, start nearer to it with initial=.",
+        block=node.owner.path,
+    )

@@ -1,0 +1,97 @@
+"""The controller: whether a trial step is accurate enough, and how long the next should be.
+
+No constant here has units, so results do not depend on those of the states or of time.
+"""
+
+from collections.abc import Sequence
+from functools import reduce
+from typing import Any, NamedTuple
+
+from cbd.build.signals import Signal
+from cbd.solvers.evaluation import Evaluation
+from cbd.solvers.memory import Control
+from cbd.solvers.methods import Trial
+from cbd.solvers.system import HUGE, System
+from cbd.solvers.vectors import Vector, clip, finite_or, maximum, minimum, sqrt, where
+
+FINEST = 2.0**-48  # step, beside the time: a few units in its last place
+FORGOTTEN = 1e-12  # of a state's peak, below which it counts as 0
+REVIVING = 1e-100  # the same, for a state that may grow again from almost nothing
+TERMS = 1e-14  # of the terms of a slope, which rounding makes uncertain
+CANCELLED = 1e-3  # of its terms, below which a slope has lost digits
+UNBORN = 1e-16  # of the largest state, below which one that has not begun to move counts as 0
+ONSET = 2.5  # a state has begun to move once it grows more slowly than this power of the time
+BRIEF = 1e-9  # of the time: in so short a first step from rest, a state cannot get far
+SHRINK, GROW = 0.2, 5  # the most that a step changes by
+
+
+class Tolerances(NamedTuple):
+    rtol: Signal
+    atol: Signal  # or 0, for a floor that each state finds for itself
+
+
+def finest_step(t: Any, dt: Signal) -> Any:
+    return FINEST * maximum(t, dt * 2.0**-40)
+
+
+def error_scale(
+    system: System, control: Control, trial: Trial, end: Signal, tolerances: Tolerances, dt: Signal
+) -> tuple[Vector, Vector]:
+    """The error that each state may have, and whether it is still only beginning to move."""
+    curve = trial.curve
+    size = maximum(abs(curve.origin), abs(trial.x))
+    peak = maximum(control.peak, size)
+    terms = system.slope_noise(end, trial.x)
+    cancelled = abs(trial.slope) < terms * CANCELLED  # or a wild step would excuse its own error
+    rounding = where(cancelled, terms * (TERMS * curve.size), 0)
+    if trial.damping is not None:
+        rounding = rounding / trial.damping
+    floor = maximum(peak * where(system.wiring.may_revive, REVIVING, FORGOTTEN), rounding)
+
+    # Far down a chain, a state starts as a high power of t, which no step gets relatively right.
+    age = -control.at_rest_until + end
+    steep = (trial.slope * age * trial.x >= trial.x * trial.x * ONSET) & (
+        control.at_rest_until >= 0
+    )
+    steep = finite_or(steep, 0)
+    floor = where(steep, maximum(floor, peak.max() * UNBORN), floor)
+    just_started = steep & (control.peak == 0) & (curve.size < BRIEF * maximum(end, dt))
+    floor = where(just_started, maximum(floor, size), floor)
+    return size * tolerances.rtol + where(
+        tolerances.atol > 0, tolerances.atol, floor + 1e-300
+    ), steep
+
+
+def error_ratios(trial: Trial, scale: Vector) -> Vector:
+    """Above 1 for a state that is too far out, and HUGE for one that is not finite."""
+    size = reduce(maximum, map(abs, trial.errors), trial.x - trial.x) + (trial.slope - trial.slope)
+    ratios: Vector = finite_or(size / scale, HUGE)
+    return ratios
+
+
+def feature_ratio(system: System, stages: Sequence[Evaluation]) -> Any:
+    """Above 1 if the argument of an exp, a sine or a divisor moved so far as to hide a bump."""
+    features = system.flow.features
+    nodes = [feature.argument.node for feature in features]
+    seen = [Vector(stage.values(nodes)) for stage in stages]
+    low = reduce(minimum, seen)
+    high = reduce(maximum, seen)
+    distance = maximum(low, -high)  # from 0, or below 0 if it was crossed
+    rooms = Vector(
+        feature.room if feature.periodic else maximum(away, max(feature.room, 1e-300))
+        for feature, away in zip(features, distance, strict=True)
+    )
+    return finite_or(minimum((high - low) / rooms, HUGE), 0).max()
+
+
+def growth(error: Any, order: int) -> Any:
+    """0.9 / error^(1 / order), or near it. Square roots are quick, and exact on every machine."""
+    fourth = sqrt(sqrt(error))
+    eighth = sqrt(fourth)
+    return 0.9 / {4: fourth, 5: eighth * sqrt(eighth), 8: eighth}[order]
+
+
+def next_size(size: Signal, h: Signal, growth: Any) -> Any:
+    """A step that was cut short, and went well, says nothing against the one that was wanted."""
+    wanted = size * clip(growth, SHRINK, GROW)
+    return where(growth >= 1, maximum(h, wanted), wanted)

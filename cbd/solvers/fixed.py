@@ -1,0 +1,59 @@
+"""One step a tick, where there is no event, limit or transport delay to stop for.
+
+An Integrator becomes a Delay of its last value, and the method's way on from it. A step first moves
+the integrators up to its own time, so that nothing is evaluated past the end.
+"""
+
+from cbd.blocks import Delay, Hold, Integrator, OnTick, Span, Time
+from cbd.build.diagram import Diagram
+from cbd.build.signals import Signal
+from cbd.core.node import Node
+from cbd.rewrite.cones import Cone, descendants, is_held, separate_start, unchanging
+from cbd.solvers.methods import RungeKutta, mixed
+from cbd.solvers.report import SOLVER
+from cbd.solvers.sampling import hold_between_ticks, sampled_blocks
+from cbd.solvers.vectors import Vector
+
+
+class Slopes:
+    """The blocks that change between ticks, as f(t, x)."""
+
+    def __init__(self, d: Diagram, clocks: list[Node], states: list[Node], slopes: list[Node]):
+        leaves = [*clocks, *states]
+        flowing = descendants(d, leaves, lambda x: x.block.feedthrough and not is_held(x))
+        self.cone = Cone(d, leaves, slopes, flowing)
+        self.clocks = len(clocks)
+        self.is_timed = not self.cone.used.isdisjoint(clocks)
+
+        # Everything else that they read keeps the value that it had in the last step.
+        constant = unchanging(d)
+        held = [x for x in self.cone.outside if x not in constant and not isinstance(x.block, Hold)]
+        self.cone.instead = instead = {}
+        for node, start in zip(held, separate_start(d, held), strict=True):
+            with d.on_behalf_of(node):
+                instead[node] = d.place(Hold(), [node, start])
+
+    def slope(self, t: Signal, x: Vector) -> Vector:
+        return Vector(self.cone([*[t] * self.clocks, *x], "stage"))
+
+
+def take_fixed_steps(d: Diagram, method: RungeKutta) -> None:
+    states = [node for node in d.nodes if isinstance(node.block, Integrator)]
+    clocks = [node for node in d.nodes if isinstance(node.block, Time)]
+    sampled = sampled_blocks(d)
+    wires = d.interpose([*states, *sampled])
+    f = Slopes(d, clocks, [wires[x] for x in states], [node.inputs[0] for node in states])
+    last = Vector(Signal(d, node) for node in states)
+
+    with d.group(SOLVER, generated=True):
+        now = d.time
+        on_tick = d.put(OnTick())
+        before = d.put(Hold(0), now) if f.is_timed else now
+        h = d.put(Span())
+        slopes, _ = method.stages(f, before, h, now, last, f.slope(before, last))
+        x = mixed(h, method.b, slopes, last)
+
+    for node, value in zip(states, x, strict=True):
+        d.replace(node, Delay(), [value.node, node.inputs[1]])
+        d.rewire(wires[node], 0, value.node)
+    hold_between_ticks(d, {node: wires[node] for node in sampled}, on_tick)

@@ -1,0 +1,133 @@
+"""The locator: whether a step crossed a switching surface, and if so, when it first did."""
+
+from collections.abc import Callable
+from functools import reduce
+from typing import Any, NamedTuple
+
+from cbd.build.functions import fmod
+from cbd.build.signals import Signal
+from cbd.rewrite.control_flow import repeat
+from cbd.solvers.controller import finest_step
+from cbd.solvers.memory import Switches
+from cbd.solvers.structure import Wiring
+from cbd.solvers.system import HUGE, Reading
+from cbd.solvers.vectors import Vector, ceil, clip, finite_or, floor, maximum, minimum, sign, where
+
+PROBES = (0.38, 0.71)  # where in a step to look; not symmetric, so not fooled by symmetry
+
+
+class Bounds(NamedTuple):
+    """What each surface's value must stay between."""
+
+    low: Vector
+    high: Vector
+
+    def crossed(self, value: Vector) -> Vector:
+        """1 above, -1 below, and otherwise 0."""
+        return Vector((value > self.high) - (value < self.low))
+
+
+def bounds_of(wiring: Wiring, side: Vector) -> Bounds:
+    low = where(wiring.is_stairs, floor(side), where(side < 0, -2 * HUGE, 0))
+    high = where(wiring.is_stairs, ceil(side), where(side > 0, 2 * HUGE, 0))
+    return Bounds(low, high)
+
+
+def guards(wiring: Wiring, switches: Switches, end: Reading, size: Signal) -> tuple[Bounds, Vector]:
+    """The bounds for a step, and the noise. Neither that nor where it started is a crossing."""
+    start = switches.reading
+    low, high = bounds_of(wiring, switches.side)
+    drift = where(switches.sliding, 0, maximum(start.rate_noise, end.rate_noise) * size)
+    noise = maximum(start.noise, end.noise) + drift
+    low = minimum(where(switches.sliding, 0, low), start.value)
+    high = maximum(where(switches.sliding, 1, high), start.value)
+    return Bounds(low - noise, high + noise), noise
+
+
+def bend_ratios(
+    switches: Switches,
+    probes: list[Vector],
+    end: Reading,
+    bounds: Bounds,
+    noise: Vector,
+    size: Signal,
+) -> Vector:
+    """Above 1 if a value strays so far from its chord that it might have crossed and come back."""
+    start = switches.reading
+    chord = end.value - start.value
+    strays = [abs(x - start.value - chord * share) for x, share in zip(probes, PROBES, strict=True)]
+    way = sign(chord)
+    turns = (start.rate * way < -start.rate_noise) | (end.rate * way < -end.rate_noise)
+    steepness = [
+        x.rate * way * size for x in (start, end)
+    ]  # an S is steeper than its chord at both ends
+    turns = turns | (minimum(*steepness) > abs(chord)) & (
+        steepness[0] + steepness[1] > abs(chord) * 4 + noise
+    )
+    share = where(switches.sliding, 0.2, ~turns * 0.5)
+    nearest = minimum(
+        minimum(start.value, end.value) - bounds.low, bounds.high - maximum(start.value, end.value)
+    )
+    room = maximum(abs(chord) * share, nearest * 0.25) + noise * 2 + 1e-300
+    ratios: Vector = minimum(reduce(maximum, strays) / room, HUGE)
+    return ratios
+
+
+class Bracket(NamedTuple):
+    """Nothing is crossed at the time `early`, and something is at `late`."""
+
+    early: Any
+    late: Any
+    before: Vector
+    after: Vector
+    bias: Any  # the weight of the early end against the late one
+    moved: Any  # 1 if the late end was the last to move, and -1 if the early one was
+    rounds: Any
+
+
+def locate(
+    wanted: Signal,
+    bracket: Bracket,
+    bounds: Bounds,
+    dt: Signal,
+    values_at: Callable[[Signal], Vector],
+) -> Bracket:
+    """Narrow a bracket down to the earliest crossing, by the Illinois method on all at once."""
+
+    def is_wide(b: Bracket) -> Signal:
+        wide: Signal = b.late - b.early > finest_step(b.late, dt)
+        return wide
+
+    def narrower(b: Bracket) -> tuple[Bracket, Signal]:
+        finest = finest_step(b.late, dt)
+        edge = where(b.after < bounds.low, bounds.low, bounds.high)
+        ahead = abs(edge - b.before) * b.bias
+        shares = where(bounds.crossed(b.after), ahead / (ahead + abs(b.after - edge)), 1)
+        share = where(fmod(b.rounds, 4) == 3, 0.5, finite_or(shares, 0.5).min(1))  # sure to end
+        t = clip(b.early + share * (b.late - b.early), b.early + finest / 2, b.late - finest / 2)
+        values = values_at(t)
+        hit = abs(bounds.crossed(values)).any()
+        moved = 2 * hit - 1
+        b = Bracket(
+            early=where(hit, b.early, t),
+            late=where(hit, t, b.late),
+            before=where(hit, b.before, values),
+            after=where(hit, values, b.after),
+            bias=where(moved == b.moved, b.bias * where(hit, 0.5, 2), 1),
+            moved=moved,
+            rounds=b.rounds + 1,
+        )
+        return b, is_wide(b)
+
+    return repeat("locator", wanted * is_wide(bracket), bracket, narrower)
+
+
+def exact_time(bracket: Bracket, bounds: Bounds, noise: Vector, start: Signal, dt: Signal) -> Any:
+    """A crossing shows only beyond the noise, so look back from there to the surface itself."""
+    way = bounds.crossed(bracket.after)
+    beyond = where(way < 0, bounds.low - bracket.after, bracket.after - bounds.high) + noise
+    shares = where(way, finite_or(beyond / abs(bracket.after - bracket.before), 0), HUGE)
+    back = minimum(
+        shares.min(HUGE) * (bracket.late - bracket.early), 8 * finest_step(bracket.late, dt)
+    )
+    return maximum(bracket.late - back, (start + bracket.late) / 2)

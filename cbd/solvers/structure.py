@@ -1,0 +1,146 @@
+"""What the wiring of a flow says about it, before any number is known."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cached_property
+
+import networkx as nx
+import numpy as np
+
+from cbd.blocks import Elementwise, Input, Math
+from cbd.core.node import Node
+from cbd.core.schedule import ancestors
+from cbd.rewrite.sparsity import NONE, Pattern, colouring, identity, laid_over, pattern_of
+from cbd.solvers.flow import Flow
+from cbd.solvers.matrices import Structure
+from cbd.solvers.vectors import Packing, Vector
+
+ODD = {"sin", "tan", "tanh", "sinh", "arcsin", "arctan", "expm1", "log1p"}  # about x, near 0
+
+
+class Wiring:
+    def __init__(self, flow: Flow) -> None:
+        self.flow = flow
+        self.states = Packing(node.shape for node in flow.x)
+        self.surfaces = Packing(surface.g.shape for surface in flow.surfaces)
+        self.gs = [surface.g for surface in flow.surfaces]
+        self.is_stairs = self.marked("is_stairs")
+        self.jumps = self.marked("jumps")
+        self.is_event = self.marked("is_event")
+        self.direction = self.marked("direction")
+
+        # Which sides each slope reads, and so which sides the rate of each surface does.
+        jumping = np.flatnonzero(self.surfaces.to_array(self.jumps)) if self.gs else ()
+        reads: Pattern = [NONE] * self.surfaces.size
+        if len(jumping) and flow.x:
+            sides = [NONE] * self.surfaces.size
+            for i in jumping:
+                sides[i] = frozenset([int(i)])
+            self.pushed = self.pattern(flow.slopes, self.side_nodes, sides)
+            reads = self.pattern(self.gs, flow.x, self.pushed)
+        self.sliders = frozenset(i for i, sides in enumerate(reads) if i in sides)
+        self.reads = [sides & self.sliders for sides in reads]
+        self.can_slide = self.truths(self.sliders)
+
+    @property
+    def side_nodes(self) -> list[Node]:
+        return [surface.side for surface in self.flow.surfaces]
+
+    def marked(self, trait: str) -> Vector:
+        return self.surfaces.pack([getattr(surface, trait) for surface in self.flow.surfaces])
+
+    def truths(self, elements: Iterable[int]) -> Vector:
+        truths = np.zeros(self.surfaces.size)
+        truths[list(elements)] = 1
+        return self.surfaces.from_array(truths)
+
+    def pattern(self, rows: list[Node], inputs: list[Node], seeds: Pattern) -> Pattern:
+        return pattern_of(self.flow.cone(rows), laid_over(inputs, seeds), rows)
+
+    @cached_property
+    def sliding(self) -> list[Structure]:
+        """How the slopes, and the rates of the surfaces that can slide, depend on those sides."""
+        pushed = [sides & self.sliders for sides in self.pushed]
+        rates = [x if i in self.sliders else frozenset([i]) for i, x in enumerate(self.reads)]
+        colours = colouring([*pushed, *rates], self.surfaces.size)
+        return [
+            Structure(self.states, self.surfaces, pushed, colours),
+            Structure(self.surfaces, self.surfaces, rates, colours),
+        ]
+
+    @cached_property
+    def read_by_switches(self) -> Vector:
+        """The sides that can slide, and that another switch's own signal depends on."""
+        own = [frozenset([i]) & self.sliders for i in range(self.surfaces.size)]
+        gs = [surface.g for surface in self.flow.surfaces if surface.jumps]
+        return self.truths(NONE.union(*self.pattern(gs, self.side_nodes, own)))
+
+    @cached_property
+    def jacobian(self) -> Structure:
+        flow = self.flow
+        own = identity(self.states.size)
+        pattern = self.pattern(flow.slopes, flow.x, own)
+        pattern = [row | diagonal for row, diagonal in zip(pattern, own, strict=True)]
+        if self.sliders:
+            pattern = self._while_sliding(pattern)
+        return Structure(self.states, self.states, pattern, colouring(pattern, len(pattern)))
+
+    def _while_sliding(self, pattern: Pattern) -> Pattern:
+        """A sliding side depends on all that the rates do, of the surfaces that it is tied to."""
+        needs = self.pattern(self.gs, self.flow.x, pattern)
+        ties = nx.Graph([(i, j) for i in self.sliders for j in self.reads[i]])
+        extra: dict[int, frozenset[int]] = {}
+        for tied in nx.connected_components(ties):
+            extra |= dict.fromkeys(tied, NONE.union(*(needs[i] for i in tied)))
+        pushed = self.sliding[0].pattern
+        return [row.union(*map(extra.get, x)) for row, x in zip(pattern, pushed, strict=True)]  # type: ignore[arg-type]
+
+    def is_floor(self, event: int) -> bool:
+        """Whether an event's reset changes the rate of its signal, as a bounce does."""
+        flow = self.flow
+        g = [surface.g for surface in flow.surfaces if surface.is_event][event]
+        read = ancestors([g])
+        driving = ancestors(
+            slope for x, slope in zip(flow.x, flow.slopes, strict=True) if x in read
+        )
+        return any(state in driving for state, _ in flow.resets[event])
+
+    @cached_property
+    def may_revive(self) -> Vector:
+        """The states with x' = r x for a rate r that varies. However small, they may grow again."""
+        flow = self.flow
+        factors: dict[Node, dict[Node, bool]] = defaultdict(dict)  # and whether by a varying rate
+        for x in flow.x:
+            factors[x][x] = False
+        steady = {flow.held[node] for node in flow.held if node not in flow.changing}
+        varying: set[Node] = set()
+        for node in flow.cone(flow.slopes):
+            is_source = isinstance(node.block, Input) and node not in steady
+            if is_source or not varying.isdisjoint(node.inputs):
+                varying.add(node)
+            if node.inputs and isinstance(node.block, Elementwise):
+                for state in {state for source in node.inputs for state in factors[source]}:
+                    ports = [i for i, source in enumerate(node.inputs) if state in factors[source]]
+                    if used := proportional_ports(node, ports):
+                        factors[node][state] = any(
+                            factors[source][state] if i in used else source in varying
+                            for i, source in enumerate(node.inputs)
+                        )
+        pairs = zip(flow.x, flow.slopes, strict=True)
+        return self.states.pack([factors[slope].get(x, False) for x, slope in pairs])
+
+
+def proportional_ports(node: Node, vanishing: list[int]) -> list[int]:
+    """Ports, among those that are 0 with some state, that make the block 0 too."""
+    block = node.block
+    if isinstance(block, Math):
+        return (
+            vanishing
+            if block.function in ODD or (block.function == "power" and 0 in vanishing)
+            else []
+        )
+    for ports in (vanishing, *([port] for port in vanishing)):
+        others = set(range(len(node.inputs))) - set(ports)
+        if block.is_linear(ports) and not any(block.is_linear([*ports, i]) for i in others):
+            return ports
+    return []

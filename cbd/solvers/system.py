@@ -1,0 +1,189 @@
+"""The flow as a solver sees it: x' = f(t, x), and how near each switching surface is.
+
+Where both sides of a surface push toward it, the solution slides along it. Then f is the mixture
+of the two sides' that keeps the surface's rate at 0, as Filippov defined it.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from cbd.build.signals import Signal
+from cbd.core.node import Node
+from cbd.rewrite.control_flow import when
+from cbd.rewrite.tangents import NUDGE
+from cbd.solvers.evaluation import Evaluation
+from cbd.solvers.history import Window
+from cbd.solvers.matrices import by_colours
+from cbd.solvers.structure import Wiring
+from cbd.solvers.vectors import Vector, clip, finite_or, maximum, or_zero, where
+
+ROUNDING = 2.0**-49  # a few units in the last place
+HUGE = 1e300  # in place of infinity, which arithmetic turns into NaN
+
+
+class Context(NamedTuple):
+    """All that the flow reads beside t and x. It is fixed within a step."""
+
+    side: Vector  # of each surface; the lower one, while it slides
+    sliding: Vector
+    discrete: Sequence[Any]
+    held: Sequence[Any]
+    windows: Sequence[Window[Any]]
+
+
+class Field(NamedTuple):
+    slope: Vector
+    weight: Vector  # the upper side's share, for each surface that slides
+    response: Vector  # how much that surface's rate differs between its sides
+    mixed: Vector  # the summed sizes of what was mixed into each slope
+
+
+class Reading(NamedTuple):
+    """For each surface. `value` is its signal g or, while it slides, its weight."""
+
+    value: Vector
+    noise: Vector  # a bound on the rounding in that
+    rate: Vector  # of g
+    rate_noise: Vector
+
+
+class System:
+    """Use one only in the loop body in which it is made."""
+
+    def __init__(self, wiring: Wiring, context: Context, standalone: bool = False) -> None:
+        self.wiring = wiring
+        self.flow = wiring.flow
+        self.states = wiring.states
+        self.surfaces = wiring.surfaces
+        self.context = context
+        self.standalone = standalone
+        self.stages: list[Evaluation] = []  # where f was asked for
+        self._fields: dict[tuple[int, ...], tuple[Field, Any]] = {}
+
+    def at(
+        self, t: Signal, x: Vector, title: str = "flow", side: Vector | None = None
+    ) -> Evaluation:
+        flow = self.flow
+        context = self.context
+        sides = self.surfaces.unpack(context.side if side is None else side)
+        inputs: dict[Node, Any] = {flow.t: t}
+        inputs |= zip(flow.x, self.states.unpack(x), strict=True)
+        inputs |= zip(self.wiring.side_nodes, sides, strict=True)
+        inputs |= zip(flow.discrete, context.discrete, strict=True)
+        inputs |= zip(flow.held.values(), context.held, strict=True)
+        for nodes, window in zip(flow.windows, context.windows, strict=True):
+            inputs |= zip(nodes, window, strict=True)
+        return Evaluation(flow, inputs, title)
+
+    def slope(self, t: Signal, x: Vector) -> Vector:
+        return self.field(t, x).slope
+
+    def field(self, t: Signal, x: Vector) -> Field:
+        key = (id(t), *map(id, x))
+        if key not in self._fields:
+            stage = self.at(t, x, "stage")
+            self.stages.append(stage)
+            zeros = self.surfaces.full(0)
+            field = Field(
+                self.states.pack(stage.values(self.flow.slopes)), zeros, zeros, self.states.full(0)
+            )
+            if self.wiring.sliders:
+                field = when(
+                    "slide",
+                    self.context.sliding.any(),
+                    field,
+                    lambda plain: self._slide(t, x, plain),
+                )
+            self._fields[key] = field, (t, x)  # which keeps their ids in use
+        return self._fields[key][0]
+
+    def values(self, t: Signal, x: Vector) -> Vector:
+        """Each surface's signal, or its weight while it slides."""
+        g = self.signals(self.at(t, x, "surfaces"))
+        if not self.wiring.sliders:
+            return g
+        return Vector(where(self.context.sliding, self.field(t, x).weight, g))
+
+    def signals(self, here: Evaluation) -> Vector:
+        """One that is NaN, as in a branch that is not selected, stays on its side."""
+        g = self.surfaces.pack(here.values(self.wiring.gs))
+        return Vector(finite_or(clip(g, -HUGE, HUGE), self.context.side))
+
+    def slope_noise(self, t: Signal, x: Vector) -> Vector:
+        """The summed sizes of each slope's terms."""
+        here = self.at(t, x, "rounding")
+        sizes = here.bounds(self.flow.slopes, self.seeds(abs(t), abs(x)), rounding=True)
+        field = self.field(t, x)
+        total = maximum(self.states.pack(sizes), abs(field.slope))
+        return or_zero(total + field.mixed if self.wiring.sliders else total)
+
+    def survey(self, t: Signal, x: Vector) -> tuple[Reading, Vector, Vector]:
+        """The reading of each surface, and its signal g and the rounding in that."""
+        gs = self.wiring.gs
+        here = self.at(t, x, "surfaces")
+        field = self.field(t, x)
+        g = self.signals(here)
+        pushes = self.slope_noise(t, x)
+
+        def rounding(sizes: list[Any]) -> Vector:
+            return or_zero(self.surfaces.pack(sizes) * ROUNDING)
+
+        noise = rounding(here.bounds(gs, self.seeds(abs(t), abs(x)), rounding=True))
+        rate_noise = rounding(here.bounds(gs, self.seeds(1.0, pushes), rounding=False))
+        rate = or_zero(self.rates(here, field.slope))
+        if not self.wiring.sliders:
+            return Reading(g, noise, rate, rate_noise), g, noise
+        sliding = self.context.sliding
+        rate_noise = rate_noise + abs(field.response) * ROUNDING
+        weight_noise = or_zero(rate_noise / abs(field.response))
+        value = where(sliding, field.weight, g)
+        return Reading(value, where(sliding, weight_noise, noise), rate, rate_noise), g, noise
+
+    def rates(self, here: Evaluation, slope: Vector) -> Vector:
+        return self.surfaces.pack(here.changes(self.wiring.gs, self.seeds(1.0, slope)))
+
+    def seeds(self, t: Any, x: Vector) -> dict[Node, Any]:
+        return {self.flow.t: t, **dict(zip(self.flow.x, self.states.unpack(x), strict=True))}
+
+    def _slide(self, t: Signal, x: Vector, lower: Field) -> Field:
+        sliding = self.context.sliding
+        here = self.at(t, x)
+        lower_rates = self.rates(here, lower.slope)
+
+        def flipped(chosen: Vector) -> list[Vector]:
+            upper = self.at(t, x, "other side", self.context.side + (chosen & sliding))
+            slope = self.states.pack(upper.values(self.flow.slopes))
+            return [slope - lower.slope, where(sliding, self.rates(here, slope) - lower_rates, 0)]
+
+        pushes, responses = by_colours(self.wiring.sliding, flipped, t, most_unrolled=2)
+        solve = responses.solver(sliding, ~sliding, self.standalone)
+        weight = solve(where(sliding, -lower_rates, 0))
+        mixed = abs(lower.slope) + abs(pushes).times(sliding)
+        slope = lower.slope + pushes.times(weight)
+        return Field(slope, finite_or(clip(weight, -HUGE, HUGE), 0.5), responses.diagonal(), mixed)
+
+    def linearised(self, t: Signal, h: Signal, x: Vector, sizes: Vector) -> tuple[Any, Vector]:
+        """df/dx and df/dt. An infinite one, as of a square root at 0, is left to error control."""
+        structure = self.wiring.jacobian
+        if not self.wiring.sliders:
+
+            def change(seeds: dict[Node, Any]) -> Vector:
+                changes = self.at(t, x, "Jacobian").changes(self.flow.slopes, seeds)
+                return or_zero(self.states.pack(changes))
+
+            def column(chosen: Vector) -> list[Vector]:
+                return [change(self.seeds(0.0, chosen))]
+
+            [matrix] = by_colours([structure], column, t, most_unrolled=structure.count)
+            return matrix, change({self.flow.t: 1.0})
+
+        # The weights of sliding have no formula, so they are differenced.
+        def difference(later: Any, nudges: Vector) -> Vector:
+            again = System(self.wiring, self.context, self.standalone)
+            rise = again.slope(t + later, x + nudges) - again.slope(t - later, x - nudges)
+            return or_zero(rise * 0.5)
+
+        sizes = sizes + self.field(t, x).mixed * h  # or the nudge would be lost in rounding
+        nudges = where(sizes > 0, sizes, 1e-100) * NUDGE
+        [matrix] = by_colours([structure], lambda x: [difference(0, x * nudges)], t, 0)
+        return matrix.over(nudges), difference(h / 20, self.states.full(0)) / (h / 20)

@@ -1,0 +1,71 @@
+"""Hard stops, play and dead time, which the solver's switches and events make exact."""
+
+from cbd.blocks import Hold, Piecewise, TransportDelay, Turning
+from cbd.build.composites import block
+from cbd.build.functions import broadcast_to, clip, maximum, minimum, where
+from cbd.build.signals import Signal, Value
+
+AT_REST = 1e-9  # a rebound so brief beside the time, or so low beside the stop's position, is none
+
+
+@block
+def motion(
+    acceleration: Signal,
+    position: Value = 0,
+    speed: Value = 0,
+    low: Value | None = None,
+    high: Value | None = None,
+    restitution: Value = 0,
+) -> tuple[Signal, Signal]:
+    """The position and the speed of a body between hard stops.
+
+    It leaves a stop at `restitution` times the speed at which it hit, and in the end comes to rest
+    there exactly, until its acceleration points away. Each impact is an event.
+    """
+    d = acceleration.diagram
+    restitution = d.signal_of(restitution)
+    d.check((restitution >= 0) & (restitution <= 1), "its restitution must be from 0 to 1.")
+    x = d.integrator("position", position, low, high)
+    v = d.integrator("speed", initial=None)
+    stops = {name: stop for name, stop in (("low", low), ("high", high)) if stop is not None}
+    start = d.signal_of(speed)
+    push = acceleration
+    for name, stop in stops.items():
+        away = 1 if name == "low" else -1
+        stop = d.signal_of(stop)
+        start = where(
+            ((position - stop) * away <= 0) & (start * away < 0), -restitution * start, start
+        )
+        resting = (((x - stop) * away <= 0) & (v * away <= 0)).through(Piecewise())
+        push = where(resting, maximum(push, 0) if away > 0 else minimum(push, 0), push)
+        rebound = -restitution * v
+        pressing = maximum(-away * acceleration, 0)
+        brief = abs(rebound) <= AT_REST * pressing * d.time
+        shallow = rebound * rebound <= AT_REST * pressing * abs(stop)
+        d.event(name, x - stop, -away, reset={x: stop, v: where(brief | shallow, 0, rebound)})
+    v.initial = start
+    v.derivative = push
+    x.derivative = v
+    return x, v
+
+
+@block
+def backlash(u: Signal, width: Value) -> Signal:
+    """It starts at u, and follows once u is half the width away."""
+    d = u.diagram
+    half = d.signal_of(width) / 2
+    d.check(half >= 0, "its width must be 0 or more.")
+    memory = d.put(Hold(u))
+    turning = u.through(Turning())
+    memory.next = y = clip(memory, turning - half, turning + half)
+    return y
+
+
+@block
+def transport_delay(u: Signal, delay: Value, initial: Value = 0) -> Signal:
+    """u(t - delay) in continuous time, jumps included, and `initial` until then."""
+    d = u.diagram
+    initial = d.signal_of(initial)
+    if u.node.shape:
+        initial = broadcast_to(initial, u.shape)
+    return d.put(TransportDelay(), u, initial, delay)
