@@ -177,3 +177,28 @@ def test_each_lane_has_its_own_steps_and_gives_the_bits_of_its_single_run(kind, 
         single = cbd.simulate(d, until=6.2, dt=0.5, parameters={"p": p})
         assert runs["x"][i].tobytes() == single["x"].tobytes()
         assert runs.events.get((i,), []) == single.events
+
+
+@pytest.mark.parametrize("final_only", [False, True])
+@pytest.mark.parametrize("count", [3, 40])
+@pytest.mark.parametrize("kind", ["ball", "sampled"])
+def test_rows_at_chosen_times(kind, count, final_only, monkeypatch):
+    monkeypatch.setattr(sweeps, "COMPILE_IN_LANES", 0)
+    d = switching(kind)
+    values = np.linspace(0.5, 3, count)
+    times = [0.3, 1, 4.25]
+    runs = cbd.sweep(d, {"p": values}, times=times, dt=0.5, final_only=final_only)
+    rows = np.array(
+        [cbd.simulate(d, times=times, dt=0.5, parameters={"p": p})["x"] for p in values]
+    )
+    assert runs["x"].tolist() == (rows[:, -1] if final_only else rows).tolist()
+    assert runs.end.tolist() == [4.25] * count
+
+
+def test_a_member_that_fails_keeps_its_earlier_times():
+    d = cbd.Diagram()
+    x = d.output("x", d.integrator("x", 1))
+    x.derivative = x * x
+    runs = cbd.sweep(d, {"x": [0.25, 1]}, times=[0.5, 2])
+    assert list(runs.errors) == [(1,)]
+    np.testing.assert_allclose(runs["x"], [[1 / 3.5, 0.5], [2, np.nan]], rtol=1e-7)

@@ -8,10 +8,9 @@ from numpy.typing import ArrayLike
 from cbd.backends.choice import Backend, python_code
 from cbd.build.diagram import Diagram, Method
 from cbd.build.signals import Signal
-from cbd.core.errors import DiagramError
 from cbd.run.driver import Driver
 from cbd.run.setup import Recording, Values, set_up
-from cbd.run.times import at_times
+from cbd.run.times import Length, prepare
 from cbd.run.trace import Trace
 
 
@@ -150,10 +149,6 @@ def simulate(
         diagram, dt=dt, parameters=parameters, initial=initial, record=record, stop=stop,
         method=method, rtol=rtol, atol=atol, seed=seed, backend=backend,
     )  # fmt: skip
-    if times is not None:
-        if steps is not None or until is not None:
-            raise DiagramError("give times= without steps= or until=.")
-        return at_times(setup, times, inputs)
-    driver = Driver(setup)
-    driver.advance(driver.plan(steps, until, inputs))
-    return driver.trace()
+    run = prepare(setup, Length(steps, until, times, inputs))
+    run.go()
+    return run.trace()

@@ -20,11 +20,11 @@ from cbd.build.naming import first_names, state_names
 from cbd.core.block import as_array
 from cbd.core.errors import DiagramError, SimulationError, choices
 from cbd.rewrite.lanes import fits_lanes
-from cbd.run.driver import Driver
 from cbd.run.ensemble import Part, Sweep
 from cbd.run.progress import Progress
 from cbd.run.setup import Setup, Values, find, recorded, set_up
 from cbd.run.states import FinalState
+from cbd.run.times import AtTicks, Length, prepare
 
 LANES = 512  # the most members in one array run
 SOLVER_LANES = 32  # fewer with a solver, since all wait for the one that needs most steps
@@ -40,7 +40,7 @@ class Job:
 
     diagram: Diagram
     settings: dict[str, Any]  # for `set_up`
-    length: dict[str, Any]  # for the driver's `plan`
+    length: Length
     kinds: dict[str, str]  # the setting that each swept name belongs to
     final_only: bool
     lanes: int = 0
@@ -51,18 +51,18 @@ class Job:
         members = list(zip(*values.values(), strict=True))
         if self.lanes:
             with suppress(SimulationError):  # one failure must not cost the others their results
-                driver = self.driver(self.setup_in_lanes(values))
-                driver.advance(driver.plan(**self.length))
-                return [Part(slice(first, first + len(members)), driver.trace(), lanes=True)]
+                run = self.prepare(self.setup_in_lanes(values))
+                run.go()
+                return [Part(slice(first, first + len(members)), run.trace(), lanes=True)]
         parts = []
         for i, member in enumerate(members, first):
-            driver = self.driver(self.setup(dict(zip(values, member, strict=True))))
+            run = self.prepare(self.setup(dict(zip(values, member, strict=True))))
             failure = None
             try:
-                driver.advance(driver.plan(**self.length))
+                run.go()
             except Exception as error:
                 failure = error.with_traceback(None)
-            parts.append(Part(slice(i, i + 1), driver.trace(), failure))
+            parts.append(Part(slice(i, i + 1), run.trace(), failure))
         return parts
 
     def setup(self, values: Mapping[str, Any]) -> Setup:
@@ -78,8 +78,9 @@ class Job:
         settings: dict[str, Any] = self.settings | {"backend": "native", "in_lanes": wide}
         return set_up(self.diagram, **settings)
 
-    def driver(self, setup: Setup) -> Driver:
-        return Driver(setup._replace(last_row_only=self.final_only, cancelled=self.cancelled))
+    def prepare(self, setup: Setup) -> AtTicks:
+        setup = setup._replace(last_row_only=self.final_only, cancelled=self.cancelled)
+        return prepare(setup, self.length)
 
 
 def sweepable(diagram: Diagram) -> dict[str, str]:
@@ -156,6 +157,7 @@ def sweep(
     paired: Mapping[str, ArrayLike] | None = None,
     steps: int | None = None,
     until: float | None = None,
+    times: ArrayLike | None = None,
     inputs: Values = None,
     final_only: bool = False,
     executor: Executor | None = None,
@@ -170,13 +172,13 @@ def sweep(
     kinds = sweepable(diagram)
     members, shape = members_of(diagram, kinds, grid, paired)
     count = prod(shape)
-    length = {"steps": steps, "until": until, "inputs": inputs}
+    length = Length(steps, until, times, inputs)
     kinds = {name: kinds[name] for name in members}
     job = Job(diagram, portable(diagram, settings), length, kinds, final_only)
 
     # Bad arguments raise here, just once.
     first = job.setup({name: column[0] for name, column in members.items()})
-    work = count * Driver(first).plan(steps, until, inputs).ticks
+    work = count * prepare(first, length).plan.ticks
     workers = cores()
     if "seed" not in kinds.values() and are_lanes_worth_it(first, count, work):
         most = SOLVER_LANES if first.program.report else LANES

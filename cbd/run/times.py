@@ -1,6 +1,7 @@
-"""A run whose rows are at times that the user chose."""
+"""A whole run, whose rows are at its ticks, or at times that the user chose."""
 
 from copy import copy
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,41 +14,86 @@ from cbd.run.setup import Setup, Values
 from cbd.run.trace import Trace
 
 
-def at_times(setup: Setup, times: ArrayLike, inputs: Values) -> Trace:
-    wanted = as_array(times, "times").copy()
-    rising = wanted.ndim == 1 and wanted.size and (np.diff(wanted) > 0).all()
-    if not (rising and wanted[0] >= 0 and np.isfinite(wanted[-1])):
+class Length(NamedTuple):
+    steps: int | None
+    until: float | None
+    times: ArrayLike | None
+    inputs: Values
+
+
+def prepare(setup: Setup, length: Length) -> "AtTicks":
+    """A run that is ready to `go`. Bad arguments raise here."""
+    steps, until, times, inputs = length
+    if times is None:
+        return AtTicks(setup, steps, until, inputs)
+    if steps is not None or until is not None:
+        raise DiagramError("give times= without steps= or until=.")
+    times = as_array(times, "times").copy()
+    rising = times.ndim == 1 and times.size and (np.diff(times) > 0).all()
+    if not (rising and times[0] >= 0 and np.isfinite(times[-1])):
         raise DiagramError("times must be a list of finite times from 0 on, in rising order.")
-    if setup.program.needs_ticks:
-        return between_ticks(setup, wanted, inputs)
-
-    # Nothing acts at ticks, so the ticks may as well be at those times. The first is at 0.
-    skipped = 1 if wanted[0] else 0
-    driver = Driver(setup._replace(tick_times=np.concatenate([[0.0] * skipped, wanted])))
-    driver.advance(driver.plan(skipped + len(wanted), inputs=inputs))
-    trace = driver.trace()
-    return trace.with_rows(trace.rows[skipped:], trace.time[skipped:])
+    return (BetweenTicks if setup.program.needs_ticks else MovedTicks)(setup, times, inputs)
 
 
-def between_ticks(setup: Setup, times: Array, inputs: Values) -> Trace:
+class AtTicks:
+    def __init__(self, setup: Setup, steps: int | None, until: float | None, inputs: Values):
+        self.driver = Driver(setup)
+        self.plan = self.driver.plan(steps, until, inputs)
+
+    def go(self) -> None:
+        self.driver.advance(self.plan)
+
+    def trace(self) -> Trace:
+        """The rows so far, even if the run failed."""
+        return self.driver.trace()
+
+
+class MovedTicks(AtTicks):
+    """Nothing acts at ticks, so the ticks may as well be at those times. The first is at 0."""
+
+    def __init__(self, setup: Setup, times: Array, inputs: Values) -> None:
+        ticks = np.concatenate([[0.0], times]) if times[0] else times
+        super().__init__(setup._replace(tick_times=ticks), len(ticks), None, inputs)
+        self.unwanted = 0 if setup.last_row_only else len(ticks) - len(times)
+
+    def trace(self) -> Trace:
+        trace = super().trace()
+        return trace.with_rows(trace.rows[self.unwanted :], trace.time[self.unwanted :])
+
+
+class BetweenTicks(AtTicks):
     """The ticks go on as ever, and each row is a look aside that leaves no mark on them."""
-    driver = Driver(setup._replace(last_row_only=True))
-    given = driver.plan(until=times[-1], inputs=inputs).inputs
-    shapes = {name: node.shape for name, node in setup.program.named_inputs.items()}
-    rows = []
-    reached = []
-    for time in times.tolist():
-        first = driver.ticks
-        rest = {name: x if x.shape == shapes[name] else x[first:] for name, x in given.items()}
-        plan = driver.plan(until=time, inputs=rest)
-        driver.advance(plan, short_step=False)
-        aside = driver
-        if not driver.stopped:
-            aside = copy(driver)
-            aside.advance(plan._replace(ticks=0))
-        last = aside.trace()
-        rows.append(last.rows[-1].copy())
-        reached.append(last.time[-1] if aside.stopped else time)
-        if aside.stopped:
-            break
-    return last.with_rows(np.array(rows), np.array(reached))
+
+    def __init__(self, setup: Setup, times: Array, inputs: Values) -> None:
+        super().__init__(setup._replace(last_row_only=True), None, times[-1], inputs)
+        self.shapes = {name: node.shape for name, node in setup.program.named_inputs.items()}
+        self.times = times
+        self.kept = slice(-1 if setup.last_row_only else 0, None)
+        self.rows: list[Array] = []
+        self.reached: list[float] = []
+        self.last = super().trace()
+
+    def go(self) -> None:
+        driver = self.driver
+        for time in self.times.tolist():
+            rest = {
+                name: x if x.shape == self.shapes[name] else x[driver.ticks :]
+                for name, x in self.plan.inputs.items()
+            }
+            plan = driver.plan(until=time, inputs=rest)
+            driver.advance(plan, short_step=False)
+            aside = driver
+            if not driver.stopped:
+                aside = copy(driver)
+                aside.advance(plan._replace(ticks=0))
+            self.last = aside.trace()
+            self.rows.append(self.last.rows[-1].copy())
+            self.reached.append(self.last.time[-1] if aside.stopped else time)
+            if aside.stopped:
+                break
+
+    def trace(self) -> Trace:
+        if not self.rows:
+            return self.last
+        rows = np.array(self.rows[self.kept])
+        return self.last.with_rows(rows, np.array(self.reached[self.kept]))
