@@ -136,6 +136,7 @@ class Program(Routine):
         listed = first_names(names)
         self._own_states = list(listed)
         # A transport delay remembers a whole stretch of time, which no one value could stand for.
+        self.delay_lines = [x.owner.path for x in listed if isinstance(x.block, TransportDelay)]
         listed = {x: name for x, name in listed.items() if not isinstance(x.block, TransportDelay)}
         names = {name: x for name, x in names.items() if x in listed}
         self.finals: dict[str, Node] = {}

@@ -45,6 +45,7 @@ class Divide(Binary):
 
     symbol = "÷"
     port_labels = ("\N{MULTIPLICATION SIGN}", "÷")
+    partial = True
 
     def compute(self, a: Any, b: Any) -> Any:
         return np.divide(a, b)

@@ -116,6 +116,8 @@ class Math(Binary):
                 return Feature(x[0], room=0)
             if exponent.max() > HIGH_POWER:
                 return Feature((abs(x[0]) - 1) * exponent, room=2)
+        elif self.function == "power":  # an exponential, to another base
+            return Feature(x[1] * math("log", abs(x[0]) + 1e-300), room=2)
         return None
 
     def gradient(self, g: Any, y: Any, x: Sequence[Any]) -> Gradients:

@@ -67,6 +67,13 @@ def initial_values(program: Program, initial: Mapping[str, ArrayLike]) -> dict[s
     """A checked copy of each value, under its state's first name."""
     given = dict(initial)
     if isinstance(initial, FinalState):
+        if initial.age and program.delay_lines:
+            line = program.delay_lines[0]
+            raise DiagramError(
+                f'a final state does not hold what is on its way through "{line}".',
+                remedy="To go on, use a cbd.Simulation. To start it empty, give dict(final).",
+                block=line,
+            )
         given |= {name: x for name, x in initial.resumed().items() if name in program.hidden}
     values = {}
     for name, value in given.items():

@@ -8,7 +8,6 @@ step is no tick. Sampled blocks hold, and the driver, told by the STOP output, a
 """
 
 from copy import copy
-from typing import Any
 
 from cbd import blocks
 from cbd.blocks import Check, Delay, Event, Guard, Hold, Integrator, Time, Wire
@@ -17,7 +16,7 @@ from cbd.build.diagram import Diagram
 from cbd.build.naming import first_names, state_names
 from cbd.build.signals import Signal, apply
 from cbd.core.node import Node
-from cbd.core.schedule import ancestors, needed_in_step
+from cbd.core.schedule import ancestors
 from cbd.rewrite.cones import separate_start, unchanging
 from cbd.rewrite.control_flow import leaves, rebuilt, when
 from cbd.solvers import history, solver
@@ -28,6 +27,7 @@ from cbd.solvers.memory import Memory
 from cbd.solvers.report import CURVE, SOLVER, Culprits, Failure, Report
 from cbd.solvers.sampling import hold_between_ticks, sampled_blocks
 from cbd.solvers.settling import settle
+from cbd.solvers.sliding import VisibleSliders
 from cbd.solvers.stepping import SAME_TIME, Task
 from cbd.solvers.structure import Wiring
 from cbd.solvers.tableaus import FIXED_STEP, method_for
@@ -72,11 +72,11 @@ class Installation:
             self.wiring.surfaces,
             list(map(copy, flow.delays)),
         )
-        self.shown_sliding = self.visible_sliders()
+        self.sliders = VisibleSliders(d, self.wiring)
         clocks = [node for node in d.nodes if isinstance(node.block, Time)]
         sampled = sampled_blocks(d)
         states = [*flow.integrators, *flow.discrete_states, *flow.delays]
-        self.wires = d.interpose([*clocks, *states, *sampled, *self.shown_sliding])
+        self.wires = d.interpose([*clocks, *states, *sampled, *self.sliders.nodes])
         limits = [x for node in flow.integrators for x in node.inputs[2:]]
         self.first_limits = dict(zip(limits, separate_start(d, limits), strict=True))
 
@@ -105,20 +105,6 @@ class Installation:
         states = [*flow.integrators, *(node for node in flow.discrete_states if node.name)]
         shapes = tuple((names[node], node.shape) for node in states)
         return Log(tuple(event.path for event in flow.events), shapes, 0)
-
-    def visible_sliders(self) -> list[Node]:
-        """The switches that may slide, and that an output or a sampled state can see."""
-        d = self.d
-        if not self.wiring.sliders:
-            return []
-        sampled = [node.inputs[0] for node in sampled_blocks(d) if node.inputs]
-        visible = ancestors([*d.outputs.values(), *sampled], needed_in_step)
-        return [
-            node
-            for node, surfaces in self.flow.surface_of.items()
-            if node in visible and len(surfaces) == 1 and surfaces[0].jumps
-            if surfaces[0].g.shape == node.shape
-        ]
 
     def set_task(self, name: str) -> None:
         d = self.d
@@ -184,7 +170,8 @@ class Installation:
         self.starts = [self.within_limits(node) for node in flow.integrators]
         last = packing.pack([Signal(d, node) for node in flow.integrators])
         on_curve = self.is_sample * (1 - self.is_first)
-        self.shown = where(on_curve, memory.curve.at(self.now), last)
+        curve = self.task.system(memory).confined(self.now, memory.curve.at(self.now))
+        self.shown = where(on_curve, curve, last)
         self.x = where(on_curve * (memory.t <= target * (1 + SAME_TIME)), memory.x, self.shown)
         for node, value in zip(flow.integrators, packing.unpack(self.shown), strict=True):
             d.rewire(self.wires[node], 0, value.node)
@@ -193,38 +180,13 @@ class Installation:
         for node, past in zip(flow.delays, self.task.pasts(memory), strict=True):
             window = past.moved_on(self.now * (1 + SAME_TIME)).window
             d.rewire(self.wires[node], 0, history.value_at(window, self.now - past.delay).node)
-        self.show_sliding()
+        self.sliders.show(self.wires, self.task.system(memory), self.now, self.shown)
 
     def within_limits(self, node: Node) -> Signal:
         """An integrator's initial value."""
         initial = Signal(self.d, node.inputs[1])
         limits = [Signal(self.d, self.first_limits[source]) for source in node.inputs[2:]]
         return clip(initial, *limits) if limits else initial
-
-    def show_sliding(self) -> None:
-        """A sliding switch shows its mean value, such as the friction that holds a body still."""
-        nodes = self.shown_sliding
-        if not nodes:
-            return
-        switches = self.memory.switches
-        surfaces = self.wiring.surfaces
-        numbers = [self.flow.surfaces.index(self.flow.surface_of[node][0]) for node in nodes]
-
-        def means(_: list[Any]) -> list[Any]:
-            system = self.task.system(self.memory)
-            weights = surfaces.unpack(system.field(self.now, self.shown).weight)
-            copies = [self.flow.copies[node] for node in nodes]
-            lower = system.at(self.now, self.shown).values(copies)
-            upper = system.at(self.now, self.shown, side=switches.side + switches.sliding).values(
-                copies
-            )
-            return [a + weights[i] * (b - a) for i, a, b in zip(numbers, lower, upper, strict=True)]
-
-        zeros = [Signal(self.d, node).filled(0) for node in nodes]
-        mean_values = when("mean switches", switches.sliding.any(), zeros, means)
-        sliding = surfaces.unpack(switches.sliding)
-        for node, i, mean in zip(nodes, numbers, mean_values, strict=True):
-            self.d.rewire(self.wires[node], 0, where(sliding[i], mean, Signal(self.d, node)).node)
 
     def raise_failures(self) -> None:
         """A driver first hears of a pause, so that the failing step is quick to look into."""

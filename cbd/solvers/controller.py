@@ -12,7 +12,7 @@ from cbd.solvers.evaluation import Evaluation
 from cbd.solvers.memory import Control
 from cbd.solvers.methods import Trial
 from cbd.solvers.system import HUGE, System
-from cbd.solvers.vectors import Vector, clip, finite_or, maximum, minimum, sqrt, where
+from cbd.solvers.vectors import Vector, clip, either, finite_or, maximum, minimum, sqrt, where
 
 FINEST = 2.0**-48  # step, beside the time: a few units in its last place
 FORGOTTEN = 1e-12  # of a state's peak, below which it counts as 0
@@ -71,9 +71,11 @@ def error_ratios(trial: Trial, scale: Vector) -> Vector:
 
 def feature_ratio(system: System, stages: Sequence[Evaluation]) -> Any:
     """Above 1 if the argument of an exp, a sine or a divisor moved so far as to hide a bump."""
-    features = system.flow.features
+    gates = system.wiring.feature_gates
+    features = [system.flow.features[node] for node in gates]
     nodes = [feature.argument.node for feature in features]
     seen = [Vector(stage.values(nodes)) for stage in stages]
+    matters = reduce(either, [stage.gates(gates.values()) for stage in stages])
     low = reduce(minimum, seen)
     high = reduce(maximum, seen)
     distance = maximum(low, -high)  # from 0, or below 0 if it was crossed
@@ -81,7 +83,7 @@ def feature_ratio(system: System, stages: Sequence[Evaluation]) -> Any:
         feature.room if feature.periodic else maximum(away, max(feature.room, 1e-300))
         for feature, away in zip(features, distance, strict=True)
     )
-    return finite_or(minimum((high - low) / rooms, HUGE), 0).max()
+    return finite_or(minimum((high - low) / rooms, HUGE) * matters, 0).max()
 
 
 def growth(error: Any, order: int) -> Any:

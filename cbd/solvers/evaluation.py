@@ -9,7 +9,7 @@ from cbd.build.signals import Signal, diagram_of
 from cbd.core.node import Node
 from cbd.rewrite.tangents import bounds, tangents
 from cbd.solvers.flow import Flow
-from cbd.solvers.vectors import is_number
+from cbd.solvers.vectors import Vector, is_number
 
 
 class Evaluation:
@@ -26,6 +26,10 @@ class Evaluation:
     def values(self, nodes: Sequence[Node]) -> list[Signal]:
         self._copy(nodes)
         return [self.found[node] for node in nodes]
+
+    def gates(self, gates: Iterable[Any]) -> Vector:
+        """The value of each signal of the model, or of a plain number in its place."""
+        return Vector(x if is_number(x) else self.values([x.node])[0] for x in gates)
 
     def changes(self, nodes: Sequence[Node], seeds: Mapping[Node, Any]) -> list[Any]:
         """How fast some nodes change, when the inputs in `seeds` change so fast."""

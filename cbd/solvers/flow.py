@@ -5,10 +5,20 @@ from math import copysign
 from typing import Any
 
 from cbd import blocks
-from cbd.blocks import Constant, Event, Hold, Integrator, Math, Mode, Piecewise, Product
+from cbd.blocks import (
+    Constant,
+    Elementwise,
+    Event,
+    Hold,
+    Integrator,
+    Math,
+    Mode,
+    Piecewise,
+    Product,
+)
 from cbd.blocks.arithmetic import Feature
 from cbd.build.diagram import Diagram
-from cbd.build.functions import broadcast_to, sign, where
+from cbd.build.functions import broadcast_to, clip, sign, where
 from cbd.build.gradients import finite_or
 from cbd.build.signals import Signal
 from cbd.core.errors import DiagramError
@@ -49,14 +59,16 @@ class Flow:
         self.copies: dict[Node, Node] = {}  # in the model, of the user's nodes
         self.held: dict[Node, Node] = {}  # the inputs of the model that stand for other nodes
         self.surfaces: list[Surface] = []
-        self.surface_of: dict[Node, list[Surface]] = {}  # those of each of the user's blocks
-        self.features: list[Feature] = []
+        self.jumpers: set[Node] = set()  # the user's blocks that jump at a surface
+        self.features: dict[Node, Feature] = {}  # by the node of the model that has it
+        self.fallbacks: dict[Node, Node] = {}  # what a node gives only in the place of a NaN
+        self.at_stops: dict[Node, Node] = {}  # each limited state, exactly on a limit that it is at
+        self.confined: dict[Node, Node] = {}  # and the same, only kept within its limits
         self.is_blind = False  # whether it has switches or features that cannot be watched
         self._known: dict[Hashable, tuple[Surface, float]] = {}
         self._turning: list[tuple[Node, Node]] = []
-        self._classified = (
-            0  # the nodes of the model that are in those of these sets that they belong to
-        )
+        self._is_complete = False  # then a switch may share a surface, but not add one
+        self._classified = 0  # how many nodes of the model have been sorted into these sets
         self._moving: set[Node] = set()  # within a step
         self._driven: set[Node] = set()  # which depend on the states
         self._jumping: set[Node] = set()  # which jump at a surface that the states may slide along
@@ -73,11 +85,11 @@ class Flow:
         self.copies |= {x: self.t for x in d.nodes if isinstance(x.block, blocks.Time)}
         self._flowing = descendants(d, [*self.copies, *self.delays], flows)
         self.windows = [self._look_back(i, node) for i, node in enumerate(self.delays)]
+        for node in self.integrators:
+            if node.inputs[2:] and self._flowing.isdisjoint(node.inputs[2:]):
+                self._unfrozen[self.copies[node]] = self._confine(node)
         self._copy_blocks(adaptive)
 
-        self.at_stops: dict[
-            Node, Node
-        ] = {}  # each limited state, put exactly on a limit that it is at
         self.slopes = list(map(self._slope, self.integrators))
         self.next_discrete = [self.copy_of(node.inputs[0]) for node in self.discrete_states]
         self.delayed = [self.copy_of(node.inputs[0]) for node in self.delays]
@@ -90,6 +102,23 @@ class Flow:
             surface = self._new_surface(self.copy_of(event.inputs[0]))
             surface.is_event = True
             surface.direction = event.block.direction  # type: ignore[attr-defined]
+        self.results = [*self.slopes, *self.next_discrete, *self.delayed, *self.at_stops.values()]
+        self.results += [value for resets in self.resets for _, value in resets]
+
+    def share_surfaces(self, nodes: set[Node]) -> None:
+        """Find which of some more of the user's blocks switch on the surfaces that there are."""
+        self._is_complete = True
+        for node in sort(nodes & self._flowing, needed_in_step)[0]:
+            sources = [x for x in node.inputs if x not in self.copies]
+            is_known = all(isinstance(self.d.driver_of(x).block, Constant) for x in sources)
+            if node not in self.copies and is_known and isinstance(node.block, Elementwise):
+                self._user = node
+                self.copies[node] = self._copy(node, switching=True)
+
+    def moves(self, node: Node) -> bool:
+        """Whether a node of the model may change within a step."""
+        self._classify()
+        return node in self._moving
 
     def copy_of(self, node: Node) -> Node:
         """The model's node for one of the user's. What does not flow is an input, or a constant."""
@@ -174,9 +203,8 @@ class Flow:
         moving = not self._moving.isdisjoint(inputs)
         first = self.model.size
         frozen = block.switch(x, self) if switching and moving else None
-        if switching and moving and (feature := block.sharp(x)):
-            self._watch_feature(feature)
-        self.is_blind = self.is_blind or (moving and block.opaque)
+        feature = block.sharp(x) if switching and moving and not self._is_complete else None
+        self.is_blind = self.is_blind or (moving and block.opaque and not self._is_complete)
         if isinstance(block, blocks.Wire):
             return inputs[0]
         if frozen is None:
@@ -184,6 +212,8 @@ class Flow:
         else:
             copy = broadcast_to(frozen, node.shape).node
             self.model.adopt(self.model.nodes[first:], node)
+        if feature and self._needs_watching(feature):
+            self.features[copy] = feature
 
         # Past its switch a frozen branch may leave its domain, as in where(x > 0, sqrt(x), 0).
         unfrozen = [self._unfrozen.get(source, source) for source in inputs]
@@ -193,20 +223,17 @@ class Flow:
             may_stray = block.partial or isinstance(block, blocks.Select) or frozen is not None
             if may_stray and copy in self._partial:
                 copy = finite_or(self.signal(copy), self.signal(plain)).node
+                self.fallbacks[copy] = plain
             self._unfrozen[copy] = plain
         return copy
 
-    def _watch_feature(self, feature: Feature) -> None:
+    def _needs_watching(self, feature: Feature) -> bool:
+        """A divisor that is a sum of exponentials, as in a sigmoid, is watched through those."""
         node = feature.argument.node
-        self._classify()
-        if node not in self._moving:
-            return
+        if not self.moves(node):
+            return False
         terms = [term for term in linear_form(node) if term in self._moving]
-        watched_already = all(term and term.block == Math("exp") for term in terms)
-        if not (watched_already and not feature.room) and not any(
-            node is other.argument.node and feature[1:] == other[1:] for other in self.features
-        ):
-            self.features.append(feature)
+        return bool(feature.room) or not all(x and x.block == Math("exp") for x in terms)
 
     def _frozen(self, g: Signal, jumps: bool, stairs: bool = False) -> Signal:
         self._classify()
@@ -225,16 +252,18 @@ class Flow:
             return self._frozen(self.signal(moving), jumps) * scale
 
         key = stairs, g.shape, frozenset((x, weight / form[lead]) for x, weight in form.items())
+        if self._is_complete and not (key in self._known and self._known[key][0].jumps and jumps):
+            return g
         if key not in self._known:
             self._known[key] = self._new_surface(g.node), form[lead]
         surface, weight = self._known[key]
         surface.is_stairs = stairs
-        self.surface_of.setdefault(self._user, []).append(surface)
         side = self.signal(surface.side)
         if jumps:
             if not surface.jumps:
                 surface.user = self._user
             surface.jumps = True
+            self.jumpers.add(self._user)
             side = side + 0  # a node of its own, which corners on the same surface do not read
             if g.node in self._driven:
                 self._jumping.add(side.node)
@@ -257,11 +286,15 @@ class Flow:
             raise DiagramError(problem, remedy=remedy, block=node.owner.path)
         self._user = node
         x = self.signal(self.copies[node])
+        self.confined[x.node] = self._confine(node)
         at_high = self._frozen(x - high, jumps=False) >= 0
         at_low = self._frozen(x - low, jumps=False) <= 0
         self.at_stops[x.node] = where(at_high, high, where(at_low, low, x)).node
         is_held = where(self.corner(slope) > 0, at_high, at_low)
         return where(is_held, 0, slope).node
+
+    def _confine(self, node: Node) -> Node:
+        return clip(*(self.signal(self.copy_of(x)) for x in (node, *node.inputs[2:]))).node
 
     def _resets(self, event: Node) -> list[tuple[Node, Node]]:
         """The model's input for each state that an event sets, and its new value."""

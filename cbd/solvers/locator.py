@@ -11,9 +11,23 @@ from cbd.solvers.controller import finest_step
 from cbd.solvers.memory import Switches
 from cbd.solvers.structure import Wiring
 from cbd.solvers.system import HUGE, Reading
-from cbd.solvers.vectors import Vector, ceil, clip, finite_or, floor, maximum, minimum, sign, where
+from cbd.solvers.vectors import (
+    Vector,
+    ceil,
+    clip,
+    finite_or,
+    floor,
+    maximum,
+    minimum,
+    sign,
+    sqrt,
+    where,
+)
 
 PROBES = (0.38, 0.71)  # where in a step to look; not symmetric, so not fooled by symmetry
+POLE = 2**10  # finest steps from a pole, at which the solver leaps over it
+LEAP = 2**15
+RUSHED = 2**7  # no step may end so near, unless it started nearly as near
 
 
 class Bounds(NamedTuple):
@@ -33,7 +47,9 @@ def bounds_of(wiring: Wiring, side: Vector) -> Bounds:
     return Bounds(low, high)
 
 
-def guards(wiring: Wiring, switches: Switches, end: Reading, size: Signal) -> tuple[Bounds, Vector]:
+def guards(
+    wiring: Wiring, switches: Switches, end: Reading, size: Signal, ignored: Vector
+) -> tuple[Bounds, Vector]:
     """The bounds for a step, and the noise. Neither that nor where it started is a crossing."""
     start = switches.reading
     low, high = bounds_of(wiring, switches.side)
@@ -41,7 +57,17 @@ def guards(wiring: Wiring, switches: Switches, end: Reading, size: Signal) -> tu
     noise = maximum(start.noise, end.noise) + drift
     low = minimum(where(switches.sliding, 0, low), start.value)
     high = maximum(where(switches.sliding, 1, high), start.value)
+    noise = where(ignored, 4 * HUGE, noise)
     return Bounds(low - noise, high + noise), noise
+
+
+def toward_pole(start: Reading, end: Reading, finest: Signal) -> tuple[Any, Any]:
+    """Whether a step rushed at a value's pole, and whether rounding is about to blur its sign."""
+    before, now = (abs(x.value / x.rate) for x in (start, end))  # about the time that is left
+    grows = (abs(end.value) > abs(start.value)) & (abs(start.value) > start.noise * 64)
+    rushed = grows & (now * 8 < before) & (now < RUSHED * finest)
+    near = grows & (now < before) & (now < POLE * finest)
+    return finite_or(rushed, 0).any(), finite_or(near, 0).any()
 
 
 def bend_ratios(
@@ -58,16 +84,14 @@ def bend_ratios(
     strays = [abs(x - start.value - chord * share) for x, share in zip(probes, PROBES, strict=True)]
     way = sign(chord)
     turns = (start.rate * way < -start.rate_noise) | (end.rate * way < -end.rate_noise)
-    steepness = [
-        x.rate * way * size for x in (start, end)
-    ]  # an S is steeper than its chord at both ends
-    turns = turns | (minimum(*steepness) > abs(chord)) & (
-        steepness[0] + steepness[1] > abs(chord) * 4 + noise
-    )
-    share = where(switches.sliding, 0.2, ~turns * 0.5)
     nearest = minimum(
         minimum(start.value, end.value) - bounds.low, bounds.high - maximum(start.value, end.value)
     )
+    # By Fritsch and Carlson's rule, a cubic with such end slopes is nearly flat somewhere.
+    a, b = (abs(x.rate) * size for x in (start, end))
+    flattens = a + b - sqrt(a * b) > abs(chord) * 2.5 + noise
+    turns = turns | (flattens & ((nearest < 0) | (minimum(a, b) > abs(chord))))
+    share = where(switches.sliding, 0.2, ~turns * 0.5)
     room = maximum(abs(chord) * share, nearest * 0.25) + noise * 2 + 1e-300
     ratios: Vector = minimum(reduce(maximum, strays) / room, HUGE)
     return ratios

@@ -17,6 +17,7 @@ class Control(NamedTuple):
     h: Any  # the step to try next
     stop_at: Any  # a time that the next step must not pass
     stop_at_ticks: Any  # whether it must not pass the tick either
+    leap: Any  # whether it is to pass over a pole
     peak: Vector  # of each state's size
     at_rest_until: Vector  # when a state was last 0, for as long as it is only beginning to move
     forced: Any  # steps in a row that were accepted only because none could be smaller
@@ -47,7 +48,7 @@ class Instants(NamedTuple):
 
 class Status(NamedTuple):
     unsettled: Any  # the switches must settle at the time t, before the next step
-    rewound: Any  # and that is because a held value changed
+    rewound: Any  # and that is because a held value changed, or a pole was passed
     starting: Any
     ended: Any  # by an event
     failure: Any

@@ -64,7 +64,7 @@ MESSAGES = {
     ),
     Failure.LONG_DELAY: (
         "{} has more steps on their way through it than it can hold, at t = {:.10g}.",
-        "Use a larger dt, or cbd.delay_by for a signal that changes at every tick.",
+        "Use a larger rtol or, for a signal that changes at every tick, cbd.delay_by.",
     ),
 }
 

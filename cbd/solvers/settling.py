@@ -70,9 +70,8 @@ class Pass:
         self.system = task.system(memory)
         self.is_first = marks.passes == 0
         self.reading, self.g, self.noise = self.system.survey(memory.t, memory.x)
-        self.late = abs(self.reading.rate) * finest_step(
-            memory.t, task.dt
-        )  # how far past it may be
+        self.finest = finest_step(memory.t, task.dt)
+        self.late = abs(self.reading.rate) * self.finest  # how far past its surface it may be
         d = diagram_of(memory.t)
         with d.group("switches", generated=True):
             self.find_jumps()
@@ -89,8 +88,10 @@ class Pass:
         status = memory.status
         g = self.g
         may_jump = maximum(1 - self.is_first, status.rewound)
-        moved = abs(g - memory.instants.g) > self.noise + self.late
-        self.jumped = (moved & may_jump) | (status.starting * self.is_first)
+        was_late = abs(memory.switches.reading.rate) * self.finest
+        moved = abs(g - memory.instants.g) > self.noise + minimum(self.late, was_late)
+        unwatched = self.system.dormant(memory.t, memory.x) | status.starting
+        self.jumped = (moved & may_jump) | (unwatched & self.is_first)
         self.level = where(self.wiring.is_stairs, rint(g), 0)
         gap = abs(g - self.level)
         wrong_side = abs(bounds_of(self.wiring, memory.switches.side).crossed(g))
@@ -116,9 +117,8 @@ class Pass:
         literal = level + sign(self.g - level) * 0.5
         side = where((self.jumped & ~rearmed) | ~self.near, literal, switches.side)
         floors = wiring.surfaces.pack(self.floors())
-        side = where(
-            floors & (side == 0) & starting, wiring.direction * -0.5, side
-        )  # it rests there
+        rests = floors & (side == 0) & starting
+        side = where(rests, wiring.direction * -0.5, side)
 
         follows = self.near & (wiring.is_event | (~self.jumped & (1 - self.latching)))
         up = follows & (reading.rate > reading.rate_noise) & (side < level + 0.5)
@@ -260,10 +260,9 @@ class Pass:
         surfaces = wiring.surfaces
         again = either(self.busy, self.states_changed) + 0 * marks.passes
         instants = self.idleness()
+        unread = where(self.jumped, -2 * HUGE, instants.g)  # so that it stays a jump
         instants = instants._replace(
-            g=where(
-                self.read, self.g, where(self.jumped, -2 * HUGE, instants.g)
-            ),  # it stays a jump
+            g=where(self.read, self.g, unread),
             came_from=where(wiring.is_event & (self.side != 0), self.side, instants.came_from),
             fired=instants.fired | self.fired,
             longest_gap=instants.longest_gap * (1 - self.resetting.any()),  # a fresh start

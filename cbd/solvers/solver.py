@@ -15,8 +15,8 @@ from cbd.solvers.methods import Curve
 from cbd.solvers.settling import settle
 from cbd.solvers.stepping import SAME_TIME, Attempt, Task
 from cbd.solvers.structure import Wiring
-from cbd.solvers.system import Reading
-from cbd.solvers.vectors import Vector, maximum
+from cbd.solvers.system import HUGE, Reading
+from cbd.solvers.vectors import Vector, maximum, where
 
 FIRST_STEP = 2.0**-10  # of dt
 
@@ -32,7 +32,7 @@ def at_the_start(task: Task, histories: Sequence[history.History]) -> Memory:
         slope=states,
         discrete=[],
         curve=Curve(0.0, 1.0, states, [states] * task.method.terms),
-        control=Control(h, NEVER, 0.0, states, states, 0.0, 0.0, 0.0),
+        control=Control(h, NEVER, 0.0, 0.0, states, states, 0.0, 0.0, 0.0),
         switches=Switches(surfaces, surfaces, Reading(*[surfaces] * 4), surfaces),
         instants=Instants(*[surfaces] * len(Instants._fields)),
         histories=histories,
@@ -88,12 +88,13 @@ def rewind(task: Task, memory: Memory, wanted: Signal, t: Signal, x: Vector) -> 
 
     def go_back(memory: Memory) -> Memory:
         system = task.system(memory)
+        g = system.signals(system.at(t, x))
         return memory._replace(
             t=t,
             x=x,
-            control=memory.control._replace(stop_at=NEVER),
+            control=memory.control._replace(stop_at=NEVER, leap=0.0),
             switches=memory.switches._replace(crossed=task.wiring.surfaces.full(0)),
-            instants=memory.instants._replace(g=system.signals(system.at(t, x))),
+            instants=memory.instants._replace(g=where(system.dormant(t, x), -2 * HUGE, g)),
             status=memory.status._replace(unsettled=1.0, rewound=1.0),
         )
 

@@ -16,7 +16,7 @@ from cbd.solvers.methods import Rosenbrock, RungeKutta, Trial
 from cbd.solvers.report import Failure
 from cbd.solvers.structure import Wiring
 from cbd.solvers.system import HUGE, System
-from cbd.solvers.vectors import Vector, either, finite_or, maximum, minimum, where
+from cbd.solvers.vectors import Vector, either, finite_or, maximum, minimum, times, where
 
 SAME_TIME = 4 * ROUNDING  # relative: so near a tick is at that tick
 TOO_EARLY = 0.01  # of a step: so early a crossing needs a step of its own, to be located well
@@ -77,8 +77,9 @@ class Attempt:
             self.result = self.outcome()
         if task.may_turn_stiff:
             with d.group("stiffness detector", generated=True):
+                tick = maximum(task.dt, task.target - memory.t)  # rows may be further apart
                 count = stiffness.counted(
-                    memory.status.stiffness, self.trial, self.scale, task.dt, task.method.order
+                    memory.status.stiffness, self.trial, self.scale, tick, task.method.order
                 )
             self.result = self.result._replace(status=self.result.status._replace(stiffness=count))
 
@@ -92,7 +93,10 @@ class Attempt:
         for past in task.pasts(memory):
             limit = minimum(limit, past.arrival(past.history.window.last + 1))
         limit = maximum(minimum(limit, control.stop_at), memory.t + self.finest)
-        end = memory.t + maximum(control.h, self.finest)
+        self.may_leap = bool(task.wiring.flow.features and task.wiring.flow.surfaces)
+        self.leaps = control.leap if self.may_leap else 0.0
+        h = where(self.leaps, locator.LEAP * self.finest, maximum(control.h, self.finest))
+        end = memory.t + h
         self.end = where(end >= limit - self.finest, limit, end)
         self.size = self.end - memory.t
         self.is_smallest = self.size <= 2.5 * self.finest
@@ -118,8 +122,8 @@ class Attempt:
         self.histories = []
         if not flow.delays:
             return
-        times = [memory.t + self.size * share for share in (*history.NODES, history.PROBE)]
-        samples = [self.system.at(t, self.trial.curve.at(t)).values(flow.delayed) for t in times]
+        moments = [memory.t + self.size * share for share in (*history.NODES, history.PROBE)]
+        samples = [self.system.means(t, self.trial.curve.at(t), flow.delayed) for t in moments]
         for past, *values in zip(memory.histories, *samples, strict=True):
             coefficients, error = history.fitted(values)
             size = reduce(np.maximum, map(abs, values))
@@ -138,18 +142,25 @@ class Attempt:
         self.reading = switches.reading
         if switches.side:
             self.reading = self.system.survey(self.end, self.trial.x)[0]
+            ignored = self.system.dormant(self.memory.t, self.memory.x) | self.leaps
             self.bounds, self.noise = locator.guards(
-                self.task.wiring, switches, self.reading, self.size
+                self.task.wiring, switches, self.reading, self.size, ignored
             )
-            times = [self.memory.t + self.size * share for share in locator.PROBES]
-            probes = [self.system.values(t, self.trial.curve.at(t)) for t in times]
+            moments = [self.memory.t + self.size * share for share in locator.PROBES]
+            probes = [self.system.values(t, self.trial.curve.at(t)) for t in moments]
             bends = locator.bend_ratios(
                 switches, probes, self.reading, self.bounds, self.noise, self.size
             )
             self.roughness = maximum(self.roughness, sqrt(finite_or(bends, 0).max(self.size * 0)))
+        self.near_pole: Any = 0.0
+        if self.may_leap:
+            # Nothing can be located at a pole, so the solver leaps it, and sees a jump.
+            rushed, near = locator.toward_pole(switches.reading, self.reading, self.finest)
+            self.roughness = maximum(self.roughness, 2 * rushed)
+            self.near_pole = near * (1 - self.leaps)
         self.is_finite = self.error < HUGE
         self.is_accurate = self.error <= 1
-        good = self.is_accurate * (self.roughness <= 1)
+        good = self.is_accurate * either(self.roughness <= 1, self.leaps)
         self.accepted = maximum(good, self.is_smallest * self.is_finite)
 
     def locate(self) -> None:
@@ -202,6 +213,7 @@ class Attempt:
             h=controller.next_size(self.size, control.h, growth),
             stop_at=where(self.too_early, 2 * self.t - memory.t + 4 * self.finest, NEVER),
             stop_at_ticks=maximum(control.stop_at_ticks, 1 - self.is_finite),
+            leap=times(self.near_pole, self.accepted * (1 - abs(self.crossed).any())),
             peak=maximum(control.peak, abs(x)),
             at_rest_until=kept(
                 where(
@@ -220,7 +232,8 @@ class Attempt:
             reading=type(self.reading)(*reading), crossed=self.crossed
         )
 
-        unsettled = abs(self.crossed).any()
+        leapt = times(self.accepted, self.leaps)
+        unsettled = either(abs(self.crossed).any(), leapt)
         histories = []
         for past, new in zip(self.task.pasts(memory), self.histories, strict=True):
             following = past.history.window.last + 1
@@ -242,7 +255,9 @@ class Attempt:
             switches=switches,
             histories=histories,
             smoothness=kept(history.SMOOTH, memory.smoothness) if histories else memory.smoothness,
-            status=status._replace(unsettled=unsettled, effort=memory.status.effort + 1),
+            status=status._replace(
+                unsettled=unsettled, rewound=either(status.rewound, leapt), effort=status.effort + 1
+            ),
         )
 
     def status(self, t: Signal, forced: Signal, checking: Signal, histories: Sequence[Any]) -> Any:

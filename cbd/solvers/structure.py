@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
+from typing import Any
 
 import networkx as nx
 import numpy as np
@@ -13,6 +14,7 @@ from cbd.core.schedule import ancestors
 from cbd.rewrite.sparsity import NONE, Pattern, colouring, identity, laid_over, pattern_of
 from cbd.solvers.flow import Flow
 from cbd.solvers.matrices import Structure
+from cbd.solvers.relevance import relevance
 from cbd.solvers.vectors import Packing, Vector
 
 ODD = {"sin", "tan", "tanh", "sinh", "arcsin", "arctan", "expm1", "log1p"}  # about x, near 0
@@ -42,6 +44,13 @@ class Wiring:
         self.reads = [sides & self.sliders for sides in reads]
         self.can_slide = self.truths(self.sliders)
 
+        # Whether each surface, and each feature, matters just now.
+        self.surface_gates = relevance(flow, self.side_nodes)
+        self.feature_gates: dict[Node, Any] = {}
+        for periodic in (False, True):
+            nodes = [node for node, x in flow.features.items() if x.periodic == periodic]
+            self.feature_gates |= zip(nodes, relevance(flow, nodes, periodic), strict=True)
+
     @property
     def side_nodes(self) -> list[Node]:
         return [surface.side for surface in self.flow.surfaces]
@@ -68,12 +77,18 @@ class Wiring:
             Structure(self.surfaces, self.surfaces, rates, colours),
         ]
 
+    def switched(self, nodes: list[Node]) -> Structure:
+        """How some nodes of the model depend on the sides that can slide."""
+        own = [frozenset([i]) & self.sliders for i in range(self.surfaces.size)]
+        pattern = self.pattern(nodes, self.side_nodes, own)
+        rows = Packing(node.shape for node in nodes)
+        return Structure(rows, self.surfaces, pattern, colouring(pattern, self.surfaces.size))
+
     @cached_property
     def read_by_switches(self) -> Vector:
         """The sides that can slide, and that another switch's own signal depends on."""
-        own = [frozenset([i]) & self.sliders for i in range(self.surfaces.size)]
         gs = [surface.g for surface in self.flow.surfaces if surface.jumps]
-        return self.truths(NONE.union(*self.pattern(gs, self.side_nodes, own)))
+        return self.truths(NONE.union(*self.switched(gs).pattern))
 
     @cached_property
     def jacobian(self) -> Structure:

@@ -109,6 +109,42 @@ class System:
         g = self.surfaces.pack(here.values(self.wiring.gs))
         return Vector(finite_or(clip(g, -HUGE, HUGE), self.context.side))
 
+    def dormant(self, t: Signal, x: Vector) -> Vector:
+        """The surfaces in branches that are not selected. While any slides, both branches are."""
+        dormant: Vector = ~self.at(t, x, "surfaces").gates(self.wiring.surface_gates)
+        if self.wiring.sliders:
+            dormant = dormant & (1 - self.context.sliding.any())
+        return self.surfaces.pack(dormant) if self.surfaces.is_joined else dormant
+
+    def means(self, t: Signal, x: Vector, nodes: list[Node]) -> list[Any]:
+        """The values of some nodes, mixed between the sides of each surface that slides."""
+        plain = self.at(t, x).values(nodes)
+        if not self.wiring.sliders:
+            return plain
+        structure = self.wiring.switched(nodes)
+        if not any(structure.pattern):
+            return plain
+        sliding = self.context.sliding
+
+        def mixed(lower: Vector) -> Vector:
+            again = System(self.wiring, self.context, self.standalone)
+
+            def flipped(chosen: Vector) -> list[Vector]:
+                upper = again.at(t, x, "other side", self.context.side + (chosen & sliding))
+                return [structure.rows.pack(upper.values(nodes)) - lower]
+
+            [jumps] = by_colours([structure], flipped, t, most_unrolled=2)
+            return Vector(lower + jumps.times(where(sliding, again.field(t, x).weight, 0)))
+
+        return structure.rows.unpack(when("mean", sliding.any(), structure.rows.pack(plain), mixed))
+
+    def confined(self, t: Signal, x: Vector) -> Vector:
+        """With no state past a limit, as one may be by rounding."""
+        if not self.flow.confined:
+            return x
+        nodes = [self.flow.confined.get(node, node) for node in self.flow.x]
+        return self.states.pack(self.at(t, x, "limits").values(nodes))
+
     def slope_noise(self, t: Signal, x: Vector) -> Vector:
         """The summed sizes of each slope's terms."""
         here = self.at(t, x, "rounding")
@@ -160,7 +196,10 @@ class System:
         weight = solve(where(sliding, -lower_rates, 0))
         mixed = abs(lower.slope) + abs(pushes).times(sliding)
         slope = lower.slope + pushes.times(weight)
-        return Field(slope, finite_or(clip(weight, -HUGE, HUGE), 0.5), responses.diagonal(), mixed)
+        # After another switch, a surface may attract no more. Then it is left as the rate says.
+        response = responses.diagonal()
+        weight = where(sliding & (response >= 0), where(lower_rates > 0, 2, -1), weight)
+        return Field(slope, finite_or(clip(weight, -HUGE, HUGE), 0.5), response, mixed)
 
     def linearised(self, t: Signal, h: Signal, x: Vector, sizes: Vector) -> tuple[Any, Vector]:
         """df/dx and df/dt. An infinite one, as of a square root at 0, is left to error control."""

@@ -56,6 +56,8 @@ def times(a: Any, b: Any) -> Any:
 
 @each
 def either(a: Any, b: Any) -> Any:
+    if a is b:
+        return a
     for known, other in ((a, b), (b, a)):
         if is_number(known):
             return 1.0 if known else other

@@ -1,0 +1,58 @@
+"""A sliding switch shows its mean value, such as the friction that holds a body still."""
+
+from collections.abc import Mapping
+
+from cbd.blocks import Compare, Select
+from cbd.build.diagram import Diagram
+from cbd.build.signals import Signal
+from cbd.core.node import Node
+from cbd.core.schedule import ancestors, by_number, needed_in_step
+from cbd.solvers.sampling import sampled_blocks
+from cbd.solvers.structure import Wiring
+from cbd.solvers.system import System
+from cbd.solvers.vectors import Vector, where
+
+
+class VisibleSliders:
+    """The user's blocks that may slide, and that an output or a sampled state can see."""
+
+    def __init__(self, d: Diagram, wiring: Wiring) -> None:
+        self.d = d
+        self.flow = flow = wiring.flow
+        self.switches: list[Node] = []
+        self.selects: list[Node] = []
+        if not wiring.sliders:
+            return
+        sampled = [node.inputs[0] for node in sampled_blocks(d) if node.inputs]
+        visible = ancestors([*d.outputs.values(), *sampled], needed_in_step)
+        flow.share_surfaces(visible)
+        stale = {flow.held[node] for node in flow.held if node in flow.changing}  # a tick behind
+        for node in sorted(visible & flow.copies.keys(), key=by_number):
+            if node in flow.jumpers or isinstance(node.block, Compare):
+                copy = flow.copies[node]
+                if any(wiring.switched([copy]).pattern) and stale.isdisjoint(flow.cone([copy])):
+                    self.switches.append(node)
+        comparisons = {node for node in self.switches if isinstance(node.block, Compare)}
+        self.selects = [
+            node
+            for node in sorted(visible, key=by_number)
+            if isinstance(node.block, Select) and d.driver_of(node.inputs[0]) in comparisons
+        ]
+
+    @property
+    def nodes(self) -> list[Node]:
+        return [*self.switches, *self.selects]
+
+    def show(self, wires: Mapping[Node, Node], system: System, t: Signal, x: Vector) -> None:
+        """Drive the Wire that stands between each of the nodes and its readers."""
+        d = self.d
+        if not self.switches:
+            return
+        sliding = system.context.sliding.any()
+        means = system.means(t, x, [self.flow.copies[node] for node in self.switches])
+        for node, mean in zip(self.switches, means, strict=True):
+            d.rewire(wires[node], 0, where(sliding, mean, Signal(d, node)).node)
+        for node in self.selects:
+            share, then, otherwise = (Signal(d, source) for source in node.inputs)
+            blend = otherwise + share * (then - otherwise)
+            d.rewire(wires[node], 0, where((share > 0) & (share < 1), blend, Signal(d, node)).node)

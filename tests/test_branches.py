@@ -1,0 +1,88 @@
+"""Guards with poles or close roots, branches that are not selected, and what sliding shows."""
+
+import numpy as np
+import pytest
+from pytest import approx
+from scipy.special import sici
+from test_switches import end, system
+
+import cbd
+
+AREAS = {
+    "another base": (lambda t: 2 ** -((10 * t - 555) ** 2), 100, np.sqrt(np.pi / np.log(2)) / 10),
+    "three roots": (lambda t: (t - 5.5) * (t - 5.51) * (t - 5.52) > 0, 10, 4.49),
+    "triple root": (lambda t: (t - 2.3) ** 3 > 0, 10, 7.7),
+    "capped pole": (lambda t: cbd.minimum(1 / abs(t - 1.05), 2), 2, 2 + np.log(2.1 * 1.9)),
+    "tangent": (lambda t: cbd.sin(t) / cbd.cos(t) > 1, 10, 0.75 * np.pi),
+    "guarded division": (lambda t: cbd.where(t == 0, 1, cbd.sin(t) / t), 10, sici(10)[0]),
+    "unselected ripple": (
+        lambda t: cbd.where(t < 1, cbd.sin(cbd.exp(t)), 0), 40, sici(np.e)[0] - sici(1)[0],
+    ),
+    "unselected stairs": (lambda t: cbd.where(t < 0.6, cbd.floor(1 / (1 - t)), 0), 3, 0.7),
+    "selected again": (lambda t: cbd.where(abs(t - 2) > 1.25, cbd.floor(t), 0), 4, 2.25),
+    "no amplitude": (lambda t: 1 + t.diagram.parameter("a", 0) * cbd.sin(1e12 * t), 10, 10),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize(("source", "until", "area"), AREAS.values(), ids=AREAS)
+def test_areas(source, until, area):
+    assert end(system(lambda t, x: [source(t)], 0), until) == approx([area], rel=1e-7)
+
+
+def test_a_branch_that_an_input_selects():
+    d = system(lambda t, x: [t.diagram.input("on") * cbd.floor(t + 0.5)], 0)
+    assert cbd.simulate(d, inputs={"on": [1, 0, 0, 1, 0]})["x"][-1] == approx([4])
+
+
+@pytest.mark.parametrize("method", ["auto", "rk4"])
+def test_each_pole_and_each_zero_is_a_crossing(method):
+    d = cbd.Diagram()
+    d.event("crossing", cbd.tan(d.parameter("w", 1) * d.output("t", d.time)))
+    for w in np.random.default_rng(0).uniform(1, 3, 10):
+        trace = cbd.simulate(d, until=5, dt=0.1, method=method, parameters={"w": w})
+        wanted = np.arange(np.pi / 2, 5 * w, np.pi / 2) / w
+        assert [event.time for event in trace.events] == approx(wanted, rel=1e-9)
+
+
+def test_a_motor_with_limited_power_reverses():
+    d = system(lambda t, w: [-cbd.minimum(10 / abs(w), 2)], 10)
+    assert end(d, 9) == approx([-np.sqrt(30)], rel=1e-6)
+
+
+def test_a_limited_state_is_never_read_past_its_limit():
+    d = cbd.Diagram()
+    level = d.integrator("level", 1, low=0)
+    level.derivative = -d.output("flow", cbd.sqrt(level))
+    assert cbd.simulate(d, until=4)["flow"] == approx([1, 0.5, 0, 0, 0], abs=1e-5)
+
+
+def test_another_switch_ends_the_sliding():
+    d = system(lambda t, i: [cbd.where((t < 2) & (i > 0), -1, 3)], 1)
+    assert end(d, 3) == approx([3])
+
+
+def test_a_transport_delay_carries_the_mean_of_a_sliding_switch():
+    d = system(lambda t, x, y: [0.5 - cbd.sign(x), cbd.transport_delay(cbd.sign(x), 1)], 0, 0)
+    assert end(d, 3) == approx([0, 1], abs=1e-9)
+
+
+def test_every_output_on_a_sliding_surface_shows_its_mean():
+    d = system(lambda t, v: [0.5 - 2 * cbd.sign(v)], 0)
+    v = d["x0"]
+    u = d.input("u")
+    d.output("y", cbd.stack([cbd.sign(-3 * v), cbd.where(v > 0, u, -u), (v > 0) & (d.time > 0)]))
+    trace = cbd.simulate(d, inputs={"u": [1, 2, 4]})
+    assert trace["y"][1:] == approx(np.array([[-0.25, 0.5, 0.625], [-0.25, 1, 0.625]]))
+
+
+def test_rows_far_apart_let_the_default_turn_stiff():
+    trace = cbd.simulate(system(lambda t, x: [1 - x], 0), times=[1, 1e12])
+    assert trace["x"][:, 0] == approx([1 - np.exp(-1), 1])
+
+
+def test_a_final_state_cannot_resume_a_transport_delay():
+    d = system(lambda t, x: [-cbd.transport_delay(x, 1).named("pipe")], 1)
+    final = cbd.simulate(d, until=2).final
+    with pytest.raises(cbd.DiagramError, match="on its way through"):
+        cbd.simulate(d, until=2, initial=final)
+    assert cbd.simulate(d, steps=1, initial=dict(final))["x"][0] == final["x0"]
