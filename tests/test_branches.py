@@ -86,3 +86,62 @@ def test_a_final_state_cannot_resume_a_transport_delay():
     with pytest.raises(cbd.DiagramError, match="on its way through"):
         cbd.simulate(d, until=2, initial=final)
     assert cbd.simulate(d, steps=1, initial=dict(final))["x"][0] == final["x0"]
+
+
+FLAT = {
+    "unequal": (lambda u: cbd.saturation(u) != u, 4),
+    "dead": (lambda u: cbd.dead_zone(u) == 0, 2),
+    "sign": (lambda u: abs(cbd.sign(cbd.dead_zone(u))), 4),
+    "winner": (lambda u: cbd.maximum(u, u * u) == u, 1),
+    "stairs": (lambda u: cbd.ceil(cbd.saturation(u, 0, 1)), 3),
+    "at the top": (lambda u: cbd.saturation(u) >= 1, 2),
+}
+
+
+@pytest.mark.parametrize(("reader", "sixths"), FLAT.values(), ids=FLAT)
+def test_a_signal_that_lies_flat_on_its_surface(reader, sixths):
+    d = system(lambda t, x: [reader(2 * cbd.sin(2 * np.pi * t))], 0)
+    assert end(d, 3) == approx([3 * sixths / 6])
+
+
+def test_an_event_that_comes_to_rest_on_zero_is_listed_once():
+    d = cbd.Diagram()
+    d.event("empty", d.output("y", cbd.maximum(cbd.cos(d.time), 0)))
+    assert [x.time for x in cbd.simulate(d, until=7).events] == approx([np.pi / 2])
+
+
+@pytest.mark.parametrize(
+    "is_clamped", [lambda u, w: u != w, lambda u, w: u >= 1.2, lambda u, w: ~(abs(u) < 1.2)]
+)
+def test_each_way_to_write_a_clamp(is_clamped):
+    def loop(is_clamped):
+        def slopes(t, y, total):
+            w = 2 * (1 - y) + total
+            u = cbd.saturation(w, -1.2, 1.2)
+            return [(u - y) / 10, cbd.where(is_clamped(u, w), 0, 1 - y)]
+
+        return system(slopes, 0, 0)
+
+    fine = end(loop(lambda u, w: w > 1.2), 20, 1e-4, method="euler")
+    assert end(loop(is_clamped), 20) == approx(fine, abs=1e-3)
+
+
+def test_redundant_contacts_share_the_load():
+    def slopes(t, a, b):
+        between = cbd.sign(a - b)
+        return [t / 10 - cbd.sign(a) - between, between - cbd.sign(b)]
+
+    d = system(slopes, 1, 0.5)
+    assert end(d, 19) == approx([0, 0], abs=1e-12)
+    assert end(d, 22).sum() == approx(0.2)
+
+
+def test_static_friction_holds_more_than_sliding_friction():
+    d = system(lambda t, v: [t - cbd.where(v == 0, cbd.clip(t, -3, 3), 2 * cbd.sign(v))], 1.5)
+    assert cbd.simulate(d, until=4)["x"][:, 0] == approx([1.5, 0, 0, 0, 1.5], abs=1e-9)
+
+
+@pytest.mark.parametrize("push", [0, 0.5])
+def test_a_stuck_speed_equals_zero(push):
+    d = system(lambda t, v, stuck: [push - cbd.sign(v), v == 0], 1 - push, 0)
+    assert end(d, 3) == approx([0, 2], abs=1e-9)

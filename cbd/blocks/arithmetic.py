@@ -80,7 +80,7 @@ class Compare(Binary):
         return np.where(np.isnan(a) | np.isnan(b), nan, np.where(holds, 1.0, 0.0))
 
     def switch(self, x: Sequence[Any], watch: Any) -> Any:
-        return watch.side(x[0] - x[1]).through(self, 0)
+        return watch.side(x[0] - x[1], self.relation in ("==", "!=")).through(self, 0)
 
     def gradient(self, g: Any, y: Any, x: Sequence[Any]) -> Gradients:
         return [None, None]

@@ -11,8 +11,8 @@ At each tick the `solver` runs this, as While blocks, and the sample is read fro
             if it crossed a switch, cut it short at the crossing        locator
             count the steps that only stability held back               stiffness
 
-The `flow` is the part of the user's diagram that moves between ticks. Its `surfaces` are where it
-switches, and the `system` evaluates it, sliding along a surface where it must. The solver's
-variables are its `memory`, and it speaks to the driver through a `report`. `continuous` wires all
-that into the diagram; `fixed` is all that a fixed-step method needs where nothing is to be located.
+The `flow` is the part of the user's diagram that moves between ticks. A `watch` finds the
+`surfaces` where it switches, and the `system` evaluates it, sliding along one where it must. The
+solver's variables are its `memory`, and it speaks to the driver through a `report`. `continuous`
+wires all that into the diagram. `fixed` is all that a fixed step needs if there is no event.
 """

@@ -121,7 +121,7 @@ class Installation:
                 with d.on_behalf_of(node):
                     self.last_held[node] = d.put(Hold(self.signal(node).filled(0)))
         restarts = flow.surfaces or flow.delays or not flow.changing.isdisjoint(flow.held)
-        method, rtol = method_for(name, is_smooth=not (restarts or flow.is_blind))
+        method, rtol = method_for(name, is_smooth=not (restarts or flow.watch.is_blind))
         self.task = Task(
             wiring=self.wiring,
             method=method,
@@ -180,7 +180,7 @@ class Installation:
         for node, past in zip(flow.delays, self.task.pasts(memory), strict=True):
             window = past.moved_on(self.now * (1 + SAME_TIME)).window
             d.rewire(self.wires[node], 0, history.value_at(window, self.now - past.delay).node)
-        self.sliders.show(self.wires, self.task.system(memory), self.now, self.shown)
+        self.sliders.show(self.wires, self.task.system(memory), self.now, self.shown, on_curve)
 
     def within_limits(self, node: Node) -> Signal:
         """An integrator's initial value."""

@@ -1,8 +1,6 @@
 """The flow: the part of a diagram that moves between ticks, copied out with its switches frozen."""
 
-from collections.abc import Hashable, Iterable, Sequence
-from math import copysign
-from typing import Any
+from collections.abc import Iterable, Sequence
 
 from cbd import blocks
 from cbd.blocks import (
@@ -14,11 +12,10 @@ from cbd.blocks import (
     Math,
     Mode,
     Piecewise,
-    Product,
 )
 from cbd.blocks.arithmetic import Feature
 from cbd.build.diagram import Diagram
-from cbd.build.functions import broadcast_to, clip, sign, where
+from cbd.build.functions import broadcast_to, clip, where
 from cbd.build.gradients import finite_or
 from cbd.build.signals import Signal
 from cbd.core.errors import DiagramError
@@ -28,7 +25,8 @@ from cbd.rewrite.cones import descendants
 from cbd.rewrite.control_flow import Merging
 from cbd.rewrite.tangents import tangents
 from cbd.solvers import history
-from cbd.solvers.surfaces import Surface, linear_form
+from cbd.solvers.surfaces import Kind, linear_form
+from cbd.solvers.watch import Watch
 
 
 def flows(node: Node) -> bool:
@@ -58,28 +56,18 @@ class Flow:
         self.model.serve(d)
         self.copies: dict[Node, Node] = {}  # in the model, of the user's nodes
         self.held: dict[Node, Node] = {}  # the inputs of the model that stand for other nodes
-        self.surfaces: list[Surface] = []
-        self.jumpers: set[Node] = set()  # the user's blocks that jump at a surface
+        self.watch = watch = Watch(self.model)
+        self.surfaces = watch.surfaces
         self.features: dict[Node, Feature] = {}  # by the node of the model that has it
         self.fallbacks: dict[Node, Node] = {}  # what a node gives only in the place of a NaN
         self.at_stops: dict[Node, Node] = {}  # each limited state, exactly on a limit that it is at
         self.confined: dict[Node, Node] = {}  # and the same, only kept within its limits
-        self.is_blind = False  # whether it has switches or features that cannot be watched
-        self._known: dict[Hashable, tuple[Surface, float]] = {}
-        self._turning: list[tuple[Node, Node]] = []
-        self._is_complete = False  # then a switch may share a surface, but not add one
-        self._classified = 0  # how many nodes of the model have been sorted into these sets
-        self._moving: set[Node] = set()  # within a step
-        self._driven: set[Node] = set()  # which depend on the states
-        self._jumping: set[Node] = set()  # which jump at a surface that the states may slide along
-        self._partial: set[Node] = set()  # which may be NaN
         self._unfrozen: dict[Node, Node] = {}  # the same as a node, but with no switch frozen
 
         self.changing = descendants(d, [x for x in d.nodes if x.block.time_varying])
-        self.t = self._input("t", (), moving=True)
-        self.x = [self._input(f"x{i}", x.shape, True) for i, x in enumerate(self.integrators)]
-        self._driven.update(self.x)
-        self.discrete = [self._input(f"d{i}", x.shape) for i, x in enumerate(self.discrete_states)]
+        self.t = watch.input("t", (), moving=True)
+        self.x = [watch.input(f"x{i}", x.shape, state=True) for i, x in enumerate(self.integrators)]
+        self.discrete = [watch.input(f"d{i}", x.shape) for i, x in enumerate(self.discrete_states)]
         self.copies |= zip(self.integrators, self.x, strict=True)
         self.copies |= zip(self.discrete_states, self.discrete, strict=True)
         self.copies |= {x: self.t for x in d.nodes if isinstance(x.block, blocks.Time)}
@@ -98,8 +86,8 @@ class Flow:
         self.resets = list(map(self._resets, self.events))
         self._watch_turns()
         for event in self.events:
-            self._user = event
-            surface = self._new_surface(self.copy_of(event.inputs[0]))
+            self.watch.user = event
+            surface = self.watch.new_surface(self.copy_of(event.inputs[0]))
             surface.is_event = True
             surface.direction = event.block.direction  # type: ignore[attr-defined]
         self.results = [*self.slopes, *self.next_discrete, *self.delayed, *self.at_stops.values()]
@@ -107,18 +95,13 @@ class Flow:
 
     def share_surfaces(self, nodes: set[Node]) -> None:
         """Find which of some more of the user's blocks switch on the surfaces that there are."""
-        self._is_complete = True
+        self.watch.is_complete = True
         for node in sort(nodes & self._flowing, needed_in_step)[0]:
             sources = [x for x in node.inputs if x not in self.copies]
             is_known = all(isinstance(self.d.driver_of(x).block, Constant) for x in sources)
             if node not in self.copies and is_known and isinstance(node.block, Elementwise):
-                self._user = node
+                self.watch.user = node
                 self.copies[node] = self._copy(node, switching=True)
-
-    def moves(self, node: Node) -> bool:
-        """Whether a node of the model may change within a step."""
-        self._classify()
-        return node in self._moving
 
     def copy_of(self, node: Node) -> Node:
         """The model's node for one of the user's. What does not flow is an input, or a constant."""
@@ -127,7 +110,9 @@ class Flow:
             if isinstance(source.block, Constant):
                 self.copies[node] = self.model.place(source.block)
             else:
-                self.copies[node] = self.held[node] = self._input(f"in{len(self.held)}", node.shape)
+                self.copies[node] = self.held[node] = self.watch.input(
+                    f"in{len(self.held)}", node.shape
+                )
         return self.copies[node]
 
     def signal(self, node: Node) -> Signal:
@@ -136,44 +121,6 @@ class Flow:
     def cone(self, targets: Iterable[Node]) -> list[Node]:
         """The nodes of the model that some depend on, in order."""
         return sorted(ancestors(targets), key=by_number)
-
-    # What a block's `switch` may ask for.
-
-    def side(self, g: Signal) -> Signal:
-        """A stand-in for g, with the same sign, that is frozen within a step."""
-        return self._frozen(g, jumps=True)
-
-    def corner(self, g: Signal) -> Signal:
-        """The same, for a block that does not jump. If g itself may slide, it is only watched."""
-        side = self._frozen(g, jumps=False)
-        return g if g.node in self._jumping else side
-
-    def stair(self, g: Signal) -> Signal:
-        """A stand-in for g, between the same whole numbers."""
-        return self._frozen(g, jumps=True, stairs=True)
-
-    def turns(self, u: Signal) -> None:
-        self._turning.append((u.node, self._user))
-
-    def cannot_see(self, y: Signal) -> Signal:
-        self.is_blind = self.is_blind or y.size < self.signal(y.node.inputs[0]).size
-        return y
-
-    def _input(self, name: str, shape: Any, moving: bool = False) -> Node:
-        node = self.model.input(name, shape).node
-        if moving:
-            self._moving.add(node)
-        return node
-
-    def _classify(self) -> None:
-        """Each new node of the model inherits what is true of its inputs."""
-        for node in self.model.nodes[self._classified :]:
-            for marked in (self._moving, self._driven, self._jumping, self._partial):
-                if not marked.isdisjoint(node.inputs):
-                    marked.add(node)
-            if node.block.partial and node in self._moving:
-                self._partial.add(node)
-        self._classified = self.model.size
 
     def _copy_blocks(self, adaptive: bool) -> None:
         states = [*self.integrators, *self.discrete_states, *self.delays]
@@ -192,19 +139,20 @@ class Flow:
         switching = ancestors(located, feeds)
         for node in sort(needed & flowing, needed_in_step)[0]:
             if node not in self.copies:
-                self._user = node
+                self.watch.user = node
                 self.copies[node] = self._copy(node, node in switching)
 
     def _copy(self, node: Node, switching: bool) -> Node:
         block = node.block
         inputs = [self.copy_of(source) for source in node.inputs]
-        self._classify()
         x = [self.signal(source) for source in inputs]
-        moving = not self._moving.isdisjoint(inputs)
+        moving = any(map(self.watch.moves, inputs))
         first = self.model.size
-        frozen = block.switch(x, self) if switching and moving else None
-        feature = block.sharp(x) if switching and moving and not self._is_complete else None
-        self.is_blind = self.is_blind or (moving and block.opaque and not self._is_complete)
+        frozen = block.switch(x, self.watch) if switching and moving else None
+        feature = block.sharp(x) if switching and moving and not self.watch.is_complete else None
+        self.watch.is_blind = self.watch.is_blind or (
+            moving and block.opaque and not self.watch.is_complete
+        )
         if isinstance(block, blocks.Wire):
             return inputs[0]
         if frozen is None:
@@ -217,11 +165,10 @@ class Flow:
 
         # Past its switch a frozen branch may leave its domain, as in where(x > 0, sqrt(x), 0).
         unfrozen = [self._unfrozen.get(source, source) for source in inputs]
-        self._classify()
         if frozen is not None or unfrozen != inputs:
             plain = self.model.duplicate(node, block, unfrozen, named=False)
             may_stray = block.partial or isinstance(block, blocks.Select) or frozen is not None
-            if may_stray and copy in self._partial:
+            if may_stray and self.watch.may_be_nan(copy):
                 copy = finite_or(self.signal(copy), self.signal(plain)).node
                 self.fallbacks[copy] = plain
             self._unfrozen[copy] = plain
@@ -230,67 +177,27 @@ class Flow:
     def _needs_watching(self, feature: Feature) -> bool:
         """A divisor that is a sum of exponentials, as in a sigmoid, is watched through those."""
         node = feature.argument.node
-        if not self.moves(node):
+        if not self.watch.moves(node):
             return False
-        terms = [term for term in linear_form(node) if term in self._moving]
+        terms = [term for term in linear_form(node) if self.watch.moves(term)]
         return bool(feature.room) or not all(x and x.block == Math("exp") for x in terms)
-
-    def _frozen(self, g: Signal, jumps: bool, stairs: bool = False) -> Signal:
-        self._classify()
-        if g.node not in self._moving:
-            return g
-        form = {g.node: 1.0} if stairs else linear_form(g.node)
-        terms = sorted((x for x in form if x in self._moving), key=by_number)
-        if not terms:
-            return g
-        lead = terms[0]
-        assert lead is not None
-        factors = [x for x in lead.inputs if x not in self._moving]
-        if not stairs and len(form) == 1 and lead.block == Product() and factors:
-            [moving] = [x for x in lead.inputs if x in self._moving]
-            scale = sign(self.signal(factors[0])) * copysign(1, form[lead])
-            return self._frozen(self.signal(moving), jumps) * scale
-
-        key = stairs, g.shape, frozenset((x, weight / form[lead]) for x, weight in form.items())
-        if self._is_complete and not (key in self._known and self._known[key][0].jumps and jumps):
-            return g
-        if key not in self._known:
-            self._known[key] = self._new_surface(g.node), form[lead]
-        surface, weight = self._known[key]
-        surface.is_stairs = stairs
-        side = self.signal(surface.side)
-        if jumps:
-            if not surface.jumps:
-                surface.user = self._user
-            surface.jumps = True
-            self.jumpers.add(self._user)
-            side = side + 0  # a node of its own, which corners on the same surface do not read
-            if g.node in self._driven:
-                self._jumping.add(side.node)
-        return side if weight * form[lead] > 0 else -side
-
-    def _new_surface(self, g: Node) -> Surface:
-        surface = Surface(g, self._input(f"side{len(self.surfaces)}", g.shape), self._user)
-        self.surfaces.append(surface)
-        return surface
 
     def _slope(self, node: Node) -> Node:
         slope = self.signal(self.copy_of(node.inputs[0]))
         if not isinstance(node.block, blocks.LimitedIntegrator):
             return slope.node
         low, high = (self.signal(self.copy_of(limit)) for limit in node.inputs[2:])
-        self._classify()
-        if not self._moving.isdisjoint([low.node, high.node]):
+        if self.watch.moves(low.node) or self.watch.moves(high.node):
             problem = f"the limits of {node} may jump, but they cannot move continuously."
             remedy = "Pass them through cbd.sample_and_hold."
             raise DiagramError(problem, remedy=remedy, block=node.owner.path)
-        self._user = node
+        self.watch.user = node
         x = self.signal(self.copies[node])
         self.confined[x.node] = self._confine(node)
-        at_high = self._frozen(x - high, jumps=False) >= 0
-        at_low = self._frozen(x - low, jumps=False) <= 0
+        at_high = self.watch.frozen(x - high, Kind.CORNER) >= 0
+        at_low = self.watch.frozen(x - low, Kind.CORNER) <= 0
         self.at_stops[x.node] = where(at_high, high, where(at_low, low, x)).node
-        is_held = where(self.corner(slope) > 0, at_high, at_low)
+        is_held = where(self.watch.corner(slope) > 0, at_high, at_low)
         return where(is_held, 0, slope).node
 
     def _confine(self, node: Node) -> Node:
@@ -309,13 +216,13 @@ class Flow:
 
     def _look_back(self, number: int, node: Node) -> history.Window[Node]:
         """A transport delay's output, as a function of the time and of what was recorded."""
-        self._user = node
+        self.watch.user = node
         if node.inputs[2] in self.changing:
             problem = f"the delay of {node} must be a constant or a parameter."
             raise DiagramError(problem, block=node.owner.path)
         shapes = history.window_shapes(node.shape)
         window = history.Window(
-            *(self._input(f"past{number} {i}", x) for i, x in enumerate(shapes))
+            *(self.watch.input(f"past{number} {i}", x) for i, x in enumerate(shapes))
         )
         then = self.signal(self.t) - self.signal(self.copy_of(node.inputs[2]))
         self.copies[node] = history.value_at(history.Window(*map(self.signal, window)), then).node
@@ -323,9 +230,9 @@ class Flow:
 
     def _watch_turns(self) -> None:
         seeds = {self.t: 1.0} | dict(zip(self.x, map(self.signal, self.slopes), strict=True))
-        for u, user in self._turning:
-            self._user = user
+        for u, user in self.watch.turning:
+            self.watch.user = user
             order = self.cone([u])
             rates = tangents(order, {node: self.signal(node) for node in order}, seeds)
             if u in rates:
-                self._frozen(rates[u], jumps=False)
+                self.watch.frozen(rates[u], Kind.CORNER)

@@ -48,10 +48,10 @@ def gates(
         gate: Any = 1.0
         if source not in wanted or flow.fallbacks.get(node) is source:
             continue
-        if isinstance(node.block, Select) and port and not flow.moves(node.inputs[0]):
+        if isinstance(node.block, Select) and port and not flow.watch.moves(node.inputs[0]):
             gate = anywhere(node.inputs[0], is_zero=port == 2)
-        elif isinstance(node.block, Product) and flow.moves(source):
+        elif isinstance(node.block, Product) and flow.watch.moves(source):
             for other in node.inputs:
-                if other is not source and (for_ripples or not flow.moves(other)):
+                if other is not source and (for_ripples or not flow.watch.moves(other)):
                     gate = times(gate, anywhere(other, is_zero=False))
         yield source, gate

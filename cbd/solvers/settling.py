@@ -5,6 +5,8 @@ It goes in passes, until one changes nothing. In a pass:
 - A signal that jumped, or is clear of its surface, takes the side that it is on.
 - A Hold, such as a relay's memory, takes its input before any rate is followed.
 - A signal that is on its surface follows its rate. If that turns it back, it slides.
+- But first it tries the surface itself, where `sign` is 0 and `==` holds, and stays if it can. So
+  does one that lies flat on its surface, or that an equality reads.
 - Events are read in the first pass, with the old sides, and again once the switches have settled.
 - After its reset an event goes back to its former side, and is read again in silence.
 """
@@ -45,6 +47,7 @@ class Marks(NamedTuple):
 
     touching: Vector  # it is on its surface
     flipped: Vector  # it has followed its rate once already
+    levelled: Vector  # it has tried the surface itself, as a side of its own
     silent: Vector  # an event, at the start or after its own reset
     was_reset: Any
     passes: Any
@@ -53,7 +56,9 @@ class Marks(NamedTuple):
 def settle(task: Task, memory: Memory, wanted: Signal, log: Log | None) -> Memory:
     surfaces = task.wiring.surfaces
     silent = surfaces.full(1) * memory.status.starting
-    marks = Marks(abs(memory.switches.crossed), surfaces.full(0), silent, 0.0, 0.0)
+    marks = Marks(
+        abs(memory.switches.crossed), surfaces.full(0), surfaces.full(0), silent, 0.0, 0.0
+    )
 
     def one_pass(variables: tuple[Memory, Marks]) -> tuple[tuple[Memory, Marks], Any]:
         return Pass(task, *variables, log).result()
@@ -131,8 +136,15 @@ class Pass:
 
         self.followed = up | down
         turned_back = wiring.can_slide & self.followed & marks.flipped & ~sliding
+        lies_flat = wiring.may_lie_flat & follows & (self.g == level) & (reading.rate == 0)
+        arrives = wiring.has_equality & abs(switches.crossed)
+        self.levelled = ((lies_flat & ~self.followed) | arrives | turned_back) & (
+            ~marks.levelled & ~sliding & (side != level)
+        )
+        turned_back = turned_back & ~self.levelled
         self.sliding = (sliding & ~self.followed) | turned_back
-        self.side = where(down | turned_back, level - 0.5, where(up, level + 0.5, side))
+        side = where(down | turned_back, level - 0.5, where(up, level + 0.5, side))
+        self.side = where(self.levelled, level, side)
         self.changed = (self.side != switches.side) | self.followed | self.jumped
         self.busy = either((~wiring.is_event & self.changed).any(), self.latching)
         if self.memory.histories:  # a break comes out of a delay after the first pass
@@ -153,6 +165,7 @@ class Pass:
         # Leaving 0 counts if it is by a jump or a reset, unless reaching 0 already did.
         pushed_off = (self.jumped | self.marks.was_reset) & (new * memory.instants.came_from >= 0)
         crossing = (new != old) & ((new - old) * wiring.direction >= 0) & ((old != 0) | pushed_off)
+        crossing = crossing & ~((new == 0) & self.marks.touching)  # it only came to rest there
         self.fired = wiring.is_event & self.read & ~self.marks.silent & crossing
 
         resets = iter(wiring.flow.resets)
@@ -302,8 +315,9 @@ class Pass:
         )
         flipped = (marks.flipped & (1 - self.latching)) | self.followed
         marks = Marks(
+            levelled=marks.levelled | self.levelled,
             touching=where(self.read, self.near, marks.touching),
-            flipped=flipped & ~self.jumped & (1 - self.resetting.any()),
+            flipped=flipped & ~self.jumped & ~self.levelled & (1 - self.resetting.any()),
             silent=(marks.silent & ~self.read) | self.rearmed,
             was_reset=either(marks.was_reset, self.resetting.any()),
             passes=marks.passes + 1,

@@ -28,7 +28,7 @@ class VisibleSliders:
         flow.share_surfaces(visible)
         stale = {flow.held[node] for node in flow.held if node in flow.changing}  # a tick behind
         for node in sorted(visible & flow.copies.keys(), key=by_number):
-            if node in flow.jumpers or isinstance(node.block, Compare):
+            if node in flow.watch.jumpers or isinstance(node.block, Compare):
                 copy = flow.copies[node]
                 if any(wiring.switched([copy]).pattern) and stale.isdisjoint(flow.cone([copy])):
                     self.switches.append(node)
@@ -43,15 +43,18 @@ class VisibleSliders:
     def nodes(self) -> list[Node]:
         return [*self.switches, *self.selects]
 
-    def show(self, wires: Mapping[Node, Node], system: System, t: Signal, x: Vector) -> None:
+    def show(
+        self, wires: Mapping[Node, Node], system: System, t: Signal, x: Vector, begun: Signal
+    ) -> None:
         """Drive the Wire that stands between each of the nodes and its readers."""
         d = self.d
         if not self.switches:
             return
-        sliding = system.context.sliding.any()
+        context = system.context
+        stuck = (context.sliding | (system.wiring.can_slide & (context.side == 0))).any() * begun
         means = system.means(t, x, [self.flow.copies[node] for node in self.switches])
         for node, mean in zip(self.switches, means, strict=True):
-            d.rewire(wires[node], 0, where(sliding, mean, Signal(d, node)).node)
+            d.rewire(wires[node], 0, where(stuck, mean, Signal(d, node)).node)
         for node in self.selects:
             share, then, otherwise = (Signal(d, source) for source in node.inputs)
             blend = otherwise + share * (then - otherwise)

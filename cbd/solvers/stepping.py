@@ -88,7 +88,7 @@ class Attempt:
         task = self.task
         control = memory.control
         self.finest = finest_step(memory.t, task.dt)
-        always = task.wiring.flow.is_blind or not self.adaptive
+        always = task.wiring.flow.watch.is_blind or not self.adaptive
         limit = where(either(always, control.stop_at_ticks), task.target, NEVER)
         for past in task.pasts(memory):
             limit = minimum(limit, past.arrival(past.history.window.last + 1))
@@ -264,7 +264,7 @@ class Attempt:
         memory = self.memory
         task = self.task
         # A switch that cannot be seen may flip for ever, which is hopeless beside the whole run.
-        horizon = maximum(t, task.dt) if task.wiring.flow.is_blind else task.dt
+        horizon = maximum(t, task.dt) if task.wiring.flow.watch.is_blind else task.dt
         pace = (t - memory.control.checked) / WINDOW
         crawling = checking * (pace < minimum(horizon / HOPELESS, task.dt / 100))
         failure = where(crawling, int(Failure.CRAWLING), 0)

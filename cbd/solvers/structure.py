@@ -28,6 +28,7 @@ class Wiring:
         self.gs = [surface.g for surface in flow.surfaces]
         self.is_stairs = self.marked("is_stairs")
         self.jumps = self.marked("jumps")
+        self.has_equality = self.marked("has_equality")
         self.is_event = self.marked("is_event")
         self.direction = self.marked("direction")
 
@@ -43,6 +44,7 @@ class Wiring:
         self.sliders = frozenset(i for i, sides in enumerate(reads) if i in sides)
         self.reads = [sides & self.sliders for sides in reads]
         self.can_slide = self.truths(self.sliders)
+        self.sliders_interact = any(len(self.reads[i]) > 1 for i in self.sliders)
 
         # Whether each surface, and each feature, matters just now.
         self.surface_gates = relevance(flow, self.side_nodes)
@@ -109,6 +111,14 @@ class Wiring:
             extra |= dict.fromkeys(tied, NONE.union(*(needs[i] for i in tied)))
         pushed = self.sliding[0].pattern
         return [row.union(*map(extra.get, x)) for row, x in zip(pattern, pushed, strict=True)]  # type: ignore[arg-type]
+
+    @cached_property
+    def may_lie_flat(self) -> Vector:
+        """All but the events on smooth signals, which stay on their side while they touch 0."""
+        sides = set(self.side_nodes)
+        return self.surfaces.pack(
+            [not (x.is_event and sides.isdisjoint(ancestors([x.g]))) for x in self.flow.surfaces]
+        )
 
     def is_floor(self, event: int) -> bool:
         """Whether an event's reset changes the rate of its signal, as a bounce does."""

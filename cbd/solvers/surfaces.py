@@ -7,24 +7,43 @@ it in place of g. So floor(g) becomes floor(2.5), and g > 0 becomes 0.5 > 0.
 
 from collections import defaultdict
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import TypeAlias
 
-from cbd.blocks import Adder, Constant, Product
+from cbd.blocks import Adder, Constant, Divide, Product
 from cbd.core.node import Node
 
 Form: TypeAlias = dict[Node | None, float]  # a weighted sum of nodes; None stands for the number 1
 MOST_TERMS = 16
 
 
+class Kind(Enum):
+    """What a block does at a surface."""
+
+    CORNER = auto()
+    JUMP = auto()
+    EQUALITY = auto()  # it has a value of its own on the surface
+    STAIRS = auto()  # it jumps at each whole number
+
+
 @dataclass(eq=False)
 class Surface:
     g: Node
     side: Node  # the input of the flow that holds its side
+    sliding: Node  # and the one that says whether it slides
     user: Node  # the user's block, for messages
     is_stairs: bool = False
     jumps: bool = False  # a block jumps here, and does not only have a corner
+    has_equality: bool = False
     is_event: bool = False
     direction: int = 0  # of an event
+
+    def add_reader(self, user: Node, kind: Kind) -> None:
+        if kind is not Kind.CORNER and not self.jumps:
+            self.jumps = True
+            self.user = user
+        self.is_stairs = kind is Kind.STAIRS
+        self.has_equality = self.has_equality or kind is Kind.EQUALITY
 
 
 def linear_form(node: Node) -> Form:
@@ -44,6 +63,8 @@ def linear_form(node: Node) -> Form:
         elif term.block == Product() and len(numbers) == 1:
             [other] = [x for x in term.inputs if x is not numbers[0]]
             pending.append((other, weight * float(numbers[0].block.value)))
+        elif term.block == Divide() and number_of(term.inputs[1]):
+            pending.append((term.inputs[0], weight / float(term.inputs[1].block.value)))
         else:
             form[term] += weight
     return {node: 1.0}

@@ -18,6 +18,7 @@ from cbd.solvers.structure import Wiring
 from cbd.solvers.vectors import Vector, clip, finite_or, maximum, or_zero, where
 
 ROUNDING = 2.0**-49  # a few units in the last place
+SLACK = 1e-8  # added to the diagonal for the weights; solving twice leaves its square
 HUGE = 1e300  # in place of infinity, which arithmetic turns into NaN
 
 
@@ -69,6 +70,8 @@ class System:
         inputs: dict[Node, Any] = {flow.t: t}
         inputs |= zip(flow.x, self.states.unpack(x), strict=True)
         inputs |= zip(self.wiring.side_nodes, sides, strict=True)
+        sliding = self.surfaces.unpack(context.sliding)
+        inputs |= zip((surface.sliding for surface in flow.surfaces), sliding, strict=True)
         inputs |= zip(flow.discrete, context.discrete, strict=True)
         inputs |= zip(flow.held.values(), context.held, strict=True)
         for nodes, window in zip(flow.windows, context.windows, strict=True):
@@ -192,12 +195,19 @@ class System:
             return [slope - lower.slope, where(sliding, self.rates(here, slope) - lower_rates, 0)]
 
         pushes, responses = by_colours(self.wiring.sliding, flipped, t, most_unrolled=2)
-        solve = responses.solver(sliding, ~sliding, self.standalone)
-        weight = solve(where(sliding, -lower_rates, 0))
+        response = responses.diagonal()
+        wanted = where(sliding, -lower_rates, 0)
+        if self.wiring.sliders_interact:
+            # They may be redundant, like three contacts of two bodies, and then share the load.
+            solve = responses.solver(sliding, where(sliding, response * SLACK, 1), self.standalone)
+            weight = sliding * 0.5
+            for _ in range(2):
+                weight = weight + solve(where(sliding, wanted - responses.times(weight), 0))
+        else:
+            weight = responses.solver(sliding, ~sliding, self.standalone)(wanted)
         mixed = abs(lower.slope) + abs(pushes).times(sliding)
         slope = lower.slope + pushes.times(weight)
         # After another switch, a surface may attract no more. Then it is left as the rate says.
-        response = responses.diagonal()
         weight = where(sliding & (response >= 0), where(lower_rates > 0, 2, -1), weight)
         return Field(slope, finite_or(clip(weight, -HUGE, HUGE), 0.5), response, mixed)
 
