@@ -1,14 +1,16 @@
 """Hard stops, play and dead time, which the solver's switches and events make exact."""
 
+from math import inf
+
 from cbd.blocks import Hold, Piecewise, TransportDelay, Turning
 from cbd.build.composites import block
-from cbd.build.functions import broadcast_to, clip, maximum, minimum, where
+from cbd.build.functions import broadcast_to, clip, maximum, where
 from cbd.build.signals import Signal, Value
 
 AT_REST = 1e-9  # a rebound so brief beside the time, or so low beside the stop's position, is none
 
 
-@block
+@block(icon="motion")
 def motion(
     acceleration: Signal,
     position: Value = 0,
@@ -26,30 +28,30 @@ def motion(
     restitution = d.signal_of(restitution)
     d.check((restitution >= 0) & (restitution <= 1), "its restitution must be from 0 to 1.")
     x = d.integrator("position", position, low, high)
-    v = d.integrator("speed", initial=None)
+    # On a stop, the speed is itself limited to 0, so it stays there until it is pulled away.
+    least = None if low is None else where((x <= low).through(Piecewise()), 0, -inf)
+    most = None if high is None else where((x >= high).through(Piecewise()), 0, inf)
+    v = d.integrator("speed", None, least, most)
     stops = {name: stop for name, stop in (("low", low), ("high", high)) if stop is not None}
     start = d.signal_of(speed)
-    push = acceleration
     for name, stop in stops.items():
         away = 1 if name == "low" else -1
         stop = d.signal_of(stop)
         start = where(
             ((position - stop) * away <= 0) & (start * away < 0), -restitution * start, start
         )
-        resting = (((x - stop) * away <= 0) & (v * away <= 0)).through(Piecewise())
-        push = where(resting, maximum(push, 0) if away > 0 else minimum(push, 0), push)
         rebound = -restitution * v
         pressing = maximum(-away * acceleration, 0)
         brief = abs(rebound) <= AT_REST * pressing * d.time
         shallow = rebound * rebound <= AT_REST * pressing * abs(stop)
         d.event(name, x - stop, -away, reset={x: stop, v: where(brief | shallow, 0, rebound)})
     v.initial = start
-    v.derivative = push
+    v.derivative = acceleration
     x.derivative = v
     return x, v
 
 
-@block
+@block(icon="backlash")
 def backlash(u: Signal, width: Value) -> Signal:
     """It starts at u, and follows once u is half the width away."""
     d = u.diagram
@@ -61,7 +63,7 @@ def backlash(u: Signal, width: Value) -> Signal:
     return y
 
 
-@block
+@block(icon="transport_delay")
 def transport_delay(u: Signal, delay: Value, initial: Value = 0) -> Signal:
     """u(t - delay) in continuous time, jumps included, and `initial` until then."""
     d = u.diagram
