@@ -4,7 +4,9 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeAlias
 
-from cbd.blocks import Array, Block, Function, Input, Loop, Noise, Parameter, Result
+from cbd.blocks import Array, Block, Function, Guard, Input, Loop, Noise, Parameter, Result
+from cbd.blocks.continuous import Log
+from cbd.blocks.control import While
 from cbd.build.composites import require_loopable
 from cbd.build.diagram import Diagram
 from cbd.build.shapes import require_size
@@ -53,6 +55,10 @@ def block_record(node: Node, put_array: PutArray) -> Record:
     block = node.block
     cls: Any = type(block)
     if cls is not settings.block_class(block.kind):
+        if isinstance(block, While | Log | Guard):
+            problem = f"{node} is part of a solver, so it cannot be saved in a data file."
+            remedy = "Save the diagram as it was before cbd.rewritten."
+            raise DiagramError(problem, remedy=remedy, block=node.owner.path)
         what = "calls Python" if isinstance(block, Function) else "is defined in Python"
         problem = f"{node} {what}, so it cannot be saved in a data file."
         raise DiagramError(problem, block=node.owner.path)

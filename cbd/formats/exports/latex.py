@@ -6,6 +6,7 @@ from itertools import count
 from typing import NamedTuple
 
 from cbd import blocks
+from cbd.blocks.control import While
 from cbd.build.diagram import Diagram, Method
 from cbd.build.naming import library_blocks
 from cbd.core.errors import DiagramError
@@ -118,6 +119,33 @@ def operator_name(block: blocks.Block) -> str:
     return rf"\text{{{tex.text(block.symbol or block.kind.lower())}}}"
 
 
+def rounds_of(loop: blocks.Loop) -> str:
+    if isinstance(loop, While):
+        return f"a loop that runs while {loop.until} is above 0"
+    end = f", until {loop.until}" if loop.until else ""
+    return f"a loop of up to {loop.limit} rounds{end}"
+
+
+def evolution(block: blocks.Block, y: str, u: Formula, more: Sequence[Formula]) -> str:
+    """How a state y follows from its input u, and from the `more` ports after its initial value."""
+    match block:
+        case blocks.LimitedIntegrator():
+            low, high = more
+            limits = rf"{low.text} \le {y} \le {high.text}"
+            return rf"\frac{{d}}{{dt}} {y} = {u.text} \text{{ within }} {limits}"
+        case blocks.Integrator():
+            return rf"\frac{{d}}{{dt}} {y} = {u.text}"
+        case blocks.TransportDelay():
+            return rf"{y}(t) = \left.{u.within(PRODUCT)}\right|_{{t - {more[0].within(PRODUCT)}}}"
+        case blocks.Mode():
+            return rf"{y} \text{{ changes only at events}}"
+        case blocks.Hold():
+            return rf"{y} = {u.within(ATOM)} \text{{ at the last tick, switch or event}}"
+    period = getattr(block, "period", None)
+    later = tex.number(period) if period else r"\Delta t"
+    return f"{y}(t + {later}) = {u.text}"
+
+
 def is_library_port(node: Node) -> bool:
     """Such as the IN1 of the course's Gain, which is no name of the user's."""
     return node.group.is_block and node.group.inputs.get(node.label) is node
@@ -220,12 +248,7 @@ class Equations:
         elif isinstance(block, blocks.Parameter):
             value = Formula(rf"{tex.array(block.value)} \quad \text{{(a parameter)}}")
         elif isinstance(block, blocks.Loop):
-            end = f", until {block.until}" if block.until else ""
-            self.bodies.append(
-                Equations(
-                    block.body, f"{block.body.name} (a loop of up to {block.limit} rounds{end})"
-                )
-            )
+            self.bodies.append(Equations(block.body, f"{block.body.name} ({rounds_of(block)})"))
             value = call(rf"\text{{{tex.text(block.body.name)}}}", *x)
         else:
             value = formula(node, x)
@@ -237,17 +260,14 @@ class Equations:
 
     def advance(self, node: Node) -> None:
         home = self.home(node)
-        y, u, start = (self.seen(each, home) for each in (node, *self.sources(node)))
+        y, u, start, *more = (self.seen(each, home) for each in (node, *self.sources(node)))
         initial = self.sources(node)[1]
         fixed = not initial.inputs and not initial.block.time_varying
         at_start = start.text if fixed else rf"\left.{start.text}\right|_{{t = 0}}"
-        if isinstance(node.block, blocks.Integrator):
-            rule = rf"\frac{{d}}{{dt}} {y.text} = {u.text}"
-        else:
-            period = getattr(node.block, "period", None)
-            later = tex.number(period) if period else r"\Delta t"
-            rule = rf"{y.text}(t + {later}) = {u.text}"
-        self.say(home, rf"{rule}, \qquad {y.text}(0) = {at_start}")
+        first = f"{y.text}(0) = {at_start}"
+        if isinstance(node.block, blocks.TransportDelay):
+            first = rf"{y.text}(t) = {at_start} \text{{ for }} t < {more[0].text}"
+        self.say(home, rf"{evolution(node.block, y.text, u, more)}, \qquad {first}")
 
     def sections(self) -> list[str]:
         text = [rf"\section*{{{tex.text(self.title)}}}", *self.lines.get(self.d.root, [])]
