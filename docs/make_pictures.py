@@ -80,6 +80,16 @@ def cooling():
     return d
 
 
+def ball():
+    d = cbd.Diagram("A bouncing ball's solver")
+    height = d.output("height", d.integrator("last height", initial=10))
+    speed = d.integrator("last speed")
+    height.derivative = speed
+    speed.derivative = -9.81
+    d.event("bounce", height, "falling", reset={speed: -0.8 * speed})
+    return d
+
+
 def screenshot(chromium):
     from playwright.sync_api import sync_playwright
 
@@ -105,6 +115,7 @@ if __name__ == "__main__":
     picture("mlp_backward", TRAINING["mlp"], open=["gradient"])
     picture("pid", pid_loop())
     picture("rk4", cbd.rewritten(cooling(), "rk4"))
+    picture("solver", cbd.rewritten(ball()))
     for name, diagram in TRAINING.items():
         picture(name, diagram)
     if find_spec("playwright") and (chromium := shutil.which("chromium")):

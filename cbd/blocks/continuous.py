@@ -37,7 +37,7 @@ class TransportDelay(State):
 
     ports = ("in", "initial", "delay")  # type: ignore[assignment]
     needs_clock = True
-    symbol = "u(t \N{MINUS SIGN} τ)"
+    symbol = "u(t \N{MINUS SIGN} delay)"
 
     def shape(self, inputs: Sequence[Shape]) -> Shape:
         if inputs[2]:
@@ -49,6 +49,7 @@ class Mode(Delay):
     """A value that only the resets of events change. It is wired to itself."""
 
     symbol = "mode"
+    notes = ("set by events",)
 
 
 class Hold(Delay):

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection
 
 from cbd.core.node import Group, Node
+from cbd.drawing.bodies import REPEATS, outline_frames
 from cbd.drawing.groups import stem, with_parents
 from cbd.drawing.wiring import Wiring
 
@@ -37,6 +38,7 @@ class Folding:
             if self.totals[group]:
                 self.children[group.parent].append(group)
         self.learning = with_parents(node.group for node in self.blocks if node.role == "weight")
+        self.outline = outline_frames(graph)
         self.room = PAGE
         self.opened = self._open()
 
@@ -82,6 +84,8 @@ class Folding:
         """A composite reads as one block, unless it hides weights or is all that there is."""
         first = family[0]
         share = self.totals[first] / len(self.blocks)
+        if first.parent in self.outline:  # an outline shows its loops, and its parts by name
+            return 2 * PAGE if first.kind == REPEATS else 0
         if (first.is_block or first.outputs) and first not in self.learning:
             return 2 * PAGE if share == 1 else 0
         return 2 * PAGE if share >= 0.8 else self.room

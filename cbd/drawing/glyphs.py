@@ -129,7 +129,8 @@ def junction(item: Item, colour: str, seats: Mapping[Link, float]) -> Glyph:
 def box(item: Item, colour: str, tags: Mapping[Net, list[Mark]]) -> Glyph:
     """A rectangle with its ports in order down each side."""
     left = [text(port, 8, GREY) for port in port_names(item)]
-    right = [text(net.port if len(tags) > 1 else "", 8, GREY) for net in tags]
+    labels = icon_named(item.icon).outputs
+    right = [text(labels.get(x.port, x.port) if len(tags) > 1 else "", 8, GREY) for x in tags]
     left_width = max((mark.width for mark in left), default=0)
     right_width = max((mark.width for mark in right), default=0)
     pitch = PITCH if left_width or len(left) <= FEW else PITCH // 2

@@ -22,6 +22,7 @@ class Icon(NamedTuple):
     formula: Callable[[Settings], str] | None = None  # written below, in place of the settings
     fraction: Callable[[Settings], list[str]] | None = None  # written in it, in place of all else
     is_source: bool = False  # it has no main input, so even a lone port needs its name
+    outputs: Mapping[str, str] = {}  # what is written at its outputs, in place of out1 and so on
 
 
 def setting_text(value: Any) -> str:
@@ -74,12 +75,14 @@ def polynomial(coefficients: Sequence[float], letter: str) -> str:
 
 
 PULSES = [(-11, 7), (-11, -7), (-5, -7), (-5, 7), (1, 7), (1, -7), (7, -7), (7, 7), (12, 7)]
+PLAY = [(-11, 7), (-2, 7), (11, -7), (2, -7), (-11, 7)]
 ICONS = {
     "hard limit": Icon([(-10, 7), (0, 7), (0, -7), (10, -7)]),
     "sample": Icon([(-11, 4), (-5, 4), (6, -6)]),
     "saturation": Icon([(-11, 7), (-5, 7), (5, -7), (11, -7)], formula=limits),
     "dead_zone": Icon([(-11, 7), (-4, 0), (4, 0), (11, -7)], formula=limits),
     "relay": Icon([(-11, 7), (4, 7), (4, -7), (11, -7), (-4, -7), (-4, 7)]),
+    "backlash": Icon(PLAY),
     "lookup": Icon([(-11, 7), (-5, -3), (3, 1), (11, -7)]),
     "sample_and_hold": Icon([(-11, 7), (-4, 7), (-4, 0), (3, 0), (3, -7), (11, -7)]),
     "step": Icon([(-11, 7), (-4, 7), (-4, -7), (11, -7)], is_source=True),
@@ -90,6 +93,8 @@ ICONS = {
     "relu": Icon([(-11, 7), (0, 7), (11, -7)]),
     "pid": Icon(caption="PID"),
     "integral": Icon(caption="1/s"),
+    "motion": Icon(caption="motion", outputs={"out1": "position", "out2": "speed"}),
+    "transport_delay": Icon(caption=f"u(t {MINUS} delay)"),
     "derivator": Icon(caption="Δu/Δt"),
     "delay_by": Icon(caption="z⁻ⁿ"),
     "rate_limiter": Icon(caption="rate limiter"),

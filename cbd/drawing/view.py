@@ -194,7 +194,9 @@ class View:
             ports = self.wiring.port_names(item.group.outputs if item.group else {})
             runs = [item.nodes]
             if item.kind == "box":
-                runs = bundled([node for node in item.nodes if node in leaving or node in ports])
+                signals = [node for node in item.nodes if node in leaving or node in ports]
+                in_outline = item.frame in self.folding.outline
+                runs = [signals] if signals and in_outline else bundled(signals)
             for run in runs:
                 first = run[0]
                 name = self._net_name(item, first) if len(run) == 1 else ""

@@ -9,8 +9,8 @@ from cbd.blocks import Constant, Parameter, Span
 from cbd.build.diagram import Diagram
 from cbd.core.node import Group, Node
 from cbd.core.schedule import ancestors, needed_at_start, needed_in_step, sort
-from cbd.drawing.bodies import Rounds
-from cbd.drawing.groups import given_name
+from cbd.drawing.bodies import Condition, Rounds
+from cbd.drawing.groups import given_name, with_parents
 from cbd.drawing.icons import icon_of
 from cbd.drawing.wrappers import find_wrappers, is_port, is_wire
 
@@ -149,7 +149,10 @@ class Wiring:
             if group.generated or group.parent in generated:
                 generated.add(group)
         own = [x for x in graph.nodes if x.group not in generated and type(x.block) is not Rounds]
-        return set(graph.nodes) - ancestors([*own, *graph.outputs.values()])
+        used = ancestors([*own, *graph.outputs.values()])
+        groups = with_parents({node.group for node in used})
+        conditions = [x for x in graph.nodes if type(x.block) is Condition and x.group in groups]
+        return set(graph.nodes) - used - ancestors(conditions)
 
 
 def is_product(node: Node) -> bool:

@@ -170,6 +170,8 @@ def transfer_function(
     timing = Timing(d, discrete, period)
     top = polynomial(numerator, "the numerator", timing)
     bottom = polynomial(denominator, "the denominator", timing)
+    d.scope.settings |= numbers_among_signals("numerator", numerator)
+    d.scope.settings |= numbers_among_signals("denominator", denominator)
     if not bottom or len(top) > len(bottom):
         raise DiagramError("a transfer function's numerator cannot outgrow its denominator.")
 
@@ -209,6 +211,13 @@ def polynomial(table: Any, what: str, timing: Timing) -> list[Coefficient]:
     while coefficients and is_number(coefficients[0], 0):
         del coefficients[0]
     return coefficients
+
+
+def numbers_among_signals(name: str, table: Any) -> dict[str, float]:
+    """For the picture, which shows a list's signals as ports and would lose its numbers."""
+    if isinstance(table, Signal) or not has_signals(table):
+        return {}
+    return {f"{name}[{i}]": float(x) for i, x in enumerate(table) if not has_signals(x)}
 
 
 def is_number(coefficient: Coefficient, number: float) -> bool:
