@@ -67,7 +67,9 @@ class Expansion:
         for node in order:
             if isinstance(node.block, State):
                 for port, source in enumerate(node.inputs):
-                    self.join(self.wires[source], self.wires[node], port)
+                    self.join(
+                        np.broadcast_to(self.wires[source], node.shape), self.wires[node], port
+                    )
         for name, node in old.outputs.items():
             for at in np.ndindex(node.shape):
                 d.output(element_name(name, at), self.signal(self.wires[node][at]))

@@ -6,6 +6,7 @@ import numpy as np
 
 from cbd.blocks import Array, Constant, Delay, Event, Integrator, Math, Piecewise, State, Tick, Time
 from cbd.build.diagram import Diagram
+from cbd.build.functions import where
 from cbd.build.naming import first_names, state_names
 from cbd.build.signals import Signal
 from cbd.core.errors import DiagramError
@@ -82,3 +83,18 @@ class Instant:
 def is_counter(node: Node) -> bool:
     """Whether it counts ticks round and round, as a block with a period does."""
     return node.block == Math("fmod") and isinstance(node.inputs[0].block, Tick)
+
+
+def limits_of(state: Signal) -> list[Signal]:
+    """An integrator's low and high limits, if it has them."""
+    return [Signal(state.diagram, node) for node in state.node.inputs[2:]]
+
+
+def driving(state: Signal) -> Signal:
+    """A Delay's next value, or an integrator's derivative, which is 0 while a limit holds it."""
+    source = Signal(state.diagram, state.node.inputs[0])
+    if not limits_of(state):
+        return source
+    low, high = limits_of(state)
+    stopped = ((state <= low) & (source < 0)) | ((state >= high) & (source > 0))
+    return where(stopped, 0, source)

@@ -12,7 +12,7 @@ from cbd.core.node import Node
 from cbd.core.schedule import ancestors, by_number, needed_in_step
 from cbd.rewrite.cones import descendants
 from cbd.rewrite.periods import has_period
-from cbd.run.instant import Instant, is_counter
+from cbd.run.instant import Instant, driving, is_counter
 from cbd.run.setup import Values
 
 
@@ -55,7 +55,7 @@ def linearise(
     labels = elements(instant.states), elements(d.inputs), elements(d.outputs)
     discrete = any(isinstance(node.block, Delay) for node in states)
     instant.settle()
-    results = [Signal(d, x) for x in (*(node.inputs[0] for node in states), *d.outputs.values())]
+    results = [driving(Signal(d, x)) for x in states] + [Signal(d, x) for x in d.outputs.values()]
     instant.show({"Jacobian": instant.jacobian(results, [*states, *ports])})
     whole = instant.values(state, inputs, parameters)["Jacobian"]
     n = len(labels[0])

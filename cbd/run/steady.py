@@ -17,7 +17,7 @@ import numpy as np
 from cbd.blocks import Array, Compare, Constant, Integrator, Noise
 from cbd.build.diagram import Diagram
 from cbd.build.elements import element_names
-from cbd.build.functions import broadcast_to, clip, where
+from cbd.build.functions import broadcast_to, clip
 from cbd.build.gradients import finite_or
 from cbd.build.signals import Signal
 from cbd.core.errors import DiagramError, SimulationError
@@ -25,7 +25,7 @@ from cbd.core.node import Node
 from cbd.core.schedule import ancestors, needed_in_step, sort
 from cbd.rewrite.cones import joined
 from cbd.rewrite.rounding import term_sizes
-from cbd.run.instant import Instant, is_counter
+from cbd.run.instant import Instant, driving, is_counter, limits_of
 from cbd.run.setup import Values
 
 TOLERANCE = 1e-13  # of each rate, beside its terms
@@ -173,11 +173,6 @@ def hold_still(d: Diagram) -> None:
             d.replace(node, Constant(np.full(node.shape, mean)))
 
 
-def limits_of(state: Signal) -> list[Signal]:
-    """An integrator's low and high limits, if it has them."""
-    return [Signal(state.diagram, node) for node in state.node.inputs[2:]]
-
-
 def kept_in_limits(d: Diagram, node: Node) -> Signal:
     """The state as its readers see it: a trial past a limit is on that limit."""
     state = Signal(d, node)
@@ -189,14 +184,7 @@ def kept_in_limits(d: Diagram, node: Node) -> Signal:
 
 
 def rate_of(state: Signal) -> Signal:
-    source = Signal(state.diagram, state.node.inputs[0])
-    if not isinstance(state.node.block, Integrator):
-        return source - state
-    if not limits_of(state):
-        return source
-    low, high = limits_of(state)
-    stopped = ((state <= low) & (source < 0)) | ((state >= high) & (source > 0))
-    return where(stopped, 0, source)
+    return driving(state) if isinstance(state.node.block, Integrator) else driving(state) - state
 
 
 def scales(point: Point) -> tuple[Array, Array]:

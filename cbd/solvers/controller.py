@@ -22,6 +22,7 @@ CANCELLED = 1e-3  # of its terms, below which a slope has lost digits
 UNBORN = 1e-16  # of the largest state, below which one that has not begun to move counts as 0
 ONSET = 2.5  # a state has begun to move once it grows more slowly than this power of the time
 BRIEF = 1e-9  # of the time: in so short a first step from rest, a state cannot get far
+BLURRED = 2.0**-34  # of the time: for so long after an onset, its own rounding still shows
 SHRINK, GROW = 0.2, 5  # the most that a step changes by
 
 
@@ -56,10 +57,10 @@ def error_scale(
     steep = finite_or(steep, 0)
     floor = where(steep, maximum(floor, peak.max() * UNBORN), floor)
     just_started = steep & (control.peak == 0) & (curve.size < BRIEF * maximum(end, dt))
+    just_started = just_started | (steep & (age < BLURRED * end))
     floor = where(just_started, maximum(floor, size), floor)
-    return size * tolerances.rtol + where(
-        tolerances.atol > 0, tolerances.atol, floor + 1e-300
-    ), steep
+    atol = where(tolerances.atol > 0, tolerances.atol, floor + 1e-300)
+    return size * tolerances.rtol + atol, steep
 
 
 def error_ratios(trial: Trial, scale: Vector) -> Vector:

@@ -135,6 +135,7 @@ class Flow:
         roots = [x for node in states for x in (node.inputs[0], *node.inputs[2:])]
         needed = ancestors([*roots, *(x for node in self.events for x in node.inputs)], needs)
         located = [node.inputs[0] for node in (*self.events, *self.discrete_states, *self.delays)]
+        located += [node.inputs[0] for node in self.integrators if node.inputs[2:]]
         located += roots if adaptive else [x for x in needed if isinstance(x.block, Piecewise)]
         switching = ancestors(located, feeds)
         for node in sort(needed & flowing, needed_in_step)[0]:
@@ -197,8 +198,9 @@ class Flow:
         at_high = self.watch.frozen(x - high, Kind.CORNER) >= 0
         at_low = self.watch.frozen(x - low, Kind.CORNER) <= 0
         self.at_stops[x.node] = where(at_high, high, where(at_low, low, x)).node
-        is_held = where(self.watch.corner(slope) > 0, at_high, at_low)
-        return where(is_held, 0, slope).node
+        way = self.watch.corner(slope)
+        slope = where(at_low, where(way <= 0, 0, slope), slope)
+        return where(at_high, where(way >= 0, 0, slope), slope).node
 
     def _confine(self, node: Node) -> Node:
         return clip(*(self.signal(self.copy_of(x)) for x in (node, *node.inputs[2:]))).node

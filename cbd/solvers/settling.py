@@ -249,7 +249,8 @@ class Pass:
         only_on_average = (abs(self.reading.rate) <= noise) & (
             abs(finite_or(lower, 0)) > noise * IDLE + abs(self.reading.rate) * IDLE
         )
-        dragged = wiring.jumps & ~wiring.can_slide & self.near & only_on_average
+        cannot_join = ~wiring.can_slide | (wiring.is_stairs & ~sliding)
+        dragged = wiring.jumps & cannot_join & self.near & only_on_average
         return Vector(dragged | (wiring.read_by_switches & sliding))
 
     def moved_histories(self) -> tuple[Sequence[history.History], Any]:

@@ -199,7 +199,8 @@ class System:
         wanted = where(sliding, -lower_rates, 0)
         if self.wiring.sliders_interact:
             # They may be redundant, like three contacts of two bodies, and then share the load.
-            solve = responses.solver(sliding, where(sliding, response * SLACK, 1), self.standalone)
+            slack = abs(responses).times(sliding) * -SLACK
+            solve = responses.solver(sliding, where(sliding, slack, 1), self.standalone)
             weight = sliding * 0.5
             for _ in range(2):
                 weight = weight + solve(where(sliding, wanted - responses.times(weight), 0))

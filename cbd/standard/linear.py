@@ -6,14 +6,14 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from cbd.blocks import Age, Array, Delay, Integrator, Sample, Wire
-from cbd.blocks.ticks import ROUNDING
+from cbd.blocks import Array, Delay, Integrator, Sample, Wire
 from cbd.build.composites import block
 from cbd.build.diagram import Diagram
-from cbd.build.functions import clip, fmod, rint, stack, where
+from cbd.build.functions import clip, stack, where
 from cbd.build.signals import Signal, Value, at_rest, summed
 from cbd.core.block import as_array
 from cbd.core.errors import DiagramError
+from cbd.standard.sampled import is_due
 
 Coefficient: TypeAlias = float | Signal
 Table: TypeAlias = Value | Sequence[Any]  # its lists may mix signals with numbers
@@ -58,14 +58,6 @@ class Timing:
         last = self.d.delay("held", initial=at_rest(y))
         last.next = y = where(self.due, y, last).through(Sample())
         return y
-
-
-def is_due(d: Diagram, period: Value) -> Signal:
-    """Whether a period starts at this tick."""
-    ticks = rint(period / d.dt)
-    whole = (ticks >= 1) & (abs(ticks * d.dt - period) <= ROUNDING * ticks * d.dt)
-    d.check(whole, "its period must be a whole number of ticks. Choose a dt that divides it.")
-    return fmod(d.put(Age()), ticks) == 0
 
 
 def has_signals(table: Any) -> bool:

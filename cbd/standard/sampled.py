@@ -3,6 +3,7 @@
 from cbd.blocks import Age, Delay, Sample, Wire
 from cbd.blocks.ticks import ROUNDING
 from cbd.build.composites import block
+from cbd.build.diagram import Diagram
 from cbd.build.functions import add_at, broadcast_to, clip, fmod, rint, stack, where
 from cbd.build.signals import Signal, Value, at_rest
 from cbd.core.errors import DiagramError
@@ -16,17 +17,22 @@ def derivator(u: Signal, initial: Value = 0) -> Signal:
     return where(d.put(Age()) == 0, initial, (u - last) / d.dt).through(Sample())
 
 
+def is_due(d: Diagram, period: Value) -> Signal:
+    """Whether a period starts at this tick."""
+    ticks = rint(period / d.dt)
+    whole = (ticks >= 1) & (abs(ticks * d.dt - period) <= ROUNDING * ticks * d.dt)
+    d.check(whole, "its period must be a whole number of ticks. Choose a dt that divides it.")
+    return fmod(d.put(Age()), ticks) == 0
+
+
 @block(icon="sample_and_hold")
 def sample_and_hold(u: Signal, period: Value | None = None) -> Signal:
     """u as it was at the start of this period: by default, at the last tick."""
     d = u.diagram
     if period is None:
         return u.through(Sample())
-    ticks = rint(period / d.dt)
-    whole = (ticks >= 1) & (abs(ticks * d.dt - period) <= ROUNDING * ticks * d.dt)
-    d.check(whole, "its period must be a whole number of ticks. Choose a dt that divides it.")
     held = d.delay("held", initial=at_rest(u))
-    held.next = y = where(fmod(d.put(Age()), ticks) == 0, u, held).through(Sample())
+    held.next = y = where(is_due(d, period), u, held).through(Sample())
     return y
 
 
