@@ -145,3 +145,26 @@ def test_static_friction_holds_more_than_sliding_friction():
 def test_a_stuck_speed_equals_zero(push):
     d = system(lambda t, v, stuck: [push - cbd.sign(v), v == 0], 1 - push, 0)
     assert end(d, 3) == approx([0, 2], abs=1e-9)
+
+
+@pytest.mark.parametrize(("method", "dt"), [("auto", 0.5), ("stiff", 0.5), ("rk4", 0.01)])
+@pytest.mark.parametrize("way", [1, -1])
+def test_a_body_with_friction_leaves_its_stop(way, method, dt):
+    d = cbd.Diagram()
+    speed = d.unknown("v")
+    stop = {"low" if way > 0 else "high": 0}
+    x, speed.equals = cbd.motion(way * (d.time - 1.3) - cbd.sign(speed), **stop)
+    d.output("x", x)
+    assert end(d, 4, dt, method=method) == approx(way * 1.7**3 / 6, rel=1e-6)
+
+
+def test_a_limit_that_holds_shows_in_the_linear_model():
+    d = cbd.Diagram()
+    d.output("x", d.integrator("x", 1, high=1)).derivative = d.input("u")
+    assert [cbd.linearise(d, inputs={"u": u}).B.item() for u in (1, -1)] == [0, 1]
+
+
+def test_an_array_with_one_limit_expands():
+    d = cbd.Diagram()
+    d.output("x", d.integrator("x", [0, 1], high=1.5)).derivative = d.constant([1, 1])
+    assert cbd.simulate(cbd.expand(d), until=1).final == approx({"x[0]": 1, "x[1]": 1.5})

@@ -84,9 +84,11 @@ class Installation:
             self.set_task(method)
             self.recall()
             self.memory = solver.advance(self.task, self.memory, self.log)
-            self.sample()
-            self.raise_failures()
-            self.follow_changes()
+            with d.group("sampler", generated=True):
+                self.sample()
+                self.raise_failures()
+            with d.group("held values", generated=True):
+                self.follow_changes()
             self.report = self.remember()
             on_tick = d.put(blocks.OnTick()) * self.arrived
         for node in clocks:

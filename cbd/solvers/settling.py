@@ -125,7 +125,8 @@ class Pass:
         rests = floors & (side == 0) & starting
         side = where(rests, wiring.direction * -0.5, side)
 
-        follows = self.near & (wiring.is_event | (~self.jumped & (1 - self.latching)))
+        stale = either((~wiring.is_event & (side != switches.side)).any(), self.latching)
+        follows = self.near & (wiring.is_event | (~self.jumped & (1 - stale)))
         up = follows & (reading.rate > reading.rate_noise) & (side < level + 0.5)
         down = follows & (reading.rate < -reading.rate_noise) & (side > level - 0.5)
         sliding = switches.sliding & ~self.jumped

@@ -58,6 +58,7 @@ class System:
         self.surfaces = wiring.surfaces
         self.context = context
         self.standalone = standalone
+        self.any_slides: Any = context.sliding.any() if wiring.sliders else 0.0
         self.stages: list[Evaluation] = []  # where f was asked for
         self._fields: dict[tuple[int, ...], tuple[Field, Any]] = {}
 
@@ -67,7 +68,7 @@ class System:
         flow = self.flow
         context = self.context
         sides = self.surfaces.unpack(context.side if side is None else side)
-        inputs: dict[Node, Any] = {flow.t: t}
+        inputs: dict[Node, Any] = {flow.t: t, flow.watch.any_slides: self.any_slides}
         inputs |= zip(flow.x, self.states.unpack(x), strict=True)
         inputs |= zip(self.wiring.side_nodes, sides, strict=True)
         sliding = self.surfaces.unpack(context.sliding)
@@ -93,7 +94,7 @@ class System:
             if self.wiring.sliders:
                 field = when(
                     "slide",
-                    self.context.sliding.any(),
+                    self.any_slides,
                     field,
                     lambda plain: self._slide(t, x, plain),
                 )
@@ -115,8 +116,7 @@ class System:
     def dormant(self, t: Signal, x: Vector) -> Vector:
         """The surfaces in branches that are not selected. While any slides, both branches are."""
         dormant: Vector = ~self.at(t, x, "surfaces").gates(self.wiring.surface_gates)
-        if self.wiring.sliders:
-            dormant = dormant & (1 - self.context.sliding.any())
+        dormant = dormant & (1 - self.any_slides)
         return self.surfaces.pack(dormant) if self.surfaces.is_joined else dormant
 
     def means(self, t: Signal, x: Vector, nodes: list[Node]) -> list[Any]:

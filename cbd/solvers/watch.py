@@ -32,15 +32,18 @@ class Watch:
         self._driven: set[Node] = set()  # which depend on the states
         self._jumping: set[Node] = set()  # which jump at a surface that the states may slide along
         self._partial: set[Node] = set()  # which may be NaN
+        self.any_slides = self.input("any slides", ())
 
     def side(self, g: Signal, equality: bool = False) -> Signal:
         """A stand-in for g, with the same sign. For an `equality` it is 0 while g slides."""
         return self.frozen(g, Kind.EQUALITY if equality else Kind.JUMP)
 
     def corner(self, g: Signal) -> Signal:
-        """The same, for a block that does not jump. If g itself may slide, it is only watched."""
+        """The same, for a block that does not jump. While g slides, it has no one side."""
         side = self.frozen(g, Kind.CORNER)
-        return g if g.node in self._jumping else side
+        if g.node not in self._jumping:
+            return side
+        return where(Signal(self.model, self.any_slides), g, side)
 
     def stair(self, g: Signal) -> Signal:
         """A stand-in for g, between the same whole numbers."""
