@@ -88,10 +88,10 @@ def feature_ratio(system: System, stages: Sequence[Evaluation]) -> Any:
 
 
 def growth(error: Any, order: int) -> Any:
-    """0.9 / error^(1 / order), or near it. Square roots are quick, and exact on every machine."""
+    """A little under error^(-1 / order). Square roots are quick, and exact on every machine."""
     fourth = sqrt(sqrt(error))
     eighth = sqrt(fourth)
-    return 0.9 / {4: fourth, 5: eighth * sqrt(eighth), 8: eighth}[order]
+    return {4: 0.9 / fourth, 5: 0.9 / (eighth * sqrt(eighth)), 8: 0.75 / eighth}[order]
 
 
 def next_size(size: Signal, h: Signal, growth: Any) -> Any:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 from cbd.build.signals import Signal, summed
+from cbd.rewrite.control_flow import when
 from cbd.solvers.vectors import Vector, each, finite_or, sqrt
 
 Row = Sequence[float]
@@ -105,7 +106,7 @@ class RungeKutta:
         return slopes, point
 
     def step(
-        self, f: Any, t: Signal, end: Signal, x: Vector, slope: Vector, sizes: Vector
+        self, f: Any, t: Signal, end: Signal, x: Vector, slope: Vector, sizes: Vector, is_read: Any
     ) -> Trial:
         h = end - t
         slopes, point = self.stages(f, t, h, end, x, slope)
@@ -119,10 +120,19 @@ class RungeKutta:
             ratio = mixed(h, self.coarse_error, slopes) / errors[0]
             errors = [errors[0] / sqrt(finite_or(ratio * ratio * 0.01, 0) + 1)]
         twins = (point, slopes[-2]), (new, slopes[-1])
-        for share, row in zip(self.dense_c, self.dense_a, strict=True):
-            slopes.append(f.slope(t + h * share, mixed(h, row, slopes, x)))
-        terms += [mixed(h, row, slopes) for row in self.dense]
-        return Trial(new, twins[1][1], Curve(t, h, x, terms), errors, twins=twins)
+
+        def further_terms(f: Equation) -> list[Vector]:
+            more = list(slopes)
+            for share, row in zip(self.dense_c, self.dense_a, strict=True):
+                more.append(f.slope(t + h * share, mixed(h, row, more, x)))
+            return [mixed(h, row, more) for row in self.dense]
+
+        if self.dense_c:  # stages of their own, which only a step that holds a row is worth
+            unused = [f.states.full(0)] * len(self.dense)
+            terms += when("curve", is_read, unused, lambda _: further_terms(f.afresh()))
+        else:
+            terms += further_terms(f)
+        return Trial(new, slopes[-1], Curve(t, h, x, terms), errors, twins=twins)
 
 
 @dataclass(frozen=True)
@@ -142,7 +152,7 @@ class Rosenbrock:
     terms = 3
 
     def step(
-        self, f: Any, t: Signal, end: Signal, x: Vector, slope: Vector, sizes: Vector
+        self, f: Any, t: Signal, end: Signal, x: Vector, slope: Vector, sizes: Vector, is_read: Any
     ) -> Trial:
         h = end - t
         jacobian, ageing = f.linearised(t, h, x, sizes)

@@ -63,8 +63,9 @@ class Attempt:
             sizes = (
                 maximum(abs(memory.x), memory.control.peak * 1e-3) + abs(memory.slope) * self.size
             )
+            is_read = self.end >= task.target * (1 - SAME_TIME)
             self.trial: Trial = task.method.step(
-                self.system, memory.t, self.end, memory.x, memory.slope, sizes
+                self.system, memory.t, self.end, memory.x, memory.slope, sizes, is_read
             )
             self.stages = list(self.system.stages)
         with d.group("controller"):
@@ -78,9 +79,7 @@ class Attempt:
         if task.may_turn_stiff:
             with d.group("stiffness detector", generated=True):
                 tick = maximum(task.dt, task.target - memory.t)  # rows may be further apart
-                count = stiffness.counted(
-                    memory.status.stiffness, self.trial, self.scale, tick, task.method.order
-                )
+                count = stiffness.counted(memory.status.stiffness, self.trial, self.scale, tick)
             self.result = self.result._replace(status=self.result.status._replace(stiffness=count))
 
     def choose_end(self) -> None:

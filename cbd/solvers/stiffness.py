@@ -6,8 +6,9 @@ from cbd.build.signals import Signal
 from cbd.solvers.methods import Trial
 from cbd.solvers.vectors import Vector, finite_or, maximum, where
 
-STRAINED = {5: 1.5, 8: 3}  # h times the largest eigenvalue, by order; no accurate step goes so far
+STRAINED = 1.5  # h times the largest eigenvalue; no accurate step goes so far
 FEW_STEPS = 4  # a tick, which cost little more than its sample does
+MANY_STEPS = 10_000
 
 
 def patience(states: int) -> float:
@@ -15,11 +16,12 @@ def patience(states: int) -> float:
     return 40 + min(states**2 / 20, 260)
 
 
-def counted(count: Signal, trial: Trial, scale: Vector, dt: Signal, order: int) -> Any:
+def counted(count: Signal, trial: Trial, scale: Vector, dt: Signal) -> Any:
     """Two slopes at one time differ by the Jacobian times the gap between their points."""
     (first, first_slope), (second, second_slope) = trial.twins
     h = trial.curve.size
     gap = (abs(second - first) / scale).max()
     change = (abs(second_slope - first_slope) / scale).max()
-    strained = finite_or(h * change > STRAINED[order] * gap, 0) * (h * FEW_STEPS < dt)
-    return maximum(count + where(strained, 1, -1), 0)
+    strained = finite_or(h * change > STRAINED * gap, 0) * (h * FEW_STEPS < dt)
+    evidence = where(h * MANY_STEPS < dt, 4, 1)  # with more at stake, less patience
+    return maximum(count + where(strained, evidence, -1), 0)

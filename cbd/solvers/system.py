@@ -62,6 +62,10 @@ class System:
         self.stages: list[Evaluation] = []  # where f was asked for
         self._fields: dict[tuple[int, ...], tuple[Field, Any]] = {}
 
+    def afresh(self) -> "System":
+        """The same, for use in another loop body."""
+        return System(self.wiring, self.context, self.standalone)
+
     def at(
         self, t: Signal, x: Vector, title: str = "flow", side: Vector | None = None
     ) -> Evaluation:
@@ -130,7 +134,7 @@ class System:
         sliding = self.context.sliding
 
         def mixed(lower: Vector) -> Vector:
-            again = System(self.wiring, self.context, self.standalone)
+            again = self.afresh()
 
             def flipped(chosen: Vector) -> list[Vector]:
                 upper = again.at(t, x, "other side", self.context.side + (chosen & sliding))
@@ -229,7 +233,7 @@ class System:
 
         # The weights of sliding have no formula, so they are differenced.
         def difference(later: Any, nudges: Vector) -> Vector:
-            again = System(self.wiring, self.context, self.standalone)
+            again = self.afresh()
             rise = again.slope(t + later, x + nudges) - again.slope(t - later, x - nudges)
             return or_zero(rise * 0.5)
 
