@@ -107,7 +107,8 @@ def test_a_solver_is_drawn_as_an_outline():
     d = cbd.rewritten(ball())
     texts = Picture(d).texts
     assert {"stepper", "controller", "locator", "switches", "events"} <= set(texts)
-    assert {"step (repeats while its test holds)", "runs if its test holds"} <= set(texts)
+    assert "step (repeats while its test holds)" in texts
+    assert "runs if its test holds" in Picture(d, open=["(solver)/held values"]).texts
     assert len(texts) < 70
     assert "test: u > 0" in Picture(d, open=["(solver)/advance/step/variables"]).texts
 

@@ -128,7 +128,7 @@ class Installation:
             wiring=self.wiring,
             method=method,
             adaptive=name not in FIXED_STEP,
-            may_turn_stiff=name == "auto" and bool(flow.x) and not self.standalone,
+            may_turn_stiff=name == "auto" and bool(flow.x),
             standalone=self.standalone,
             target=d.time,
             dt=d.dt,

@@ -65,9 +65,11 @@ def advance(task: Task, memory: Memory, log: Log | None) -> Memory:
 
     def must_step(memory: Memory) -> Any:
         behind = memory.t < task.target * (1 - SAME_TIME)
-        rested = 1.0 if task.standalone else memory.status.effort < budget(task.wiring)
-        free = (1 - memory.status.unsettled) * (1 - is_too_stiff(task, memory))
-        return behind * free * rested * is_well(memory)
+        wanted = behind * (1 - memory.status.unsettled) * is_well(memory)
+        if task.standalone:  # there is no driver to pause for
+            return wanted
+        rested = memory.status.effort < budget(task.wiring)
+        return wanted * rested * (1 - is_too_stiff(task, memory))
 
     def attempt(memory: Memory) -> tuple[Memory, Any]:
         memory = Attempt(task, memory).result
