@@ -168,3 +168,47 @@ def test_an_array_with_one_limit_expands():
     d = cbd.Diagram()
     d.output("x", d.integrator("x", [0, 1], high=1.5)).derivative = d.constant([1, 1])
     assert cbd.simulate(cbd.expand(d), until=1).final == approx({"x[0]": 1, "x[1]": 1.5})
+
+
+@pytest.mark.parametrize("friction", [0.3, 1.5, 3])
+def test_a_body_that_starts_stuck_stays_still(friction):
+    d = system(lambda t, x, v: [v, 0.1 * t - friction * cbd.sign(v)], 0, 0)
+    x = cbd.simulate(d, times=[9 * friction, 10 * friction + 3])["x"]
+    assert x[0] == approx([0, 0], abs=1e-30) and x[1] == approx([0.45, 0.45])
+
+
+def test_a_static_level_holds_until_it_is_passed():
+    d = system(lambda t, v: [cbd.relu(t - 2) - cbd.where(v == 0, 1.5, 1) * cbd.sign(v)], 1)
+    assert cbd.simulate(d, times=[3.4, 4])["x"][:, 0] == approx([0, 0.375], abs=1e-9)
+
+
+def test_events_see_a_stuck_speed_as_zero():
+    d = system(lambda t, v: [-t / 4 - cbd.sign(v)], 1.125)
+    d.event("forward", d["x0"] > 0)
+    d.event("backward", d["x0"] < 0)
+    events = cbd.simulate(d, until=5).events
+    assert dict(events) == approx({"forward": 1, "backward": 4}) and len(events) == 2
+
+
+def test_an_event_on_the_mean_of_a_sliding_switch_is_refused():
+    d = system(lambda t, v: [t / 4 - cbd.sign(v)], 0)
+    d.event("half", cbd.sign(d["x0"]) - 0.5)
+    with pytest.raises(cbd.SimulationError, match="tied to a switch that slides"):
+        end(d, 3)
+
+
+def test_steps_that_grow_with_the_time_are_no_crawl():
+    def slopes(t, p):
+        drop = 4e9 * t * t - p
+        return [1e7 * cbd.sign(drop) * cbd.sqrt(abs(drop))]
+
+    share = (np.sqrt(1 + 4 * 1.6e-4) - 1) / (2 * 1.6e-4)  # p = 4e9 share t^2 solves it
+    assert end(system(slopes, 0), 0.05, 0.05) == approx([1e7 * share], rel=1e-6)
+
+
+def test_a_limit_and_friction_under_a_fixed_step():
+    d = cbd.Diagram(method="rk4")
+    x = d.output("x", d.integrator("x", low=0, high=10))
+    x.derivative = v = d.integrator("v")
+    v.derivative = d.time - 1.5 * cbd.sign(v)
+    assert end(d, 4.5, 0.01) == approx(4.5)

@@ -43,7 +43,8 @@ class Flow:
     """`model` is a diagram of its own. Its inputs are the time `t`, the states `x`, the `discrete`
     states, the `held` values that change only at ticks, and the side of each of the `surfaces`.
 
-    Under a fixed-step method, only the switches that an event or a limit needs are frozen.
+    Under a fixed-step method, only the switches that an event needs are frozen; but a limit cannot
+    be located while others chatter, so with one, all are.
     """
 
     def __init__(self, d: Diagram, adaptive: bool) -> None:
@@ -135,13 +136,19 @@ class Flow:
         roots = [x for node in states for x in (node.inputs[0], *node.inputs[2:])]
         needed = ancestors([*roots, *(x for node in self.events for x in node.inputs)], needs)
         located = [node.inputs[0] for node in (*self.events, *self.discrete_states, *self.delays)]
-        located += [node.inputs[0] for node in self.integrators if node.inputs[2:]]
-        located += roots if adaptive else [x for x in needed if isinstance(x.block, Piecewise)]
+        located += [x for x in needed if isinstance(x.block, Piecewise)]
+        if adaptive or any(node.inputs[2:] for node in self.integrators):
+            located += roots
         switching = ancestors(located, feeds)
+        pushing = ancestors([node.inputs[0] for node in (*self.integrators, *self.delays)], needs)
         for node in sort(needed & flowing, needed_in_step)[0]:
             if node not in self.copies:
                 self.watch.user = node
+                self.watch.only_looks = node not in pushing and isinstance(
+                    node.block, blocks.Compare
+                )
                 self.copies[node] = self._copy(node, node in switching)
+        self.watch.only_looks = False
 
     def _copy(self, node: Node, switching: bool) -> Node:
         block = node.block

@@ -142,7 +142,8 @@ class Pass:
         self.levelled = ((lies_flat & ~self.followed) | arrives | turned_back) & (
             ~marks.levelled & ~sliding & (side != level)
         )
-        turned_back = turned_back & ~self.levelled
+        lets_go = wiring.has_equality & wiring.can_slide & self.followed & (side == level)
+        turned_back = (turned_back & ~self.levelled) | lets_go  # sliding, the equality may hold on
         self.sliding = (sliding & ~self.followed) | turned_back
         side = where(down | turned_back, level - 0.5, where(up, level + 0.5, side))
         self.side = where(self.levelled, level, side)

@@ -266,6 +266,7 @@ class Attempt:
         horizon = maximum(t, task.dt) if task.wiring.flow.watch.is_blind else task.dt
         pace = (t - memory.control.checked) / WINDOW
         crawling = checking * (pace < minimum(horizon / HOPELESS, task.dt / 100))
+        crawling = crawling * (t < 3 * memory.control.checked)  # steps that grow with t get there
         failure = where(crawling, int(Failure.CRAWLING), 0)
         failure = where(forced > MOST_FORCED, int(Failure.TOO_FAST), failure)
         failure = where(self.is_smallest * (1 - self.is_finite), int(Failure.NOT_FINITE), failure)

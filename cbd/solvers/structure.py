@@ -88,8 +88,13 @@ class Wiring:
 
     @cached_property
     def read_by_switches(self) -> Vector:
-        """The sides that can slide, and that another switch's own signal depends on."""
-        gs = [surface.g for surface in self.flow.surfaces if surface.jumps]
+        """The sides that can slide, and whose mean another switch, or an event, depends on."""
+        mixed = self.flow.watch.mixed
+        gs = [
+            surface.g
+            for surface in self.flow.surfaces
+            if surface.jumps or (surface.is_event and mixed & ancestors([surface.g]))
+        ]
         return self.truths(NONE.union(*self.switched(gs).pattern))
 
     @cached_property

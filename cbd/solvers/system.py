@@ -212,6 +212,7 @@ class System:
             weight = responses.solver(sliding, ~sliding, self.standalone)(wanted)
         mixed = abs(lower.slope) + abs(pushes).times(sliding)
         slope = lower.slope + pushes.times(weight)
+        slope = where(abs(slope) <= mixed * (16 * ROUNDING), 0, slope)  # what is held is still
         # After another switch, a surface may attract no more. Then it is left as the rate says.
         weight = where(sliding & (response >= 0), where(lower_rates > 0, 2, -1), weight)
         return Field(slope, finite_or(clip(weight, -HUGE, HUGE), 0.5), response, mixed)

@@ -23,6 +23,8 @@ class Watch:
         self.model = model
         self.surfaces: list[Surface] = []
         self.jumpers: set[Node] = set()  # the user's blocks that jump at a surface
+        self.only_looks = False  # whether it pushes no state, and so sees 0 while g slides
+        self.mixed: set[Node] = set()  # the other stand-ins, which then have only a mean
         self.turning: list[tuple[Node, Node]] = []  # signals whose turns count, and for whom
         self.is_blind = False  # whether there are switches or features that cannot be watched
         self.is_complete = False  # then a switch may share a surface, but not add one
@@ -132,13 +134,16 @@ class Watch:
         side = Signal(self.model, surface.side)
         if not self.is_complete:
             surface.add_reader(self.user, kind)
-        if kind is Kind.EQUALITY:
+        is_literal = kind is Kind.EQUALITY or (kind is Kind.JUMP and self.only_looks)
+        if is_literal:
             side = side * (1 - Signal(self.model, surface.sliding))
         if kind is not Kind.CORNER:
             self.jumpers.add(self.user)
             side = side + 0  # a node of its own, which corners on the same surface do not read
             if g.node in self._driven:
                 self._jumping.add(side.node)
+            if not is_literal:
+                self.mixed.add(side.node)
         return side if its_scale * scale > 0 else -side
 
     def _classify(self) -> None:
