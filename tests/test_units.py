@@ -163,3 +163,15 @@ def test_chosen_times_leave_the_ticks_alone(method):
 def test_bad_times(times):
     with pytest.raises(cbd.DiagramError, match="in rising order"):
         cbd.simulate(single(lambda x: -x, 1), times=times)
+
+
+@pytest.mark.parametrize("depth", [2, 4])
+def test_states_that_only_rounding_feeds(depth):
+    d = cbd.Diagram()
+    signal = sum(cbd.sin(314 * d.time + k * 2 * np.pi / 3) for k in range(3))
+    signal = signal + cbd.step(d, at=0.1)
+    for _ in range(depth):
+        signal = cbd.integral(signal, 0)
+    d.output("x", signal)
+    rows = cbd.simulate(d, times=[0.09, 1.1])["x"]
+    assert rows == approx([0, 1 / np.prod(np.arange(1, depth + 1))], rel=1e-7, abs=1e-15)

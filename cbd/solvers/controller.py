@@ -8,6 +8,7 @@ from functools import reduce
 from typing import Any, NamedTuple
 
 from cbd.build.signals import Signal
+from cbd.rewrite.control_flow import repeat
 from cbd.solvers.evaluation import Evaluation
 from cbd.solvers.memory import Control
 from cbd.solvers.methods import Trial
@@ -19,6 +20,8 @@ FORGOTTEN = 1e-12  # of a state's peak, below which it counts as 0
 REVIVING = 1e-100  # the same, for a state that may grow again from almost nothing
 TERMS = 1e-14  # of the terms of a slope, which rounding makes uncertain
 CANCELLED = 1e-3  # of its terms, below which a slope has lost digits
+ALL_NOISE = 1e-3  # of a state's peak: with more rounding than that, it is nothing but noise
+DEEPEST = 5  # of the states in a row that inherit it
 UNBORN = 1e-16  # of the largest state, below which one that has not begun to move counts as 0
 ONSET = 2.5  # a state has begun to move once it grows more slowly than this power of the time
 BRIEF = 1e-9  # of the time: in so short a first step from rest, a state cannot get far
@@ -44,9 +47,7 @@ def error_scale(
     peak = maximum(control.peak, size)
     terms = system.slope_noise(end, trial.x)
     cancelled = abs(trial.slope) < terms * CANCELLED  # or a wild step would excuse its own error
-    rounding = where(cancelled, terms * (TERMS * curve.size), 0)
-    if trial.damping is not None:
-        rounding = rounding / trial.damping
+    rounding = inherited(system, trial, end, peak, where(cancelled, terms * TERMS, 0))
     floor = maximum(peak * where(system.wiring.may_revive, REVIVING, FORGOTTEN), rounding)
 
     # Far down a chain, a state starts as a high power of t, which no step gets relatively right.
@@ -61,6 +62,27 @@ def error_scale(
     floor = where(just_started, maximum(floor, size), floor)
     atol = where(tolerances.atol > 0, tolerances.atol, floor + 1e-300)
     return size * tolerances.rtol + atol, steep
+
+
+def inherited(system: System, trial: Trial, end: Signal, peak: Vector, noise: Vector) -> Vector:
+    """The rounding in each state, from the `noise` in its slope, and from states that are noise."""
+
+    def over_the_step(noise: Vector) -> Vector:
+        change: Vector = noise * trial.curve.size
+        return change if trial.damping is None else change / trial.damping
+
+    def passed_on(rounding: Vector) -> Vector:
+        return Vector(where(rounding > peak * ALL_NOISE, minimum(rounding, peak), 0))
+
+    def further(variables: tuple[Any, Vector]) -> tuple[tuple[Any, Vector], Any]:
+        depth, rounding = variables
+        more = over_the_step(system.afresh().slope_doubt(end, trial.x, passed_on(rounding)))
+        return (depth + 1, maximum(rounding, more)), depth < DEEPEST
+
+    own = over_the_step(noise)
+    if system.states.size < 2:
+        return own
+    return repeat("inherit", (passed_on(own) > 0).any(), (0.0, own), further)[1]
 
 
 def error_ratios(trial: Trial, scale: Vector) -> Vector:

@@ -160,6 +160,12 @@ class System:
         total = maximum(self.states.pack(sizes), abs(field.slope))
         return or_zero(total + field.mixed if self.wiring.sliders else total)
 
+    def slope_doubt(self, t: Signal, x: Vector, doubts: Vector) -> Vector:
+        """At most how far each slope is out, when the states are out by so much."""
+        here = self.at(t, x, "rounding")
+        sizes = here.bounds(self.flow.slopes, self.seeds(0.0, doubts), rounding=False)
+        return or_zero(self.states.pack(sizes))
+
     def survey(self, t: Signal, x: Vector) -> tuple[Reading, Vector, Vector]:
         """The reading of each surface, and its signal g and the rounding in that."""
         gs = self.wiring.gs
