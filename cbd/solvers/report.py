@@ -41,7 +41,7 @@ MESSAGES = {
     ),
     Failure.NOT_FINITE: (
         "{} has no finite derivative just after t = {:.10g}.",
-        "It may have overflowed, or two switches may be sliding along one surface.",
+        "It may have overflowed.",
     ),
     Failure.CRAWLING: (
         "{} needs steps so small that the run cannot get on from t = {:.10g}.",
