@@ -22,6 +22,7 @@ Backend: TypeAlias = Literal["auto", "interpreter", "python", "native"]
 PYTHON_SCALAR, PYTHON_ARRAY, ELEMENT = 25e-9, 1.2e-6, 0.5e-9  # a block, a block, an element
 LOAD_LLVM, COMPILE_SCALAR, COMPILE_ARRAY = 0.03, 70e-6, 1e-3  # once, a block, a block
 OPTIMISE_SCALAR, GAIN_SCALAR = 300e-6, 0.3e-9  # what optimising a block costs, and saves a step
+COMPILE_PLAINLY = 25e-6  # a block, with no optimising
 THREAD = 0.02  # the work, timed as in Python, that is worth starting a thread for
 ALWAYS_OPTIMISED = 1000  # blocks
 TYPICAL_ROUNDS = 10  # of a Loop that may stop early
@@ -76,7 +77,8 @@ class Costs:
         self.scalar = not any(node.shape for node in blocks)
         self.step = python_seconds(program)
         self.worst_step = python_seconds(program, worst=True)
-        self.compiling = LOAD_LLVM + COMPILE_SCALAR * len(blocks) + COMPILE_ARRAY * arrays
+        a_block = COMPILE_SCALAR if len(blocks) <= ALWAYS_OPTIMISED else COMPILE_PLAINLY
+        self.compiling = LOAD_LLVM + a_block * len(blocks) + COMPILE_ARRAY * arrays
         self.stateless = is_stateless(program)
         self.adaptive = program.report is not None  # then a step's work cannot be foreseen
         self.steps = 0  # asked of this program by every run so far
@@ -153,10 +155,11 @@ class Chooser:
 
     def _is_worth_optimising(self) -> bool:
         costs = self.costs
+        a_block = COMPILE_SCALAR if costs.adaptive else OPTIMISE_SCALAR  # a solver's are quicker
         return (
             costs.blocks <= ALWAYS_OPTIMISED
             or self._steps_that_count() * GAIN_SCALAR > OPTIMISE_SCALAR
-            or (costs.scalar and costs.seconds > OPTIMISE_SCALAR * costs.blocks)
+            or (costs.scalar and costs.seconds > a_block * costs.blocks)
         )
 
     def _native(self, count: int) -> Runner:
