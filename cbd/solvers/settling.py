@@ -121,8 +121,7 @@ class Pass:
         rearmed = wiring.is_event & marks.silent & self.near & (1 - starting)
         literal = level + sign(self.g - level) * 0.5
         side = where((self.jumped & ~rearmed) | ~self.near, literal, switches.side)
-        floors = wiring.surfaces.pack(self.floors())
-        rests = floors & (side == 0) & starting
+        rests = wiring.is_floor & (side == 0) & starting
         side = where(rests, wiring.direction * -0.5, side)
 
         stale = either((~wiring.is_event & (side != switches.side)).any(), self.latching)
@@ -151,11 +150,6 @@ class Pass:
         self.busy = either((~wiring.is_event & self.changed).any(), self.latching)
         if self.memory.histories:  # a break comes out of a delay after the first pass
             self.busy = either(self.busy, self.is_first)
-
-    def floors(self) -> list[bool]:
-        surfaces = self.wiring.flow.surfaces
-        events = [surface for surface in surfaces if surface.is_event]
-        return [x.is_event and self.wiring.is_floor(events.index(x)) for x in surfaces]
 
     def read_events(self) -> None:
         wiring = self.wiring

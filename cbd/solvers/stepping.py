@@ -15,7 +15,7 @@ from cbd.solvers.memory import NEVER, Memory, failing
 from cbd.solvers.methods import Rosenbrock, RungeKutta, Trial
 from cbd.solvers.report import Failure
 from cbd.solvers.structure import Wiring
-from cbd.solvers.system import HUGE, System
+from cbd.solvers.system import HUGE, Reading, System
 from cbd.solvers.vectors import Vector, either, finite_or, maximum, minimum, times, where
 
 SAME_TIME = 4 * ROUNDING  # relative: so near a tick is at that tick
@@ -51,7 +51,6 @@ class Attempt:
 
     def __init__(self, task: Task, memory: Memory) -> None:
         self.task = task
-        self.adaptive = task.adaptive
         now = memory.t * (1 + SAME_TIME)
         self.memory = memory._replace(histories=[past.moved_on(now) for past in task.pasts(memory)])
         self.system = task.system(self.memory)
@@ -87,7 +86,7 @@ class Attempt:
         task = self.task
         control = memory.control
         self.finest = finest_step(memory.t, task.dt)
-        always = task.wiring.flow.watch.is_blind or not self.adaptive
+        always = task.wiring.flow.watch.is_blind or not self.task.adaptive
         limit = where(either(always, control.stop_at_ticks), task.target, NEVER)
         for past in task.pasts(memory):
             limit = minimum(limit, past.arrival(past.history.window.last + 1))
@@ -110,7 +109,7 @@ class Attempt:
         self.ratios = controller.error_ratios(self.trial, self.scale)
         self.error = self.ratios.max(self.size * 0 + 1e-30)
         self.roughness: Any = 1e-9
-        if self.adaptive and self.system.flow.features:
+        if self.task.adaptive and self.system.flow.features:
             stages = [self.system.at(memory.t, memory.x), *self.stages]
             self.roughness = maximum(controller.feature_ratio(self.system, stages), 1e-9)
 
@@ -130,7 +129,7 @@ class Attempt:
             scale = (size + 1e-4 * peak) * self.task.tolerances.rtol + 1e-300
             began = peak > 1e3 * past.peak  # at its very onset, no fit is relatively right
             ratio = abs(error) / scale * (1 - began * (self.size < self.task.dt * 1e-6))
-            self.error = Vector([finite_or(ratio if self.adaptive else 0 * ratio, HUGE)]).max(
+            self.error = Vector([finite_or(ratio if self.task.adaptive else 0 * ratio, HUGE)]).max(
                 self.error
             )
             step = [memory.t, self.size, memory.smoothness]
@@ -200,39 +199,31 @@ class Attempt:
         t = kept(self.t, memory.t)
         x = kept(self.x, memory.x)
         growth = 0.9 / self.roughness
-        if self.adaptive:
+        if self.task.adaptive:
             growth = minimum(growth, controller.growth(self.error, self.task.method.order))
         growth = where(self.is_finite, growth, 0)
         # A step that ran past a crossing was long enough, however small its error.
-        growth = where(
-            self.too_early, 0, where(abs(self.crossed).any(), minimum(growth, 1), growth)
-        )
+        has_crossed = abs(self.crossed).any()
+        growth = where(self.too_early, 0, where(has_crossed, minimum(growth, 1), growth))
         checking = control.attempts >= WINDOW
+        peak = maximum(control.peak, abs(x))
+        at_rest_until = where(peak > 0, where(self.steep, control.at_rest_until, -1), t)
         control = control._replace(
             h=controller.next_size(self.size, control.h, growth),
             stop_at=where(self.too_early, 2 * self.t - memory.t + 4 * self.finest, NEVER),
             stop_at_ticks=maximum(control.stop_at_ticks, 1 - self.is_finite),
-            leap=times(self.near_pole, self.accepted * (1 - abs(self.crossed).any())),
-            peak=maximum(control.peak, abs(x)),
-            at_rest_until=kept(
-                where(
-                    maximum(control.peak, abs(x)) > 0,
-                    where(self.steep, control.at_rest_until, -1),
-                    t,
-                ),
-                control.at_rest_until,
-            ),
+            leap=times(self.near_pole, self.accepted * (1 - has_crossed)),
+            peak=peak,
+            at_rest_until=kept(at_rest_until, control.at_rest_until),
             forced=kept(where(self.is_accurate, 0, control.forced + 1), control.forced),
             attempts=where(checking, 0, control.attempts + 1),
             checked=where(checking, t, control.checked),
         )
         reading = [kept(*pair) for pair in zip(self.reading, memory.switches.reading, strict=True)]
-        switches = memory.switches._replace(
-            reading=type(self.reading)(*reading), crossed=self.crossed
-        )
+        switches = memory.switches._replace(reading=Reading(*reading), crossed=self.crossed)
 
         leapt = times(self.accepted, self.leaps)
-        unsettled = either(abs(self.crossed).any(), leapt)
+        unsettled = either(has_crossed, leapt)
         histories = []
         for past, new in zip(self.task.pasts(memory), self.histories, strict=True):
             following = past.history.window.last + 1

@@ -15,6 +15,7 @@ from cbd.rewrite.sparsity import NONE, Pattern, colouring, identity, laid_over, 
 from cbd.solvers.flow import Flow
 from cbd.solvers.matrices import Structure
 from cbd.solvers.relevance import relevance
+from cbd.solvers.surfaces import Surface
 from cbd.solvers.vectors import Packing, Vector
 
 ODD = {"sin", "tan", "tanh", "sinh", "arcsin", "arctan", "expm1", "log1p"}  # about x, near 0
@@ -125,15 +126,18 @@ class Wiring:
             [not (x.is_event and sides.isdisjoint(ancestors([x.g]))) for x in self.flow.surfaces]
         )
 
-    def is_floor(self, event: int) -> bool:
-        """Whether an event's reset changes the rate of its signal, as a bounce does."""
+    @cached_property
+    def is_floor(self) -> Vector:
+        """The events whose reset changes the rate of their signal, as a bounce does."""
         flow = self.flow
-        g = [surface.g for surface in flow.surfaces if surface.is_event][event]
-        read = ancestors([g])
-        driving = ancestors(
-            slope for x, slope in zip(flow.x, flow.slopes, strict=True) if x in read
-        )
-        return any(state in driving for state, _ in flow.resets[event])
+        resets = dict(zip((x for x in flow.surfaces if x.is_event), flow.resets, strict=True))
+
+        def bounces(surface: Surface) -> bool:
+            read = ancestors([surface.g])
+            driving = ancestors(f for x, f in zip(flow.x, flow.slopes, strict=True) if x in read)
+            return any(state in driving for state, _ in resets[surface])
+
+        return self.surfaces.pack([x.is_event and bounces(x) for x in flow.surfaces])
 
     @cached_property
     def may_revive(self) -> Vector:

@@ -118,7 +118,7 @@ class System:
         return Vector(finite_or(clip(g, -HUGE, HUGE), self.context.side))
 
     def dormant(self, t: Signal, x: Vector) -> Vector:
-        """The surfaces in branches that are not selected. While any slides, both branches are."""
+        """The surfaces in branches that are not selected. While any slides, there are none."""
         dormant: Vector = ~self.at(t, x, "surfaces").gates(self.wiring.surface_gates)
         dormant = dormant & (1 - self.any_slides)
         return self.surfaces.pack(dormant) if self.surfaces.is_joined else dormant
@@ -143,7 +143,9 @@ class System:
             [jumps] = by_colours([structure], flipped, t, most_unrolled=2)
             return Vector(lower + jumps.times(where(sliding, again.field(t, x).weight, 0)))
 
-        return structure.rows.unpack(when("mean", sliding.any(), structure.rows.pack(plain), mixed))
+        return structure.rows.unpack(
+            when("mean", self.any_slides, structure.rows.pack(plain), mixed)
+        )
 
     def confined(self, t: Signal, x: Vector) -> Vector:
         """With no state past a limit, as one may be by rounding."""
