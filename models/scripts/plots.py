@@ -1,9 +1,10 @@
 """Which panels --plot shows for each network, and how they are written."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib import rc_context
@@ -28,8 +29,16 @@ def figure(path: str, width: float, height: float) -> Iterator[Figure]:
             page.savefig(stream, format=Path(path).suffix[1:].lower())
 
 
-def plot_answers(path: str, answers: Answers, t: Array, errors: Sequence[float] = ()) -> None:
+def plot_answers(
+    path: str,
+    answers: Answers,
+    t: Array,
+    estimator: Any = None,
+    held: tuple[Answers, Array] | None = None,
+    names: list[str] | None = None,
+) -> None:
     """`t` is NaN where a target is not known."""
+    errors = getattr(estimator, "errors_", estimator)
     model, known = answers.model, np.isfinite(t).any()
     main: list[Callable[[Axes], None]] = []
     if errors:
