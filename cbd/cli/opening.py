@@ -80,7 +80,7 @@ def blaming_user(command: Callable[[Namespace], None]) -> Callable[[Namespace], 
         try:
             command(options)
         except Exception as error:
-            if message := blame(options.file, error):
+            if message := blame(vars(options).get("file", ""), error):
                 raise DataError(message) from None
             raise
 

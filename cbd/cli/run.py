@@ -1,0 +1,34 @@
+"""Simulate it, and print or write its outputs."""
+
+from argparse import ArgumentParser, Namespace
+
+import cbd
+from cbd.cli import arguments
+from cbd.cli.arguments import recording
+from cbd.cli.console import drafts, note
+from cbd.cli.inputs import run_arguments
+from cbd.cli.opening import open_diagram
+from cbd.run.trace import SHOWN
+
+
+def declare(parser: ArgumentParser) -> None:
+    arguments.add_diagram(parser)
+    arguments.add_settings(parser)
+    arguments.add_run(parser)
+    arguments.add_recording(parser)
+    arguments.add_output(parser)
+    parser.add_argument("--plot", metavar="FILE", help="plot the outputs, as .png, .svg or .pdf")
+
+
+def act(options: Namespace) -> None:
+    d = open_diagram(options)
+    trace = cbd.simulate(d, **run_arguments(d, options) | recording(d, options))
+    with drafts(options, [], note):
+        if options.plot:
+            trace.plot(path=options.plot)
+        if options.output:
+            trace.to_csv(options.output)
+    if not options.output:
+        print(trace)
+        if trace.steps > SHOWN and not options.plot:
+            note("for every row, give -o FILE.csv.")
