@@ -10,6 +10,7 @@ from cbd.build.functions import *  # noqa: F403
 from cbd.build.gradients import gradient
 from cbd.build.listing import Schedule, schedule
 from cbd.build.signals import Signal
+from cbd.build.stateful import Stateful
 from cbd.core.errors import DataError, DiagramError, SimulationError
 from cbd.drawing import draw, plotting, to_svg
 from cbd.formats import traces
@@ -30,9 +31,9 @@ Trace.to_csv = traces.to_csv
 
 __all__ = [
     "DataError", "Diagram", "DiagramError", "Schedule", "Signal", "Simulation", "SimulationError",
-    "Sweep", "Trace", "block", "course", "draw", "expand", "export", "function", "gradient",
-    "linearise", "load", "loop", "rewritten", "save", "schedule", "simulate", "steady_state",
-    "sweep",
+    "Stateful", "Sweep", "Trace", "block", "course", "draw", "expand", "export", "function",
+    "gradient", "linearise", "load", "loop", "rewritten", "save", "schedule", "simulate",
+    "steady_state", "sweep",
 ]  # fmt: skip
 __all__ += blocks.__all__
 __all__ += functions.__all__

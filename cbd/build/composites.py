@@ -10,6 +10,7 @@ import numpy as np
 
 from cbd import blocks
 from cbd.blocks.shapes import as_shape
+from cbd.blocks.stateful import refuse_stateful
 from cbd.build.diagram import Diagram
 from cbd.build.signals import Signal, Value, apply, diagram_of
 from cbd.core.block import as_array
@@ -196,6 +197,7 @@ def require_loopable(repeat: blocks.Loop) -> None:
     until = repeat.until
     if until is not None and (until not in body.outputs or body.outputs[until].shape):
         raise DiagramError(f'"{until}" is not a scalar output.{choices(until, body.outputs)}')
+    refuse_stateful(body.nodes, "it cannot be inside a loop, where no time passes")
     for node in body.nodes:
         if isinstance(node.block, blocks.Clock | blocks.Noise | blocks.Parameter):
             problem = f"{node} cannot be inside a loop: pass it in as an input."

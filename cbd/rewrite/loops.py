@@ -9,6 +9,7 @@ import numpy as np
 
 from cbd import blocks
 from cbd.blocks import Guard, Hold, Unknown
+from cbd.blocks.stateful import refuse_stateful
 from cbd.build.diagram import Diagram
 from cbd.build.functions import solve, where
 from cbd.build.gradients import finite_or
@@ -32,6 +33,8 @@ SINGULAR = 1e13  # how far a loop may magnify its own rounding errors
 
 def close_loops(d: Diagram) -> None:
     order = d.order()
+    for loop in [*order.loops, *order.start_loops]:
+        refuse_stateful(loop, "it cannot be in an algebraic loop", "Is a Delay missing?")
     if any(isinstance(node.block, blocks.State) for loop in order.start_loops for node in loop):
         separate_start(d)  # a loop through an initial value becomes an ordinary one
         order = d.order()

@@ -20,6 +20,7 @@ from cbd.blocks import (
     Select,
 )
 from cbd.blocks.control import While
+from cbd.blocks.stateful import Step
 from cbd.core.errors import SimulationError
 from cbd.core.node import Node
 
@@ -111,6 +112,8 @@ def describe(probe: Probe, when: str) -> str:
     values = [probe.at(source).value for source in node.inputs]
     if isinstance(block, Check):
         return f"{node} failed {when}: {block.message}"
+    if isinstance(block, Step):
+        values = values[2:]  # the user's inputs follow the object and the tick
     result = np.asarray(probe.value)
     place = tuple(map(int, np.argwhere(~np.isfinite(result))[0])) if result.ndim else ()
     element = f" in element {list(place)}" if place else ""

@@ -103,6 +103,10 @@ class Driver:
             ),
         )
 
+    def close(self) -> None:
+        """The run will not go on, so its Python objects may free what they hold."""
+        self._feeds.close()
+
     def last_row(self) -> dict[str, Any]:
         row = self._table[self._kept - 1].copy()
         return {name: self._program.row.view(row, name)[()] for name in self.setup.listed}

@@ -1,6 +1,7 @@
-"""The values of a program's sources: parameters, inputs, noise and the clock."""
+"""The values of a program's sources: parameters, inputs, noise, the clock and Python objects."""
 
 from collections.abc import Mapping
+from contextlib import ExitStack
 from hashlib import sha256
 from math import prod
 
@@ -9,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from cbd.backends.program import Program
 from cbd.blocks import Age, Array, Block, Given, Input, Noise, OnTick, Span, Tick, Time
+from cbd.blocks.stateful import Instance, Stepper
 from cbd.build.elements import by_element
 from cbd.core.block import as_array
 from cbd.core.errors import DiagramError, choices
@@ -88,6 +90,14 @@ class Feeds:
         noises = [node for node in program.sources if isinstance(node.block, Noise)]
         self.streams = {node.path: NoiseStream(node, seed) for node in noises}
         self.numbers_a_step = 1 + sum(prod(node.shape) for node in noises)  # that are made ahead
+        objects = [node for node in program.sources if isinstance(node.block, Instance)]
+        self.steppers = {node.path: Stepper(node) for node in objects}
+
+    def close(self) -> None:
+        """Close every Python object, even if one of them raises."""
+        with ExitStack() as stack:
+            for stepper in self.steppers.values():
+                stack.callback(stepper.close)
 
     def set_inputs(self, inputs: dict[str, Array], first_tick: int) -> None:
         self.inputs = inputs
@@ -103,6 +113,8 @@ class Feeds:
                 values.append(self.parameters.get(node.path, block.value))
             elif isinstance(block, Input | Noise):
                 values.append(self.samples(node, stretch))
+            elif isinstance(block, Instance):
+                values.append(self.steppers[node.path].handle(stretch.tick))
             else:
                 if block not in clocks:
                     clocks[block] = self.reading(block, stretch)

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from cbd.blocks import Array, Constant, Delay, Event, Integrator, Math, Piecewise, State, Tick, Time
+from cbd.blocks.stateful import refuse_stateful
 from cbd.build.diagram import Diagram
 from cbd.build.functions import where
 from cbd.build.naming import first_names, state_names
@@ -27,6 +28,7 @@ class Instant:
 
     def __init__(self, diagram: Diagram, time: float, dt: float) -> None:
         diagram.order()  # so that faults are reported in the user's blocks
+        refuse_stateful(diagram.nodes, "it has no linear model and no steady state to find")
         self.d = diagram.copy()
         self.time = time
         self.dt = dt

@@ -47,6 +47,7 @@ class Simulation:
 
     def reset(self) -> None:
         """Go back to before step 0. Traces already handed out stay as they are."""
+        self._driver.close()
         self._driver = Driver(self._driver.setup)
 
     @property

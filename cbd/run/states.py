@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from cbd.backends.program import Program
 from cbd.blocks import Array
+from cbd.blocks.stateful import refuse_stateful
 from cbd.core.block import as_array
 from cbd.core.errors import DiagramError, choices
 
@@ -67,6 +68,9 @@ def initial_values(program: Program, initial: Mapping[str, ArrayLike]) -> dict[s
     """A checked copy of each value, under its state's first name."""
     given = dict(initial)
     if isinstance(initial, FinalState):
+        if initial.age:
+            remedy = "To go on, use a cbd.Simulation. To start it afresh, give dict(final)."
+            refuse_stateful(program.step, "a final state cannot resume it", remedy)
         if initial.age and program.delay_lines:
             line = program.delay_lines[0]
             raise DiagramError(

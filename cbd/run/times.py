@@ -1,5 +1,6 @@
 """A whole run, whose rows are at its ticks, or at times that the user chose."""
 
+from contextlib import closing
 from copy import copy
 from typing import NamedTuple
 
@@ -41,6 +42,10 @@ class AtTicks:
         self.plan = self.driver.plan(steps, until, inputs)
 
     def go(self) -> None:
+        with closing(self.driver):
+            self.advance()
+
+    def advance(self) -> None:
         self.driver.advance(self.plan)
 
     def trace(self) -> Trace:
@@ -73,7 +78,7 @@ class BetweenTicks(AtTicks):
         self.reached: list[float] = []
         self.last = super().trace()
 
-    def go(self) -> None:
+    def advance(self) -> None:
         driver = self.driver
         for time in self.times.tolist():
             rest = {

@@ -3,6 +3,7 @@
 from cbd import blocks
 from cbd.backends.preparation import Request
 from cbd.backends.program import Program, program_for
+from cbd.blocks.stateful import refuse_stateful
 from cbd.build.diagram import Diagram, Method
 from cbd.core.errors import DiagramError
 from cbd.core.node import Node
@@ -10,6 +11,7 @@ from cbd.core.node import Node
 
 def standalone(diagram: Diagram, dt: float, method: Method) -> Program:
     """The program that the back ends would run, if it needs nothing but itself."""
+    refuse_stateful(diagram.nodes, "it cannot be exported")
     program = program_for(diagram, Request(method, standalone=True), dt)
     for node in program.blocks():
         if isinstance(node.block, blocks.Noise):
