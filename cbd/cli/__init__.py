@@ -1,12 +1,13 @@
-"""Run, check, draw, export or sweep a block diagram."""
+"""Run, check, draw, export, sweep or mark a block diagram."""
 
 import sys
-from argparse import ArgumentParser, RawDescriptionHelpFormatter
+from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Sequence
 
-from cbd.cli import check, draw, export, run, sweep
+from cbd.cli import check, draw, export, mark, run, sweep
 from cbd.cli.console import execute
 from cbd.cli.opening import blaming_user
+from cbd.cli.watching import watch
 
 # A command is a module: its docstring is its line of help, `declare` adds its options to a parser,
 # and `act` does the work.
@@ -16,6 +17,7 @@ COMMANDS = {
     "draw": draw,
     "export": export,
     "sweep": sweep,
+    "mark": mark,
 }
 
 
@@ -31,4 +33,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     command = COMMANDS[name]
     parser = ArgumentParser(prog=f"cbd {name}", description=command.__doc__)
     command.declare(parser)
-    return execute(parser, blaming_user(command.act), words[1:])
+    act = blaming_user(command.act)
+
+    def once_or_watching(options: Namespace) -> None:
+        if vars(options).get("watch"):
+            watch(options, lambda: execute(parser, act, words[1:]))
+        else:
+            act(options)
+
+    return execute(parser, once_or_watching, words[1:])

@@ -34,6 +34,10 @@ def add_output(parser: ArgumentParser, required: bool = False) -> None:
     parser.add_argument("-o", "--output", metavar="FILE", required=required)
 
 
+def add_watch(parser: ArgumentParser) -> None:
+    parser.add_argument("--watch", action="store_true", help="do it again whenever a file is saved")
+
+
 def add_run(parser: ArgumentParser) -> None:
     """What `run_arguments` reads."""
     length = parser.add_mutually_exclusive_group()

@@ -16,6 +16,7 @@ from cbd.core.errors import DataError, DiagramError, SimulationError
 from cbd.formats.atomic import is_device, replacing
 
 SEVERAL_FILES = ("data", "library")  # the options that take a list of files
+INTERRUPTED = 130  # the exit status after Ctrl-C
 
 
 def execute(
@@ -46,7 +47,7 @@ def execute(
         message = f"a library could not be loaded ({error}). Is memory short, or is it missing?"
     except KeyboardInterrupt:
         print(f"{parser.prog}: interrupted.", file=sys.stderr)
-        return 130
+        return INTERRUPTED
     print(f"{parser.prog}: {message}", file=sys.stderr)
     return 1
 

@@ -14,6 +14,7 @@ def declare(parser: ArgumentParser) -> None:
     arguments.add_settings(parser)
     arguments.add_run(parser)
     arguments.add_output(parser, required=True)
+    arguments.add_watch(parser)
     add = parser.add_argument
     add("--expand", action="store_true", help="arrays as single wires, neuron by neuron")
     add("--rewritten", action="store_true", help="with its loops closed and its solver's stages")

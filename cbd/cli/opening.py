@@ -28,20 +28,28 @@ def open_diagram(options: Namespace) -> Diagram:
         raise DataError(f"--dt must be a time above 0, not {options.dt}.")
     outputs = [options.output, options.plot]
     check_outputs(outputs, [options.file, options.inputs, *options.library])
-    if Path(options.file).suffix.lower() == ".py":
+    if is_python(options.file):
         d = from_python(options.file, options.diagram)
         imported = [vars(m).get("__file__") for m in sys.modules.values() if ismodule(m)]
         check_outputs(outputs, imported)
     else:
         d = load(options.file, options.diagram, library=options.library)
+    apply_settings(d, options)
+    return d
+
+
+def apply_settings(d: Diagram, options: Namespace) -> None:
     d.method = options.method or d.method
     for setting in options.set:
         name, text = split(setting, "--set")
         set_value(d, name, text)
-    return d
 
 
-def from_python(file: str, name: str | None) -> Diagram:
+def is_python(file: str) -> bool:
+    return Path(file).suffix.lower() == ".py"
+
+
+def from_python(file: str, name: str | None, preferred: str | None = None) -> Diagram:
     """Run the user's own program, as `python` would but not as "__main__", and take its diagram."""
     Path(file).stat()
     sys.path.insert(0, str(Path(file).resolve().parent))
@@ -55,6 +63,8 @@ def from_python(file: str, name: str | None) -> Diagram:
         sys.argv = arguments
     found = {key: d for key, d in variables.items() if isinstance(d, Diagram)}
     used = {group.kind for d in found.values() for group in d.groups.values()}
+    if any(preferred in (key, d.name) for key, d in found.items()):
+        name = preferred
     if name:
         picked = {d for key, d in found.items() if name in (key, d.name)}
     else:

@@ -17,6 +17,7 @@ def declare(parser: ArgumentParser) -> None:
     arguments.add_run(parser)
     arguments.add_recording(parser)
     arguments.add_output(parser)
+    arguments.add_watch(parser)
     parser.add_argument("--plot", metavar="FILE", help="plot the outputs, as .png, .svg or .pdf")
 
 

@@ -1,0 +1,76 @@
+"""From one submission to its mark. This is what a worker does."""
+
+from argparse import Namespace
+from contextlib import chdir
+from copy import copy
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from cbd.build.diagram import Diagram
+from cbd.cli.arguments import recording
+from cbd.cli.inputs import run_arguments
+from cbd.cli.marking.comparing import Answer, Difference
+from cbd.cli.marking.forbidding import forbidden_blocks
+from cbd.cli.marking.submissions import DRAWINGS, drawings_beside
+from cbd.cli.opening import apply_settings, blame, from_python, is_python
+from cbd.core.errors import DataError, DiagramError, Error
+from cbd.formats.drawio.classes import read_classes
+from cbd.formats.files import load
+from cbd.run.simulation import simulate
+
+
+class Mark(NamedTuple):
+    verdict: str
+    detail: str = ""
+    difference: Difference | None = None
+
+
+@dataclass
+class Assignment:
+    """What every submission is held to."""
+
+    options: Namespace
+    name: str  # of the reference's diagram
+    answer: Answer
+    forbidden: set[str]
+
+    def mark(self, file: str) -> Mark:
+        """Whatever the submission does, this gives a Mark."""
+        try:
+            return self.examine(file)
+        except (DataError, DiagramError) as error:
+            return Mark("faulty", str(error))
+        except OSError as error:
+            return Mark("faulty", f"{error.filename}: {error.strerror}.")
+        except MemoryError:
+            return Mark("too large", "it asked for more memory than there is.")
+        except Error as error:
+            return Mark("failed", str(error))
+        except BaseException as error:  # the student's own code may raise anything
+            message = blame(Path(file).name, error) or f"{type(error).__name__}: {error}"
+            return Mark("failed", message)
+
+    def examine(self, file: str) -> Mark:
+        d = self.read(file)
+        if used := forbidden_blocks(d, self.forbidden):
+            return Mark("forbidden", f"it uses {', '.join(used)}.")
+
+        options = copy(self.options)
+        options.file = file
+        apply_settings(d, options)
+        trace = simulate(d, **run_arguments(d, options) | recording(d, options))
+        difference = self.answer.first_difference(trace)
+        return Mark("wrong", str(difference), difference) if difference else Mark("right")
+
+    def read(self, file: str) -> Diagram:
+        """The diagram that has the reference's name, or else the only one that nothing uses."""
+        path = Path(file)
+        if is_python(file):
+            with chdir(path.parent):  # where it finds its data, and saves its plots
+                return from_python(path.name, None, preferred=self.name)
+        if not file.lower().endswith(DRAWINGS):
+            return load(file)
+        is_there = any(drawn.kind == self.name for drawn in read_classes(path))
+        beside = drawings_beside(file) if self.options.with_folder else []
+        return load(file, self.name if is_there else None, library=self.options.library + beside)
