@@ -3,13 +3,15 @@
 >>> d.add("sum", course.block("Adder", numberOfInputs=3))  # doctest: +SKIP
 """
 
+import logging
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import reduce
 from typing import Any, NamedTuple
 
 from cbd import standard
 from cbd.blocks import Adder, Age, Delay, Integrator, Math, Product, Sample
+from cbd.blocks.ticks import ROUNDING
 from cbd.build import composites
 from cbd.build import functions as f
 from cbd.build.diagram import Diagram
@@ -18,11 +20,14 @@ from cbd.core.block import as_array
 from cbd.core.errors import DiagramError, choices
 from cbd.standard import derivator, multiplexer
 
-MOST_INPUTS = 1000
+MOST_PORTS = 1000
 
 
 class Kind(NamedTuple):
-    """`build(d, *ports, **settings)` gives OUT1. "IN*" is as many ports as `numberOfInputs`."""
+    """`build(d, *ports, **settings)` gives OUT1, or else a dict of all the outputs.
+
+    "IN*" is as many ports as `numberOfInputs`.
+    """
 
     ports: str
     build: Callable[..., Any]
@@ -57,6 +62,62 @@ def repeated(d: Diagram, sequence: Any) -> Signal:
     return standard.sequence(d, as_array(sequence, "a sequence").ravel())
 
 
+def delta_t(d: Diagram, min: Any) -> Signal:
+    is_unlimited = not isinstance(min, Signal) and min == 0
+    return d.dt if is_unlimited else f.maximum(d.dt, min)
+
+
+def inverse(d: Diagram, u: Signal, tolerance: Any) -> Signal:
+    if tolerance is not None:
+        d.check(abs(u) >= tolerance, "it divides by a number closer to 0 than its tolerance.")
+    return 1 / u
+
+
+def root(d: Diagram, u: Signal, degree: Signal, tolerance: Any) -> Signal:
+    return u ** inverse(d, degree, tolerance)
+
+
+def pick(d: Diagram, select: Signal, *inputs: Signal, zero: Any) -> Signal:
+    return multiplexer(select if is_true("zero", zero) else select - 1, *inputs)
+
+
+def split(d: Diagram, u: Signal, numberOfOutputs: Any) -> dict[str, Signal]:
+    return dict.fromkeys(numbered("OUT", "numberOfOutputs", numberOfOutputs), u)
+
+
+def clock(d: Diagram, h: Signal, start_delta: Any, start_time: Any) -> dict[str, Signal]:
+    """A run has one clock, which no block can set. So this one reads it, and has to agree."""
+    for step in (h,) if start_delta is None else (h, start_delta):
+        is_dt = abs(step - d.dt) <= ROUNDING * d.dt
+        d.check(is_dt, "its step is not the run's dt. Give the run that dt, or use DT ports.")
+    d.check(d.signal_of(start_time) == 0, "its start_time must be 0, where every run starts.")
+    time = d.time
+    return {"time": time, "rel_time": time, "delta_t": d.dt}
+
+
+def log(d: Diagram, u: Signal, string: Any, lev: Any, logger: Any) -> dict[str, Signal]:
+    """Only an error has any effect."""
+    if not isinstance(lev, int | float):
+        raise DiagramError(f"lev is a level such as logging.ERROR, not {lev!r}.")
+    if lev >= logging.ERROR:
+        d.check(u == 0, str(string or "its input is not 0."))
+    return {}
+
+
+def scope(d: Diagram, u: Signal, k: Any) -> Signal:
+    """What it shows: its input at every kth step, held until the next."""
+    if isinstance(k, Signal):
+        d.check((k >= 1) & (k == f.floor(k)), "k must be a whole number of steps above 0.")
+    elif not (isinstance(k, int | float) and k >= 1 and k % 1 == 0):
+        raise DiagramError(f"k is a whole number of steps above 0, not {k!r}.")
+    elif k == 1:
+        return u
+    held = d.delay("held", initial=at_rest(u))
+    shown = f.where(f.fmod(d.put(Age()), k) == 0, u, held).through(Sample())
+    held.next = shown
+    return shown
+
+
 @composites.block(icon="integral")
 def running_sum(u: Signal, initial: Signal, step: Signal) -> Signal:
     """y[0] = initial, y[k + 1] = y[k] + step[k] u[k]"""
@@ -76,7 +137,8 @@ def difference(u: Signal, initial: Signal, step: Signal) -> Signal:
 KINDS = {
     "Constant": Kind("", lambda d, value: d.signal_of(value), {"value": 0}),
     "Time": Kind("", lambda d: d.time),
-    "DeltaT": Kind("", lambda d: d.dt),
+    "DeltaT": Kind("", delta_t, {"min": 0}),
+    "Clock": Kind("h", clock, {"start_delta": None, "start_time": 0}),
     "Sequence": Kind("", repeated, {"sequence": [0]}),
     "Adder": Kind("IN*", lambda d, *u: apply(Adder(len(u)), *u)),
     "Product": Kind("IN*", lambda d, *u: apply(Product(len(u)), *u)),
@@ -84,9 +146,10 @@ KINDS = {
     "Max": Kind("IN*", lambda d, *u: reduce(f.maximum, u)),
     "And": Kind("IN*", lambda d, *u: reduce(lambda a, b: f.where(a, b, a), u)),
     "Or": Kind("IN*", lambda d, *u: reduce(lambda a, b: f.where(a, a, b), u)),
-    "Multiplexer": Kind("select IN*", lambda d, select, *u: multiplexer(select, *u)),
+    "Multiplexer": Kind("select IN*", pick, {"zero": True}),
+    "Split": Kind("IN1", split, {"numberOfOutputs": 2}),
     "Negator": Kind("IN1", lambda d, u: -u),
-    "Inverter": Kind("IN1", lambda d, u: 1 / u),
+    "Inverter": Kind("IN1", inverse, {"tolerance": None}),
     "AddOne": Kind("IN1", lambda d, u: u + 1),
     "Abs": Kind("IN1", lambda d, u: abs(u)),
     "Not": Kind("IN1", lambda d, u: ~u),
@@ -95,7 +158,7 @@ KINDS = {
     "Clamp": Kind("IN1", lambda d, u, min, max: f.clip(u, min, max), {"min": -1, "max": 1}),
     "Generic": Kind("IN1", generic, {"block_operator": None}),
     "Modulo": Kind("IN1 IN2", lambda d, a, b: f.fmod(a, b)),
-    "Root": Kind("IN1 IN2", lambda d, a, b: a ** (1 / b)),
+    "Root": Kind("IN1 IN2", root, {"tolerance": None}),
     "Power": Kind("IN1 IN2", lambda d, a, b: apply(Math("power"), a, b)),
     "LessThan": Kind("IN1 IN2", lambda d, a, b: a < b),
     "LessThanOrEquals": Kind("IN1 IN2", lambda d, a, b: a <= b),
@@ -103,7 +166,17 @@ KINDS = {
     "Delay": Kind("IN1 IC", lambda d, u, initial: apply(Delay(), u, initial)),
     "Integrator": Kind("IN1 IC", lambda d, u, initial: apply(Integrator(), u, initial)),
     "Derivator": Kind("IN1 IC", lambda d, u, initial: derivator(u, initial)),
+    "Logging": Kind("IN1", log, {"string": None, "lev": logging.WARNING, "logger": None}),
+    "Scope": Kind("IN1", scope, {"k": 1}),
 }
+# What a block becomes if it has a port that it need not have.
+VARIANTS = {
+    ("Time", "relative"): Kind("", lambda d: dict.fromkeys(["OUT1", "relative"], d.time)),
+    ("Integrator", "DT"): Kind("IN1 IC DT", lambda d, *u: running_sum(*u)),
+    ("Derivator", "DT"): Kind("IN1 IC DT", lambda d, *u: difference(*u)),
+}
+# With use_const=False, a Clamp takes its limits from ports.
+WIRED_CLAMP = Kind("IN1 IN2 IN3", lambda d, *u, min, max: f.clip(*u), KINDS["Clamp"].settings)
 # The blocks that were different up to 2021.
 OLD = {
     "Multiplexer": Kind("select IN1 IN2", lambda d, select, a, b: f.where(select, b, a)),
@@ -112,28 +185,65 @@ OLD = {
 }
 
 
-def ports_of(ports: str, count: Any) -> list[str]:
-    if isinstance(count, Signal) or count not in range(1, MOST_INPUTS + 1):
-        raise DiagramError(f"numberOfInputs is from 1 to {MOST_INPUTS}, not {count!r}.")
-    many = " ".join(f"IN{i + 1}" for i in range(int(count)))
-    return ports.replace("IN*", many).split()
+def numbered(stem: str, setting: str, count: Any) -> list[str]:
+    if isinstance(count, Signal) or count not in range(1, MOST_PORTS + 1):
+        raise DiagramError(f"{setting} is from 1 to {MOST_PORTS}, not {count!r}.")
+    return [f"{stem}{i + 1}" for i in range(int(count))]
 
 
-def block(kind: str, /, numberOfInputs: int = 2, old: bool = False, **settings: Any) -> Diagram:
-    """One of the course's blocks, as a diagram to `add` or to call.
+def is_true(setting: str, value: Any) -> bool:
+    if isinstance(value, Signal) or value not in (False, True):
+        raise DiagramError(f"{setting} is True or False, not {value!r}.")
+    return bool(value)
 
-    `old` gives it as it was up to 2021. A setting that is a signal becomes a further input.
-    """
-    kind = kind.removesuffix("Block")
+
+def variant(kind: str, old: bool, ports: Collection[str]) -> Kind:
     if kind not in KINDS:
         raise DiagramError(f'the course has no block "{kind}".{choices(kind, KINDS)}')
-    ports, build, defaults = OLD[kind] if old and kind in OLD else KINDS[kind]
+    optional = [port for owner, port in VARIANTS if owner == kind]
+    for port in ports:
+        if port not in optional:
+            raise DiagramError(f'{kind} cannot be given a port "{port}".{choices(port, optional)}')
+        return VARIANTS[kind, port]
+    return OLD[kind] if old and kind in OLD else KINDS[kind]
+
+
+def block(
+    kind: str,
+    /,
+    numberOfInputs: int = 2,
+    old: bool = False,
+    ports: Collection[str] = (),
+    **settings: Any,
+) -> Diagram:
+    """One of the course's blocks, as a diagram to `add` or to call.
+
+    Parameters
+    ----------
+    kind
+        Its name, such as "Adder" or "AdderBlock".
+    numberOfInputs
+        For the blocks that take any number.
+    old
+        Whether to give it as it was up to 2021.
+    ports
+        Those that it has only on request: "DT" of Integrator and Derivator, "relative" of Time.
+    **settings
+        As the course names them. One that is a signal becomes a further input.
+    """
+    kind = kind.removesuffix("Block")
+    names, build, defaults = variant(kind, old, [ports] if isinstance(ports, str) else ports)
+    if kind == "Clamp" and not is_true("use_const", settings.pop("use_const", True)):
+        names, build, defaults = WIRED_CLAMP
     d = Diagram(kind)
     d.is_block = True
-    inputs = [d.input(port) for port in ports_of(ports, numberOfInputs)]
+    many = " ".join(numbered("IN", "numberOfInputs", numberOfInputs))
+    inputs = [d.input(port) for port in names.replace("IN*", many).split()]
     for name, value in settings.items():
         if name not in defaults:
             raise DiagramError(f'{kind} has no setting "{name}".{choices(name, defaults)}')
         settings[name] = d.input(name) if isinstance(value, Signal) else value
-    d.output("OUT1", build(d, *inputs, **defaults | settings))
+    result = build(d, *inputs, **defaults | settings)
+    for port, signal in (result if isinstance(result, dict) else {"OUT1": result}).items():
+        d.output(port, signal)
     return d

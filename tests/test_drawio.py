@@ -6,7 +6,7 @@ import re
 import zlib
 from base64 import b64encode
 from itertools import count
-from urllib.parse import quote
+from urllib.parse import quote, quote_plus
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 import numpy as np
@@ -128,19 +128,21 @@ def test_blocks_keep_their_names_and_lines(save):
         run(d, inputs={"u": 1})
 
 
-@pytest.mark.parametrize("kind", course.KINDS)
+@pytest.mark.parametrize("kind", sorted(set(course.KINDS) - {"Clock", "Logging", "Scope"}))
 def test_each_of_the_courses_blocks(save, kind):
     settings = {"block_operator": "exp"} if kind == "Generic" else {}
     expected = course.block(kind, **settings)
-    wires = " ".join(f"{port}>b.{port}" for port in expected.inputs) + " b.OUT1>OUT1"
+    wires = " ".join(f"{port}>b.{port}" for port in expected.inputs)
+    wires += "".join(f" b.{port}>{port}" for port in expected.outputs)
     part = f"{kind}Block", {key: repr(x) for key, x in settings.items()}
     d = load_drawio(save(drawn("A", wires, {"b": part})))
     inputs = {port: np.array([0.5, 0.75, 0.25, 1]) * i for i, port in enumerate(d.inputs, 1)}
     assert run(d, inputs=inputs) == run(expected, inputs=inputs, method="euler")
 
 
-def test_the_old_delta_t_port_is_the_step(save):
-    wires = " ".join(f"u>{x}.IN1 start>{x}.IC h>{x}.delta_t {x}.OUT1>{x}" for x in "id")
+@pytest.mark.parametrize("port", ["delta_t", "DT"])
+def test_a_port_may_give_the_step(save, port):
+    wires = " ".join(f"u>{x}.IN1 start>{x}.IC h>{x}.{port} {x}.OUT1>{x}" for x in "id")
     d = load_drawio(save(drawn("A", wires, {"i": "IntegratorBlock", "d": "DerivatorBlock"})))
     result = run(d, 3, dt=7, inputs={"u": [2, 4, 8], "start": 1, "h": 0.5})
     assert result == {"i": [1, 2, 4], "d": [1, 4, 8]}
@@ -152,6 +154,92 @@ def test_the_old_multiplexer_asks_only_whether_select_is_zero(save, suffix, pick
     assert (
         run(load_drawio(save(cells)), 3, inputs={"s": [0, 0.9, 1], "a": 1, "b": 2})["y"] == picked
     )
+
+
+@pytest.mark.parametrize(
+    ("kind", "settings", "wires", "expected"),
+    [
+        ("Time", {}, "b.relative>y", [0, 0.5, 1, 1.5]),
+        ("DeltaT", {"min": "0.75"}, "b.OUT1>y", [0.75] * 4),
+        ("DeltaT", {"min": "1e-6"}, "b.OUT1>y", [0.5] * 4),
+        ("Split", {"numberOfOutputs": "3"}, "u>b.IN1 b.OUT3>y", [1, 2, 4, 8]),
+        ("Inverter", {"tolerance": "1"}, "u>b.IN1 b.OUT1>y", [1, 0.5, 0.25, 0.125]),
+        ("Root", {"tolerance": "1e-30"}, "u>b.IN1 h>b.IN2 b.OUT1>y", [1, 4, 16, 64]),
+        ("Clamp", {"use_const": "False", "min": "-1"}, "v>b.IN1 h>b.IN2 u>b.IN3 b.OUT1>y",
+         [1, 2, 1, 2]),
+        ("Multiplexer", {"zero": "False"}, "v>b.select h>b.IN1 u>b.IN2 b.OUT1>y", [1, 2, 0.5, 8]),
+        ("Clock", {"start_delta": "0.5"}, "h>b.h b.rel_time>y", [0, 0.5, 1, 1.5]),
+        ("Scope", {"k": "3"}, "u>b.IN1", [1, 1, 1, 8]),
+        ("SignalPlot", {"axes": "axes"}, "u>b.IN1", [1, 2, 4, 8]),
+        ("Logging", {"string": "too big", "lev": "logging.WARNING"}, "u>b.IN1 u>y", [1, 2, 4, 8]),
+    ],
+)  # fmt: skip
+def test_further_ports_and_settings(save, kind, settings, wires, expected):
+    d = load_drawio(save(drawn("A", wires, {"b": (f"{kind}Block", settings)})))
+    inputs = {"u": [1, 2, 4, 8], "v": [2, 2, 1, 2], "h": 0.5}
+    result = run(d, dt=0.5, inputs={name: inputs[name] for name in d.inputs})
+    assert list(result.values()) == [expected]
+
+
+@pytest.mark.parametrize(
+    ("kind", "settings", "port", "values", "message"),
+    [
+        ("Logging", {"string": '"fell"', "lev": "logging.ERROR"}, "IN1", [0, 0, 2], "fell"),
+        ("Logging", {"string": "", "lev": "level.FATAL"}, "IN1", [0, 0, -1], "is not 0"),
+        ("Inverter", {"tolerance": "0.1"}, "IN1", [1, -0.1, 0.05], "tolerance"),
+        ("Clock", {}, "h", [1, 1, 0.5], "not the run's dt"),
+    ],
+)
+def test_blocks_that_stop_the_run(save, kind, settings, port, values, message):
+    d = load_drawio(save(drawn("A", f"u>b.{port}", {"b": (f"{kind}Block", settings)})))
+    with pytest.raises(cbd.SimulationError, match=message) as caught:
+        run(d, 3, inputs={"u": values})
+    assert (caught.value.block, caught.value.step) == ("b", 2)
+
+
+def test_notes_are_no_parameters(save):
+    parts = {"c": ("ConstantBlock", {"value": "7", "fe-type--value": "text"})}
+    d = load_drawio(save(drawn("A", "c.OUT1>y", parts, __docstring__="Gives a seven.", note="")))
+    assert (run(d, 1), d.parameters) == ({"y": [7]}, {})
+
+
+def test_wires_that_branch(save):
+    def arrow(source, target):
+        ends = {"source": source.get("id"), "target": target.get("id")}
+        return Element("mxCell", ends, id=f"id{next(NUMBERS)}", parent="1", edge="1")
+
+    u, v = (shape("1", "InputPort", name=name) for name in "uv")
+    a, b, c = (shape("1", "OutputPort", name=name) for name in "abc")
+    dot = Element("mxCell", id="dot", parent="1", style="shape=waypoint;size=6;")
+    note = Element("mxCell", id="note", parent="1", style="text;")
+    stem = arrow(u, dot)
+    cells = [u, a, b, c, dot, note, arrow(dot, a), arrow(b, dot), arrow(stem, c), arrow(note, stem)]
+    result = run(load_drawio(save([*cells, stem])), 1, inputs={"u": 3})
+    assert result == {"a": [3], "b": [3], "c": [3]}
+    assert "is driven by both" in faults(save([*cells, stem, v, arrow(v, stem)]))
+    stem.attrib.pop("source")
+    assert 'output "a" starts at no port' in faults(save([*cells, stem, *counter(None)]))
+
+
+@pytest.mark.parametrize("packing", ["plain", "twice", "zlib", "raw"])
+def test_a_png(tmp_path, packing):
+    def png(*chunks):
+        pieces = [(len(x) - 4).to_bytes(4) + x + zlib.crc32(x).to_bytes(4) for x in chunks]
+        (tmp_path / "a.drawio.png").write_bytes(b"\x89PNG\r\n\x1a\n" + b"".join(pieces))
+        return tmp_path / "a.drawio.png"
+
+    text = mxfile(counter(by="1 + 1"))
+    spaced = quote_plus(text).encode()
+    chunk = {
+        "plain": b"tEXtmxfile\0" + quote(text).encode(),
+        "twice": b"tEXtmxfile\0" + quote(quote(text)).encode(),
+        "zlib": b"zTXtmxGraphModel\0\0" + zlib.compress(spaced),
+        "raw": b"zTXtmxGraphModel\0\0" + zlib.compress(spaced, wbits=-15),
+    }[packing]
+    head = b"IHDR" + bytes(13), b"tEXtSoftware\0paint"
+    assert run(load_drawio(png(*head, chunk, b"IEND"))) == {"n!": [0, 2, 4, 6]}
+    assert "only a picture" in faults(png(*head, b"IEND"))
+    assert "damaged" in faults(png(*head, chunk[:-60]))
 
 
 def test_parameters_reach_nested_classes(save):
@@ -185,6 +273,8 @@ def test_collectors_are_outputs(save):
     parts["log"] = "LoggingBlock", {"string": "", "lev": "level.WARNING"}
     cells = drawn("A", "t.OUT1>plot.IN1 t.OUT1>xy.X t.OUT1>xy.Y t.OUT1>log.IN1", parts)
     assert run(load_drawio(save(cells)), 2) == {"plot": [0, 1], "xy.X": [0, 1], "xy.Y": [0, 1]}
+    outer = drawn("B", "", {"a": "A"})
+    assert list(run(load_drawio(save(cells + outer)))) == ["a/plot", "a/xy.X", "a/xy.Y"]
 
 
 def test_choosing_the_class(save):
@@ -382,7 +472,7 @@ def test_fuzz_any_attribute(save):
 
 def test_the_students_files(shared):
     refused = {}
-    for path in (shared / "drawio").iterdir():
+    for path in shared.glob("drawio*/*"):
         names = [None]
         for name in names:
             try:

@@ -9,20 +9,33 @@ from cbd.build.composites import takes_diagram
 from cbd.build.diagram import Diagram
 from cbd.build.signals import Signal
 from cbd.core.errors import DataError
+from cbd.core.node import Node
 from cbd.formats.drawio.classes import Part
 
-COURSE = {f"{kind}Block": kind for kind in course.KINDS} | {"ABSBlock": "Abs"}
+COURSE = {f"{kind}Block": kind for kind in course.KINDS} | {"ABSBlock": "Abs", "Clock": "Clock"}
+COLLECTORS = ("CollectorBlock", "PlotBlock")  # how their names end
+WORDS = ("string", "logger")  # the settings of Logging, which may be text with no quotes
 
 
 def is_collector(part: Part) -> bool:
-    return part.kind.endswith("CollectorBlock")
+    return part.kind.endswith(COLLECTORS) and not part.outputs
 
 
-def is_sink(part: Part) -> bool:
-    return not part.outputs and (is_collector(part) or part.kind == "LoggingBlock")
+def recorded(d: Diagram) -> dict[str, Node]:
+    """What the Scopes and the collectors see, in any class, under their names."""
+    seen = {}
+    for group in d.groups.values():
+        ports: dict[str, Node] = {}
+        if group.is_block and group.kind == "ScopeBlock":
+            ports = group.outputs
+        elif group.kind.endswith(COLLECTORS) and group.is_block and not group.outputs:
+            ports = group.inputs
+        for port, node in ports.items():
+            seen[group.path if len(ports) == 1 else f"{group.path}.{port}"] = node
+    return seen
 
 
-def sink(part: Part) -> Diagram:
+def collector(part: Part) -> Diagram:
     d = Diagram(part.kind)
     d.is_block = True
     for port in part.inputs or ["IN1"]:
@@ -31,9 +44,12 @@ def sink(part: Part) -> Diagram:
 
 
 def from_course(part: Part, settings: Mapping[str, Any]) -> Diagram:
-    is_switch = "select" in part.inputs and part.old and "numberOfInputs" not in settings
-    old = {"old": is_switch or "delta_t" in part.inputs}
-    d = course.block(COURSE[part.kind], **{**settings, **old})
+    """Its drawn ports say which year's block it is."""
+    kind = COURSE[part.kind]
+    is_switch = "select" in part.inputs and part.old and not settings
+    ports = [port for port in part.inputs | part.outputs if (kind, port) in course.VARIANTS]
+    year = {"old": is_switch or "delta_t" in part.inputs, "ports": ports}
+    d = course.block(kind, **{**settings, **year})
     d.name = part.kind
     return d
 

@@ -112,13 +112,15 @@ class Instance:
         try:
             return evaluate(text, parameters, self.d)
         except DataError as error:
+            if key in blocks.WORDS:
+                return text
             raise DataError(f'cannot use {key}="{text:.60}": {error}.') from None
 
     def place(self, part: Part) -> Placed:
         d, library, name = self.d, self.builder.library, self.free_name(part)
         inner = self.builder.supplied.get(part.kind) or library.find(part.kind, self.drawn.file)
-        if not inner and blocks.is_sink(part):
-            return place_block(d, name, blocks.sink(part))
+        if not inner and blocks.is_collector(part):
+            return place_block(d, name, blocks.collector(part))
         if not inner and part.kind not in blocks.COURSE:
             raise DataError(f"there is no such class.{library.advice(part.kind)}")
         given = {key: self.setting(key, x, self.parameters) for key, x in part.settings.items()}
@@ -182,12 +184,9 @@ class Instance:
         return None
 
     def record_collectors(self) -> None:
-        for part, placed in self.placed.items():
-            if blocks.is_collector(part) and not placed.outputs:
-                for port, (node, _) in placed.inputs.items():
-                    name = node.group.name + f".{port}" * (len(placed.inputs) > 1)
-                    with self.attempt(part.line, part):
-                        self.d.output(name, Signal(self.d, node))
+        for name, node in blocks.recorded(self.d).items():
+            with self.attempt(self.drawn.line, f'the sink "{name}"'):
+                self.d.output(name, Signal(self.d, node))
 
 
 def parameter_name(drawn: Class, name: str) -> str:

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
+
+from networkx.utils import UnionFind
 
 from cbd.core.errors import DataError
 from cbd.formats.drawio.pages import Cell, read_pages
@@ -14,7 +17,7 @@ LONGEST_NAME = 200
 INPUTS, OUTPUTS = ("InputPort", "InputPortBlock"), ("OutputPort", "OutputPortBlock")
 COSMETIC = {
     "block_name", "class_name", "docstring", "id", "label", "link", "linkTarget", "placeholders",
-    "symbol", "tags", "tooltip",
+    "symbol", "tags", "tooltip", "__docstring__",
 }  # fmt: skip
 
 
@@ -84,7 +87,7 @@ class Page:
         ports = [cell for cell in cells.values() if kind_of(cell) in INPUTS + OUTPUTS]
         for cell in cells.values():
             if (kind := kind_of(cell)) and kind not in INPUTS + OUTPUTS:
-                settings = {key: text for key, text in cell.data.items() if key not in COSMETIC}
+                settings = {key: text for key, text in cell.data.items() if is_setting(key)}
                 if cell.folds:
                     self.frames[cell] = Class(kind, settings, cell.line, file, name)
                 else:
@@ -93,9 +96,8 @@ class Page:
         for drawn, part in self.parts.items():
             self.home(drawn).parts.append(part)
         self.ports: dict[Cell | None, Port] = {cell: self.port(cell) for cell in ports}
-        for cell in cells.values():
-            if "edge" in cell.links:
-                self.arrow(*(cells.get(cell.links.get(end, "")) for end in ("source", "target")))
+        for net in self.nets():
+            self.join(net)
 
     def around(self, cell: Cell | None) -> list[Cell]:
         """The shapes that hold this one, from the inside out."""
@@ -122,6 +124,34 @@ class Page:
             (shape.inputs if is_input else shape.outputs)[name] = None
         return Port(part, name, drives=is_input == (part is None))
 
+    def ends(self, arrow: Cell) -> list[Cell | None]:
+        return [self.cells.get(arrow.links.get(end, "")) for end in ("source", "target")]
+
+    def nets(self) -> list[list[Cell]]:
+        """The arrows, in groups that meet at Waypoint shapes or begin on one another."""
+        arrows = [cell for cell in self.cells.values() if "edge" in cell.links]
+        joined = UnionFind()
+        for arrow in arrows:
+            for end in self.ends(arrow):
+                if end and is_junction(end):
+                    joined.union(arrow, end)
+        nets = defaultdict(list)
+        for arrow in arrows:
+            nets[joined[arrow]].append(arrow)
+        return list(nets.values())
+
+    def join(self, net: list[Cell]) -> None:
+        """Where a wire branches, its pieces may point either way: the ports show the flow."""
+        if len(net) == 1:
+            self.arrow(*self.ends(net[0]))
+            return
+        ends = [end for arrow in net for end in self.ends(arrow) if end in self.ports]
+        sources = {self.ports[end]: end for end in ends if self.ports[end].drives}
+        targets = [end for end in ends if not self.ports[end].drives]
+        for start in list(sources.values())[:2] or [None]:  # two are enough to show a fault
+            for end in targets or [None]:
+                self.arrow(start, end)
+
     def arrow(self, start: Cell | None, end: Cell | None) -> None:
         """One that touches no port is a remark."""
         source, target = self.ports.get(start), self.ports.get(end)
@@ -144,6 +174,15 @@ class Page:
             home.faults.append(f"the arrow from {source} ends at no port.")
         elif target:
             other.faults.append(f"the arrow to {target} starts at no port.")
+
+
+def is_junction(cell: Cell) -> bool:
+    return "edge" in cell.links or "shape=waypoint" in cell.links.get("style", "").split(";")
+
+
+def is_setting(key: str) -> bool:
+    """A name with a hyphen, such as the editor's "fe-type--value", could not be Python's."""
+    return key not in COSMETIC and "-" not in key
 
 
 def kind_of(cell: Cell) -> str:

@@ -1,6 +1,7 @@
 """A block's settings, which are written as Python but are read only as arithmetic."""
 
 import ast
+import logging
 import math
 import operator
 import warnings
@@ -12,7 +13,8 @@ from cbd.build.signals import Signal
 from cbd.core.errors import DataError
 
 LONGEST = 1000  # characters
-CONSTANTS = {"pi": math.pi, "e": math.e, "inf": math.inf}
+CONSTANTS = {"pi": math.pi, "e": math.e, "inf": math.inf, "nan": math.nan}
+LEVELS = {name: float(level) for name, level in logging.getLevelNamesMapping().items()}
 OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Div: operator.truediv,
     ast.FloorDiv: operator.floordiv, ast.Mod: operator.mod, ast.Pow: operator.pow,
@@ -35,6 +37,10 @@ def evaluate(text: str, parameters: Mapping[str, Any], d: Diagram) -> Any:
                 return d.dt
             case ast.Attribute(ast.Name("math" | "np"), name) if name in CONSTANTS:
                 return CONSTANTS[name]
+            case ast.Attribute(ast.Name("logging" | "level"), name) if name in LEVELS:
+                return LEVELS[name]
+            case ast.Call(ast.Name("float"), [ast.Constant("inf" | "-inf" | "nan" as word)], []):
+                return float(word)
             case ast.Name("pi"):
                 return math.pi
             case ast.Name(name):
@@ -58,6 +64,8 @@ def evaluate(text: str, parameters: Mapping[str, Any], d: Diagram) -> Any:
             raise DataError(f"{result!r:.40} is not a number")
         return result
 
+    if not text.strip():
+        return None
     if len(text) > LONGEST:
         raise DataError(f"it is longer than {LONGEST:,} characters")
     try:
@@ -67,7 +75,7 @@ def evaluate(text: str, parameters: Mapping[str, Any], d: Diagram) -> Any:
             raise DataError("write a decimal with a point, and a list in brackets")
         return value(tree.body)
     except SyntaxError:
-        raise DataError("it is not an expression" if text.strip() else "it is blank") from None
+        raise DataError("it is not an expression") from None
     except (RecursionError, MemoryError):
         raise DataError("it is nested too deeply") from None
     except ArithmeticError:

@@ -56,7 +56,7 @@ class Library:
 
     @cached_property
     def neighbours(self) -> dict[str, set[str]]:
-        patterns = "*.drawio", "*.xml", "*.drawio.svg"
+        patterns = "*.drawio", "*.xml", "*.drawio.svg", "*.drawio.png"
         files = [file for pattern in patterns for file in sorted(self.file.parent.glob(pattern))]
         found = {}
         for file in filter(Path.is_file, files[:MOST_NEIGHBOURS]):

@@ -2,6 +2,7 @@
 
 import zlib
 from base64 import b64decode
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote_to_bytes
@@ -12,6 +13,7 @@ from cbd.core.errors import DataError
 
 MOST_BYTES = 20_000_000  # of XML, packed and unpacked together
 MOST_ELEMENTS = 200_000
+PNG = b"\x89PNG\r\n\x1a\n"
 
 
 @dataclass(eq=False)
@@ -35,6 +37,19 @@ def read_pages(path: Path) -> list[tuple[str, dict[str, Cell]]]:
     return Unpacker(path).pages(content)
 
 
+def is_png(content: bytes) -> bool:
+    return content.startswith(PNG)
+
+
+def png_chunks(content: bytes) -> Iterator[tuple[bytes, bytes]]:
+    """Each chunk's kind and data. The XML parser, not the checksums, is left to find damage."""
+    start = len(PNG)
+    while start < len(content):
+        end = start + 8 + int.from_bytes(content[start : start + 4])
+        yield content[start + 4 : start + 8], content[start + 8 : end]
+        start = end + 4
+
+
 class Unpacker:
     """Counts all the XML of one file against the limits, since XML may be packed within XML."""
 
@@ -50,14 +65,17 @@ class Unpacker:
     def damaged(self, cause: Exception, line: int) -> DataError:
         return self.error(f"it is damaged, or is not XML ({cause}).", "Save it as .drawio.", line)
 
+    def only_a_picture(self) -> DataError:
+        return self.error("it is only a picture.", "Export it with a copy of the diagram.")
+
     def pages(self, content: bytes) -> list[tuple[str, dict[str, Cell]]]:
         if not content.strip():
             raise self.error("it is empty.")
         self.spend(len(content))
-        root = self.parse(content)
+        root = self.parse(self.from_png(content), 1) if is_png(content) else self.parse(content)
         if root.tag == "svg":
             if "content" not in root.attrib:
-                raise self.error("it is only a picture.", "Export it with a copy of the diagram.")
+                raise self.only_a_picture()
             root = self.parse(root.attrib["content"].encode(), self.lines[root])
         if root.tag == "mxGraphModel":
             return [("Page-1", self.cells(root))]
@@ -69,6 +87,28 @@ class Unpacker:
             for number, page in enumerate(root.findall("diagram"), 1)
         ]
 
+    def from_png(self, content: bytes) -> bytes:
+        """The file that a picture holds in a text chunk, quoted as in a URL once or twice."""
+        for kind, data in png_chunks(content):
+            keyword, _, text = data.partition(b"\0")
+            if kind in (b"tEXt", b"zTXt") and keyword in (b"mxfile", b"mxGraphModel"):
+                if kind == b"zTXt":
+                    packed = text[1:]
+                    has_header = packed.startswith(b"x")  # as PNG asks, but not every version does
+                    text = self.inflate(packed[2:] if has_header else packed, 1).replace(b"+", b" ")
+                for _ in range(2):
+                    text = unquote_to_bytes(text) if text.startswith(b"%") else text
+                return text
+        raise self.only_a_picture()
+
+    def inflate(self, packed: bytes, line: int) -> bytes:
+        try:
+            text = zlib.decompressobj(-zlib.MAX_WBITS).decompress(packed, self.room + 1)
+        except zlib.error as error:
+            raise self.damaged(error, line) from None
+        self.spend(len(text))
+        return text
+
     def model(self, page: Element) -> Element:
         """A page's drawing, which is either its child or packed into its text."""
         if len(page):
@@ -77,10 +117,9 @@ class Unpacker:
             return page
         try:
             packed = b64decode(page.text)
-            quoted = zlib.decompressobj(-zlib.MAX_WBITS).decompress(packed, self.room + 1)
-        except (ValueError, zlib.error) as error:
+        except ValueError as error:
             raise self.damaged(error, self.lines[page]) from None
-        self.spend(len(quoted))
+        quoted = self.inflate(packed, self.lines[page])
         return self.parse(unquote_to_bytes(quoted), self.lines[page])
 
     def cells(self, model: Element) -> dict[str, Cell]:
