@@ -1,14 +1,15 @@
 """The schedule as users read it: in their own blocks, with a library block as one."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple, TypeAlias
+from typing import ClassVar, NamedTuple, TypeAlias
 
 import networkx as nx
 
-from cbd.blocks import Integrator
+from cbd.blocks import Compare, Constant, Input, Integrator, Select, Tick, Wire
 from cbd.build.diagram import Diagram
+from cbd.build.orders import OwnOrder, flattened, require_sorted
 from cbd.core.errors import DiagramError, choices
 from cbd.core.node import Group, Node
 from cbd.core.schedule import Needs, ancestors, in_order, needed_at_start, needed_in_step
@@ -32,6 +33,31 @@ def is_linear(loop: Collection[Node]) -> bool:
     )
 
 
+def branch_taken(node: Node, first: bool) -> Node | None:
+    """For a library block's `where(tick == 0, a, b)`: `a` in the first iteration, and then `b`."""
+    if not isinstance(node.block, Select) or not node.group.outermost_block:
+        return None
+    test, then, otherwise = node.inputs
+    match [x.block for x in (test, *test.inputs) if x.owner is node.owner]:
+        case [Compare(relation="=="), Tick(), Constant(value=zero)] if not zero.any():
+            taken: Node = then if first else otherwise
+            return taken if taken.shape == node.shape else None
+    return None
+
+
+def needed_in(iteration: int) -> Needs:
+    """What a block's output depends on in one iteration, which is step 0 or any later one."""
+    if not isinstance(iteration, int) or iteration < 0:
+        raise DiagramError(f"an iteration is a whole number of 0 or more, not {iteration!r}.")
+
+    def needs(node: Node) -> Sequence[Node]:
+        if taken := branch_taken(node, first=iteration == 0):
+            return [taken]
+        return needed_at_start(node) if iteration == 0 else needed_in_step(node)
+
+    return needs
+
+
 def schedule(diagram: Diagram, open: bool = False) -> "Schedule":
     """Order the blocks so that each comes after those that it waits for.
 
@@ -46,6 +72,7 @@ def schedule(diagram: Diagram, open: bool = False) -> "Schedule":
     -------
     Schedule
         Print it, iterate over it for the names, or ask for its `index`, `loops` or `graph`.
+        It also gives the `dependencies` of an iteration, and can `check` an order of your own.
     """
     return Schedule(diagram, open)
 
@@ -53,9 +80,12 @@ def schedule(diagram: Diagram, open: bool = False) -> "Schedule":
 class Schedule:
     """The order of the blocks: once at the start, for the initial values, and then in a step."""
 
+    draw: ClassVar[Callable[..., None]]  # the drawing package gives it
+
     def __init__(self, diagram: Diagram, open: bool = False) -> None:
         order = diagram.order()
         self._diagram = diagram
+        self.name = diagram.name
         self._units: dict[Node, Unit] = {
             node: node if open else node.group.outermost_block or node for node in order.step
         }
@@ -84,9 +114,28 @@ class Schedule:
             for units, linear in self._step.loops
         ]
 
+    @property
+    def start_loops(self) -> list[AlgebraicLoop]:
+        """The algebraic loops among the initial values, which a step does not have."""
+        in_steps = {frozenset(units) for units, _ in self._step.loops}
+        return [
+            AlgebraicLoop([unit.path for unit in units], linear)
+            for units, linear in self._start.loops
+            if frozenset(units) not in in_steps
+        ]
+
     @cached_property
     def graph(self) -> "nx.DiGraph[str]":
         """Which block waits for which in a step, by name. Each has its `block` and `shape`."""
+        return self.dependencies(1)
+
+    def dependencies(self, iteration: int = 1) -> "nx.DiGraph[str]":
+        """The dependency graph of an iteration, with an edge to each block from those it waits for.
+
+        In iteration 0 a Delay, an Integrator or a Derivator waits only for its initial value. All
+        later iterations have one graph, in which a Delay or an Integrator waits for nothing.
+        """
+        waits = Waiting(self._units, list(self._units), needed_in(iteration)).waits
         graph: nx.DiGraph[str] = nx.DiGraph()
         for unit in self._step.order:
             if isinstance(unit, Node):
@@ -94,8 +143,23 @@ class Schedule:
             else:
                 shapes = [node.shape for node in unit.outputs.values()]
                 graph.add_node(unit.path, block=unit, shape=shapes[0] if len(shapes) == 1 else None)
-            graph.add_edges_from((source.path, unit.path) for source in self._step.waits[unit])
+        graph.add_edges_from((x.path, unit.path) for unit in self._step.order for x in waits[unit])
         return graph
+
+    def check(self, order: OwnOrder, iteration: int = 1) -> None:
+        """Check an order of your own, and raise DiagramError at the first block that is too early.
+
+        Parameters
+        ----------
+        order
+            The blocks' names. Those of an algebraic loop may be in a list or a set of their own.
+            Ports, and constants that have no name, may be left out.
+        iteration
+            0, or any later one.
+        """
+        graph = self.dependencies(iteration)
+        optional = {unit.path for unit in self._step.order if needs_no_turn(unit)}
+        require_sorted(graph, flattened(order), optional, iteration)
 
     def __repr__(self) -> str:
         lines = []
@@ -126,12 +190,17 @@ class Schedule:
         return outputs == states and self._units[source] is not block
 
 
-class Phase:
-    """The start or a step: the units in order, what each waits for, and the loops among them."""
+def needs_no_turn(unit: Unit) -> bool:
+    if isinstance(unit, Group):
+        return False
+    unnamed_constant = isinstance(unit.block, Constant) and not unit.name
+    return unnamed_constant or type(unit.block) in (Wire, Input)
 
-    def __init__(
-        self, units: dict[Node, Unit], nodes: list[Node], loops: list[list[Node]], needs: Needs
-    ) -> None:
+
+class Waiting:
+    """The units that some nodes belong to, and the others that each of them waits for."""
+
+    def __init__(self, units: dict[Node, Unit], nodes: list[Node], needs: Needs) -> None:
         members: dict[Unit, list[Node]] = defaultdict(list)
         for node in nodes:
             members[units[node]].append(node)
@@ -150,11 +219,19 @@ class Phase:
             roots = inside if starting or not exits else exits
             self.waits[unit] = outside_sources(units, unit, roots, needs)
 
-        self.order = list(members)
-        if any(isinstance(unit, Group) for unit in members):
+
+class Phase(Waiting):
+    """The start or a step: the units in order, and the loops among them."""
+
+    def __init__(
+        self, units: dict[Node, Unit], nodes: list[Node], loops: list[list[Node]], needs: Needs
+    ) -> None:
+        super().__init__(units, nodes, needs)
+        self.order = list(self.waits)
+        if any(isinstance(unit, Group) for unit in self.waits):
             graph: nx.DiGraph[Unit] = nx.DiGraph()
-            graph.add_nodes_from(members)
-            graph.add_edges_from((x, unit) for unit in members for x in self.waits[unit])
+            graph.add_nodes_from(self.waits)
+            graph.add_edges_from((x, unit) for unit in self.waits for x in self.waits[unit])
             self.order = [unit for part in in_order(graph) for unit in part]
         places = {unit: place for place, unit in enumerate(self.order)}
         self.loops = [

@@ -1,11 +1,17 @@
-"""Plots of traces, with matplotlib."""
+"""Plots of traces and of sweeps, with matplotlib."""
 
 import os
+from math import prod
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from cbd.core.errors import DataError
+import numpy as np
+
+from cbd.blocks import Array
+from cbd.build.elements import element_names
+from cbd.core.errors import DataError, DiagramError
 from cbd.formats.atomic import replacing
+from cbd.run.ensemble import Sweep
 from cbd.run.trace import Trace
 
 if TYPE_CHECKING:
@@ -13,23 +19,20 @@ if TYPE_CHECKING:
 
 MOST_LINES = 50  # of one signal
 MOST_NAMED = 12  # lines in a legend
+COLOURS = 10  # that matplotlib cycles through
+MOST_PANELS = 8  # of a sweep's plot
+MOST_CURVES = 2000  # in one of them
 
 
 def plot(
     trace: Trace, *names: str, path: str | os.PathLike[str] | None = None, ax: Any = None
 ) -> Any:
     """Plot signals, by default all, against time: to a file, on `ax`, or in a pyplot figure."""
-    from matplotlib.figure import Figure  # slow to import
-
     time = trace.time
     events = trace.events
     signals = {name: trace[name] for name in names or trace}
-    if ax is None and path is None:
-        from matplotlib import pyplot
-
-        ax = pyplot.figure(figsize=(7, 4), layout="constrained").subplots()
-    elif ax is None:
-        ax = Figure(figsize=(7, 4), layout="constrained").subplots()
+    if ax is None:
+        ax = new_figure(height=4, shown=path is None).subplots()
     handles, labels = [], []
     for name, values in signals.items():
         table = values.reshape(len(time), -1)
@@ -50,12 +53,141 @@ def plot(
     ax.set_xlabel("time")
     ax.grid(alpha=0.3)
     if 0 < len(handles) <= MOST_NAMED:
-        legend = ax.legend(handles, labels, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
-        for text in legend.get_texts():
-            text.set_parse_math(False)
+        add_legend(ax, handles, labels)
     if path is not None:
         save_figure(ax.figure, path)
     return ax
+
+
+def plot_sweep(
+    runs: Sweep,
+    *names: str,
+    last: bool = False,
+    path: str | os.PathLike[str] | None = None,
+    ax: Any = None,
+) -> Any:
+    """Plot a sweep, with a panel for each signal.
+
+    Parameters
+    ----------
+    names
+        The signals; by default, all.
+    last
+        Plot each run's last value against the first thing swept, and not the run against time.
+        A sweep made with `final_only` is always plotted so.
+    path, ax
+        A file to write, or the axes to draw on. With neither, it makes a pyplot figure.
+
+    Returns
+    -------
+    Axes, or an array of them if there are several panels.
+    """
+    last = last or runs.final_only
+    swept = columns_of(runs.parameters, len(runs.shape))
+    if last:
+        label = next(iter(swept))
+        across = swept.pop(label)
+        panels = columns_of({name: runs.last(name) for name in names or runs}, len(runs.shape))
+    else:
+        label = "time"
+        across = np.broadcast_to(runs.time, (*runs.shape, runs.time.shape[-1]))
+        panels = columns_of({name: runs[name] for name in names or runs}, across.ndim)
+    if not 0 < len(panels) <= MOST_PANELS:
+        problem = f"a sweep's plot shows 1 to {MOST_PANELS} numbers, not {len(panels)}."
+        raise DiagramError(problem, remedy="Plot other signals, or fewer.")
+
+    def curves(values: Array) -> Array:
+        """With a row for each curve."""
+        if last:
+            return values.reshape(len(values), -1).T
+        return values.reshape(runs.end.size, -1)
+
+    x = curves(across)
+    if len(x) > MOST_CURVES:
+        problem = f"a sweep's plot has at most {MOST_CURVES:,} curves, not {len(x):,}."
+        raise DiagramError(problem, remedy="Sweep fewer values.")
+    # What is paired with the horizontal axis changes along a curve, and so cannot name one.
+    keys = {name: curves(column) for name, column in swept.items()}
+    keys = {name: key[:, 0] for name, key in keys.items() if (key == key[:, :1]).all()}
+
+    if ax is None:
+        figure = new_figure(height=1.5 + 2.3 * len(panels), shown=path is None)
+        ax = figure.subplots(len(panels), sharex=True)
+    axes = np.ravel(ax)
+    if len(axes) != len(panels):
+        raise DiagramError(f"ax needs an Axes for each of {', '.join(panels)}.")
+    for panel, (name, values) in zip(axes, panels.items(), strict=True):
+        y = curves(values)
+        order = np.argsort(x[0]) if last else slice(None)
+        lines = panel.plot(x[:, order].T, y[:, order].T, marker="." if x.shape[1] <= 60 else None)
+        tell_apart(panel, lines, keys, with_legend=panel is axes[0])
+        panel.set_ylabel(f"last {name}" if last else name, parse_math=False)
+        panel.grid(alpha=0.3)
+        if last and is_geometric(x[0]):  # an error's order is then the slope of its line
+            panel.set_xscale("log")
+            if spans_decades(y):
+                panel.set_yscale("log")
+    axes[-1].set_xlabel(label, parse_math=False)
+    if path is not None:
+        save_figure(axes[0].figure, path)
+    return ax
+
+
+def columns_of(arrays: dict[str, Array], leading: int) -> dict[str, Array]:
+    """Each element of each array by name, where the `leading` axes are not the signal's own."""
+    columns = {}
+    for name, values in arrays.items():
+        flat = values.reshape(*values.shape[:leading], prod(values.shape[leading:]))
+        for i, element in enumerate(element_names(name, values.shape[leading:])):
+            columns[element] = flat[..., i]
+    return columns
+
+
+def tell_apart(ax: Any, lines: list[Any], keys: dict[str, Array], with_legend: bool) -> None:
+    """Name a few lines by their swept values. Colour many by the first of those."""
+    from matplotlib.cm import ScalarMappable
+
+    if keys and len(lines) > COLOURS:
+        name, values = next(iter(keys.items()))
+        scale = ScalarMappable(norm="log" if is_geometric(values) else "linear")
+        for line, colour in zip(lines, scale.to_rgba(values), strict=True):
+            line.set(color=colour, linewidth=0.8)
+        ax.figure.colorbar(scale, ax=ax).set_label(name, parse_math=False)
+    elif keys and with_legend:
+        settings = [[f"{name} = {x:g}" for x in values] for name, values in keys.items()]
+        add_legend(ax, lines, [", ".join(each[:3]) for each in zip(*settings, strict=True)])
+
+
+def spans_decades(values: Array) -> bool:
+    finite = values[np.isfinite(values)]
+    return bool(finite.size and finite.min() > 0 and finite.max() >= 10 * finite.min())
+
+
+def is_geometric(values: Array) -> bool:
+    """Whether values are spread more evenly on a logarithmic axis, as 0.1, 0.01 and 0.001 are."""
+    distinct = np.unique(values)
+    if len(distinct) < 3 or not spans_decades(distinct):
+        return False
+    gaps = np.diff(distinct)
+    log_gaps = np.diff(np.log(distinct))
+    return bool(log_gaps.max() / log_gaps.sum() < gaps.max() / gaps.sum())
+
+
+def new_figure(height: float, shown: bool) -> "Figure":
+    """Only a figure that is to be shown needs pyplot, which looks for a screen."""
+    if shown:
+        from matplotlib import pyplot
+
+        return pyplot.figure(figsize=(7, height), layout="constrained")
+    from matplotlib.figure import Figure  # slow to import
+
+    return Figure(figsize=(7, height), layout="constrained")
+
+
+def add_legend(ax: Any, handles: list[Any], labels: list[str]) -> None:
+    legend = ax.legend(handles, labels, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+    for text in legend.get_texts():
+        text.set_parse_math(False)
 
 
 def save_figure(figure: "Figure", path: str | os.PathLike[str]) -> None:

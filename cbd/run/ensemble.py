@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -26,28 +26,46 @@ class Sweep(Mapping[str, Array]):
     """`sweep["y"]` has the members' axes, and then one for the steps unless `final_only`.
 
     After a member's last row, and for all that is final of one that failed, there is NaN.
+    If dt is swept, the members' rows are at different times, so `time` has their axes too.
     """
 
-    def __init__(self, members: dict[str, Array], shape: tuple[int, ...], final_only: bool) -> None:
+    plot: ClassVar[Callable[..., Any]]  # the drawing package gives it
+
+    def __init__(
+        self, members: dict[str, Array], shape: tuple[int, ...], final_only: bool, own_times: bool
+    ) -> None:
         self.shape = shape
-        self._final_only = final_only
+        self.final_only = final_only
+        self._own_times = own_times
         self.parameters = {name: x.reshape(shape + x.shape[1:]) for name, x in members.items()}
         self.errors: dict[tuple[int, ...], Exception] = {}
         self._logs: list[tuple[slice, Callable[[], list[Any]], bool]] = []
         self.time = np.empty(0)  # of the rows; a member that ends between ticks has its own last
         self.end = np.full(shape, np.nan)  # the time of each member's last row
+        self._last_rows = np.full(self.end.size, -1)  # or -1 for a member that has none
         self.final = FinalState()
         self._listed: list[str] = []
         self._signals: dict[str, Array] = {}  # steps by members, which is how lanes record them
 
-    def __getitem__(self, name: str) -> Array:
+    def _table(self, name: str) -> Array:
         if name not in self._signals:
             raise KeyError(f'"{name}" was not recorded; ask with record=.{choices(name, self)}')
-        table = self._signals[name]
+        return self._signals[name]
+
+    def last(self, name: str) -> Array:
+        """A signal in each member's last row, or NaN for a member that failed."""
+        table = self._table(name)
+        values = np.full(table.shape[1:], np.nan)
+        members = np.flatnonzero(self._last_rows >= 0)
+        values[members] = table[self._last_rows[members], members]
+        return values.reshape(self.shape + table.shape[2:])
+
+    def __getitem__(self, name: str) -> Array:
+        table = self._table(name)
         table = np.moveaxis(
             table.reshape(len(table), *self.shape, *table.shape[2:]), 0, len(self.shape)
         )
-        return table.squeeze(len(self.shape)) if self._final_only else table
+        return table.squeeze(len(self.shape)) if self.final_only else table
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._listed)
@@ -82,7 +100,9 @@ class Sweep(Mapping[str, Array]):
         longest = max(parts, key=lambda part: part.trace.steps)
         self.time = longest.trace.time
         count = self.end.size
-        rows = 1 if self._final_only else longest.trace.steps
+        rows = 1 if self.final_only else longest.trace.steps
+        if self._own_times:
+            self.time = np.full((*self.shape, rows), np.nan)
         self._listed = list(longest.trace)
         for name in longest.trace.recorded:
             values = longest.trace[name]
@@ -99,7 +119,10 @@ class Sweep(Mapping[str, Array]):
     def _copy(self, part: Part) -> None:
         members, trace, error, _ = part
         self.end.reshape(-1)[members] = trace.time[-1] if trace.steps else np.nan
-        rows = 0 if error and self._final_only else trace.steps
+        rows = 0 if error and self.final_only else trace.steps
+        self._last_rows[members] = -1 if error else rows - 1
+        if self._own_times:
+            self.time.reshape(self.end.size, -1)[members, :rows] = trace.time[:rows]
         for name, table in self._signals.items():
             table[:rows, members] = per_member(trace[name][:rows], 1, part)
             table[rows:, members] = np.nan

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
-from math import ceil, prod
+from math import ceil, inf, prod
 from threading import Event
 from typing import Any
 
@@ -70,7 +70,12 @@ class Job:
         settings = dict(self.settings)
         for name, value in values.items():
             kind = self.kinds[name]
-            settings[kind] = int(value) if kind == "seed" else settings[kind] | {name: value}
+            if kind == "seed":
+                settings[kind] = int(value)
+            elif kind == "dt":
+                settings[kind] = float(value)
+            else:
+                settings[kind] = settings[kind] | {name: value}
         return set_up(self.diagram, **settings)
 
     def setup_in_lanes(self, values: Mapping[str, Array]) -> Setup:
@@ -85,7 +90,8 @@ class Job:
 
 def sweepable(diagram: Diagram) -> dict[str, str]:
     """Each name that can be swept, with the argument of `simulate` that it belongs to."""
-    kinds = dict.fromkeys(diagram.parameters, "parameters")
+    kinds = {"dt": "dt"}  # unless the diagram has a value of that name
+    kinds |= dict.fromkeys(diagram.parameters, "parameters")
     kinds |= dict.fromkeys(state_names(diagram), "initial")
     return kinds if "seed" in diagram.names else kinds | {"seed": kinds.get("seed", "seed")}
 
@@ -122,6 +128,8 @@ def members_of(
             )
         if not column.ndim or not len(column):
             raise DiagramError(f'"{name}" needs a list of values to sweep.')
+        if known[name] == "dt" and (column.ndim > 1 or not ((column > 0) & (column < inf)).all()):
+            raise DiagramError("each dt to sweep must be a time above 0.")
         if known[name] == "seed":
             # Swept values are floats, which tell whole numbers apart only below 2**53.
             for seed in column.ravel().tolist():
@@ -163,7 +171,7 @@ def sweep(
     executor: Executor | None = None,
     **settings: Any,
 ) -> Sweep:
-    """Run a diagram for many values of its parameters, its initial states, or "seed".
+    """Run a diagram for many values of its parameters, its initial states, "dt" or "seed".
 
     Each name in `grid` has an axis of its own. Those in `paired` go together, along one last axis.
     Every member gives the very bits that `simulate` would, whose other arguments apply here too.
@@ -180,7 +188,8 @@ def sweep(
     first = job.setup({name: column[0] for name, column in members.items()})
     work = count * prepare(first, length).plan.ticks
     workers = cores()
-    if "seed" not in kinds.values() and are_lanes_worth_it(first, count, work):
+    share_ticks_and_noise = {"dt", "seed"}.isdisjoint(kinds.values())
+    if share_ticks_and_noise and are_lanes_worth_it(first, count, work):
         most = SOLVER_LANES if first.program.report else LANES
         size = job.lanes = min(most, 16 * ceil(count / max(8, workers) / 16))
     else:
@@ -204,6 +213,6 @@ def sweep(
             for future in futures:
                 parts += future.result()
                 progress.reach(parts[-1].members.stop)
-        result = Sweep(members, shape, final_only)
+        result = Sweep(members, shape, final_only, own_times="dt" in kinds.values())
         result.gather(parts, executor.map if job.cancelled and len(parts) <= 64 else map)
     return result
