@@ -12,7 +12,7 @@ from cbd.build.listing import Schedule, schedule
 from cbd.build.signals import Signal
 from cbd.build.stateful import Stateful
 from cbd.core.errors import DataError, DiagramError, SimulationError
-from cbd.drawing import draw, plotting, to_svg
+from cbd.drawing import dependencies, draw, plotting, to_svg
 from cbd.formats import traces
 from cbd.formats.files import export, load, save
 from cbd.rewrite.expansion import expand
@@ -26,6 +26,8 @@ from cbd.standard import *  # noqa: F403
 
 # Imports point inward only, so the outer packages hand these methods to the inner ones' classes.
 Diagram._repr_svg_ = to_svg
+Schedule.draw = dependencies.draw_dependencies
+Sweep.plot = plotting.plot_sweep
 Trace.plot = plotting.plot
 Trace.to_csv = traces.to_csv
 

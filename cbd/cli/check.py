@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 import cbd
-from cbd.cli import arguments
+from cbd.cli import arguments, orders
 from cbd.cli.console import count, note
 from cbd.cli.opening import open_diagram
 
@@ -13,11 +13,19 @@ def declare(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--open", action="store_true", help="list the primitives inside library blocks"
     )
+    orders.add_order(parser, "check your own order of the blocks")
+    parser.add_argument(
+        "--iteration", type=int, default=1, metavar="K", help="that the order is for; default: 1"
+    )
 
 
 def act(options: Namespace) -> None:
     d = open_diagram(options)
     order = cbd.schedule(d, open=options.open)
+    if options.order:
+        order.check(options.order, options.iteration)
+        print(f"The order is right for iteration {options.iteration}.")
+        return
     simulation = cbd.Simulation(d, dt=options.dt)
     if not d.inputs:
         simulation.step()  # a singular loop shows only in numbers

@@ -18,6 +18,7 @@ def declare(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--expand", action="store_true", help="arrays as single wires, neuron by neuron")
     add("--rewritten", action="store_true", help="with its loops closed and its solver's stages")
+    add("--dependencies", type=int, metavar="K", help="the dependency graph of iteration 0 or 1")
     add("--depth", type=int, help="how many levels of groups to open")
     add("--open", metavar="GROUP", action="append", default=[])
     add("--fold", metavar="GROUP", action="append", default=[])
@@ -25,6 +26,9 @@ def declare(parser: ArgumentParser) -> None:
 
 def act(options: Namespace) -> None:
     d = open_diagram(options)
+    if options.dependencies is not None:
+        cbd.schedule(d).draw(options.output, iteration=options.dependencies)
+        return
     runs = options.steps is not None or options.until is not None or options.inputs
     viewer = Path(options.output).suffix.lower() == ".html" and not d.inputs
     arguments = run_arguments(d, options) if runs or viewer or options.interpolate else None

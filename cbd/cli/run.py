@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 import cbd
-from cbd.cli import arguments
+from cbd.cli import arguments, orders
 from cbd.cli.arguments import recording
 from cbd.cli.console import drafts, note
 from cbd.cli.inputs import run_arguments
@@ -19,11 +19,14 @@ def declare(parser: ArgumentParser) -> None:
     arguments.add_output(parser)
     arguments.add_watch(parser)
     parser.add_argument("--plot", metavar="FILE", help="plot the outputs, as .png, .svg or .pdf")
+    orders.add_order(parser, "run the interpreter in your own order of the blocks")
 
 
 def act(options: Namespace) -> None:
     d = open_diagram(options)
-    trace = cbd.simulate(d, **run_arguments(d, options) | recording(d, options))
+    settings = run_arguments(d, options) | recording(d, options)
+    trace = cbd.simulate(d, order=options.order, **settings)
+    orders.note_loops(d)
     with drafts(options, [], note):
         if options.plot:
             trace.plot(path=options.plot)

@@ -7,8 +7,10 @@ from numpy.typing import ArrayLike
 
 from cbd.backends.choice import Backend, python_code
 from cbd.build.diagram import Diagram, Method
+from cbd.build.orders import OwnOrder
 from cbd.build.signals import Signal
 from cbd.run.driver import Driver
+from cbd.run.ordered import in_own_order
 from cbd.run.setup import Recording, Values, set_up
 from cbd.run.times import Length, prepare
 from cbd.run.trace import Trace
@@ -116,6 +118,7 @@ def simulate(
     atol: float | None = None,
     seed: int = 0,
     backend: Backend = "auto",
+    order: OwnOrder | None = None,
 ) -> Trace:
     """Run a diagram from its start. The same call always gives the same result.
 
@@ -145,11 +148,16 @@ def simulate(
     backend
         "python", "native", or "auto" for whichever should finish first. "interpreter" is the
         core's own loop: slow, and what the others are tested against.
+    order
+        Your own order of the blocks in a step, by name. It is checked as `Schedule.check` does,
+        and the interpreter then runs the blocks in it.
     """
     setup = set_up(
         diagram, dt=dt, parameters=parameters, initial=initial, record=record, stop=stop,
         method=method, rtol=rtol, atol=atol, seed=seed, backend=backend,
     )  # fmt: skip
+    if order is not None:
+        setup = in_own_order(setup, order)
     run = prepare(setup, Length(steps, until, times, inputs))
     run.go()
     return run.trace()
