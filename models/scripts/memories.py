@@ -15,7 +15,7 @@ from cbd.models.scripts import classics
 from cbd.models.scripts.options import ADVICE, refuse
 from cbd.models.scripts.printing import MOST_LINES, say_notes
 
-MOST_PICTURES, MOST_PLOTTED = 12, 10
+MOST_PICTURES = 12
 CODINGS = {"binary": "0/1", "bipolar": "-1/+1"}
 
 
@@ -92,9 +92,12 @@ def train(options: Namespace) -> Model:
         options.network, diagram, facts | {"columns": patterns.columns}, {"stored": pixels}
     )
     if options.plot:
-        order = np.random.default_rng(options.seed).random(pixels.shape).argsort()
-        noisy = np.where(order < max(1, size // 10), -pixels, pixels)
-        plot(model, {"stored": pixels, "with noise": noisy}, patterns.names, options)
+        from cbd.models.plots.memories import with_noise
+        from cbd.models.scripts.plots import plot_recall
+
+        noisy = with_noise(pixels, options.seed)
+        names = [f"noisy {name}" for name in patterns.names]
+        plot_recall(options.plot, model, noisy, names, recall(model, noisy, options)[1])
     return model
 
 
@@ -160,25 +163,10 @@ def run(model: Model, options: Namespace) -> cbd.Array:
     if cycling.any():
         print(f"{cycling.sum():g} ended in a two-cycle. Without --synchronous, all would settle.")
     if options.plot:
-        plot(model, {"input": pixels}, probes.names, options)
+        from cbd.models.scripts.plots import plot_recall
+
+        plot_recall(options.plot, model, pixels, probes.names, images)
     return coded(pixels, coding)
-
-
-def plot(model: Model, bands: dict[str, cbd.Array], names: list[str], options: Namespace) -> None:
-    """Some named bands of patterns, and what the last of them recalls."""
-    from cbd.models.scripts.plots import plot_recall
-
-    bands = {name: patterns[:MOST_PLOTTED] for name, patterns in bands.items()}
-    *_, probes = bands.values()
-    bands["recalled"] = recall(model, probes, options)[1]
-    # The energy on the way is a signal inside Hopfield's loop, so that is run by itself.
-    energies = [
-        cbd.simulate(loop.body, loop.limit, inputs={"p": probe}, stop=loop.until)["energy"]
-        for loop in (node.block for node in model.diagram.nodes)
-        if isinstance(loop, cbd.blocks.Loop)
-        for probe in probes
-    ]
-    plot_recall(options.plot, bands, names[:MOST_PLOTTED], model.facts["shape"], energies)
 
 
 def verdict(overlaps: cbd.Array, names: list[str], size: int) -> str:
