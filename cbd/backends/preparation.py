@@ -7,6 +7,7 @@ from cbd.build.signals import Signal
 from cbd.core.errors import DiagramError
 from cbd.core.node import Node
 from cbd.core.schedule import Order
+from cbd.rewrite.constants import with_parameters
 from cbd.rewrite.initial import open_initial_values
 from cbd.rewrite.lanes import widen
 from cbd.rewrite.loops import close_loops
@@ -26,6 +27,7 @@ class Request(NamedTuple):
     swept: tuple[str, ...] = ()  # the parameters that have a value for each of `lanes` members
     lanes: int = 0
     standalone: bool = False  # no driver will listen to its solver, or call Python for it
+    constants: tuple[str, ...] = ()  # the named Constants whose values the run gives
 
 
 class Prepared(NamedTuple):
@@ -44,6 +46,10 @@ def prepare(diagram: Diagram, request: Request, dt: float) -> Prepared:
             problem = f"stop must be a scalar, but {stop} has shape {stop.shape}."
             raise DiagramError(problem, block=stop.owner.path)
         outputs[STOP] = stop
+    if request.constants:  # first, since other rewrites rely on a Constant's value
+        diagram = with_parameters(diagram, request.constants)
+        outputs = {name: diagram.nodes[node.number] for name, node in outputs.items()}
+        order = diagram.order()
     timed = any(is_continuous(x) or has_period(x) for x in diagram.nodes if x.block.needs_clock)
     looped = order.loops or order.start_loops
     twins = {} if order.loops else find_twins(order.step)

@@ -22,6 +22,7 @@ from cbd.build.diagram import Diagram
 from cbd.build.naming import first_names, state_names
 from cbd.core.node import Node
 from cbd.core.schedule import Order
+from cbd.rewrite.constants import settable
 from cbd.rewrite.periods import has_period, held_name
 from cbd.solvers.continuous import STOP, is_continuous
 from cbd.solvers.sampling import sampled_blocks
@@ -106,6 +107,10 @@ class Program(Routine):
 
         # What goes in.
         self.parameters = self.diagram.parameters
+        for name in request.constants:
+            constant = settable(diagram, name)
+            assert constant
+            self.parameters[name] = self.diagram.nodes[constant.number]
         self.named_inputs = self.diagram.inputs
         self.sources = list(dict.fromkeys(self.handed_in()))
 

@@ -15,6 +15,7 @@ from cbd.build.elements import by_element
 from cbd.core.block import as_array
 from cbd.core.errors import DiagramError, choices
 from cbd.core.node import Node
+from cbd.rewrite.constants import settable_names
 from cbd.run.timeline import Stretch, Timeline
 
 
@@ -22,12 +23,25 @@ def parameter_values(program: Program, parameters: Mapping[str, ArrayLike]) -> d
     """A checked copy of each."""
     values = {}
     for name, value in by_element(parameters, program.parameters).items():
-        node = named(program, name, program.parameters, "parameter")
-        values[name] = as_array(value, f'the parameter "{name}"').copy()
-        if values[name].shape != node.shape:
-            problem = f"{node} has shape {node.shape}, not {values[name].shape}."
+        if name not in program.parameters:
+            refuse_parameter(program, name)
+        node = program.parameters[name]
+        array = as_array(value, f'the parameter "{name}"').copy()
+        if array.shape != node.shape:
+            problem = f"{node} has shape {node.shape}, not {array.shape}."
             raise DiagramError(problem, block=node.owner.path)
+        values[node.path] = array
     return values
+
+
+def refuse_parameter(program: Program, name: str) -> None:
+    known = settable_names(program.diagram)
+    if name in known:
+        problem = f'"{name}" is a Constant, which this run has built into its code.'
+        remedy = "To change it on the way, name it in the Simulation's own parameters= too."
+        raise DiagramError(problem, remedy=remedy, block=name)
+    problem = f'"{program.name}" has no parameter "{name}".{choices(name, known)}'
+    raise DiagramError(problem, block=name)
 
 
 def input_values(program: Program, inputs: Mapping[str, ArrayLike]) -> dict[str, Array]:

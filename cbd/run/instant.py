@@ -13,6 +13,7 @@ from cbd.build.signals import Signal
 from cbd.core.errors import DiagramError
 from cbd.core.node import Node
 from cbd.rewrite.cones import Cone, descendants
+from cbd.rewrite.constants import constants_among, with_parameters
 from cbd.rewrite.jacobian import is_opaque, jacobian
 from cbd.rewrite.loops import close_loops
 from cbd.run.setup import Values
@@ -26,10 +27,10 @@ class Instant:
     memory, count as constants.
     """
 
-    def __init__(self, diagram: Diagram, time: float, dt: float) -> None:
+    def __init__(self, diagram: Diagram, time: float, dt: float, parameters: Values = None) -> None:
         diagram.order()  # so that faults are reported in the user's blocks
         refuse_stateful(diagram.nodes, "it has no linear model and no steady state to find")
-        self.d = diagram.copy()
+        self.d = with_parameters(diagram, constants_among(diagram, parameters or {}))
         self.time = time
         self.dt = dt
         self.states: dict[str, Node] = {}

@@ -43,7 +43,7 @@ def linearise(
     dt: float = 1.0,
 ) -> Linear:
     """Linearise at `state` and `inputs`: by default, the initial values and zeros."""
-    instant = Instant(diagram, time, dt)
+    instant = Instant(diagram, time, dt, parameters)
     d = instant.d
     states = list(instant.states.values())
     ports = list(d.inputs.values())

@@ -17,6 +17,7 @@ from cbd.build.naming import signal_name, user_signals
 from cbd.build.signals import Signal
 from cbd.core.errors import DiagramError
 from cbd.core.node import Node
+from cbd.rewrite.constants import constants_among
 from cbd.rewrite.initial import parameter_for
 from cbd.run.feeds import parameter_values
 from cbd.run.states import FinalState, initial_values, whole_state
@@ -76,6 +77,7 @@ def set_up(
         require_method(method or diagram.method),
         tuple(extras.items()),
         None if stop is None else find(diagram, stop),
+        constants=constants_among(diagram, {**(parameters or {}), **dict.fromkeys(in_lanes)}),
     )
     program = program_for(diagram, request, dt)
     values = parameter_values(program, parameters or {}) | tolerances(program, rtol, atol)
@@ -88,8 +90,9 @@ def set_up(
     for name, lanes in in_lanes.items():
         request = request._replace(lanes=len(lanes))
         if name in program.parameters:
-            values[name] = lanes
-            swept.append(name)
+            path = program.parameters[name].path
+            values[path] = lanes
+            swept.append(path)
         else:
             name = program.state_aliases.get(name, name)
             opened[name] = lanes

@@ -72,7 +72,7 @@ def steady_state(
     dict
         Each state by name, as `simulate(initial=)` and `linearise` take them.
     """
-    rates = Rates(Instant(diagram, time, dt), initial, inputs, parameters)
+    rates = Rates(Instant(diagram, time, dt, parameters), initial, inputs, parameters)
     with np.errstate(all="ignore"):  # a trial may leave the range in which the diagram is defined
         # A very slow leak looks like rounding. It is believed only if there is no rest otherwise.
         for tolerance in (INEXACT, TOLERANCE):

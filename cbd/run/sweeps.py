@@ -19,6 +19,7 @@ from cbd.build.diagram import Diagram
 from cbd.build.naming import first_names, state_names
 from cbd.core.block import as_array
 from cbd.core.errors import DiagramError, SimulationError, choices
+from cbd.rewrite.constants import settable_names
 from cbd.rewrite.lanes import fits_lanes
 from cbd.run.ensemble import Part, Sweep
 from cbd.run.progress import Progress
@@ -91,7 +92,7 @@ class Job:
 def sweepable(diagram: Diagram) -> dict[str, str]:
     """Each name that can be swept, with the argument of `simulate` that it belongs to."""
     kinds = {"dt": "dt"}  # unless the diagram has a value of that name
-    kinds |= dict.fromkeys(diagram.parameters, "parameters")
+    kinds |= dict.fromkeys(settable_names(diagram), "parameters")
     kinds |= dict.fromkeys(state_names(diagram), "initial")
     return kinds if "seed" in diagram.names else kinds | {"seed": kinds.get("seed", "seed")}
 
