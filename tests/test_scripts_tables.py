@@ -11,8 +11,8 @@ from test_scripts import rows_of
 import cbd
 from cbd.formats.model import load_model, save_model
 from cbd.formats.tables import write_table
+from cbd.models.saving.networks import ESTIMATORS
 from cbd.models.scripts import run, train
-from cbd.models.scripts.networks import ESTIMATORS
 
 PETS = "id,mass,legs,kind\n7,4,4,=cat\n8,5,4,=cat\n9,0.1,2,007\n10,0.2,2,007\n"
 
@@ -42,7 +42,6 @@ def pets(call):
         ("adaline", "1 1", ["1"]),
         ("mlp", "0,1", ["1"]),
         ("rbf", "[1, 1]", ["0"]),
-        ("som", "250,10,0", ["red"]),
         ("lvq", "0,0,1,1", ["2"]),
         ("instar", "1,1,-1", ["apple"]),
         ("outstar", "0,0,1", ["-1", "-1", "1"]),
@@ -52,6 +51,12 @@ def test_the_classic_examples(network, row, answer, call):
     assert figure(call(train, network, "-o", "m"), "training rows") == 100
     call(run, "m", *row.split(), "-o", "out.csv")
     assert rows_of("out.csv")[1][: len(answer)] == answer
+
+
+def test_the_classic_map_names_a_colour(call):
+    assert "accuracy" not in call(train, "som", "-o", "m")
+    call(run, "m", "250,10,0", "-o", "out.csv")
+    assert [row[0] for row in rows_of("out.csv")] == ["resembles", "red"]
 
 
 def test_the_competitive_layer_parts_fausetts_vectors(call):
@@ -149,12 +154,13 @@ def test_a_seed_fixes_the_model(call):
 def test_columns_are_matched(text, options, scored, pets, call):
     Path("new.csv").write_text(text)
     assert ("2 of 2 right" in call(run, "m", "new.csv", "-o", "out.csv", *options)) == scored
-    assert rows_of("out.csv") == [["prediction"], ["007"], ["'=cat"]]
+    ids = [["id"], ["1"], ["2"]] if text.startswith("id") else [[], [], []]
+    assert [row[:-1] for row in rows_of("out.csv")] == ids
+    assert [row[-1] for row in rows_of("out.csv")] == ["prediction", "007", "'=cat"]
 
 
 def test_skipped_rows_stay_and_strange_ones_are_noted(pets, call):
     Path("new.csv").write_text("mass,legs,kind\n0.3,2,007\n?,4,=cat\n600,4,cow\n")
-    assert "--skip-missing" in call(run, "m", "new.csv", status=1)
     printed = call(run, "m", "new.csv", "--skip-missing", "-o", "out.csv")
     assert rows_of("out.csv") == [["prediction"], ["007"], [""], ["'=cat"]]
     assert all(part in printed for part in ["600 is far outside", "never saw", "1 of 2 right"])
@@ -175,7 +181,6 @@ def test_skipped_rows_stay_and_strange_ones_are_noted(pets, call):
         (train, "som --set metric=epochs", "not 'epochs'"),
         (train, "som --rule sideways", "--rule is one of online, batch"),
         (train, "mlp typo.csv", "with --ignore 2. If it names a class, give --task classification"),
-        (train, "mlp gap.csv", "with --skip-missing, or leave the column out with --ignore 2.\n"),
         (train, "mlp --epochs 0", "--epochs must be a whole number"),
         (train, f"competitive --units {10**20}", "--units"),
         (train, "mlp huge.csv", "cannot be scaled"),
@@ -188,14 +193,11 @@ def test_skipped_rows_stay_and_strange_ones_are_noted(pets, call):
         (train, "lvq pets.csv --target mass --ignore kind", "does not look like classes"),
         (train, "mlp pets.csv --target 2 --ignore mass", "both name mass"),
         (train, "mlp --ignore 1", "does not apply to the classic example"),
-        (train, "mlp first.csv", "If column 1 holds the classes, give --target 1"),
         (train, "mlp pets.csv --ignore 1-3", "no column left"),
     ],
 )
 def test_mistakes(script, words, message, pets, call):
-    Path("first.csv").write_text("cat,4,4\nhen,1,2\n")
     Path("typo.csv").write_text("1,2\n3,4\n5,6x\n")
-    Path("gap.csv").write_text("1,2\n3,4\n5,?\n")
     Path("huge.csv").write_text("1e308,1\n-1e308,2\n")
     assert message in call(script, *words.split(), "-o", "out", status=1)
     assert not Path("out").exists()

@@ -16,6 +16,7 @@ from cbd.core.errors import DataError, DiagramError, SimulationError
 from cbd.formats.atomic import is_device, replacing
 
 SEVERAL_FILES = ("data", "library")  # the options that take a list of files
+OUTPUTS = ("output", "draw", "plot", "weights")  # and those that name a file to write
 INTERRUPTED = 130  # the exit status after Ctrl-C
 
 
@@ -101,7 +102,7 @@ def drafts(
     options: Namespace, inputs: Iterable[str | None], say: Callable[[str], None] = print
 ) -> Iterator[None]:
     """Point the output options at drafts, so that no file changes unless all the work succeeds."""
-    paths = {name: path for name in ("output", "draw", "plot") if (path := vars(options).get(name))}
+    paths = {name: path for name in OUTPUTS if (path := vars(options).get(name))}
     check_outputs(paths.values(), inputs)
     with TemporaryDirectory() as folder:
         for name, path in paths.items():

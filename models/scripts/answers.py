@@ -1,6 +1,6 @@
 """A model's answers to rows of inputs, and how good they are."""
 
-from typing import Any
+from zlib import crc32
 
 import numpy as np
 
@@ -8,14 +8,28 @@ import cbd
 from cbd import Array
 from cbd.backends.choice import Backend
 from cbd.formats.model import Model
+from cbd.models.scripts.printing import Column
+
+
+def fingerprint(x: Array) -> int:
+    """A checksum, by which a model knows its training rows again."""
+    return crc32(np.ascontiguousarray(x).data)
 
 
 class Answers:
     def __init__(self, model: Model, x: Array, backend: Backend) -> None:
-        self.model, self.x, self.backend = model, x, backend
-        self.task, self.classes = model.facts["task"], model.facts["classes"]
+        self.model = model
+        self.x = x
+        self.backend = backend
+        self.task = model.facts["task"]
+        self.classes = model.facts["classes"]
         inputs = dict.fromkeys(model.diagram.inputs, x)
         self.trace = cbd.simulate(model.diagram, inputs=inputs, backend=backend)
+
+    @property
+    def seen(self) -> bool:
+        """Whether these are the very rows that the model was trained on."""
+        return self.model.facts.get("rows") == fingerprint(self.x)
 
     @property
     def y(self) -> Array:
@@ -24,21 +38,39 @@ class Answers:
             return self.trace["y"]
         return self.trace["label" if "label" in self.trace else "winner"][:, None]
 
-    def columns(self) -> list[tuple[str, Any]]:
-        columns: list[tuple[str, Any]] = []
+    def columns(self) -> list[Column]:
+        columns: list[Column] = []
         if self.classes:
-            columns += [("prediction", [self.classes[int(i)] for i in self.y[:, 0]])]
+            columns.append(("prediction", [self.classes[int(i)] for i in self.y[:, 0]]))
         if self.task == "clustering":
-            winners = self.trace["winner"].astype(int)
-            columns += [("winner", winners)]
-            if "heights" in self.model.arrays:
-                places = np.unravel_index(winners, self.model.arrays["heights"].shape)
-                columns += zip(["row", "column"], places, strict=True)
-            columns += [("distance", self.trace["distance"])]
+            columns += self.winners()
         elif not self.classes:
             names = self.model.facts["targets"] if self.y.shape[1] > 1 else ["prediction"]
             columns += zip(names, self.y.T, strict=True)
         return columns
+
+    def winners(self) -> list[Column]:
+        winners = self.trace["winner"].astype(int)
+        columns: list[Column] = []
+        if names := self.model.facts.get("unit names"):
+            columns.append(("resembles", [names[winner] for winner in winners]))
+        columns.append(("winner", winners))
+        if "heights" in self.model.arrays:
+            places = np.unravel_index(winners, self.model.arrays["heights"].shape)
+            columns += zip(["row", "column"], places, strict=True)
+        return [*columns, ("distance", self.trace["distance"])]
+
+    def probabilities(self) -> list[Column]:
+        """Of each class, or of each target being on, if the network gives them."""
+        if "probabilities" not in self.model.facts:
+            return []
+        p = self.trace[self.model.facts["probabilities"]]
+        if self.classes and p.shape[1] == 1:  # the one unit is on for the second class
+            p = np.hstack([1 - p, p])
+        elif self.classes:
+            p = p / p.sum(axis=1, keepdims=True)
+        names = [f"P({name})" for name in self.classes or self.model.facts["targets"]]
+        return list(zip(names, p.T, strict=True))
 
     def quality(self, t: Array) -> str:
         """Only the rows with a target are scored: those of `t` that hold no NaN."""
@@ -54,6 +86,18 @@ class Answers:
             right = (self.y[known] == t[known]).all(1)
             parts += [f"{right.sum():,} of {len(right):,} right (accuracy {right.mean():.1%})"]
         return ", ".join(parts)
+
+    def report(self, heading: str, t: Array) -> None:
+        """Print the quality and, for classes, what it takes no learning to reach."""
+        if quality := self.quality(t):
+            print(f"{heading}: {quality}.")
+        if not self.classes or (known := np.isfinite(t).sum()) < 2:
+            return
+        sizes = np.bincount(t[t >= 0].astype(int), minlength=1)
+        commonest = self.classes[sizes.argmax()]
+        print(
+            f"  Always guessing the commonest class, {commonest}, gets {sizes.max() / known:.1%}."
+        )
 
 
 def closeness(y: Array, t: Array) -> str:

@@ -1,57 +1,144 @@
-"""Which columns of a table are inputs and which are targets, in training and later."""
+"""Which columns of a table are inputs, targets and ids, in training and later."""
 
 import re
 from argparse import Namespace
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
-from cbd import Array, DataError
+from cbd import DataError
 from cbd.cli.console import count
-from cbd.formats.dialect import quote
+from cbd.formats.matching import find_columns, require_columns
 from cbd.formats.tables import Table, some
+from cbd.models.saving.preparation import Facts
+from cbd.models.scripts.words import Kind, kind_of
 
-Facts = dict[str, Any]
 Split = tuple[list[int], list[int]]  # the inputs, and the targets
+# A column with such a title is the target wherever it stands. The earlier word wins.
+TARGET_TITLES = [
+    re.compile(rf"{word}(s|es)?", re.IGNORECASE)
+    for word in (
+        "target",
+        "label",
+        "class",
+        "outcome",
+        r"(target|label|class)[\W_]?(label|name|id)",
+    )
+]
+MOST_NAMED_CLASSES = 30  # rows that a last column of names can be the classes of, one each
+
+
+@dataclass
+class Roles:
+    """What each column of a training table is for."""
+
+    inputs: list[int]
+    words: list[int]  # the inputs that hold words
+    targets: list[int]
+    ids: list[int]  # no input, but carried through to the answers
+
+    def facts(self, table: Table) -> Facts:
+        """What `match` needs to find the same columns in another table."""
+        roles = dict.fromkeys(self.inputs, "input") | dict.fromkeys(self.targets, "target")
+        return {
+            "features": [table.title(column) for column in self.inputs],
+            "targets": [table.title(column) for column in self.targets],
+            "ids": [table.title(column) for column in self.ids],
+            "roles": [roles.get(column, "ignored") for column in range(table.width)],
+            "columns": table.names,
+        }
+
+
+def selected(table: Table, spec: str | None) -> list[int]:
+    return [] if spec is None else table.select(spec)
 
 
 def unclaimed(table: Table, options: Namespace) -> Split:
     """The columns that neither --ignore nor --target names, and those of --target."""
-    ignored, targets = (
-        [] if spec is None else table.select(spec) for spec in (options.ignore, options.target)
-    )
+    ignored = selected(table, options.ignore)
+    targets = selected(table, options.target)
     if both := set(ignored) & set(targets):
         raise DataError(f"--target and --ignore both name {table.title(min(both))}.")
     return sorted(set(range(table.width)) - {*ignored, *targets}), sorted(targets)
 
 
-def choose(table: Table, options: Namespace, supervised: bool) -> Split:
-    """The target is the last column by default. With no teacher, only text is taken for one."""
-    inputs, targets = unclaimed(table, options)
-    if inputs and not targets and (supervised or table.is_text(inputs[-1])):
-        targets = [inputs.pop()]
+def choose(table: Table, options: Namespace, supervised: bool) -> Roles:
+    """Give each column its role, and note those that are left out."""
+    free, targets = unclaimed(table, options)
+    kinds = [kind_of(table, column) for column in range(table.width)]
+    kept = selected(table, options.keep)
+    if clash := set(kept) - set(free):
+        raise DataError(f"--keep and --target or --ignore both name {table.title(min(clash))}.")
+    if not targets:
+        candidates = [c for c in free if c not in kept and kinds[c] is not Kind.EMPTY]
+        if supervised:
+            targets = default_target(table, candidates, kinds, options.task)
+        else:
+            targets = default_labels(table, candidates, kinds)
+    free = [column for column in free if column not in targets]
+    if not supervised and len(targets) == 1 and kinds[targets[0]] is Kind.IDS:
+        targets = []  # unique names are no classes
+
+    inputs = [c for c in free if kinds[c] in (Kind.NUMBERS, Kind.WORDS) or c in kept]
+    if not inputs and supervised:  # as where each fruit's name calls up its pattern
+        inputs = [c for c in free if kinds[c] is Kind.IDS and len(table) <= MOST_NAMED_CLASSES]
     if not inputs:
-        raise DataError(f"{table.path} has no column left for the inputs.")
-    return inputs, targets
+        raise DataError(
+            f"{table.path} has no column left for the inputs.",
+            remedy="To learn from ids or free text, name their columns with --keep."
+            if free
+            else "",
+        )
+    unused = sorted(set(range(table.width)) - {*inputs, *targets})
+    note_left_out(table, sorted(set(free) - set(inputs)), kinds)
+    return Roles(
+        inputs=inputs,
+        words=[c for c in inputs if kinds[c] is not Kind.NUMBERS and not table.is_numeric(c)],
+        targets=targets,
+        ids=[column for column in unused if kinds[column] is Kind.IDS],
+    )
 
 
-def described(table: Table, inputs: list[int], targets: list[int]) -> Facts:
-    """What `match` needs to find the same columns in another table."""
-    roles = dict.fromkeys(inputs, "input") | dict.fromkeys(targets, "target")
-    return {
-        "features": [table.title(column) for column in inputs],
-        "targets": [table.title(column) for column in targets],
-        "roles": [roles.get(column, "ignored") for column in range(table.width)],
-        "columns": table.names,
-    }
+def titled_target(table: Table, candidates: list[int]) -> list[int]:
+    """The column whose title says that it is the target, if there is one."""
+    for pattern in TARGET_TITLES:
+        if found := [column for column in candidates if pattern.fullmatch(table.title(column))]:
+            return found[-1:]
+    return []
 
 
-def looks_like_id(values: Array, title: str, first: bool) -> bool:
-    """Whole numbers that hardly repeat, and that come first, count up or are named so."""
-    named = re.search(r"(\b|_)(id|index|no|number)\b", title, re.IGNORECASE)
-    placed = first or named or (np.diff(values) == 1).all()
-    whole = placed and (values % 1 == 0).all()
-    return bool(whole and len(np.unique(values)) > max(20, 0.9 * len(values)))
+def default_target(
+    table: Table, candidates: list[int], kinds: list[Kind], task: str | None
+) -> list[int]:
+    """The column that is titled so, or else the last that holds no ids."""
+    if len(table) > MOST_NAMED_CLASSES and task != "classification":
+        return (
+            titled_target(table, candidates)
+            or [column for column in candidates if kinds[column] is not Kind.IDS][-1:]
+        )
+    return titled_target(table, candidates) or candidates[-1:]
+
+
+def default_labels(table: Table, candidates: list[int], kinds: list[Kind]) -> list[int]:
+    """With no teacher: the column that is titled so, or else a last column of words."""
+    titled = titled_target(table, candidates)
+    usable = [column for column in candidates if kinds[column] is not Kind.IDS]
+    if titled and kinds[titled[0]] is not Kind.IDS:
+        return titled
+    # Where every column holds words, nothing marks the last as other than an input.
+    if usable and kinds[usable[-1]] is Kind.WORDS and Kind.NUMBERS in kinds:
+        return usable[-1:]
+    return []
+
+
+def note_left_out(table: Table, columns: list[int], kinds: list[Kind]) -> None:
+    if empty := [column for column in columns if kinds[column] is Kind.EMPTY]:
+        table.notes.append(f"left out as empty: {listed(table, empty)}.")
+    if ids := [column for column in columns if kinds[column] is Kind.IDS]:
+        table.notes.append(
+            f"left out as ids, names or free text: {listed(table, ids)}. "
+            f"To learn from one, add --keep {ids[0] + 1}."
+        )
 
 
 def match(table: Table, facts: Facts, options: Namespace) -> Split:
@@ -69,26 +156,20 @@ def match(table: Table, facts: Facts, options: Namespace) -> Split:
     return inputs, targets or found
 
 
+def carried(table: Table, facts: Facts, used: list[int], options: Namespace) -> list[int]:
+    """The unused columns that held ids in training, or hold them here."""
+    if "ids" not in facts:  # the answers of a version 1 model have no such columns
+        return []
+    unused = sorted(set(unclaimed(table, options)[0]) - set(used))
+    known = find_columns(table, list(dict.fromkeys(facts["ids"])), unused) if table.names else []
+    return [column for column in unused if column in known or kind_of(table, column) is Kind.IDS]
+
+
 def by_name(table: Table, facts: Facts, free: list[int]) -> Split:
-    titles = {column: table.title(column) for column in free}
-
-    def find(name: str) -> int:
-        found = [column for column, title in titles.items() if title == name]
-        found = found or [c for c, title in titles.items() if title.lower() == name.lower()]
-        if len(found) > 1 or facts["features"].count(name) > 1:
-            raise DataError(
-                f"{table.path}: {quote(name)} names several columns, here or in training. "
-                "Give each column a name of its own."
-            )
-        return found[0] if found else -1
-
-    inputs, targets = ([find(name) for name in facts[part]] for part in ("features", "targets"))
-    if -1 in inputs:
-        raise DataError(
-            f"{table.path} has no column {quote(facts['features'][inputs.index(-1)])}, which the "
-            f"model needs. It has {some([quote(title) for title in titles.values()], 20)}."
-        )
-    return inputs, [] if -1 in targets else targets
+    inputs = require_columns(table, facts["features"], free, needed_by="the model")
+    found = find_columns(table, facts["targets"], sorted(set(free) - set(inputs)))
+    targets = [column for column in found if column is not None]
+    return inputs, targets if len(targets) == len(found) else []
 
 
 def by_place(table: Table, facts: Facts, free: list[int], options: Namespace) -> Split:
@@ -103,11 +184,11 @@ def by_place(table: Table, facts: Facts, free: list[int], options: Namespace) ->
             )
             fits.append((inputs, targets))
     if not fits:
+        too_many = len(free) > len(facts["features"])
         raise DataError(
             f"{table.path} has {count(len(free), 'column')} to use, but the model takes "
-            f"{count(len(facts['features']), 'input')}: {some(facts['features'], 20)}."
-            + " Leave out the others with --ignore."
-            * (len(free) > len(facts["features"]))
+            f"{count(len(facts['features']), 'input')}: {some(facts['features'], 20)}.",
+            remedy="Leave out the others with --ignore." if too_many else "",
         )
     if fits[0] != fits[-1] and not options.ignore:
         extra = [column for column in free if column not in fits[-1][0]]
@@ -129,4 +210,4 @@ def numbered(columns: list[int]) -> str:
 def listed(table: Table, columns: list[int]) -> str:
     if table.names:
         return some([table.title(column) for column in columns])
-    return f"column{'s' * (len(columns) > 1)} {numbered(columns)}"
+    return f"{'columns' if len(columns) > 1 else 'column'} {numbered(columns)}"

@@ -1,79 +1,81 @@
-"""Fitting an estimator to raw values, and putting its recall diagram between scaling blocks."""
+"""Fitting an estimator to a lesson, and making a model of it."""
 
 from argparse import Namespace
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import is_classifier
+from sklearn.base import clone, is_classifier
 from sklearn.metrics import pairwise_distances_argmin
 from sklearn.model_selection import GridSearchCV, KFold
 
-import cbd
-from cbd import Array, Signal
+from cbd import Array, DataError
+from cbd.cli.console import count
 from cbd.formats.model import Model
 from cbd.models.errors import SettingError, TrainingError, bad_setting, lower_the_rate
+from cbd.models.saving.assembly import table_model
+from cbd.models.saving.preparation import Scale
 from cbd.models.scripts import scaling
-from cbd.models.scripts.columns import Facts
+from cbd.models.scripts.answers import fingerprint
+from cbd.models.scripts.lessons import ENOUGH, Lesson
 from cbd.models.scripts.settings import decays_to_try, option_for
 
+STARTS = 20  # two ReLUs solve XOR from about one random start in four
 
-def fit(estimator: Any, facts: Facts, x: Array, t: Array, options: Namespace) -> Model:
-    """`t` has a column for each target, or one of class numbers."""
-    network = options.network
-    task = facts["task"]
-    measure = scaling.unchanged if options.no_scale else scaling.standard
-    inward = measure(x) if options.no_scale else scaling.SPECIAL.get(network, measure)(x)
+
+def fit(estimator: Any, lesson: Lesson, options: Namespace) -> Model:
+    facts = lesson.facts
+    inward = scaling.preparation(lesson.x, facts, options.network, scaled=not options.no_scale)
+    x = scaling.without_empty_columns(inward.of(lesson.x))
+    y, outward = targets_for(estimator, lesson, options)
+    decays = decays_to_try(estimator, facts["task"], len(x), options)
+    train(estimator, x, y, decays, options)
+
+    facts = facts | {
+        "tuned": {name: getattr(estimator, name) for name in decays},
+        "rows": fingerprint(lesson.x),
+    }
+    labels = None
+    if facts["task"] == "clustering" and np.isfinite(lesson.t).any():
+        labels = unit_labels(estimator, x, lesson.t[:, 0])
+    if facts["task"] == "clustering" and lesson.names:
+        facts["unit names"] = [lesson.names[row] for row in nearest_rows(estimator, x)]
+    model = table_model(options.network, estimator, facts, inward, outward, labels)
+
+    rows = scaling.without_empty_columns(lesson.x)
+    model.arrays["low"] = np.nanmin(rows, axis=0)
+    model.arrays["high"] = np.nanmax(rows, axis=0)
+    model.arrays["usual"] = scaling.usual_values(rows, facts["words"])
+    return model
+
+
+def targets_for(estimator: Any, lesson: Lesson, options: Namespace) -> tuple[Any, Scale | None]:
+    """The estimator's `y`, and the scale that it is in."""
+    task, t = lesson.facts["task"], lesson.t
     if task == "clustering":
-        lesson = None
-    elif task == "classification":
-        numbers = t[:, 0].astype(int)  # an associator learns a class as a pattern with one unit on
-        lesson = numbers if is_classifier(estimator) else np.eye(len(facts["classes"]))[numbers]
-    else:
-        outward = (scaling.standard if task == "patterns" else measure)(t)
-        lesson = outward.of(t) if t.shape[1] > 1 else outward.of(t)[:, 0]
-    decays = decays_to_try(estimator, task, len(x), options)
-    recall = train(estimator, inward.of(x), lesson, decays, options)
-
-    d = cbd.Diagram(recall.name)
-    [port] = recall.inputs
-    d.add("network", recall, inward.blocks(d.input(port, x.shape[1])))
-    outputs: dict[str, Signal] = {name: d[f"network.{name}"] for name in recall.outputs}
-    arrays = {"low": x.min(0), "high": x.max(0)}
-    if task == "clustering":
-        winner, weights = outputs["winner"], estimator.weights_
-        outputs["prototype"] = inward.inverse_blocks(d["network/W"][winner])
-        arrays["prototypes"] = weights * inward.spread + inward.centre
-        if facts["classes"]:
-            labels = unit_labels(estimator, inward.of(x), t[:, 0])
-            outputs["label"] = d.constant(labels, "labels")[winner]
-    elif task == "classification":
-        if "winner" not in outputs:
-            outputs["winner"] = outputs["net" if "net" in outputs else "y"].argmax()
-    else:
-        y = outputs["recalled" if "recalled" in outputs else "y"]
-        if task == "patterns":
-            y = 2 * outputs.get("on", y >= 0) - 1
-        outputs = {"y": outward.inverse_blocks(y)}
-    for name, signal in outputs.items():
-        d.output(name, signal)
-
-    facts = facts | {"scaling": inward.words, "tuned": {n: getattr(estimator, n) for n in decays}}
-    if network == "som":
-        facts["topology"], arrays["heights"] = estimator.topology, estimator.u_matrix()
-    return Model(network, d, facts, arrays)
+        return None, None
+    if task == "classification":
+        numbers = t[:, 0].astype(int)
+        if is_classifier(estimator):
+            return numbers, None
+        # An associator learns a class as a pattern with one unit on.
+        return np.eye(len(lesson.facts["classes"]))[numbers], None
+    as_they_are = task == "regression" and options.no_scale
+    scale = Scale.unchanged(t.shape[1]) if as_they_are else scaling.standard(t)
+    y = scale.of(t)
+    return y if t.shape[1] > 1 else y[:, 0], scale
 
 
-def train(
-    estimator: Any, x: Array, y: Any, decays: dict[str, Any], options: Namespace
-) -> cbd.Diagram:
-    """Fit with the best of the weight `decays`, and return the recall diagram."""
+def train(estimator: Any, x: Array, y: Any, decays: dict[str, Any], options: Namespace) -> None:
+    """Fit with the best of the weight `decays`. An error names the user's own options."""
     try:
         if decays:
             folds = KFold(3, shuffle=True, random_state=options.seed)
             search = GridSearchCV(estimator, decays, cv=folds, refit=False, error_score="raise")
             estimator.set_params(**search.fit(x, y).best_params_)
-        recall: cbd.Diagram = estimator.fit(x, y).recall_diagram_
+        estimator.fit(x, y)
+        if options.network == "mlp":
+            leave_local_minimum(estimator, x, y, options)
     except SettingError as error:
         raise bad_setting(option_for(error.setting, options), error.requirement) from None
     except TrainingError as error:
@@ -82,12 +84,48 @@ def train(
         remedy = lower_the_rate(option_for(error.setting, options), error.value)
         raise replace(error, remedy=remedy) from None
     except (TypeError, ValueError) as error:  # --set can give a setting any value
-        raise cbd.DataError(str(error)) from None
-    return recall
+        raise DataError(str(error)) from None
+
+
+def leave_local_minimum(mlp: Any, x: Array, y: Any, options: Namespace) -> None:
+    """Where a truth table or the like is learned wrongly, try other random starts."""
+    if not is_classifier(mlp) or len(x) >= ENOUGH or not is_stuck(mlp, x, y):
+        return
+    if len(np.unique(np.column_stack([x, y]), axis=0)) > len(np.unique(x, axis=0)):
+        print("Note: some rows have the same inputs but other targets, so not all can be right.")
+        return
+    starts = STARTS if options.starts is None else options.starts
+    if mlp.initial_weights is not None:
+        starts = 1
+    for seed in range(options.seed + 1, options.seed + starts):
+        settings = {"random_state": seed % 2**32}
+        if clone(mlp).set_params(**settings).fit(x, y).score(x, y) == 1:
+            mlp.set_params(**settings).fit(x, y)
+            failed = count(seed - options.seed, "random start")
+            print(f"Note: {failed} met a local minimum. This is the next one, --seed {seed}.")
+            return
+    print(
+        f"Note: training met a local minimum, and {count(starts, 'random start')} found no way "
+        "to get every row right. More --hidden units or another --seed may."
+    )
+
+
+def is_stuck(mlp: Any, x: Array, y: Any) -> bool:
+    """Whether rows are still wrong, though the last tenth of the epochs gained next to nothing."""
+    costs = mlp.errors_
+    tenth = len(costs) // 10
+    return tenth > 0 and costs[-1] > 0.98 * costs[-1 - tenth] and mlp.score(x, y) < 1
+
+
+def nearest_rows(estimator: Any, x: Array) -> Array:
+    """For each unit, the row that is nearest to it."""
+    return np.asarray(pairwise_distances_argmin(estimator.weights_, x, metric=estimator.metric))
 
 
 def unit_labels(estimator: Any, x: Array, numbers: Array) -> Array:
-    """Each unit's commonest class. One that won no sample takes the nearest sample's."""
+    """Each unit's commonest class. One that won no row with a class takes the nearest row's."""
+    known = np.isfinite(numbers)
+    x = x[known]
+    numbers = numbers[known]
     labels = estimator.labels(x, numbers).astype(float)
-    nearest = pairwise_distances_argmin(estimator.weights_, x, metric=estimator.metric)
-    return np.asarray(np.where(np.isnan(labels), numbers[nearest], labels))
+    return np.asarray(np.where(np.isnan(labels), numbers[nearest_rows(estimator, x)], labels))

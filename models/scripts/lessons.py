@@ -1,67 +1,141 @@
 """What a table gives a network to learn. Every choice is said aloud."""
 
 from argparse import Namespace
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cbd import Array, DataError
 from cbd.cli.console import count
 from cbd.formats.dialect import quote
 from cbd.formats.tables import Table, some
 from cbd.models.parts import coding_of
-from cbd.models.scripts import columns, targets
-from cbd.models.scripts.networks import ESTIMATORS
-from cbd.models.scripts.options import ADVICE
+from cbd.models.saving.networks import ESTIMATORS
+from cbd.models.saving.preparation import Facts
+from cbd.models.scripts import columns, targets, words
+from cbd.models.scripts.columns import Roles
 from cbd.models.scripts.printing import say_notes
+from cbd.models.scripts.scaling import usual_values
 
-INPUT_ADVICE = replace(
-    ADVICE, text_column="If column {column} holds the classes, give --target {column}."
-)
+ENOUGH = 50  # rows, for what they have in common to be more than chance
 
 
-def lesson(table: Table, options: Namespace) -> tuple[columns.Facts, Array, Array]:
-    """The model's facts, its inputs and its targets."""
-    tasks = ESTIMATORS[options.network]
-    inputs, outputs = columns.choose(table, options, supervised="clustering" not in tasks)
+@dataclass
+class Lesson:
+    facts: Facts  # for the model file
+    x: Array  # a column for each input, with a word as its number and a gap as NaN
+    t: Array  # a column for each target, or one of class numbers
+    names: list[str] | None  # of the rows
+
+    def rows(self, keep: NDArray[np.bool_]) -> "Lesson":
+        names = self.names and [self.names[row] for row in np.flatnonzero(keep)]
+        return replace(self, x=self.x[keep], t=self.t[keep], names=names)
+
+
+def lesson_of(table: Table, options: Namespace) -> Lesson:
+    supervised = "clustering" not in ESTIMATORS[options.network]
+    roles = columns.choose(table, options, supervised)
     if options.skip_missing:
-        table = table.without_missing(inputs + outputs)
-    x = replace(table, advice=INPUT_ADVICE).numbers(inputs)
-    facts = columns.described(table, inputs, outputs)
-    task = targets.task_of(table, outputs, options.network, options.task)
-    labelled = outputs and task in ("classification", "clustering")
-    classes = targets.classes_of(table, outputs) if labelled else []
-    t = targets.encoded(table, outputs, facts["targets"], classes)
+        table = table.without_missing(roles.inputs + roles.targets)
+    elif supervised:
+        table = with_targets(table, roles.targets)
 
-    say_notes(table.notes)
-    if not options.target and len(classes) == 2:
-        note_one_hot(inputs, outputs, x, t)
-    note_ids(table, inputs, x)
-    given = columns.listed(table, inputs)
-    print(f"{count(len(x), 'row')} of {count(len(inputs), 'input')}: {given}.")
-    if task != "clustering":
-        guessed = "regression" in tasks and not (options.task or table.is_text(outputs[0]))
-        choice = " (--task chooses another)" if guessed else ""
-        print(f"Target: {columns.listed(table, outputs)}. Task: {task}{choice}.")
-    elif outputs:
-        named = columns.listed(table, outputs)
-        print(f"Not an input: {named}, which only labels the units after training.")
-    if classes:
-        review(classes, t[:, 0], strict=task == "classification" and not options.task)
-    return facts | {"task": task, "classes": classes, "coding": coding_of(x)}, x, t
+    vocabularies = [words.vocabulary_of(table, c) if c in roles.words else [] for c in roles.inputs]
+    x = words.rows_of(table, roles.inputs, vocabularies)
+    task = targets.task_of(table, roles.targets, options.network, options.task)
+    classes = []
+    if roles.targets and task in ("classification", "clustering"):
+        classes = targets.classes_of(table.rows(table.complete(roles.targets)), roles.targets)
+    facts = roles.facts(table) | {
+        "source": Path(table.path).name,
+        "task": task,
+        "classes": classes,
+        "words": vocabularies,
+        "one-hot": one_hot_sizes(vocabularies, options.network),
+        "gaps": treatment_of_gaps(x, supervised, options),
+        "coding": coding_of(x),
+    }
+    t = targets.where_known(table, roles.targets, facts["targets"], classes)
+    lesson = Lesson(facts, x, t, words.row_names(table, roles.ids))
 
-
-def note_ids(table: Table, inputs: list[int], x: Array) -> None:
-    for column, values in zip(inputs, x.T, strict=True):
-        if columns.looks_like_id(values, table.title(column), first=column == 0):
-            print(f"Note: {table.title(column)} looks like an ID. If so, --ignore {column + 1}.")
+    say_notes(table.notes + preparation_notes(lesson) + doubts(lesson, roles, options))
+    describe(lesson, table, roles, options)
+    return lesson
 
 
-def note_one_hot(inputs: list[int], outputs: list[int], x: Array, t: Array) -> None:
-    others = one_hot_with(t[:, 0], x)
-    if others > 1:
-        group = columns.numbered(inputs[-others:] + outputs)
-        print(f"Note: columns {group} look like one-hot classes. If so, --target {group}.")
+def with_targets(table: Table, outputs: list[int]) -> Table:
+    """The rows that have a target, since the others teach nothing."""
+    known = table.complete(outputs)
+    if known.all():
+        return table
+    named = columns.listed(table, outputs)
+    if not known.any():
+        raise DataError(f"no row has a value for the target, {named}.")
+    lines = [table.lines[row] for row in np.flatnonzero(~known)]
+    table.notes.append(f"left out {count(len(lines), 'row')} with a gap in {named}: {some(lines)}.")
+    return table.rows(known)
+
+
+def one_hot_sizes(vocabularies: list[list[str]], network: str) -> list[int]:
+    """Two words share one input, except in an outstar, which learns only from an active one."""
+    fewest = 1 if network == "outstar" else 3
+    return [len(vocabulary) if len(vocabulary) >= fewest else 0 for vocabulary in vocabularies]
+
+
+def treatment_of_gaps(x: Array, supervised: bool, options: Namespace) -> str | None:
+    return "filled" if np.isnan(x).any() else None
+
+
+def preparation_notes(lesson: Lesson) -> list[str]:
+    """What is done about words and gaps."""
+    features, vocabularies = lesson.facts["features"], lesson.facts["words"]
+    notes = []
+    coded = [f"{name} ({some(v, 4)})" for name, v in zip(features, vocabularies, strict=True) if v]
+    if coded:
+        notes.append(f"coded the words of {some(coded, 8)}.")
+
+    gaps = np.isnan(lesson.x).sum(0)
+    if not gaps.any():
+        return notes
+    if lesson.facts["gaps"] == "ignored":
+        where = [f"{features[i]} ({gaps[i]:,})" for i in np.flatnonzero(gaps)]
+        return [*notes, f"a row's distances leave out its gaps, which are in {some(where, 8)}."]
+    usual = usual_values(lesson.x, vocabularies)
+    where = []
+    for i in np.flatnonzero(gaps):
+        filler = "no word" if vocabularies[i] else f"the median {usual[i]:g}"
+        where.append(f"{features[i]} ({gaps[i]:,}, with {filler})")
+    return [*notes, f"filled the gaps in {some(where, 8)}."]
+
+
+def doubts(lesson: Lesson, roles: Roles, options: Namespace) -> list[str]:
+    """Notes on inputs that may be something else, which only the user can know."""
+    facts, x, t = lesson.facts, lesson.x, lesson.t
+    notes = []
+    if not options.target and len(facts["classes"]) == 2:
+        others = one_hot_with(t[:, 0], x)
+        if others > 1:
+            group = columns.numbered(roles.inputs[-others:] + roles.targets)
+            notes.append(f"columns {group} look like one-hot classes. If so, --target {group}.")
+    if not options.target and roles.words == [0] and roles.targets:
+        notes.append(f"if {facts['features'][0]} holds the classes, give --target 1.")
+    for column, name, values in zip(roles.inputs, facts["features"], x.T, strict=True):
+        if column not in roles.words:
+            if not options.keep and words.may_be_ids(values, name, first=column == 0):
+                notes.append(f"{name} looks like an ID. If so, --ignore {column + 1}.")
+        elif facts["task"] == "classification" and is_alias(values, t[:, 0]):
+            notes.append(f"{name} is the target in other words. To learn, --ignore {column + 1}.")
+    return notes
+
+
+def is_alias(values: Array, labels: Array) -> bool:
+    """Whether each word goes with one class, and each class with one word."""
+    if len(labels) < ENOUGH or np.isnan(values).any():
+        return False
+    pairs = set(zip(values.tolist(), labels.tolist(), strict=True))
+    return len(pairs) == len(np.unique(values)) == len(np.unique(labels))
 
 
 def one_hot_with(last: Array, x: Array) -> int:
@@ -70,12 +144,36 @@ def one_hot_with(last: Array, x: Array) -> int:
     return int(fits.argmax()) + 1 if fits.any() else 0
 
 
+def describe(lesson: Lesson, table: Table, roles: Roles, options: Namespace) -> None:
+    task = lesson.facts["task"]
+    given = columns.listed(table, roles.inputs)
+    print(f"{count(len(table), 'row')} of {count(len(roles.inputs), 'input')}: {given}.")
+    if not roles.targets:
+        return
+    target = columns.listed(table, roles.targets)
+    if task == "clustering":
+        print(f"Not an input: {target}, which only labels the units after training.")
+    else:
+        # Words could be the classes of any column, and numbers could be classes or values.
+        if roles.words and not options.target:
+            target += " (--target chooses another)"
+        can_regress = "regression" in ESTIMATORS[options.network]
+        guessed = can_regress and not options.task and table.is_numeric(roles.targets[0])
+        print(f"Target: {target}. Task: {task}{' (--task chooses another)' if guessed else ''}.")
+    if classes := lesson.facts["classes"]:
+        labels = lesson.t[np.isfinite(lesson.t)]
+        review(classes, labels, strict=task == "classification" and not options.task)
+
+
 def review(classes: list[str], labels: Array, strict: bool) -> None:
     sizes = np.bincount(labels.astype(int))
     listed = [f"{name} ({size:,})" for name, size in zip(classes, sizes, strict=True)]
     print(f"Classes: {some(listed, 12)}.")
     if strict and len(classes) < 2:
-        raise DataError("the target has only one class. Choose another column with --target.")
+        raise DataError(
+            "the target has only one class.",
+            remedy="Choose another column with --target, or insist with --task classification.",
+        )
     if strict and len(classes) > max(100, len(labels) / 2):
         raise DataError(
             "the target seldom repeats, so it may hold names. Choose another column with "

@@ -1,7 +1,6 @@
 """Storing and recalling pixel patterns, with the auto-associator or a Hopfield network."""
 
 from argparse import Namespace
-from math import isqrt
 
 import numpy as np
 
@@ -11,9 +10,11 @@ from cbd.formats.model import Model
 from cbd.formats.patterns import MAX_PIXELS, Patterns, pictures, read_patterns
 from cbd.formats.tables import write_table
 from cbd.models import autoassociator, hopfield
+from cbd.models.saving.assembly import squarest
 from cbd.models.scripts import classics
 from cbd.models.scripts.options import ADVICE, refuse
 from cbd.models.scripts.printing import MOST_LINES, say_notes
+from cbd.models.scripts.weights import show_if_small
 
 MOST_PICTURES = 12
 CODINGS = {"binary": "0/1", "bipolar": "-1/+1"}
@@ -39,8 +40,7 @@ def picture_shape(patterns: Patterns, given: tuple[int, int] | None) -> tuple[in
         raise cbd.DataError(
             f"--shape {given[0]}x{given[1]} does not fit patterns of {size} pixels."
         )
-    columns = max(i for i in range(1, isqrt(size) + 1) if size % i == 0)
-    return given or patterns.shape or ((size // columns, columns) if columns > 1 else (1, size))
+    return given or patterns.shape or squarest(size)
 
 
 def recall_diagram(weights: cbd.Array, coding: str, options: Namespace) -> cbd.Diagram:
@@ -91,6 +91,7 @@ def train(options: Namespace) -> Model:
     model = Model(
         options.network, diagram, facts | {"columns": patterns.columns}, {"stored": pixels}
     )
+    show_if_small(model)
     if options.plot:
         from cbd.models.plots.memories import with_noise
         from cbd.models.scripts.plots import plot_recall

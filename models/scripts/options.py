@@ -30,6 +30,7 @@ def add_common(parser: ArgumentParser) -> None:
         metavar="FILE",
         help="draw the diagram that ran",
     )
+    add("--weights", type=ending("csv"), metavar="FILE.csv", help="write the network's weights")
     add("--backend", choices=["native", "python", "auto"], default="native", help="default: native")
 
 
@@ -37,7 +38,12 @@ def refuse(options: Namespace, names: Iterable[str], network: str) -> None:
     """An option that would have no effect is a mistake."""
     for name in names:
         if getattr(options, name, None) is not None:
-            raise DataError(f"--{name.replace('_', '-')} does not apply to {network}.")
+            raise DataError(f"{flag(name)} does not apply to {network}.")
+
+
+def flag(name: str) -> str:
+    """An option as the user types it."""
+    return "--" + name.replace("_", "-")
 
 
 def ending(*suffixes: str) -> Callable[[str], str]:
@@ -65,6 +71,17 @@ def seed(text: str) -> int:
     if re.fullmatch(r"\d{1,10}", text) and int(text) < 2**32:
         return int(text)
     raise ArgumentTypeError(f"expected a whole number from 0 to {2**32 - 1}, not {text!r}")
+
+
+def class_weights(text: str) -> str | dict[str, float]:
+    if text == "balanced":
+        return text
+    try:
+        pairs = (part.rsplit("=", 1) for part in text.split(","))
+        return {name.strip(): float(weight) for name, weight in pairs}
+    except ValueError:
+        problem = f"expected balanced, or weights such as yes=3,no=1, not {text!r}"
+        raise ArgumentTypeError(problem) from None
 
 
 def setting(text: str) -> tuple[str, object]:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+Column = tuple[str, Any]  # its name, and a value for each row
 MOST_LINES = 200
 
 
@@ -10,12 +11,13 @@ def say_notes(notes: list[str]) -> None:
         print("Note:", note)
 
 
-def show(table: list[tuple[str, Any]]) -> None:
+def spelled(value: object, digits: int) -> str:
+    return f"{value + 0.0:.{digits}g}" if isinstance(value, float) else str(value)  # no -0
+
+
+def show(table: list[Column], digits: int = 6) -> None:
     """Print named columns side by side."""
-    cells = [
-        [name, *(f"{v:.6g}" if isinstance(v, float) else str(v) for v in values[:MOST_LINES])]
-        for name, values in table
-    ]
+    cells = [[name, *(spelled(v, digits) for v in values[:MOST_LINES])] for name, values in table]
     widths = [max(map(len, column)) for column in cells]
     lines = ("  ".join(map(str.rjust, row, widths)) for row in zip(*cells, strict=True))
     print("", *lines, "", sep="\n")

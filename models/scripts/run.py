@@ -5,28 +5,36 @@ from collections.abc import Sequence
 
 import cbd
 from cbd.cli.console import drafts, execute
-from cbd.formats.model import load_model
+from cbd.formats.model import Model, load_model
 from cbd.formats.records import blaming
-from cbd.models.scripts import demo, memories, tabular
-from cbd.models.scripts.networks import MEMORIES
+from cbd.models.saving.networks import MEMORIES
+from cbd.models.scripts import demo, memories, running, weights
 from cbd.models.scripts.options import add_common, refuse
 
 
 def run(options: Namespace) -> None:
     with drafts(options, [options.model, *options.data]):
-        if not (options.model or options.output or options.plot):
+        if not (options.model or options.output or options.plot or options.weights):
             refuse(options, ["target", "ignore", "header", "skip_missing"], "Kunzle's recall")
             return demo.show_recall(options)
-        if not options.data:
+        wants_answers = options.output or options.plot or options.draw or not options.weights
+        if not options.model or (wants_answers and not options.data):
             raise cbd.DataError("give a MODEL, and then the DATA to run it on.")
         model = load_model(options.model)
         with blaming(options.model, "a damaged model"):
-            rows = (memories if model.network in MEMORIES else tabular).run(model, options)
-            if options.draw:
-                last = dict.fromkeys(model.diagram.inputs, rows[-1:])
-                trace = cbd.simulate(model.diagram, inputs=last, record=True)
-                pictures = {"p": tuple(model.facts["shape"])} if model.network in MEMORIES else None
-                cbd.draw(model.diagram, options.draw, trace, pictures=pictures)
+            if options.weights:
+                weights.write(model, options.weights)
+            if options.data:
+                answer(model, options)
+
+
+def answer(model: Model, options: Namespace) -> None:
+    rows = (memories if model.network in MEMORIES else running).run(model, options)
+    if options.draw:
+        last = dict.fromkeys(model.diagram.inputs, rows[-1:])
+        trace = cbd.simulate(model.diagram, inputs=last, record=True)
+        pictures = {"p": tuple(model.facts["shape"])} if model.network in MEMORIES else None
+        cbd.draw(model.diagram, options.draw, trace, pictures=pictures)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

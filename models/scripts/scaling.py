@@ -1,70 +1,97 @@
-"""From the user's units to the network's, and back."""
-
-from dataclasses import dataclass
+"""Choosing, from the training rows, how gaps are filled and how values are scaled."""
 
 import numpy as np
 
-from cbd import Array, DataError, Signal
+from cbd import Array, DataError
 from cbd.models.parts import coding_of
+from cbd.models.saving.preparation import NO_WORD, Facts, Filling, OneHot, Preparation, Scale
 
 
-@dataclass
-class Scale:
-    centre: Array
-    spread: Array
-    words: str
-
-    def of(self, values: Array) -> Array:
-        return (values - self.centre) / self.spread
-
-    def blocks(self, x: Signal) -> Signal:
-        with x.diagram.group("scaling"):
-            centre, spread = self.constants(x)
-            return (x - centre) / spread
-
-    def inverse_blocks(self, y: Signal) -> Signal:
-        with y.diagram.group("unscaling"):
-            centre, spread = self.constants(y)
-            return y * spread + centre
-
-    def constants(self, x: Signal) -> tuple[Signal, Signal]:
-        return x.diagram.constant(self.centre, "centre"), x.diagram.constant(self.spread, "spread")
+def usual_values(x: Array, vocabularies: list[list[str]]) -> Array:
+    """What fills a gap: the column's median or, among words, none of them."""
+    gappy = np.isnan(x).any(0)
+    usual = np.median(x, axis=0)
+    usual[gappy] = np.nanmedian(without_empty_columns(x[:, gappy]), axis=0)
+    usual[[bool(vocabulary) for vocabulary in vocabularies]] = NO_WORD
+    return np.asarray(usual)
 
 
-def unchanged(values: Array) -> Scale:
-    return Scale(np.zeros(values.shape[1]), np.ones(values.shape[1]), "used as they are")
+def without_empty_columns(x: Array) -> Array:
+    """A column's few values may all be among the held-out rows. It then counts as constant."""
+    empty = np.isnan(x).all(0)
+    return np.where(empty, 0, x) if empty.any() else x
+
+
+def preparation(x: Array, facts: Facts, network: str, scaled: bool) -> Preparation:
+    filling = Filling(usual_values(x, facts["words"]) if facts["gaps"] == "filled" else None)
+    one_hot = OneHot.from_facts(facts)
+    values = without_empty_columns(one_hot.of(filling.of(x)))
+    if not scaled:
+        return Preparation(filling, one_hot, Scale.unchanged(values.shape[1]))
+    if network == "outstar":
+        return Preparation(filling, one_hot, activity(values))
+
+    measure = for_clusters if facts["task"] == "clustering" else standard
+    is_word = np.array([bool(facts["words"][column]) for column in one_hot.columns])
+    if not is_word.any():
+        return Preparation(filling, one_hot, measure(values))
+    scale = for_words(values, shared=one_hot.words < 0)
+    if not is_word.all():
+        numbers = measure(values[:, ~is_word])
+        scale.centre[~is_word] = numbers.centre
+        scale.spread[~is_word] = numbers.spread
+        scale.description = f"{numbers.description}, and the coded words are centred"
+    return Preparation(filling, one_hot, scale)
+
+
+def for_words(values: Array, shared: Array) -> Scale:
+    """Standardising would make the rarest word count the most, so words are only centred.
+
+    Two words that have a `shared` input lie 2 apart, as a pixel's -1 and +1 do.
+    """
+    return Scale(np.nanmean(values, axis=0), np.where(shared, 0.5, 1), "centred")
+
+
+def pattern_coding(values: Array) -> str:
+    return coding_of(values[~np.isnan(values)])
 
 
 def standard(values: Array) -> Scale:
     """Patterns become -1/+1: standardising them would make the rarest pixel count the most."""
-    coding, half = coding_of(values), np.full(values.shape[1], 0.5)
-    if coding != "linear":
-        return Scale(half, half, "changed to -1/+1") if coding == "binary" else unchanged(values)
+    coding = pattern_coding(values)
+    width = values.shape[1]
+    if coding == "bipolar":
+        return Scale.unchanged(width)
+    if coding == "binary":
+        return Scale(np.full(width, 0.5), np.full(width, 0.5), "changed to -1/+1")
     unit = activity(values)  # in these units no square overflows
     scaled = unit.of(values)
-    spread = np.where(np.ptp(scaled, axis=0) > 0, scaled.std(0), 1)
-    centre = unit.centre + unit.spread * scaled.mean(0)
+    centre = unit.inverse(np.nanmean(scaled, axis=0))
+    spread = np.where(reach_of(scaled) > 0, np.nanstd(scaled, axis=0), 1)
     return Scale(centre, unit.spread * spread, "scaled to mean 0 and spread 1")
 
 
 def for_clusters(values: Array) -> Scale:
     """Standardised, a column that seldom leaves one value would make clusters of its few others."""
     scale = standard(values)
-    reach = np.ptp(values, axis=0)
-    rare = (reach > 0) & ((values == np.median(values, axis=0)).mean(0) > 0.5)
-    if coding_of(values) == "linear" and rare.any():
+    reach = reach_of(values)
+    at_median = (values == np.nanmedian(values, axis=0)).sum(0)
+    rare = (reach > 0) & (2 * at_median > np.isfinite(values).sum(0))
+    if pattern_coding(values) == "linear" and rare.any():
         scale.spread[rare] = reach[rare] / 2  # as for a pixel
-        scale.words += ", or less in columns that mostly hold one value"
+        scale.description += ", or less in columns that mostly hold one value"
     return scale
 
 
 def activity(values: Array) -> Scale:
-    if values.min() >= 0 and values.max() <= 1:
-        return unchanged(values)
-    if abs(values).max() > 1e307:
+    low = np.nanmin(values, axis=0)
+    high = np.nanmax(values, axis=0)
+    if low.min() >= 0 and high.max() <= 1:
+        return Scale.unchanged(len(low))
+    if max(-low.min(), high.max()) > 1e307:
         raise DataError("values beyond 1e307 cannot be scaled. Give them in a larger unit.")
-    reach = np.ptp(values, axis=0)
-    return Scale(values.min(0), np.where(reach > 0, reach, 1), "scaled to lie from 0 to 1")
+    return Scale(low, np.where(high > low, high - low, 1), "scaled to lie from 0 to 1")
 
 
-SPECIAL = {"outstar": activity, "competitive": for_clusters, "som": for_clusters}
+def reach_of(values: Array) -> Array:
+    return np.asarray(np.nanmax(values, axis=0) - np.nanmin(values, axis=0))

@@ -6,13 +6,35 @@ from typing import Any
 import numpy as np
 
 from cbd import DataError, models
-from cbd.models.scripts.networks import DECAYS, ESTIMATORS, SETTINGS, UNUSED
-from cbd.models.scripts.options import refuse
+from cbd.formats.dialect import quote
+from cbd.formats.tables import some
+from cbd.models.saving.networks import ESTIMATORS
+from cbd.models.saving.preparation import Facts
+from cbd.models.scripts.options import flag, refuse
+from cbd.models.scripts.targets import identity
+
+# Each option sets whichever of these the estimator has.
+SETTINGS = {
+    "epochs": ["epochs"],
+    "rate": ["learning_rate"],
+    "hidden": ["hidden_layer_sizes"],
+    "units": ["n_units", "n_centres", "prototypes_per_class"],
+    "shape": ["shape"],
+    "rule": ["rule"],
+    "radius": ["radius"],
+    "validation": ["validation_fraction"],
+    "early_stopping": ["early_stopping"],
+    "patience": ["n_iter_no_change"],
+    "class_weight": ["class_weight"],
+}
+UNUSED = {"solve": ["epochs", "rate"], "batch": ["rate"]}  # by these rules
+# No one weight decay suits both clean and noisy values, so a regression tries a few.
+DECAYS = {"alpha": [1e-4, 0.03, 1], "ridge": [1e-3, 0.03, 1]}
 
 
-def estimator_for(task: str, rows: int, options: Namespace) -> Any:
+def estimator_for(facts: Facts, rows: int, options: Namespace) -> Any:
     network = options.network
-    estimator = getattr(models, ESTIMATORS[network][task])()
+    estimator = getattr(models, ESTIMATORS[network][facts["task"]])()
     defaults = estimator.get_params()
     chosen = {"backend": options.backend, "random_state": options.seed}
     if "epochs" in defaults:  # the estimators' own suit about a thousand rows
@@ -21,7 +43,8 @@ def estimator_for(task: str, rows: int, options: Namespace) -> Any:
 
     for option, names in SETTINGS.items():
         if not (found := defaults.keys() & names):
-            refuse(options, [option], network)
+            regression = option == "class_weight" and facts["task"] == "regression"
+            refuse(options, [option], "regression" if regression else network)
         elif getattr(options, option) is not None:
             chosen[found.pop()] = getattr(options, option)
     for name, value in options.set or []:
@@ -32,7 +55,25 @@ def estimator_for(task: str, rows: int, options: Namespace) -> Any:
         chosen[name] = value
     rule = str((defaults | chosen).get("rule"))
     refuse(options, UNUSED.get(rule, []), f"{network} with --rule {rule}")
+    if options.patience is not None and not chosen.get("early_stopping"):
+        raise DataError("--patience applies only with --early-stopping.")
+    if isinstance(chosen.get("class_weight"), dict):
+        chosen["class_weight"] = by_number(chosen["class_weight"], facts["classes"])
     return estimator.set_params(**chosen)
+
+
+def by_number(weights: dict[Any, float], classes: list[str]) -> dict[int, float]:
+    """The user names the classes, and the estimator knows them by their numbers."""
+    numbers = {identity(name): number for number, name in enumerate(classes)}
+    for name in map(str, weights):
+        if identity(name) not in numbers:
+            raise DataError(
+                f"the target has no class {quote(name)} to give a weight to.",
+                remedy=f"It has {some([quote(known) for known in classes], 12)}."
+                if classes
+                else "",
+            )
+    return {numbers[identity(str(name))]: weight for name, weight in weights.items()}
 
 
 def decays_to_try(estimator: Any, task: str, rows: int, options: Namespace) -> dict[str, Any]:
@@ -49,5 +90,5 @@ def option_for(setting: str, options: Namespace) -> str:
     if setting not in dict(options.set or []):
         for option, settings in SETTINGS.items():
             if setting in settings:
-                return f"--{option}"
+                return flag(option)
     return setting

@@ -9,9 +9,10 @@ from cbd import Array, DataError
 from cbd.formats.dialect import to_number
 from cbd.formats.tables import Table
 from cbd.models.parts import coding_of
+from cbd.models.saving.networks import ESTIMATORS
 from cbd.models.scripts.columns import listed
-from cbd.models.scripts.networks import ESTIMATORS
 from cbd.models.scripts.options import ADVICE
+from cbd.models.scripts.words import Kind, kind_of
 
 FEW = 30  # more different values than this are seldom classes
 TARGET_ADVICE = replace(ADVICE, stray_word="If it names a class, give --task classification.")
@@ -41,7 +42,7 @@ def guess(table: Table, columns: list[int], can_regress: bool) -> str:
         if coding_of(values) == "linear":
             return "regression"
         return "classification" if ((values == 1).sum(1) == 1).all() else "patterns"
-    if table.is_text(columns[0]):
+    if table.is_text(columns[0]) or kind_of(table, columns[0]) is Kind.WORDS:
         return "classification"
     distinct = np.unique(replace(table, advice=TARGET_ADVICE).numbers(columns))
     most = min(FEW, len(table) / 3) if can_regress else max(FEW, len(table) / 10)
@@ -51,6 +52,8 @@ def guess(table: Table, columns: list[int], can_regress: bool) -> str:
 
 def identity(label: str) -> tuple[float, str]:
     """What a label stands for, in sorting order: 1 and 1.0 are one class, and 2 is before 10."""
+    if label.lower() in ("true", "false"):  # a spreadsheet saves True as TRUE
+        return np.inf, label.capitalize()
     number = to_number(label, decimal_comma="," in label)
     return (number, "") if isfinite(number) else (np.inf, label)
 
@@ -89,3 +92,11 @@ def encoded(table: Table, columns: list[int], names: list[str], classes: list[st
     labels = labels_of(table, columns, names)
     numbers = {label: known.get(identity(label), -1) for label in set(labels)}
     return np.array([[numbers[label]] for label in labels], dtype=float)
+
+
+def where_known(table: Table, columns: list[int], names: list[str], classes: list[str]) -> Array:
+    """As `encoded`, but a row whose target is missing, or a table with none, gives NaN."""
+    t = np.full((len(table), 1 if classes else len(names)), np.nan)
+    if columns and (known := table.complete(columns)).any():
+        t[known] = encoded(table.rows(known), columns, names, classes)
+    return t

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 
 from cbd.cli.console import drafts, execute
 from cbd.formats.model import save_model
-from cbd.models.scripts import demo, memories, tabular
-from cbd.models.scripts.networks import ESTIMATORS, MEMORIES, SETTINGS
-from cbd.models.scripts.options import add_common, grid, refuse, seed, setting, sizes
+from cbd.models.saving.networks import ESTIMATORS, MEMORIES
+from cbd.models.scripts import demo, memories, training, weights
+from cbd.models.scripts.options import add_common, class_weights, grid, refuse, seed, setting, sizes
+from cbd.models.scripts.settings import SETTINGS
 
-FOR_TABLES = ["target", "skip_missing", "task", "no_scale", "set"]
+FOR_TABLES = ["target", "keep", "skip_missing", "task", "no_scale", "set"]
 FOR_TABLES += [name for name in SETTINGS if name not in ("rule", "shape")]
 
 
@@ -17,12 +18,15 @@ def train(options: Namespace) -> None:
     network = options.network
     refuse(options, FOR_TABLES if network in MEMORIES else [], network)
     refuse(options, [] if network == "hopfield" else ["synchronous", "hold_input"], network)
-    refuse(options, [] if options.data else ["ignore", "header"], "the classic example")
-    asked = options.data, options.output, options.rule, options.shape, options.plot
+    refuse(options, [] if network == "mlp" else ["starts"], network)
+    refuse(options, [] if options.data else ["ignore", "keep", "header"], "the classic example")
+    asked = options.data, options.output, options.rule, options.shape, options.plot, options.weights
     with drafts(options, options.data):
         if network == "autoassociator" and not any(asked):
             return demo.show_training(options)
-        model = (memories if network in MEMORIES else tabular).train(options)
+        model = (memories if network in MEMORIES else training).train(options)
+        if options.weights:
+            weights.write(model, options.weights)
         if options.output:
             save_model(model, options.output)
         else:
@@ -37,6 +41,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     add("data", nargs="*", metavar="DATA", help="a table; for a memory, also letters or images")
     add("-o", "--output", metavar="MODEL", help="the model file to write")
     add_common(parser)
+    add("--keep", metavar="COLUMNS", help="inputs to use although they look like ids or free text")
     add("--task", choices=["classification", "regression", "patterns"], help="default: by target")
     add("--no-scale", action="store_const", const=True, help="use the values as they are")
     add("--seed", type=seed, default=0, metavar="N", help="for all random choices; default: 0")
@@ -48,6 +53,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     add("--units", type=int, metavar="N", help="competitive, rbf: units; lvq: units for each class")
     add("--shape", type=grid, metavar="ROWSxCOLUMNS", help="of a map, or of a pattern's picture")
     add("--rule", help="memories: hebb, pseudoinverse; som: online, batch; rbf: solve, lms")
+    add("--radius", type=float, metavar="X", help="som: the neighbourhood's radius at the start")
+    add("--validation", type=float, metavar="SHARE", help="mlp: rows to set aside and watch")
+    add("--early-stopping", action="store_const", const=True, help="mlp: stop when that cost rises")
+    add("--patience", type=int, metavar="N", help="mlp: epochs to wait for it to fall; default: 10")
+    add("--class-weight", type=class_weights, metavar="WEIGHTS", help="mlp: balanced, or a=3,b=1")
+    add("--starts", type=int, metavar="N", help="mlp: random starts to try against local minima")
     add("--synchronous", action="store_const", const=True, help="hopfield: move all units at once")
     add("--hold-input", action="store_const", const=True, help="hopfield: keep the probe on")
     add("--set", type=setting, action="append", metavar="NAME=VALUE", help="any other setting")

@@ -1,4 +1,4 @@
-"""The networks that the scripts know. Estimators are only named, so that none is loaded."""
+"""The networks by name, as commands and model files know them. No estimator is loaded."""
 
 MEMORIES = ["autoassociator", "hopfield"]  # of pixel patterns; the others learn from tables
 
@@ -22,15 +22,5 @@ ESTIMATORS = {
     "outstar": by_task("Outstar", "Outstar"),
 }
 
-# Each option sets whichever of these the estimator has.
-SETTINGS = {
-    "epochs": ["epochs"],
-    "rate": ["learning_rate"],
-    "hidden": ["hidden_layer_sizes"],
-    "units": ["n_units", "n_centres", "prototypes_per_class"],
-    "shape": ["shape"],
-    "rule": ["rule"],
-}
-UNUSED = {"solve": ["epochs", "rate"], "batch": ["rate"]}  # by these rules
-# No one weight decay suits both clean and noisy values, so a regression tries a few.
-DECAYS = {"alpha": [1e-4, 0.03, 1], "ridge": [1e-3, 0.03, 1]}
+NETWORK_OF = {name: network for network, tasks in ESTIMATORS.items() for name in tasks.values()}
+NETWORK_OF |= {"AutoAssociator": "autoassociator", "Hopfield": "hopfield"}
