@@ -71,6 +71,9 @@ class Assignment:
                 return from_python(path.name, None, preferred=self.name)
         if not file.lower().endswith(DRAWINGS):
             return load(file)
-        is_there = any(drawn.kind == self.name for drawn in read_classes(path))
+        classes = read_classes(path)
+        kinds = {drawn.kind for drawn in classes if drawn.parts}
+        unused = kinds - {part.kind for drawn in classes for part in drawn.parts}
+        name = self.name if self.name in kinds or len(unused) > 1 else None
         beside = drawings_beside(file) if self.options.with_folder else []
-        return load(file, self.name if is_there else None, library=self.options.library + beside)
+        return load(file, name, library=self.options.library + beside)
