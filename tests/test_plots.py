@@ -1,5 +1,6 @@
 """What the plots show is read back from their artists, and checked against the data."""
 
+import re
 import subprocess
 import sys
 from itertools import combinations
@@ -16,7 +17,7 @@ from matplotlib.figure import Figure
 from pytest import approx
 from sklearn import metrics
 from sklearn.base import is_classifier
-from sklearn.compose import make_column_transformer
+from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.datasets import load_digits, load_iris
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_selection import SelectKBest
@@ -253,6 +254,24 @@ def test_a_fitted_curve_goes_through_the_whole_pipeline():
     ax = plots.fitted_curve(network.fit(x, x[:, 0] ** 2), x, x[:, 0] ** 2)
     across, up = ax.lines[0].get_xydata().T
     assert up == approx(across**2, abs=1e-3)
+
+
+def test_a_fitted_curve_is_in_the_units_of_a_transformed_target():
+    x = np.linspace(5, 9, 30)[:, None]
+    network = TransformedTargetRegressor(
+        scaled(models.RBFRegressor()), transformer=StandardScaler()
+    )
+    ax = plots.fitted_curve(network.fit(x, 100 * x[:, 0]), x)
+    across, up = ax.lines[0].get_xydata().T
+    assert up == approx(100 * across, rel=0.02)
+
+
+def test_labels_that_never_repeat_are_names():
+    names = ["ant", "bee", "cod", "dab", "eel"]
+    X = [[0, 0], [0, 1], [9, 9], [9, 8], [8, 9]]
+    figure = plots.summary(models.Competitive(n_units=2, random_state=0).fit(X), X, names)
+    lists = [set(re.findall("[a-z]+", text.get_text())) for text in figure.axes[-1].texts]
+    assert lists == [{"ant", "bee"}, {"cod", "dab", "eel"}]
 
 
 def test_mistakes_in_patterns_are_crossed():

@@ -12,7 +12,7 @@ They all draw from a `View`, which `reading` makes of an estimator, and the scri
 """
 
 from cbd.models.plots.images import prototype_images
-from cbd.models.plots.maps import colour_map, component_planes, u_matrix
+from cbd.models.plots.maps import colour_map, component_planes, members, u_matrix
 from cbd.models.plots.memories import energy, recall
 from cbd.models.plots.pages import summary
 from cbd.models.plots.scores import (
@@ -25,6 +25,6 @@ from cbd.models.plots.space import decision_regions, fitted_curve, lattice, scat
 
 __all__ = [
     "colour_map", "component_planes", "confusion_matrix", "decision_regions", "energy",
-    "fitted_curve", "fitted_values", "lattice", "learning_curve", "prototype_images", "recall",
-    "recalled_patterns", "scatter", "summary", "u_matrix",
+    "fitted_curve", "fitted_values", "lattice", "learning_curve", "members", "prototype_images",
+    "recall", "recalled_patterns", "scatter", "summary", "u_matrix",
 ]  # fmt: skip

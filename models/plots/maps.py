@@ -37,6 +37,7 @@ LEGIBLE = 8  # points
 LARGEST_MAP = 30  # inches
 PLANE = 2  # inches across
 GREYS = ListedColormap(colormaps["Greys"](np.linspace(0.03, 0.8, 256)))
+PALE_GREYS = ListedColormap(colormaps["Greys"](np.linspace(0.03, 0.5, 256)))  # under names
 CHANNELS = (["red", "green", "blue"], ["r", "g", "b"])
 
 
@@ -70,7 +71,7 @@ def u_matrix(
     grid = view.map_grid()
     ax = axes_or_new(ax, *map_size(view))
     heights = np.ravel(np.asarray(view.heights))
-    shapes = tiles(ax, grid, array=heights, cmap=GREYS)
+    shapes = tiles(ax, grid, array=heights, cmap=PALE_GREYS if view.names else GREYS)
     colour_bar(ax, shapes, "mean distance to neighbours")
     label(ax, "U-matrix", note=mark_units(ax, view, shapes.to_rgba(heights)))
     return ax
@@ -146,6 +147,50 @@ def component_planes(network: Any, *, figure: FigureBase | None = None) -> Figur
     return figure
 
 
+def members(
+    network: Any,
+    X: ArrayLike | None = None,
+    *,
+    names: Sequence[str] | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """List the names of the rows that each unit of a competitive layer wins.
+
+    Parameters
+    ----------
+    network : fitted Competitive, or a pipeline that ends in one
+    X : array or DataFrame
+        Rows.
+    names : list of str
+        A name for each row. Up to 3,000 are written.
+    ax : Axes, optional
+        Where to draw. By default, in a new pyplot figure that is large enough for the names.
+
+    Returns
+    -------
+    Axes
+    """
+    view = view_of(network, X, names=names)
+    view.require("clustering")
+    blocks = name_blocks(view)
+    if not blocks:
+        raise ValueError(f"this plot needs up to {MOST_NAMES:,} rows X, and their names.")
+    grid = tile_grid(view)
+    units = np.arange(grid.places.shape[1])
+    paints = 0.75 + 0.25 * colours(np.where(units < len(view.points()), units, -1))
+    ax = axes_or_new(ax, *map_size(view))
+    tiles(ax, grid, facecolors=paints).set(edgecolor="white", linewidth=3)
+    write_units(ax, grid, blocks, paints)
+    label(ax, "The rows that each unit wins")
+    return ax
+
+
+def tile_grid(view: View) -> Grid:
+    """A map's own grid, or one with room for units that have no places."""
+    across = ceil(len(view.points()) ** 0.5)
+    return view.grid or Grid((ceil(len(view.points()) / across), across))
+
+
 def plane_layout(view: View) -> tuple[int, int]:
     """How many component planes go down, and across."""
     planes = min(len(view.features), MOST_PLANES)
@@ -178,10 +223,10 @@ def channels(features: list[str]) -> list[int]:
 
 def map_size(view: View) -> tuple[float, float]:
     """The width and the height in inches of a panel in which every name on the map is legible."""
-    down, across = np.ptp(view.map_grid().places, axis=1) + 1
+    down, across = np.ptp(tile_grid(view).places, axis=1) + 1
     largest = max((block.side for block in name_blocks(view).values()), default=0)
     needed = largest * LEGIBLE / writing.FILLED / 72
-    usual = min((PANEL - 1.1) / down, 1.5 * PANEL / across, 1.2)
+    usual = min((PANEL - 1.1) / down, 1.5 * PANEL / across, 2)
     tile = min(max(needed, usual), LARGEST_MAP / max(down, across))
     return max(PANEL, tile * across + 1.3), max(3, tile * down + 1.1)
 

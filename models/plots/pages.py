@@ -118,6 +118,8 @@ def class_panels(view: View, scored: View) -> list[Panel]:
         panels.append(Panel(partial(space.decision_regions, view)))
     elif len(scored.x) or view.prototypes is not None:
         panels.append(Panel(partial(space.scatter, scored if view.task != "clustering" else view)))
+    if view.task == "clustering" and maps.name_blocks(view):
+        panels.append(Panel(partial(maps.members, view), *maps.map_size(view)))
     if view.task == "classification" and scored.known.any():
         side = PANEL if len(scored.classes) <= 15 else 7
         panels.append(Panel(partial(scores.confusion_matrix, scored), side, side))

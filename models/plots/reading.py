@@ -16,21 +16,22 @@ def view_of(network: Any, X: Any = None, y: Any = None, names: Any = None) -> Vi
     """A View is returned as it is, so the scripts and `summary` can pass one for `network`."""
     if isinstance(network, View):
         return network
-    *steps, net = steps_of(network)
+    *steps, last = steps_of(network)
+    # A TransformedTargetRegressor answers for the network inside it.
+    net = steps_of(last.regressor_)[-1] if hasattr(last, "regressor_") else last
     if not hasattr(type(net), "recall_diagram_"):
         raise TypeError(f"expected a network from cbd.models, not {type(net).__name__}.")
     net.recall_diagram_  # noqa: B018  # an estimator that is not fitted says so
     task = task_of(net)
-    prototypes = prototypes_of(net)
+    prototypes = prototypes_of(last)
 
     # The plots are in the units of X. If prototypes cannot be taken all the way back there, or
     # X holds words, they are in the units of the earliest step that can be undone.
-    cut, undone = undo(
-        steps, np.zeros((1, net.n_features_in_)) if prototypes is None else prototypes
-    )
+    points = np.zeros((1, last.n_features_in_)) if prototypes is None else prototypes
+    cut, undone = undo(steps, points)
     if prototypes is None and X is not None and is_numeric(X):
         cut = 0
-    later = [*steps[cut:], net]
+    later = [*steps[cut:], last]
     classes = list(net.classes_) if task == "classification" else []
     predict = partial(answers, later, classes)
 
@@ -40,6 +41,9 @@ def view_of(network: Any, X: Any = None, y: Any = None, names: Any = None) -> Vi
     else:
         x = numbers(transformed(steps[:cut], unmasked("X", X)))
         answered = encoded(network.predict(X), classes)  # it also checks the columns of X
+    if task == "clustering" and names is None and are_names(y):
+        names = y
+        y = None
     t, classes = targets_of(y, answered, classes, task)
     if names is not None and len(names) != len(x):
         raise ValueError(f"there are {len(names)} names for {len(x)} rows.")
@@ -47,7 +51,7 @@ def view_of(network: Any, X: Any = None, y: Any = None, names: Any = None) -> Vi
     view = View(
         network=re.sub("classifier|regressor", "", type(net).__name__.lower()),
         task=task,
-        features=feature_names([*steps, net], cut, x.shape[1]),
+        features=feature_names([*steps, last], cut, x.shape[1]),
         targets=target_names(y, answered.shape[1]),
         classes=[str(label) for label in classes],
         predict=predict,
@@ -148,6 +152,12 @@ def encoded(values: Any, classes: Sequence[Any]) -> Array:
         return numbers(values).reshape(len(values), -1)
     places = {label: number for number, label in enumerate(classes)}
     return np.array([[places.get(label, np.nan)] for label in np.ravel(values)], dtype=np.float64)
+
+
+def are_names(y: Any) -> bool:
+    """Whether the labels are words, and none repeats."""
+    labels = np.asarray(y)
+    return labels.ndim == 1 and labels.dtype.kind in "OU" and len(set(labels)) == len(labels)
 
 
 def targets_of(y: Any, answered: Array, classes: list[Any], task: str) -> tuple[Array, list[Any]]:

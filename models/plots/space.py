@@ -18,7 +18,7 @@ from cbd.models.plots.view import View
 from cbd.models.som import Grid
 
 MOST_POINTS = 3000
-MOST_NAMES = 60
+MOST_NAMES = 25
 PIXELS = 400  # along a side of the regions
 MOST_NUMBERS = 4e6  # in all the rows that are tried for the regions
 
@@ -95,7 +95,7 @@ def scatter(
     X, y : array or DataFrame, optional
         Rows, and the classes to colour them by. With no `y`, the answers colour them.
     names : list of str, optional
-        A name for each row. They are written if there are at most 60.
+        A name for each row. They are written if there are at most 25.
     inputs : two names or numbers of columns, optional
         The axes. By default they are the only two inputs, or two principal components.
     ax : Axes, optional
