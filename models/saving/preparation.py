@@ -16,9 +16,6 @@ from cbd import Array, Signal
 from cbd.blocks import Finite
 
 Facts = dict[str, Any]  # what a model file says of its network and its table
-# Stands for a word that is missing or unknown. It equals no word's number, so that it turns no
-# one-hot input on, and it lies halfway between the two words that share a single input.
-NO_WORD = 0.5
 
 
 @dataclass

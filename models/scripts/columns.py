@@ -11,7 +11,7 @@ from cbd.cli.console import count
 from cbd.formats.matching import find_columns, require_columns
 from cbd.formats.tables import Table, some
 from cbd.models.saving.preparation import Facts
-from cbd.models.scripts.words import Kind, kind_of
+from cbd.models.scripts.kinds import Kind, kind_of
 
 Split = tuple[list[int], list[int]]  # the inputs, and the targets
 # A column with such a title is the target wherever it stands. The earlier word wins.

@@ -11,10 +11,11 @@ from cbd import Array, DataError
 from cbd.cli.console import count
 from cbd.formats.dialect import quote
 from cbd.formats.tables import Table, some
+from cbd.formats.vocabularies import rows_of
 from cbd.models.parts import coding_of
 from cbd.models.saving.networks import ESTIMATORS
 from cbd.models.saving.preparation import Facts
-from cbd.models.scripts import columns, targets, words
+from cbd.models.scripts import columns, kinds, targets
 from cbd.models.scripts.columns import Roles
 from cbd.models.scripts.printing import say_notes
 from cbd.models.scripts.scaling import usual_values
@@ -42,8 +43,8 @@ def lesson_of(table: Table, options: Namespace) -> Lesson:
     elif supervised:
         table = with_targets(table, roles.targets)
 
-    vocabularies = [words.vocabulary_of(table, c) if c in roles.words else [] for c in roles.inputs]
-    x = words.rows_of(table, roles.inputs, vocabularies)
+    vocabularies = [kinds.vocabulary_of(table, c) if c in roles.words else [] for c in roles.inputs]
+    x = rows_of(table, roles.inputs, vocabularies)
     task = targets.task_of(table, roles.targets, options.network, options.task)
     classes = []
     if roles.targets and task in ("classification", "clustering"):
@@ -58,7 +59,7 @@ def lesson_of(table: Table, options: Namespace) -> Lesson:
         "coding": coding_of(x),
     }
     t = targets.where_known(table, roles.targets, facts["targets"], classes)
-    lesson = Lesson(facts, x, t, words.row_names(table, roles.ids))
+    lesson = Lesson(facts, x, t, kinds.row_names(table, roles.ids))
 
     say_notes(table.notes + preparation_notes(lesson) + doubts(lesson, roles, options))
     describe(lesson, table, roles, options)
@@ -122,20 +123,22 @@ def doubts(lesson: Lesson, roles: Roles, options: Namespace) -> list[str]:
     if not options.target and roles.words == [0] and roles.targets:
         notes.append(f"if {facts['features'][0]} holds the classes, give --target 1.")
     for column, name, values in zip(roles.inputs, facts["features"], x.T, strict=True):
-        if column not in roles.words:
-            if not options.keep and words.may_be_ids(values, name, first=column == 0):
-                notes.append(f"{name} looks like an ID. If so, --ignore {column + 1}.")
-        elif facts["task"] == "classification" and is_alias(values, t[:, 0]):
-            notes.append(f"{name} is the target in other words. To learn, --ignore {column + 1}.")
+        if facts["task"] == "classification" and is_alias(values, t[:, 0]):
+            notes.append(f"{name} gives the target away. To leave it out, --ignore {column + 1}.")
+        elif not options.keep and kinds.may_be_ids(values, name, first=column == 0):
+            notes.append(f"{name} looks like an ID. If so, --ignore {column + 1}.")
     return notes
 
 
 def is_alias(values: Array, labels: Array) -> bool:
-    """Whether each word goes with one class, and each class with one word."""
+    """Whether each value goes with one class, and each class with one value."""
+    every = len(labels) // 1000 + 1  # a sample tells as well
+    values = values[::every]
+    labels = labels[::every]
     if len(labels) < ENOUGH or np.isnan(values).any():
         return False
     pairs = set(zip(values.tolist(), labels.tolist(), strict=True))
-    return len(pairs) == len(np.unique(values)) == len(np.unique(labels))
+    return len(pairs) == len(np.unique(values)) == len(np.unique(labels)) > 1
 
 
 def one_hot_with(last: Array, x: Array) -> int:

@@ -67,6 +67,12 @@ def sizes(text: str) -> tuple[int, ...]:
     raise ArgumentTypeError(f"expected the size of each layer, such as 32 or 16,8, not {text!r}")
 
 
+def at_least_one(text: str) -> int:
+    if re.fullmatch(r"[1-9]\d{0,8}", text):
+        return int(text)
+    raise ArgumentTypeError(f"expected a whole number above 0, not {text!r}")
+
+
 def seed(text: str) -> int:
     if re.fullmatch(r"\d{1,10}", text) and int(text) < 2**32:
         return int(text)

@@ -15,11 +15,15 @@ def spelled(value: object, digits: int) -> str:
     return f"{value + 0.0:.{digits}g}" if isinstance(value, float) else str(value)  # no -0
 
 
-def show(table: list[Column], digits: int = 6) -> None:
-    """Print named columns side by side."""
+def aligned(table: list[Column], digits: int = 6) -> str:
+    """Named columns side by side."""
     cells = [[name, *(spelled(v, digits) for v in values[:MOST_LINES])] for name, values in table]
     widths = [max(map(len, column)) for column in cells]
     lines = ("  ".join(map(str.rjust, row, widths)) for row in zip(*cells, strict=True))
-    print("", *lines, "", sep="\n")
+    return "\n".join(lines)
+
+
+def show(table: list[Column]) -> None:
+    print("", aligned(table), "", sep="\n")
     if (more := len(table[0][1]) - MOST_LINES) > 0:
         print(f"There are {more:,} more. To keep them all, add -o OUT.csv.")

@@ -5,11 +5,11 @@ from argparse import Namespace
 import numpy as np
 
 from cbd import Array
-from cbd.cli.console import count
 from cbd.formats.model import Model
 from cbd.formats.tables import Table, some, write_table
+from cbd.formats.vocabularies import cells_of, new_words, rows_of
 from cbd.models.saving.assembly import add_filling
-from cbd.models.scripts import columns, targets, words
+from cbd.models.scripts import columns, kinds, targets
 from cbd.models.scripts.answers import Answers
 from cbd.models.scripts.printing import Column, say_notes, show
 from cbd.models.scripts.reading import read
@@ -27,8 +27,8 @@ def run(model: Model, options: Namespace) -> Array:
     ids = columns.carried(whole, facts, inputs + outputs, options)
     table = whole.without_missing(inputs) if options.skip_missing else whole
 
-    x = words.rows_of(table, inputs, vocabularies)
-    words.note_new_words(table, inputs, vocabularies, x)
+    x = rows_of(table, inputs, vocabularies)
+    table.notes += new_words(table, inputs, vocabularies, x)
     if np.isnan(x).any():
         x = meet_gaps(table, inputs, x, model)
     if "low" not in model.arrays:  # a model saved from Python has no record of its rows
@@ -50,7 +50,7 @@ def run(model: Model, options: Namespace) -> Array:
     if options.plot:
         from cbd.models.scripts.plots import plot_answers
 
-        plot_answers(options.plot, answers, t, names=words.row_names(table, ids))
+        plot_answers(options.plot, answers, t, names=kinds.row_names(table, ids))
     return x
 
 
@@ -66,11 +66,11 @@ def meet_gaps(table: Table, inputs: list[int], x: Array, model: Model) -> Array:
             return table.numbers(inputs)  # which refuses the first gap, and says where it is
         add_filling(model)
     gaps = np.isnan(x)
-    where = columns.listed(table, [inputs[i] for i in np.flatnonzero(gaps.any(0))])
+    where = some([facts["features"][i] for i in np.flatnonzero(gaps.any(0))])
     lines = [table.lines[row] for row in np.flatnonzero(gaps.any(1))]
     table.notes.append(
         f"{table.path}: {facts['gaps']} the gaps in {where}, "
-        f"in {count(len(lines), 'row')}: {some(lines)}."
+        f"in {'rows' if len(lines) > 1 else 'row'} {some(lines)}."
     )
     return x
 
@@ -89,7 +89,7 @@ def note_strays(table: Table, inputs: list[int], x: Array, model: Model) -> None
 
 
 def id_columns(table: Table, ids: list[int]) -> list[Column]:
-    return [(table.title(column), words.cells_of(table, column)) for column in ids]
+    return [(table.title(column), cells_of(table, column)) for column in ids]
 
 
 def display(table: Table, ids: list[int], answers: Answers, numbered: bool) -> None:

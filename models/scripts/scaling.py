@@ -3,8 +3,9 @@
 import numpy as np
 
 from cbd import Array, DataError
+from cbd.formats.vocabularies import NO_WORD
 from cbd.models.parts import coding_of
-from cbd.models.saving.preparation import NO_WORD, Facts, Filling, OneHot, Preparation, Scale
+from cbd.models.saving.preparation import Facts, Filling, OneHot, Preparation, Scale
 
 
 def usual_values(x: Array, vocabularies: list[list[str]]) -> Array:

@@ -11,8 +11,8 @@ from cbd.formats.tables import Table
 from cbd.models.parts import coding_of
 from cbd.models.saving.networks import ESTIMATORS
 from cbd.models.scripts.columns import listed
+from cbd.models.scripts.kinds import Kind, kind_of
 from cbd.models.scripts.options import ADVICE
-from cbd.models.scripts.words import Kind, kind_of
 
 FEW = 30  # more different values than this are seldom classes
 TARGET_ADVICE = replace(ADVICE, stray_word="If it names a class, give --task classification.")

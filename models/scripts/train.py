@@ -7,7 +7,16 @@ from cbd.cli.console import drafts, execute
 from cbd.formats.model import save_model
 from cbd.models.saving.networks import ESTIMATORS, MEMORIES
 from cbd.models.scripts import demo, memories, training, weights
-from cbd.models.scripts.options import add_common, class_weights, grid, refuse, seed, setting, sizes
+from cbd.models.scripts.options import (
+    add_common,
+    at_least_one,
+    class_weights,
+    grid,
+    refuse,
+    seed,
+    setting,
+    sizes,
+)
 from cbd.models.scripts.settings import SETTINGS
 
 FOR_TABLES = ["target", "keep", "skip_missing", "task", "no_scale", "set"]
@@ -58,7 +67,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     add("--early-stopping", action="store_const", const=True, help="mlp: stop when that cost rises")
     add("--patience", type=int, metavar="N", help="mlp: epochs to wait for it to fall; default: 10")
     add("--class-weight", type=class_weights, metavar="WEIGHTS", help="mlp: balanced, or a=3,b=1")
-    add("--starts", type=int, metavar="N", help="mlp: random starts to try against local minima")
+    add("--starts", type=at_least_one, metavar="N", help="mlp: tries to avoid a local minimum")
     add("--synchronous", action="store_const", const=True, help="hopfield: move all units at once")
     add("--hold-input", action="store_const", const=True, help="hopfield: keep the probe on")
     add("--set", type=setting, action="append", metavar="NAME=VALUE", help="any other setting")

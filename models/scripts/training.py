@@ -10,7 +10,7 @@ import cbd
 from cbd import Array
 from cbd.cli.console import count
 from cbd.formats.model import Model
-from cbd.models.saving.preparation import NO_WORD
+from cbd.formats.vocabularies import NO_WORD
 from cbd.models.scripts import classics, weights
 from cbd.models.scripts.answers import Answers
 from cbd.models.scripts.lessons import ENOUGH, Lesson, lesson_of

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from textwrap import indent
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from cbd.formats.model import Model
 from cbd.formats.tables import write_table
 from cbd.models.saving.networks import MEMORIES
 from cbd.models.saving.preparation import OneHot
-from cbd.models.scripts.printing import show
+from cbd.models.scripts.printing import aligned
 
 MOST_SHOWN = 12  # units in a layer, and inputs to one
 
@@ -23,6 +24,7 @@ class Layer:
     units: list[str]
     inputs: list[str]
     weights: Array  # a row for each unit, and a column for each input
+    bias: Array | None = None
 
 
 def constants(d: cbd.Diagram) -> Iterator[tuple[str, Array]]:
@@ -76,10 +78,7 @@ def layers_of(model: Model) -> list[Layer]:
         else:
             name = "centres" if path.endswith("centres") else f"hidden {number}"
             units = [f"h{number}.{unit + 1}" for unit in range(len(weights))]
-        if (bias := found.get(path.removesuffix("W") + "b")) is not None:
-            layers.append(Layer(name, units, ["bias", *inputs], np.column_stack([bias, weights])))
-        else:
-            layers.append(Layer(name, units, inputs, weights))
+        layers.append(Layer(name, units, inputs, weights, found.get(path.removesuffix("W") + "b")))
         inputs = units
     return layers
 
@@ -95,7 +94,7 @@ def scales_of(model: Model, box: str, columns: list[str]) -> list[Layer]:
 
 def show_if_small(model: Model) -> None:
     layers = layers_of(model)
-    if any(max(layer.weights.shape) > MOST_SHOWN + 1 for layer in layers):
+    if any(max(layer.weights.shape) > MOST_SHOWN for layer in layers):
         return
     if layers[0].name == "prototypes":
         print("The units' weights, in the table's units:")
@@ -104,7 +103,9 @@ def show_if_small(model: Model) -> None:
     else:
         print("The weights:")
     for layer in layers:
-        show([(layer.name, layer.units), *zip(layer.inputs, layer.weights.T, strict=True)], 4)
+        bias = [] if layer.bias is None else [("bias", layer.bias)]
+        columns = zip(layer.inputs, layer.weights.T, strict=True)
+        print(indent(aligned([(layer.name, layer.units), *bias, *columns], digits=4), "  "))
 
 
 def write(model: Model, path: str) -> None:
@@ -117,14 +118,19 @@ def write(model: Model, path: str) -> None:
     # Two inputs may share a name, so a column is known by its name and its turn among those.
     keys = [numbered(layer.inputs) for layer in layers]
     columns = list(dict.fromkeys(key for layer in keys for key in layer))
+    has_bias = any(layer.bias is not None for layer in layers)
 
     def rows() -> Iterator[list[object]]:
         for layer, inputs in zip(layers, keys, strict=True):
-            for unit, weights in zip(layer.units, layer.weights, strict=True):
-                cells = dict(zip(inputs, weights.tolist(), strict=True))
-                yield [layer.name, unit, *(cells.get(column, "") for column in columns)]
+            for i, unit in enumerate(layer.units):
+                cells = dict(zip(inputs, layer.weights[i].tolist(), strict=True))
+                row = [layer.name, unit, *(cells.get(column, "") for column in columns)]
+                if has_bias:
+                    row.insert(2, "" if layer.bias is None else layer.bias[i])
+                yield row
 
-    write_table(path, ["layer", "unit", *(name for name, _ in columns)], rows())
+    header = ["layer", "unit", "bias"] if has_bias else ["layer", "unit"]
+    write_table(path, header + [name for name, _ in columns], rows())
 
 
 def numbered(names: list[str]) -> list[tuple[str, int]]:

@@ -1,4 +1,4 @@
-"""What a column holds: numbers, words that repeat, or ids; and how words become numbers."""
+"""What a column holds: numbers, words that repeat, or ids."""
 
 import re
 from collections import Counter
@@ -7,10 +7,9 @@ from enum import Enum, auto
 import numpy as np
 
 from cbd import Array
-from cbd.cli.console import count
-from cbd.formats.dialect import MISSING, NUMERAL, quote
-from cbd.formats.tables import Table, some
-from cbd.models.saving.preparation import NO_WORD
+from cbd.formats.dialect import MISSING, NUMERAL
+from cbd.formats.tables import Table
+from cbd.formats.vocabularies import TRUTHS, cells_of
 
 FEW = 20  # different values, which a network can take as words even if they seldom repeat
 MOST_WORDS = 100  # in a vocabulary, since each is an input of the network
@@ -19,7 +18,6 @@ AMOUNT = re.compile(rf"[$€£¥<>~]?\s?({NUMERAL.pattern})\s?[%°$€£a-zA-Z/]
 # The titles "ID", "patient_id" and "PassengerId", but not "acid"; and those of rows' numbers.
 ID_TITLE = re.compile(r"(.*[\W_])?(?i:id|key|index|idx)|.*[a-z\d]I[dD]|(?i:id[\W_].*)")
 ROW_TITLE = re.compile(r"|#|Unnamed: \d+|(?i:no\.?|nr\.?|row([\W_]?(no|number|names))?)")
-TRUTHS = {"false": 0, "0": 0, "true": 1, "1": 1}
 
 
 class Kind(Enum):
@@ -27,11 +25,6 @@ class Kind(Enum):
     WORDS = auto()
     IDS = auto()  # numbers, names or free text, which tell one row from the others
     EMPTY = auto()
-
-
-def cells_of(table: Table, column: int) -> list[str]:
-    cells: list[str] = table.body.column(column).tolist()
-    return cells
 
 
 def word_counts(table: Table, column: int) -> Counter[str]:
@@ -45,9 +38,15 @@ def kind_of(table: Table, column: int) -> Kind:
             return Kind.EMPTY
         return Kind.IDS if is_numbering(table, column) else Kind.NUMBERS
     counts = word_counts(table, column)
+    if are_truths(counts):
+        return Kind.WORDS
     if not holds_words(counts) and not has_id_title(table, column):
         return Kind.NUMBERS
     return Kind.IDS if seldom_repeats(len(counts), counts.total()) else Kind.WORDS
+
+
+def are_truths(counts: Counter[str]) -> bool:
+    return all(word.lower() in TRUTHS for word in counts)
 
 
 def holds_words(counts: Counter[str]) -> bool:
@@ -100,60 +99,14 @@ def may_be_ids(values: Array, title: str, first: bool) -> bool:
 def vocabulary_of(table: Table, column: int) -> list[str]:
     """A column's words, in order. Of very many, it keeps the commonest."""
     counts = word_counts(table, column)
-    if {word.lower() for word in counts} <= TRUTHS.keys():
+    if are_truths(counts):
         return ["False", "True"]
     if len(counts) > MOST_WORDS:
         table.notes.append(
             f"{table.title(column)} has {len(counts):,} different words. "
-            f"The model knows the {MOST_WORDS} commonest, and treats the others alike."
+            f"The model learns only the {MOST_WORDS} commonest."
         )
     return sorted(word for word, _ in counts.most_common(MOST_WORDS))
-
-
-def numbered_words(cells: list[str], vocabulary: list[str]) -> Array:
-    """Each cell's place in the vocabulary: NaN for a gap, and NO_WORD for a word not in it."""
-    exact = {word: number for number, word in enumerate(vocabulary)}
-    # Capitals count only where they part two of the words.
-    spellings = Counter(word.lower() for word in vocabulary)
-    loose = {word.lower(): exact[word] for word in vocabulary if spellings[word.lower()] == 1}
-    if vocabulary == ["False", "True"]:
-        loose = TRUTHS
-
-    def number(cell: str) -> float:
-        return np.nan if cell in MISSING else exact.get(cell, loose.get(cell.lower(), NO_WORD))
-
-    numbers = {cell: number(cell) for cell in set(cells)}
-    return np.array([numbers[cell] for cell in cells], dtype=float)
-
-
-def rows_of(table: Table, columns: list[int], vocabularies: list[list[str]]) -> Array:
-    """The columns as a diagram takes them, with a word as its number and a gap as NaN."""
-    if not any(vocabularies):
-        return table.numbers(columns, missing_ok=True)
-    x = np.empty((len(table), len(columns)))
-    numeric = [i for i, vocabulary in enumerate(vocabularies) if not vocabulary]
-    x[:, numeric] = table.numbers([columns[i] for i in numeric], missing_ok=True)
-    for i, vocabulary in enumerate(vocabularies):
-        if vocabulary:
-            x[:, i] = numbered_words(cells_of(table, columns[i]), vocabulary)
-    return x
-
-
-def note_new_words(
-    table: Table, columns: list[int], vocabularies: list[list[str]], x: Array
-) -> None:
-    for column, vocabulary, values in zip(columns, vocabularies, x.T, strict=True):
-        if not vocabulary or NO_WORD not in values:
-            continue
-        rows = np.flatnonzero(values == NO_WORD)
-        cells = cells_of(table, column)
-        new = list(dict.fromkeys(quote(cells[row]) for row in rows))
-        rare = ", or too seldom" if len(vocabulary) == MOST_WORDS else ""
-        table.notes.append(
-            f"{table.locate(rows[0], column)}: {some(new)} was not seen in training{rare}. "
-            f"In {count(len(rows), 'row')}, the answer rests on the other columns. "
-            f"The model knows {some([quote(word) for word in vocabulary], 8)}."
-        )
 
 
 def row_names(table: Table, ids: list[int]) -> list[str] | None:

@@ -1,0 +1,97 @@
+"""What the scripts say of a network: scores, probabilities, weights and local minima."""
+
+import csv
+from pathlib import Path
+
+import numpy as np
+import pytest
+from test_scripts import rows_of
+from test_scripts_tables import figure
+from test_scripts_words import column, fields, save
+
+from cbd.models.saving.networks import ESTIMATORS, MEMORIES
+from cbd.models.scripts import run, train
+
+
+def coin_flips():
+    rng = np.random.default_rng(0)
+    inputs = {f"x{i}": rng.normal(size=100) for i in range(20)}
+    save("t.csv", inputs | {"side": rng.permutation(["heads"] * 60 + ["tails"] * 40)})
+
+
+def test_coin_flips_do_not_pass_for_learning(call):
+    coin_flips()
+    printed = call(train, "mlp", "t.csv", "-o", "m", "--plot", "p.svg")
+    assert figure(printed, "held-out") < 75
+    assert printed.count("Always guessing the commonest class, heads, gets 60.0%") == 2
+    assert "held-out" in Path("p.svg").read_text("utf-8")
+    assert "on the rows that it was trained on" in call(run, "m", "t.csv")
+    Path("some.csv").write_text("\n".join(Path("t.csv").read_text().splitlines()[:5]))
+    assert "Score:" in call(run, "m", "some.csv")
+
+
+@pytest.mark.parametrize("shares", [[0.25, 0.75], [0.5, 0.125, 0.375]])
+def test_probabilities_are_the_classes_shares_where_inputs_tell_nothing(shares, call):
+    kinds = np.repeat(list("abc")[: len(shares)], np.multiply(shares, 32).astype(int))
+    save("t.csv", {"x": [2] * 32, "kind": kinds})
+    assert "same inputs but other targets" in call(train, "mlp", "t.csv", "-o", "m")
+    call(run, "m", "2", "-o", "out.csv")
+    header, row = rows_of("out.csv")
+    assert header == ["prediction", "P(a)", "P(b)", "P(c)"][: len(shares) + 1]
+    np.testing.assert_allclose(np.array(row[1:], float), shares, atol=0.01)
+
+
+def test_each_unit_of_a_pattern_has_its_probability(call):
+    Path("gates.csv").write_text("a,b,and,or\n1,1,1,1\n1,0,0,1\n0,1,0,1\n0,0,0,0\n")
+    call(train, "mlp", "gates.csv", "--target", "3-4", "-o", "m")
+    call(run, "m", "1,0", "-o", "out.csv")
+    header, row = rows_of("out.csv")
+    assert header == ["and", "or", "P(and)", "P(or)"]
+    np.testing.assert_allclose(np.array(row, float), [0, 1, 0, 1], atol=0.01)
+
+
+def test_the_hebb_net_prints_the_textbooks_weights(call):
+    lines = [line.split() for line in call(train, "hebb", "--weights", "w.csv").splitlines()]
+    assert ["and=1", "-2", "2", "2"] in lines
+    assert rows_of("w.csv") == [
+        ["layer", "unit", "bias", "x1", "x2"],
+        ["output", "and=1", "-2", "2", "2"],
+    ]
+
+
+@pytest.mark.parametrize("network", [*MEMORIES, *ESTIMATORS])
+def test_every_network_writes_its_weights(network, call):
+    call(train, network, "-o", "m", "--weights", "trained.csv")
+    call(run, "m", "--weights", "loaded.csv")
+    header, *rows = rows_of("trained.csv")
+    assert rows_of("loaded.csv") == [header, *rows]
+    assert {len(row) for row in rows} == {len(header)}
+    assert rows[-1][0] in ("output", "prototypes", "unscaling")
+
+
+def test_the_weights_file_is_enough_to_compute_an_answer(call):
+    save("t.csv", fields(40))
+    options = ["--hidden", "4,3", "--set", "activation=tanh", "--epochs", "5"]
+    call(train, "mlp", "t.csv", *options, "-o", "m", "--weights", "w.csv")
+    call(run, "m", "sand,True,6", "-o", "out.csv")
+
+    with Path("w.csv").open(encoding="utf-8-sig") as file:
+        centre, spread, *units, mean, unit = csv.DictReader(file)
+    row = {"soil=clay": 0, "soil=loam": 0, "soil=sand": 1, "watered=True": 1, "rain": 6}
+    values = {name: (x - float(centre[name])) / float(spread[name]) for name, x in row.items()}
+    for each in units:
+        net = float(each["bias"]) + sum(float(each[k] or 0) * x for k, x in values.items())
+        values[each["unit"]] = np.tanh(net)
+    [answer] = column("out.csv", "prediction")
+    assert float(answer) == pytest.approx(net * float(unit["harvest"]) + float(mean["harvest"]))
+
+
+def test_two_hidden_units_solve_xor_or_say_why_not(call):
+    stuck = 0
+    for seed in range(4):
+        printed = call(train, "mlp", "--hidden", "2", "--seed", seed, "--starts", "1")
+        assert ("local minimum" in printed) == (figure(printed, "training rows") < 100)
+        stuck += "local minimum" in printed
+    assert stuck
+    assert figure(call(train, "mlp", "--hidden", "2"), "training rows") == 100
+    assert "local minimum" not in call(train, "mlp", "--hidden", "2", "--epochs", "3")
