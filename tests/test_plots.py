@@ -33,6 +33,9 @@ from sklearn.preprocessing import (
 
 from cbd import models
 from cbd.models import plots
+from cbd.models.plots.plane import plane_of
+from cbd.models.plots.reading import view_of
+from cbd.models.scripts import run, train
 
 IRIS, KIND = load_iris(return_X_y=True, as_frame=True)
 KIND = KIND.map({0: "setosa", 1: "versicolor", 2: "virginica"})
@@ -322,6 +325,8 @@ def test_mistakes_are_explained():
 def test_the_scripts_need_no_pyplot(tmp_path):
     code = """
 import sys
+from cbd.models.plots.plane import plane_of
+from cbd.models.plots.reading import view_of
 from cbd.models.scripts import train
 assert train.main(["som", "--plot", "som.png"]) == train.main(["hopfield", "--plot", "h.pdf"]) == 0
 assert "matplotlib.pyplot" not in sys.modules
@@ -329,3 +334,44 @@ assert "matplotlib.pyplot" not in sys.modules
     root = repr(str(Path(__file__).parents[1]))
     code = f"import sys; sys.path.insert(0, {root})" + code
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True, capture_output=True)
+
+
+def test_coin_flips_do_not_look_learned(call):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.normal(size=(100, 6)), columns=list("abcdef"))
+    table.assign(coin=random.permutation(["heads", "tails"] * 50)).to_csv("t.csv", index=False)
+    printed = call(train, "rbf", "t.csv", "-o", "m", "--plot", "p.svg")
+    accuracy = re.search(r"held-out rows: .*?(accuracy [\d.]+%)", printed)[1]
+    shown = svg_texts("p.svg")
+    assert "Confusion matrix of 20 held-out rows" in shown
+    assert f"{accuracy}; guessing the commonest class 50.0%" in shown
+    call(run, "m", "t.csv", "--plot", "p.svg")
+    assert "Confusion matrix of 100 training rows" in svg_texts("p.svg")
+
+
+@pytest.mark.parametrize(
+    "network, shown", [("som", "soil=peat"), ("lvq", "prototype"), ("rbf", "centre")]
+)
+def test_a_table_with_words_and_gaps(network, shown, call):
+    table = PETALS.assign(soil=["clay", "sand", "peat"] * 50, label=KIND)
+    table.iloc[::7, 0] = table.iloc[::11, 2] = None
+    table.to_csv("t.csv", index=False)
+    call(train, network, "t.csv", "-o", "m", "--plot", "p.svg")
+    assert {shown, "setosa"} <= set(svg_texts("p.svg"))
+    table[:2].assign(soil="rock", label="rose").to_csv("new.csv", index=False)
+    call(run, "m", "new.csv", "--plot", "p.svg")
+    assert {shown, "(new)"} <= set(svg_texts("p.svg"))
+
+
+def test_a_slice_holds_coded_words_still():
+    """If they changed across it, a perceptron's boundary would be drawn with kinks."""
+    X = PETALS.assign(wet=KIND == "setosa")
+    view = view_of(models.Perceptron().fit(X, KIND), X)
+    for inputs in (None, (0, 1)):
+        rows = plane_of(view, inputs).rows_at(np.array([[-5.0, 2], [5, 0]]))
+        assert rows[:, 2] == approx(1 / 3)
+
+
+def test_the_classic_map_is_in_colour_with_its_names(call):
+    call(train, "som", "--plot", "p.svg")
+    assert {"Each unit's weights as a colour", "orange", "navy"} <= set(svg_texts("p.svg"))

@@ -59,7 +59,7 @@ def label(ax: Axes, title: str, x: str = "", y: str = "", note: str = "") -> Non
 
 def name_ticks(axis: Any, places: Any, names: Sequence[str]) -> None:
     names = [short(name) for name in names]
-    crowded = axis.axis_name == "x" and len(names) * max(map(len, names)) > 36
+    crowded = axis.axis_name == "x" and len(names) * max(map(len, names)) > 45
     slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
     axis.set_ticks(places, names, size=min(10, 220 / len(names)), parse_math=False, **slant)
 

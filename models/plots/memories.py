@@ -97,9 +97,9 @@ def recall(
     height = 3 * (0.35 + np.clip(PICTURE * shape[0] / shape[1], 0.6, 1.6))
     if view.loop():
         figure = new_figure(width + 5, max(height, 4), path)
-        left, right = figure.add_gridspec(1, 2, width_ratios=[width, 4.6])
-        energy(view, ax=figure.add_subplot(right))
-        cells = left.subgridspec(3, across)
+        halves = figure.add_gridspec(1, 2, width_ratios=[width, 4.6])
+        energy(view, ax=figure.add_subplot(halves[1]))
+        cells = halves[0].subgridspec(3, across)
     else:
         figure = new_figure(width, height, path)
         cells = figure.add_gridspec(3, across)

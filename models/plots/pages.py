@@ -16,7 +16,7 @@ from cbd.models.plots.reading import steps_of, view_of
 from cbd.models.plots.view import View
 
 MOST_TARGETS = 5
-FAITHFUL = 0.85  # the share of the rows' answers that a slice must show to be worth drawing
+FAITHFUL = 0.9  # the share of the rows' answers that a slice must show to be worth drawing
 
 
 @dataclass
@@ -27,7 +27,7 @@ class Panel:
 
     @property
     def is_large(self) -> bool:
-        return self.height > 1.5 * PANEL or self.width > 1.7 * PANEL
+        return max(self.width, self.height) > 1.7 * PANEL
 
 
 def summary(
@@ -146,10 +146,12 @@ def lay_out(panels: list[Panel], planes_of: View | None, path: File | None) -> F
         margin = (max(widths) - width) / 2 + 0.01  # a short row is centred, not stretched
         thirds = strip.add_gridspec(1, 3, width_ratios=[margin, width, margin], wspace=0)
         bands.append(strip.add_subfigure(thirds[1]))
-    for band, row in zip(bands, rows, strict=False):
+    for band, row, height in zip(bands, rows, heights, strict=False):
         places = band.add_gridspec(1, len(row), width_ratios=[panel.width for panel in row])
         for place, panel in enumerate(row):
-            panel.draw(ax=band.add_subplot(places[place]))
+            ax = panel.draw(ax=band.add_subplot(places[place]))
+            if ax.get_aspect() == "auto" and height > 1.2 * panel.height:
+                ax.set_box_aspect(1)  # not stretched to the height of a tall neighbour
     if planes_of:
         maps.component_planes(planes_of, figure=bands[-1])
     return figure

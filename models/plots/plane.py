@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cbd import Array
 from cbd.models.plots.view import View
@@ -43,29 +44,37 @@ def plane_of(view: View, inputs: Sequence[int | str] | None = None) -> Plane:
     elif inputs is not None and len(inputs) != 2:
         raise ValueError(f"inputs must name two columns, not {inputs!r}.")
 
+    moving = measured_columns(x)
     if inputs is None:
-        onto = principal_axes(centred)
-        directions = np.linalg.lstsq(centred @ onto, centred)[0]
+        onto = principal_axes(centred * moving)
+        directions = np.linalg.lstsq(centred @ onto, centred * moving)[0]
         names = ["principal component 1", "principal component 2"]
         return Plane(names, mean, mean, onto, directions)
 
     chosen = [column_number(view.features, column) for column in inputs]
     onto = np.zeros((width, 2))
     onto[chosen, range(len(chosen))] = 1
-    directions = np.linalg.lstsq(centred @ onto, centred)[0]  # the others follow the chosen
+    directions = np.linalg.lstsq(centred @ onto, centred * moving)[0]  # the others follow
     directions[:, chosen] = onto[chosen].T
     names = [view.features[column] for column in chosen] + [""]
     return Plane(names[:2], mean, mean - mean @ onto @ directions, onto, directions)
+
+
+def measured_columns(x: Array) -> NDArray[np.bool_]:
+    """The columns that change across the plane.
+
+    Columns of on and off, such as coded words, are held still if there are others. They would
+    break the rows into stripes, and put kinks into a straight boundary.
+    """
+    # A third value may stand for a gap.
+    measured = np.array([len(np.unique(column)) > 3 for column in x.T])
+    return np.asarray(measured | (measured.sum() < 2))
 
 
 def principal_axes(centred: Array) -> Array:
     """Two columns that take a row to its principal components, each input in units of its range."""
     reach = np.ptp(centred, axis=0)
     weights = 1 / np.where(reach > 0, reach, np.inf)
-    # Columns of two values, such as coded words, would break the picture into stripes.
-    measured = np.array([len(np.unique(column)) > 3 for column in centred.T])
-    if measured.sum() >= 2:
-        weights = weights * measured
     axes = np.linalg.svd(centred * weights, full_matrices=False).Vh[:2]
     largest = axes[[0, 1], abs(axes).argmax(axis=1)]  # the signs would differ between computers
     return np.asarray((axes * np.sign(largest)[:, None] * weights).T)

@@ -193,8 +193,8 @@ def recalled_patterns(
     names = view.targets
     note = "dark is on"
     if len(view.features) <= MOST_NAMED / 2 and coding_of(view.x) != "linear":
-        columns = np.arange(-len(view.features) - 1, 0) - 0.5
-        ax.pcolormesh(columns, rows, view.x[:MOST_ROWS] > 0, cmap="Greys", **cells)
+        inputs = np.arange(-len(view.features) - 1, 0) - 0.5
+        ax.pcolormesh(inputs, rows, view.x[:MOST_ROWS] > 0, cmap="Greys", **cells)
         for row in range(1, len(on) + 1):
             ax.text(-1, row, "→", ha="center", va="center")
         places = [*range(-len(view.features) - 1, -1), *places]

@@ -232,7 +232,7 @@ def neighbours(grid: Grid) -> NDArray[np.intp]:
     offsets = sorted({1, across - 1, across, across + 1} - {0})
     pairs = np.vstack([np.column_stack([units[:-k], units[k:]]) for k in offsets])
     gaps = np.linalg.norm(places[pairs[:, 0]] - places[pairs[:, 1]], axis=1)
-    return pairs[np.isclose(gaps, 1)]
+    return np.asarray(pairs[np.isclose(gaps, 1)])
 
 
 def draw_rows(ax: Axes, view: View, plane: Plane, faint: bool = False) -> Keys:
@@ -252,7 +252,8 @@ def draw_rows(ax: Axes, view: View, plane: Plane, faint: bool = False) -> Keys:
     size = np.clip(400 / np.sqrt(len(points) + 1), 8, 110)
     style: Any = {"alpha": 0.5, "linewidths": 0} if faint else {"linewidths": 0.4}
     rims = np.where((inks == 1).all(axis=1), "black", "white")  # a row with no class is white
-    ax.scatter(points[:, 0], points[:, 1], size, inks, edgecolors=list(rims), zorder=2, **style)
+    style["zorder"] = 4 if len(points) <= 2 else 2  # a lone row must not hide under a prototype
+    ax.scatter(points[:, 0], points[:, 1], size, inks, edgecolors=list(rims), **style)
     if view.names and len(view.names) <= MOST_NAMES:
         place: Any = {"textcoords": "offset points", "in_layout": False, "zorder": 4}
         for name, point in zip(view.names, points, strict=True):
@@ -265,7 +266,8 @@ def draw_prototypes(ax: Axes, view: View, plane: Plane) -> Keys:
         return []
     u, v = plane.project(view.prototypes).T
     if view.network == "rbf":  # its centres are many, have no class, and often sit on rows
-        [marks] = ax.plot(u, v, "+", color="black", markersize=6, mew=0.8, zorder=3)
+        size = np.clip(60 / np.sqrt(len(u)), 6, 20)
+        [marks] = ax.plot(u, v, "+", color="0.2", markersize=size, mew=0.7, zorder=1.5)
         return [(marks, prototype_word(view))]
     if view.prototype_classes is not None:
         owners = view.prototype_classes

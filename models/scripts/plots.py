@@ -11,6 +11,7 @@ from cbd.formats.model import Model
 from cbd.models import plots
 from cbd.models.plots.memories import MemoryView
 from cbd.models.plots.view import View
+from cbd.models.saving.preparation import OneHot
 from cbd.models.scripts.answers import Answers
 from cbd.models.som import Grid
 
@@ -24,12 +25,11 @@ def plot_answers(
     names: list[str] | None = None,
 ) -> None:
     """`t` is NaN where a target is not known. `held` is of a model trained without those rows."""
-    view = view_of(
-        answers, t, "training rows" if getattr(answers, "seen", estimator is not None) else "rows"
-    )
+    view = view_of(answers, t, "training rows" if answers.seen else "rows")
     view.names = names
-    view.errors = getattr(estimator, "errors_", estimator or [])
-    view.validation_errors = getattr(estimator, "validation_errors_", None) or []
+    if estimator is not None:
+        view.errors = estimator.errors_
+        view.validation_errors = getattr(estimator, "validation_errors_", None) or []
     held_out = view_of(*held, "held-out rows") if held else None
     plots.summary(view, held_out=held_out, path=path)
 
@@ -38,12 +38,13 @@ def view_of(answers: Answers, t: Array, rows: str) -> View:
     model = answers.model
     facts = model.facts
     arrays = model.arrays
+    one_hot = OneHot.from_facts(facts)  # prototypes have a column for each word, so the rows do too
 
     def outputs(answers: Answers) -> Array:
         return answers.trace["winner"][:, None] if answers.task == "clustering" else answers.y
 
     def predict(x: Array) -> Array:
-        return outputs(Answers(model, x, answers.backend))
+        return outputs(Answers(model, one_hot.inverse(x), answers.backend))
 
     classes = answers.classes
     if classes and (t == -1).any():
@@ -52,15 +53,15 @@ def view_of(answers: Answers, t: Array, rows: str) -> View:
     view = View(
         network=model.network,
         task=answers.task,
-        features=facts["features"],
+        features=one_hot.names(facts),
         targets=facts["targets"],
         classes=classes,
         predict=predict,
-        x=answers.x,
+        x=one_hot.of(answers.x),
         y=outputs(answers),
         t=t,
         rows=rows,
-        bounds=np.array([arrays["low"], arrays["high"]]),
+        bounds=one_hot.of(np.array([arrays["low"], arrays["high"]])),
         prototypes=arrays.get("prototypes"),
         prototype_classes=arrays.get("prototype_classes"),
     )
