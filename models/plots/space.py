@@ -266,9 +266,9 @@ def draw_prototypes(ax: Axes, view: View, plane: Plane) -> Keys:
         return []
     u, v = plane.project(view.prototypes).T
     if view.network == "rbf":  # its centres are many, have no class, and often sit on rows
-        size = np.clip(60 / np.sqrt(len(u)), 6, 20)
-        [marks] = ax.plot(u, v, "+", color="0.2", markersize=size, mew=0.7, zorder=1.5)
-        return [(marks, prototype_word(view))]
+        size = np.clip(60 / np.sqrt(len(u)), 9, 20)
+        ax.plot(u, v, "+", color="black", markersize=size, mew=0.7, zorder=1.5)
+        return [(Line2D([], [], marker="+", linestyle="", color="black"), prototype_word(view))]
     if view.prototype_classes is not None:
         owners = view.prototype_classes
     else:
