@@ -196,12 +196,12 @@ def test_an_endless_run_in_native_code_is_ended(mark):
         body = cbd.Diagram("body")
         x = body.output("x", body.delay("x", body.input("start")))
         x.next = cbd.cos(x)
-        return cbd.loop(body, d.time, limit=10**15)["x"]
+        return cbd.loop(body, d.time, limit=10**8)["x"]
 
     save("reference.json", y=lambda d: d.time)
     save("in/endless.json", y=endless)
     before = {child.pid for child in psutil.Process().children()}
-    rows = mark("reference.json in --steps 3 --backend native --timeout 1.5")
+    rows = mark("reference.json in --steps 10000 --backend native --timeout 1.5")
     assert verdicts(rows) == {"endless": "too slow"}
     left = [child for child in psutil.Process().children() if child.pid not in before]
     assert not [child for child in left if "spawn_main" in " ".join(child.cmdline())]
