@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from cbd.core.errors import DataError
-from cbd.formats import dialect
+from cbd.formats import dialect, tables
 from cbd.formats.tables import Advice, read_table, write_table
 
 
@@ -82,7 +82,7 @@ def test_a_text_column_makes_no_header(read):
     assert table.title(2) == "column 3"
 
 
-@pytest.mark.parametrize("title", ["Flowers", "Flowers,,", "# flowers, 1936"])
+@pytest.mark.parametrize("title", ["Flowers", "Flowers,,", "#flowers, 1936"])
 def test_a_title_with_no_header(read, title):
     table = read(f"{title}\n5,3,1\n7,3,2\n")
     assert (table.names, list(table.lines)) == (None, [2, 3])
@@ -129,9 +129,7 @@ def test_times_are_not_numbers(read):
     assert table.notes[-1].endswith("so 1,234 is 1.234.")
 
 
-@pytest.mark.parametrize(
-    "text", ["1,234;2\n", '"1,234",2.5\n', "1.234;2,5\n", "1.234,5;2\n", "1,234;2,5;2.5\n"]
-)
+@pytest.mark.parametrize("text", ["1,234;2\n", '"1,234",2.5\n', "1.234;2,5\n", "1,234;2,5;2.5\n"])
 def test_thousands_are_not_guessed(read, text):
     table = read(text)
     assert table.is_numeric(0)
@@ -177,8 +175,8 @@ def test_unusable_numbers(read, cell):
         ("x,y\n1,2,3\n4,5,6\n", "the header has 2 names, but the rows have 3"),
         ("x\n1,5\n2,25\n", "decimal commas"),
         ('1,a\n2,"b\n3,c\n', "line 2: .* quotation marks"),
-        ("é,1".encode("latin-1"), "Save it as UTF-8 CSV"),
-        ("1,2".encode("utf-16-le"), "Save it as UTF-8 CSV"),
+        ("# a\n# b\n", "has only comments"),
+        ("1,2".encode("utf-16-le"), "is not text"),
     ],
 )
 def test_bad_files(read, content, message):
@@ -196,7 +194,7 @@ def test_bad_files(read, content, message):
         ('1,a\n2,"b\n3,c\n', 2, None),
         ("Left;1,5;0\nRight;0;1\nSum;1,5;1\n", 3, None),
         ("x\n1,5\n2,25\n", None, None),
-        (b"\xe9,1", None, None),
+        (b"\0,1", None, None),
     ],
 )
 def test_an_error_has_its_place_and_its_remedy_as_fields(read, tmp_path, content, row, column):
@@ -360,7 +358,7 @@ def test_reading_in_bulk_changes_nothing(read, monkeypatch, rounds=600):
         text = "\n".join(map(separator.join, header + rows)) + rng.choice(["", "\n", "\n \n"])
         in_bulk = all_that_is_read(read, text)
         with monkeypatch.context() as patch:
-            patch.setattr(dialect, "read_in_bulk", lambda *_: None)
+            patch.setattr(tables, "read_in_bulk", lambda *_: None)
             assert in_bulk == all_that_is_read(read, text), text
         refused += isinstance(in_bulk, str)
     assert refused < rounds / 2  # two refusals agree too easily

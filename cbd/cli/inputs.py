@@ -12,9 +12,10 @@ from cbd.blocks.ticks import last_tick
 from cbd.build.diagram import Diagram
 from cbd.build.elements import element_names
 from cbd.build.functions import stack
-from cbd.cli.console import note
+from cbd.cli.console import count, note
 from cbd.core.errors import DataError
 from cbd.formats.files import is_model
+from cbd.formats.matching import find_columns, require_columns
 from cbd.formats.model import load_model
 from cbd.formats.tables import Advice, Table, read_table, some
 from cbd.standard import lookup
@@ -22,7 +23,15 @@ from cbd.standard import lookup
 DEFAULT_STEPS = 11
 MOST_TICKS = 10**9
 JITTER = 0.01  # of a tick: times are often saved with few digits
-CLOCK = re.compile(r"(t|time) ?(\(s\)|\[s\])?", re.IGNORECASE)
+SECONDS = r"(s|secs?|seconds?)"
+OTHER_UNITS = r"([mnuµμ]s|msec|milliseconds?|mins?|minutes?|h|hrs?|hours?|d|days?|years?)"
+UNITS = rf"({SECONDS}|{OTHER_UNITS})"
+# A time's name, once "Time (s)", "time_s" and "t/s" are all written as words with a blank between.
+# After a bare t only some units count, as t_min is more often a temperature.
+CLOCK = re.compile(
+    rf"((elapsed|sim|simulation) ?)?time( ?stamp)?( in)? ?{UNITS}?|t( {SECONDS}| ms)?|seconds"
+)
+BRACKETED_CLOCK = re.compile(rf"t ?[(\[/] ?{UNITS} ?[)\]]?")
 ADVICE = Advice(header="--header", no_header="--no-header")
 
 
@@ -83,12 +92,14 @@ def read_inputs(d: Diagram, options: Namespace) -> tuple[Table, int | None, Arra
     wanted = [each for name, node in d.inputs.items() for each in element_names(name, node.shape)]
     if is_model(options.file):
         wanted = network_columns(options.file, table, wanted)
-        clock = None
-    else:
-        clock = time_column(table, wanted)
-    columns = columns_for(table, wanted, clock)
+    found = find_columns(table, wanted) if table.names else [None] * len(wanted)
+    clock = None if is_model(options.file) else time_column(table, set(found))
+    columns = columns_for(d, table, wanted, found, clock)
     if unused := sorted(set(range(table.width)) - {clock, *columns}):
         note(f"{table.path}: no input reads {some([table.title(i) for i in unused])}.")
+        if clock is None and not is_model(options.file) and looks_like_time(table, unused[0]):
+            title = table.title(unused[0])
+            note(f"each row is one step. If {title} holds the rows' times, name it time.")
 
     return table, clock, table.numbers(columns)
 
@@ -102,7 +113,7 @@ def by_input(d: Diagram, values: Array) -> dict[str, Array]:
 
 def network_columns(file: str, table: Table, wanted: list[str]) -> list[str]:
     """The columns' names in a network's training, unless the table uses its inputs' names."""
-    if set(wanted) & set(table.names or []):
+    if any(column is not None for column in find_columns(table, wanted)):
         return wanted
     facts = load_model(file).facts
     if not facts.get("columns"):
@@ -111,37 +122,46 @@ def network_columns(file: str, table: Table, wanted: list[str]) -> list[str]:
     return known if len(known) == len(wanted) else wanted
 
 
-def time_column(table: Table, wanted: list[str]) -> int | None:
-    """The first column that is named as a time, and not as an input."""
-    taken = {name.lower() for name in wanted}
+def time_column(table: Table, taken: set[int | None]) -> int | None:
+    """The first column that is named as a time, and that no input has taken."""
     for column, name in enumerate(table.names or []):
-        if CLOCK.fullmatch(name) and name.lower() not in taken:
+        words = " ".join(re.findall(r"[^\W_]+", name.lower()))
+        if column not in taken and (
+            CLOCK.fullmatch(words) or BRACKETED_CLOCK.fullmatch(name.lower())
+        ):
+            if re.search(rf"(time| ){OTHER_UNITS}$", words):
+                note(f"{table.path}: took {name} as it stands, so the diagram must use that unit.")
             return column
     return None
 
 
-def columns_for(table: Table, wanted: list[str], clock: int | None) -> list[int]:
+def looks_like_time(table: Table, column: int) -> bool:
+    """Whether its numbers rise from row to row."""
+    try:
+        steps = np.diff(table.numbers([column])[:, 0])
+    except DataError:
+        return False
+    return bool(len(steps) and (steps > 0).all())
+
+
+def columns_for(
+    d: Diagram, table: Table, wanted: list[str], found: list[int | None], clock: int | None
+) -> list[int]:
     """By name. By place only with no header, or with one input and none of its names."""
-    names = table.names or []
-    if all(names.count(name) == 1 for name in wanted):
-        return [names.index(name) for name in wanted]
-
-    lower = [name.lower() for name in names]
-    asked = [name.lower() for name in wanted]
-    if len(set(asked)) == len(asked) and all(lower.count(name) == 1 for name in asked):
-        return [lower.index(name) for name in asked]
-
     free = [i for i in range(table.width) if i != clock]
-    one_input = len({name.partition("[")[0] for name in wanted}) == 1
-    if len(free) == len(wanted) and not set(asked) & set(lower) and (one_input or not names):
-        if names:
-            note(f"{table.path}: took {some([names[i] for i in free])} for {some(wanted)}.")
-        return free
-    raise DataError(
-        f"{table.path} must have one column for each of {some(wanted, 12)}: under those names, or "
-        f"with no header, in that order. It has {some([table.title(i) for i in free], 12)}.",
-        file=table.path,
-    )
+    fits_by_place = len(free) == len(wanted) and set(found) == {None}
+    if table.names:
+        if not (fits_by_place and len({name.partition("[")[0] for name in wanted}) == 1):
+            return require_columns(table, wanted, needed_by=f'"{d.name}"')
+        note(f"{table.path}: took {some([table.title(i) for i in free])} for {some(wanted)}.")
+    elif not fits_by_place:
+        raise DataError(
+            f"{table.path} has {count(table.width, 'column')} and no header, but must have one "
+            f"column for each of {some(wanted, 12)}, in that order.",
+            remedy="Or name the columns in a first row, with time for a column of times.",
+            file=table.path,
+        )
+    return free
 
 
 def read_times(table: Table, clock: int, interpolate: bool) -> Array:

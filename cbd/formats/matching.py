@@ -14,8 +14,8 @@ UNIT = re.compile(r"(\([^()]*\)|\[(?![\d, ]*\])[^\[\]]*\])$")
 
 
 def loosely(name: str) -> str:
-    """A name without what people vary: its capitals, blanks and underscores."""
-    return re.sub(r"[\s_]", "", unicodedata.normalize("NFKC", name).casefold())
+    """A name without what people vary: its capitals, blanks, underscores and a leading #."""
+    return re.sub(r"^#+(?=.)|[\s_]", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 def find_columns(

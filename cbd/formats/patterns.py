@@ -2,23 +2,23 @@
 
 import os
 import re
-import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from cbd.core.errors import DataError
-from cbd.formats.dialect import MISSING, NUMERAL, quote, read_lines
-from cbd.formats.tables import Advice, Place, Table, parse_table
+from cbd.formats.batches import Batch
+from cbd.formats.dialect import MISSING, NUMERAL, quote
+from cbd.formats.images import IMAGE_SUFFIX, MAX_PIXELS, image_files, read_image
+from cbd.formats.letters import HASHES, drawing, read_letters
+from cbd.formats.sources import read_source, split_sheet
+from cbd.formats.tables import Advice, Place, Table, table_of
 
-MARKS = {"#": 1.0, ".": -1.0, "?": np.nan}
-IMAGE_FORMATS = ["BMP", "GIF", "JPEG", "PNG", "PPM", "TIFF", "WEBP"]  # none runs another program
-IMAGE_SUFFIX = re.compile(r"\.(bmp|gif|jpe?g|png|p[bgnp]m|tiff?|webp)", re.IGNORECASE)
-MAX_PIXELS = 10_000  # a memory has a weight for each pair of pixels, which then take 800 MB
+__all__ = ["MAX_PIXELS", "Patterns", "pictures", "read_patterns"]
+
 PAGE_WIDTH = 100
 IN_PYTHON = Advice(ignore='ignore="{columns}"')
 
@@ -33,40 +33,13 @@ class Patterns:
     notes: list[str] = field(default_factory=list)  # what was skipped or assumed
 
 
-@dataclass(eq=False)
-class _Batch:
-    """Patterns of one size from one place, with values as they were written and NaN for `?`."""
-
-    source: Place
-    values: NDArray[np.float64]
-    names: list[str]
-    locate: Callable[[int, int], Place]  # from the numbers of a pattern and of its pixel
-    shape: tuple[int, int] | None = None
-    drawn: bool = False  # a drawing suits either coding
-    is_table: bool = False
-    columns: list[str] | None = None
-    hint: str = ""  # ends the remedy for any wrong pixel
-
-    def size(self) -> str:
-        return "{}x{}".format(*self.shape) if self.shape else str(self.values.shape[1])
-
-    def find(self, where: NDArray[np.bool_]) -> Place:
-        """The first of these pixels."""
-        pattern, pixel = divmod(int(where.argmax()), where.shape[1])
-        return self.locate(pattern, pixel)
-
-    def refuse(self, wrong: NDArray[np.bool_], problem: str, remedy: str = "") -> None:
-        if wrong.any():
-            place = self.find(wrong)
-            raise place.error(f"{place}: {problem}", f"{remedy} {self.hint}".strip())
-
-
 def read_patterns(
     sources: Sequence[str],
     coding: str | None = None,
     ignore: str | None = None,
     header: bool | None = None,
     *,
+    size: int | None = None,
     advice: Advice = IN_PYTHON,
 ) -> Patterns:
     """Read patterns to store, or patterns to recall.
@@ -79,13 +52,16 @@ def read_patterns(
         For patterns to recall, the model's: "binary" or "bipolar".
     ignore
         The columns of a table that are not pixels, such as "id,64-70".
+    size
+        For patterns to recall, the model's number of pixels. It tells a grid of numbers that is
+        one picture from a table with a pattern on each row.
     header, advice
         As for `read_table`.
     """
     notes: list[str] = []
     batches = []
     for source in sources:
-        batches += _read(os.fspath(source), ignore, header, advice, notes)
+        batches += _read(os.fspath(source), ignore, header, size, advice, notes)
     if not batches:
         raise DataError("No patterns were given.")
     if ignore and not any(batch.is_table for batch in batches):
@@ -102,7 +78,7 @@ def read_patterns(
     return Patterns(pixels, shape, names, coding, columns, notes)
 
 
-def _common_layout(batches: list[_Batch]) -> tuple[tuple[int, int] | None, list[str] | None]:
+def _common_layout(batches: list[Batch]) -> tuple[tuple[int, int] | None, list[str] | None]:
     shaped = next((batch for batch in batches if batch.shape), batches[0])
     headed = next((batch for batch in batches if batch.columns), batches[0])
     for batch in batches:
@@ -121,7 +97,7 @@ def _common_layout(batches: list[_Batch]) -> tuple[tuple[int, int] | None, list[
     return shaped.shape, headed.columns
 
 
-def _infer_coding(batches: list[_Batch]) -> str:
+def _infer_coding(batches: list[Batch]) -> str:
     for batch in batches:
         batch.refuse(np.isnan(batch.values), "a pattern to store cannot have an unknown pixel.")
     written = [batch for batch in batches if not batch.drawn]
@@ -137,7 +113,7 @@ def _infer_coding(batches: list[_Batch]) -> str:
     return "bipolar"
 
 
-def _decode(batch: _Batch, coding: str, notes: list[str]) -> NDArray[np.float64]:
+def _decode(batch: Batch, coding: str, notes: list[str]) -> NDArray[np.float64]:
     values = batch.values
     if coding == "binary" and not batch.drawn:
         batch.refuse(values == -1, "this pixel is -1, but the model's are 0 and 1 (? if unknown).")
@@ -148,24 +124,30 @@ def _decode(batch: _Batch, coding: str, notes: list[str]) -> NDArray[np.float64]
 
 
 def _read(
-    source: str, ignore: str | None, header: bool | None, advice: Advice, notes: list[str]
-) -> list[_Batch]:
+    source: str,
+    ignore: str | None,
+    header: bool | None,
+    size: int | None,
+    advice: Advice,
+    notes: list[str],
+) -> list[Batch]:
     path = Path(source)
-    if not os.path.exists(source):  # noqa: PTH110 (Path.exists raises on a long typed pattern)
+    file, _ = split_sheet(source)
+    if not os.path.exists(file):  # noqa: PTH110 (Path.exists raises on a long typed pattern)
         return [_typed(source)]
     if path.is_dir():
-        return [_image(file, notes) for file in _image_files(path, notes)]
+        return [read_image(image, notes) for image in image_files(path, notes)]
     if IMAGE_SUFFIX.fullmatch(path.suffix):
-        return [_image(path, notes)]
-    lines = read_lines(source)
-    filled = [line for line in lines if line.strip()]
-    drawn = [line for line in filled if re.fullmatch(r"[#.?\s]+", line)]
-    if drawn and 2 * len(drawn) >= len(filled):
-        return list(_letters(source, lines))
-    return [_rows(parse_table(source, lines, header, advice=advice), ignore, notes)]
+        return [read_image(path, notes)]
+    content = read_source(source)
+    is_table = bool(ignore) or header is not None  # if it could be either
+    if letters := read_letters(source, content, size, is_table):
+        notes += content.notes
+        return letters
+    return [_rows(table_of(source, content, header, advice), ignore, notes)]
 
 
-def _rows(table: Table, ignore: str | None, notes: list[str]) -> _Batch:
+def _rows(table: Table, ignore: str | None, notes: list[str]) -> Batch:
     """A table with one pattern a row."""
     notes += table.notes
     ignored = set(table.select(ignore) if ignore else [])
@@ -181,9 +163,10 @@ def _rows(table: Table, ignore: str | None, notes: list[str]) -> _Batch:
     if len(columns) < 2:
         raise source.error(
             f"{source} has fewer than two columns of pixels.",
-            remedy="Put one pattern on each row, with commas between its pixels.",
+            remedy="Put one pattern on each row, with commas between its pixels. Or draw each "
+            "under its name.",
         )
-    batch = _Batch(source, values, names, lambda row, i: table.locate(row, columns[i]))
+    batch = Batch(source, values, names, lambda row, i: table.locate(row, columns[i]))
     batch.is_table = True
     if table.names:
         batch.columns = [table.title(column) for column in columns]
@@ -207,69 +190,12 @@ def _holds_names(table: Table, column: int) -> bool:
     return words > pixels
 
 
-def _letters(path: str, lines: list[str]) -> Iterator[_Batch]:
-    """Drawings with blank lines between them, each perhaps under its name."""
-    file = Place(path, file=path)
-    for filled, group in groupby(enumerate(lines, 1), key=lambda item: bool(item[1].strip())):
-        if filled:
-            rows = [(file.at_row(number), line.strip()) for number, line in group]
-            source, first = rows[0]
-            if len(rows) > 1 and _is_name(first, rows[1][1]):
-                yield _drawing(source.named(first), rows[1:], first.removesuffix(":"))
-            else:
-                yield _drawing(source, rows)
-
-
-def _is_name(line: str, below: str) -> bool:
-    """Whether a line is a name, and not a row of pixels, even one with a typo."""
-    line, below = "".join(line.split()), "".join(below.split())
-    marks = sum(character in MARKS for character in line)
-    return marks == 0 if len(line) == len(below) else 2 * marks <= len(line) or len(line) == 1
-
-
-def _drawing(source: Place, rows: list[tuple[Place, str]], name: str = "") -> _Batch:
-    """One pattern, from the place and the text of each of its rows."""
-    grid: list[list[float]] = []
-    for place, text in rows:
-        pixels = _drawn_row(place, text)
-        if grid and len(pixels) != len(grid[0]):
-            raise place.error(
-                f"{place} has {len(pixels)} pixels, but the row above has {len(grid[0])}."
-            )
-        grid.append(pixels)
-    width = len(grid[0])
-
-    def locate(_: int, pixel: int) -> Place:
-        row, column = divmod(pixel, width)
-        place, _text = rows[row]
-        return place.at_column(column + 1)
-
-    return _Batch(source, np.reshape(grid, (1, -1)), [name], locate, (len(grid), width), drawn=True)
-
-
-def _drawn_row(place: Place, text: str) -> list[float]:
-    """The pixels of a row such as "##." or "# # ."."""
-    marks = "".join(text.split())
-    for column, mark in enumerate(marks, 1):
-        if mark not in MARKS:
-            cell = place.at_column(column)
-            raise cell.error(
-                f"{cell}: {quote(mark)} is not a pixel.",
-                remedy="Draw with # and . (? if unknown), and leave a blank line between patterns.",
-            )
-    if len(text.split()) not in (1, len(marks)):
-        raise place.error(
-            f"{place} has a gap.", remedy="Put patterns under each other, with . for off."
-        )
-    return [MARKS[mark] for mark in marks]
-
-
-def _typed(text: str) -> _Batch:
+def _typed(text: str) -> Batch:
     """One pattern from the command line."""
     source = Place(quote(text))
     if re.fullmatch(r"[#.? ]+(/[#.? ]+)*", text) and text.strip(" /"):
         rows = [(source.at_row(number), row) for number, row in enumerate(text.split("/"), 1)]
-        batch = _drawing(source, rows)
+        batch = drawing(source, rows, HASHES)
         if len(rows) == 1:
             batch.shape = None
         return batch
@@ -283,62 +209,7 @@ def _typed(text: str) -> _Batch:
     def locate(_: int, pixel: int) -> Place:
         return Place(f"{source}, pixel {pixel + 1}", column=pixel + 1)
 
-    return _Batch(source, values, [""], locate)
-
-
-def _image_files(folder: Path, notes: list[str]) -> list[Path]:
-    try:
-        files = sorted(file for file in folder.iterdir() if not file.name.startswith("."))
-    except OSError as error:
-        raise DataError(f"{folder} cannot be read: {error.strerror}.", file=str(folder)) from None
-    images = [file for file in files if IMAGE_SUFFIX.fullmatch(file.suffix)]
-    if not images:
-        raise DataError(f"{folder} holds no images ({', '.join(IMAGE_FORMATS)}).", file=str(folder))
-    if others := sorted(set(files) - set(images)):
-        notes.append(f"{folder}: skipped {len(others)} besides images, such as {others[0].name}.")
-    return images
-
-
-def _image(path: Path, notes: list[str]) -> _Batch:
-    dark = _brightness(path, notes) < 0.5
-    if dark.all() or not dark.any():
-        notes.append(
-            f"{path}: every pixel is {'darker' if dark.all() else 'lighter'} than mid-grey."
-        )
-    values = np.where(dark, 1.0, -1.0).reshape(1, -1)
-    shape = (dark.shape[0], dark.shape[1])
-    source = Place(str(path), file=str(path))
-    return _Batch(source, values, [path.stem], lambda *_: source, shape, drawn=True)
-
-
-def _brightness(path: Path, notes: list[str]) -> NDArray[np.float64]:
-    """An image as it looks on white paper, from 0 for black to 1 for white."""
-    from PIL import Image, ImageOps
-
-    try:
-        with warnings.catch_warnings(action="ignore"), Image.open(path, "r", IMAGE_FORMATS) as file:
-            if file.width * file.height > MAX_PIXELS:
-                raise Image.DecompressionBombError
-            if getattr(file, "is_animated", False):
-                notes.append(f"{path}: read only the first frame.")
-            image = ImageOps.exif_transpose(file)
-            if image.mode.startswith(("I", "F")):  # converting these would clip them at 255
-                grey = np.asarray(image, dtype=float)
-                white = 1 if image.mode == "F" else 65535
-                return np.where(grey == image.info.get("transparency"), 1.0, grey / white)
-            paper = Image.new("RGBA", image.size, "white")
-            paper.alpha_composite(image.convert("RGBA"))
-            return np.asarray(paper.convert("L"), dtype=np.float64) / 255
-    except Image.DecompressionBombError:
-        raise DataError(
-            f"{path} has more than {MAX_PIXELS:,} pixels.", remedy="Scale it down.", file=str(path)
-        ) from None
-    except Exception as error:  # Pillow's decoders raise many kinds on a damaged file
-        raise DataError(
-            f"{path} cannot be read as an image ({error}).",
-            remedy="Save it as PNG.",
-            file=str(path),
-        ) from None
+    return Batch(source, values, [""], locate)
 
 
 def pictures(

@@ -7,7 +7,8 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import chain, compress, islice, takewhile
+from functools import partial
+from itertools import chain, compress, islice
 from numbers import Integral, Real
 from typing import Any
 
@@ -17,7 +18,13 @@ from numpy.typing import NDArray
 from cbd.core.errors import DataError
 from cbd.formats import dialect
 from cbd.formats.atomic import replacing
-from cbd.formats.dialect import AMBIGUOUS, MISSING, NUMERAL, Cells, Row, quote
+from cbd.formats.cells import Cells, packed, read_in_bulk
+from cbd.formats.dialect import AMBIGUOUS, MISSING, NUMERAL, Row, quote
+from cbd.formats.layout import Layout, Top
+from cbd.formats.sources import Source, read_source
+
+TOTALS = ("total", "totals", "sum", "grand total")
+MEANS = ("mean", "average")
 
 
 @dataclass(frozen=True)
@@ -199,7 +206,8 @@ class Table:
         return list(range(first - 1, last)) if 1 <= first <= last <= self.width else []
 
     def _is_plain(self, column: int) -> bool:
-        return self.body.words[column] is None and not self.decimal_comma
+        mark = "," if self.decimal_comma else "."
+        return self.body.words[column] is None and self.body.decimal_mark == mark
 
     def _values(self, column: int) -> NDArray[np.float64]:
         """`dialect.to_number` of a whole column, in bulk if nothing in it needs a closer look."""
@@ -249,72 +257,112 @@ def read_table(
     Parameters
     ----------
     path
-        A UTF-8 text file, with tabs, semicolons, commas or blanks between its cells.
+        A text file with tabs, semicolons, bars, commas or blanks between its cells, which may be
+        packed as .gz; a .lrn file; or a workbook. "book.xlsx#Test" names a sheet.
     header
         Whether a row names the columns. By default the first rows decide.
     advice
         For a program with options of its own: those that errors and notes should suggest.
     """
     path = os.fspath(path)
-    return parse_table(path, dialect.read_lines(path), header, advice=advice)
+    return table_of(path, read_source(path), header, advice)
+
+
+def table_of(path: str, source: Source, header: bool | None, advice: Advice) -> Table:
+    """The table in a file that has been read."""
+    table = parse_table(path, source.lines, header, advice=advice, separator=source.separator)
+    table.notes[:0] = source.notes
+    return table
 
 
 def parse_table(
-    path: str, text: list[str], header: bool | None = None, *, advice: Advice = IN_PYTHON
+    path: str,
+    text: list[str],
+    header: bool | None = None,
+    *,
+    advice: Advice = IN_PYTHON,
+    separator: str | None = None,
 ) -> Table:
     """The table in the lines of a file."""
-    separator = dialect.find_separator(text)
-    rows = dialect.split_rows(path, text, separator)
-    sample = list(islice(rows, dialect.SAMPLE))
+    separator = separator or dialect.find_separator(text)
+    if separator == "\t":
+        text = dialect.without_aligning_tabs(text)
+    comments: list[int] = []
+    sample = list(islice(dialect.split_rows(path, text, separator, comments), dialect.SAMPLE))
     if not sample:
-        raise DataError(f"{path} is empty.", file=path)
-    layout = dialect.Layout(sample, separator)
-    titles, heading, top = _split_top(sample, layout, header)
-    if not top:
+        raise DataError(f"{path} {'has only comments' if comments else 'is empty'}.", file=path)
+    layout = Layout(text, sample, separator)
+    top = layout.split_top(header, comments)
+    if not top.data:
         raise DataError(f"{path} has no rows of data.", file=path)
-    if titles and not heading and header is None and layout.may_be_one_column():
+    if top.titles and not top.heading and header is None and layout.may_be_one_column():
         raise DataError(
             f"{path} may have a title over two columns, or one column with decimal commas.",
             remedy=f"Give {advice.no_header} for the first, or save it with decimal points.",
             file=path,
         )
 
-    notes = []
-    for line, cells in titles:
-        words = quote(" ".join(filter(None, cells)))
-        notes.append(f"{path}: skipped line {line} as a title: {words}.")
-    if heading and not header and (layout.count_names(heading.cells) < 2 or not layout.numeric):
-        notes.append(f"{path}: took line {heading.line} as the header; see {advice.no_header}.")
-    first = top[0].line
-    if header is None and not heading and _counts_up(top[0].cells):
-        notes.append(f"{path}: took line {first} as data; if it is not, give {advice.header}.")
-
-    last = next(n for n in range(len(text), 0, -1) if text[n - 1].strip())
-    lines: Sequence[int] = range(first, last + 1)
-    body = dialect.read_in_bulk(text[first - 1 : last], separator, top, layout.width)
-    if not body:
-        body, lines = _gather(path, chain(top, rows), layout.width)
-        empty = [n for n in range(first, lines[-1]) if not text[n - 1].strip(separator + ' "')]
-        if empty:
-            notes.append(f"{path}: skipped empty rows: {some(empty)}.")
-
-    table = Table(path, None, body, lines, notes, advice=advice)
-    _name_columns(table, heading)
+    first = top.data[0].line
+    last, footnotes = layout.find_end(first)
+    body, lines = _read_body(path, layout, top.data, last)
+    table = Table(path, None, body, lines, [], advice=advice)
+    _note_header(table, layout, top, header)
+    _note_skipped(table, layout, top, footnotes)
+    _name_columns(table, top.heading)
     _find_decimal_mark(table, separator)
-    return _without_totals(table)
+    return _without_summaries(table)
 
 
-def _split_top(
-    rows: list[Row], layout: dialect.Layout, header: bool | None
-) -> tuple[list[Row], Row | None, list[Row]]:
-    """The first rows as titles, the header if there is one, and data."""
-    found = None if header is False else layout.find_header()
-    if found is not None:
-        return rows[:found], rows[found], rows[found + 1 :]
-    start = len(list(takewhile(layout.is_title, layout.top)))
-    if header and start < len(rows):
-        return rows[:start], rows[start], rows[start + 1 :]
-    return rows[:start], None, rows[start:]
+def _read_body(path: str, layout: Layout, top: list[Row], last: int) -> tuple[Cells, Sequence[int]]:
+    """The cells from the first row of data to line `last`, and the line of each row."""
+    first = top[0].line
+    lines = layout.text[first - 1 : last]
+    top = [row for row in top if row.line <= last]
+    if body := read_in_bulk(lines, layout.separator, top, layout.width):
+        return body, range(first, last + 1)
+    in_place = chain([""] * (first - 1), lines)
+    return _gather(path, dialect.split_rows(path, in_place, layout.separator, []), layout.width)
+
+
+def _note_header(table: Table, layout: Layout, top: Top, header: bool | None) -> None:
+    """Say where the choice between a header and none was a close one."""
+    path = table.path
+    advice = table.advice
+    if top.heading and not header:
+        line, names = top.heading
+        is_clear = top.heading in layout.rows and layout.numeric and layout.count_names(names) > 1
+        if not is_clear:
+            table.notes.append(f"{path}: took line {line} as the header; see {advice.no_header}.")
+    elif header is None and _counts_up(top.data[0].cells):
+        line = top.data[0].line
+        table.notes.append(f"{path}: took line {line} as data; if it is not, give {advice.header}.")
+
+
+def _note_skipped(table: Table, layout: Layout, top: Top, footnotes: list[Row]) -> None:
+    """Account for every line that is neither the header nor data."""
+    parts = [(row, "a title") for row in top.titles]
+    parts += [(top.units, "units")] if top.units else []
+    parts += [(row, "a footnote") for row in footnotes]
+    for (line, cells), part in parts:
+        words = quote(" ".join(filter(None, cells)))
+        table.notes.append(f"{table.path}: skipped line {line} as {part}: {words}.")
+
+    unread = np.ones(len(layout.text) + 1, dtype=bool)
+    unread[[0, top.heading.line if top.heading else 0]] = False
+    unread[np.array(table.lines)] = False
+    comments = []
+    empty = []
+    for number in np.flatnonzero(unread).tolist():
+        line = layout.text[number - 1]
+        if line.strip(layout.separator + ' \t"'):
+            if dialect.is_comment(line, layout.separator):
+                comments.append(number)
+        elif table.lines[0] < number < table.lines[-1]:
+            empty.append(number)
+    if comments:
+        table.notes.append(f"{table.path}: skipped lines as comments: {some(comments)}.")
+    if empty:
+        table.notes.append(f"{table.path}: skipped empty rows: {some(empty)}.")
 
 
 def _gather(path: str, rows: Iterable[Row], width: int) -> tuple[Cells, list[int]]:
@@ -333,65 +381,97 @@ def _gather(path: str, rows: Iterable[Row], width: int) -> tuple[Cells, list[int
             lines.append(line)
             yield cells[:width]
 
-    cells = dialect.packed(chain.from_iterable(checked()))
+    cells = packed(chain.from_iterable(checked()))
     return Cells(list(cells.reshape(-1, width).T)), lines
 
 
 def _name_columns(table: Table, heading: Row | None) -> None:
-    """Apply the header, and drop the columns at the right that have neither name nor values."""
+    """Apply the header, and drop the columns that have neither name nor values.
+
+    With no header a column is known by its place, so only those at the right can go.
+    """
     names = heading.cells if heading else []
-    named = max((i + 1 for i, name in enumerate(names) if name), default=0)
-    width = table.width
-    while width > named and (last := table.body.words[width - 1]) is not None and not any(last):
-        width -= 1
+    named = {i for i, name in enumerate(names) if name}
+    used = [i for i in range(table.width) if i in named or not table.body.is_empty(i)]
+    width = used[-1] + 1
+    if heading and not max(named, default=0) < width <= len(names):
+        raise DataError(
+            f"{table.path}, line {heading.line}: the header has {max(named) + 1} names, "
+            f"but the rows have {width} cells.",
+            remedy="Give each column one name.",
+            file=table.path,
+            row=heading.line,
+        )
     if width < table.width:
         table.notes.append(f"{table.path}: skipped the empty columns after column {width}.")
-        del table.body.words[width:]
-    if heading:
-        if not named <= width <= len(names):
-            raise DataError(
-                f"{table.path}, line {heading.line}: the header has {named} names, "
-                f"but the rows have {width} cells.",
-                remedy="Give each column one name.",
-                file=table.path,
-                row=heading.line,
-            )
-        table.names = names[:width]
-
-
-def _without_totals(table: Table) -> Table:
-    """Skip a last row of sums, but only where its "Total" cannot be a name or a class."""
-    label = table.body.column(0, [-1])[0]
-    line = table.lines[-1]
-    if label.lower().rstrip(":") not in ("total", "totals", "sum") or len(table) == 1:
-        return table
-    above = table.rows(np.arange(len(table)) < len(table) - 1)
-    if label in above.body.column(0).tolist():  # a word that recurs is a class
-        return table
-    values = np.column_stack([table._values(column) for column in range(table.width)])
-    given = np.isfinite(values[-1])
-    with np.errstate(all="ignore"):
-        sums = np.nansum(values[:-1, given], axis=0)
-    if not (given.any() and np.allclose(values[-1, given], sums, rtol=0.01)):
-        table.notes.append(f"{table.path}: took line {line} as data, as it does not hold the sums.")
-        return table
-    if not above.is_numeric(0):
-        raise DataError(
-            f"{table.path}, line {line} may be a row of totals, or data named {quote(label)}.",
-            remedy="Delete it, or give it another name.",
-            file=table.path,
-            row=line,
+    if heading and len(used) < width:
+        gone = sorted(i + 1 for i in set(range(width)).difference(used))
+        table.notes.append(
+            f"{table.path}: skipped, and did not count, empty columns: {some(gone)}."
         )
-    above.notes.append(f"{table.path}: skipped line {line} as a row of totals.")
+    keep = used if heading else list(range(width))
+    if len(keep) < table.width:
+        table.body = table.body.columns(keep)
+    if heading:
+        table.names = [names[i] for i in keep]
+
+
+def _without_summaries(table: Table) -> Table:
+    """Skip the last rows if they are labelled as sums or means, and hold those of the rest."""
+    end = len(table)
+    labels = []
+    while end > max(1, len(table) - 2):
+        label = table.body.column(0, [end - 1])[0]
+        if label.lower().rstrip(":") not in TOTALS + MEANS:
+            break
+        labels.insert(0, label)
+        end -= 1
+    if not labels:
+        return table
+    above = table.rows(np.arange(len(table)) < end)
+    if set(labels) & set(above.body.column(0).tolist()):  # a word that recurs is a class
+        return table
+
+    values = np.column_stack([table._values(column) for column in range(table.width)])
+    for row, label in enumerate(labels, end):
+        line = table.lines[row]
+        is_total = label.lower().rstrip(":") in TOTALS
+        kind = "totals" if is_total else "means"
+        if not _sums_up(values[row], values[:end], is_total):
+            table.notes.append(f"{table.path}: took line {line} as data, as it holds no {kind}.")
+            return table
+        if end < 3 and not above.is_numeric(0):  # so few rows may add up by chance
+            raise DataError(
+                f"{table.path}, line {line} may be a row of {kind}, or data named {quote(label)}.",
+                remedy="Delete it, or give it another name.",
+                file=table.path,
+                row=line,
+            )
+        above.notes.append(f"{table.path}: skipped line {line} as a row of {kind}.")
     return above
+
+
+def _sums_up(row: NDArray[np.float64], above: NDArray[np.float64], is_total: bool) -> bool:
+    """Whether a row's numbers are, but for rounding, the sums or the means of the rows above."""
+    given = np.isfinite(row)
+    with np.errstate(all="ignore"):
+        expected = np.nansum(above[:, given], axis=0)
+        if not is_total:
+            expected /= np.sum(~np.isnan(above[:, given]), axis=0)
+    return bool(given.any() and np.allclose(row[given], expected, rtol=0.01))
 
 
 def _find_decimal_mark(table: Table, separator: str) -> None:
     """Take commas as decimal marks if some cell shows that they are, and none that points are."""
-    containing, top = table.body.containing, table.body.rows(slice(dialect.SAMPLE))
-    commas = any(map(dialect.proves_decimal_mark, containing(",")))
-    points = chain(top.containing("."), containing("."))
-    if not (commas or separator == ";") or any(map(dialect.proves_decimal_mark, points)):
+    containing = table.body.containing
+    top = table.body.rows(slice(dialect.SAMPLE))
+
+    def is_proven(mark: str) -> bool:
+        cells = chain(top.containing(mark), containing(mark))  # the first rows usually settle it
+        return any(map(partial(dialect.proves_decimal_mark, mark), cells))
+
+    commas = is_proven(",")
+    if not (commas or separator == ";") or is_proven("."):
         return
     if commas:
         table.decimal_comma = True

@@ -1,0 +1,17 @@
+"""How much a packed table may hold. A few kilobytes must not unpack to gigabytes."""
+
+from cbd.core.errors import DataError
+
+ALWAYS_ALLOWED = 20 * 10**6  # bytes
+NEVER_ALLOWED = 500 * 10**6
+GREATEST_RATIO = 100  # real tables shrink to between a half and a fiftieth
+
+
+def most_unpacked(packed: int) -> int:
+    """How many bytes a file of this size may unpack to."""
+    return min(max(ALWAYS_ALLOWED, GREATEST_RATIO * packed), NEVER_ALLOWED)
+
+
+def too_large(path: str, most: int, remedy: str) -> DataError:
+    problem = f"{path} unpacks to more than {most:,} bytes, the limit for a file of its size."
+    return DataError(problem, remedy=remedy, file=path)
