@@ -14,6 +14,7 @@ from tempfile import TemporaryDirectory
 
 from cbd.core.errors import DataError, DiagramError, SimulationError
 from cbd.formats.atomic import is_device, replacing
+from cbd.formats.sources import split_sheet
 
 SEVERAL_FILES = ("data", "library")  # the options that take a list of files
 OUTPUTS = ("output", "draw", "plot", "weights")  # and those that name a file to write
@@ -72,7 +73,8 @@ def matches(word: str) -> list[str]:
 
 def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None]) -> None:
     """Refuse, before any work is done, an output that cannot be written or would lose a file."""
-    sources = [Path(name) for name in inputs if name and os.path.exists(name)]  # noqa: PTH110
+    files = [split_sheet(name)[0] for name in inputs if name]
+    sources = [Path(name) for name in files if os.path.exists(name)]  # noqa: PTH110
     sources += [file for folder in sources if folder.is_dir() for file in folder.iterdir()]
     targets: set[Path] = set()
     for name in filter(None, outputs):
