@@ -1,5 +1,6 @@
 """Users' names and numbers as LaTeX that any installation can typeset."""
 
+import re
 import unicodedata
 from math import isfinite, isnan
 
@@ -36,11 +37,13 @@ def text(name: str) -> str:
 
 def symbol(name: str) -> str:
     """For maths mode: x, x with a subscript for x1, or a word."""
-    if name == "t":
-        return r"\mathsf{t}"  # to tell it from the time
+    if name in ("t", "k"):
+        return rf"\mathsf{{{name}}}"  # to tell it from the time, or the step
     stem = name.rstrip("0123456789")
     if len(stem) == 1 and stem.isascii() and stem.isalpha() and len(name) < 9:
         return f"{{{stem}_{{{name[1:]}}}}}" if name[1:] else name
+    if re.fullmatch(r"[A-Za-z0-9_#.]+", name) and len(name) <= LONGEST:
+        return rf"\mathit{{{text(name)}}}"  # notebooks read the escapes only in maths mode
     return f"\\textit{{{text(name)}}}"
 
 

@@ -1,0 +1,120 @@
+"""Which blocks have a symbol, and so an equation. The rest are written inside their readers'."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import count
+
+from cbd import blocks
+from cbd.build.diagram import Diagram
+from cbd.core.node import Node
+from cbd.core.schedule import ancestors, by_number, needed_in_step, sort
+from cbd.formats.exports.latex import tex
+from cbd.formats.exports.latex.notation import MOST_CASES
+from cbd.formats.exports.own_blocks import own_blocks
+from cbd.rewrite.cones import descendants
+from cbd.rewrite.loops import cut
+
+WIDEST = 24  # operations and operands in a line, before a part is given a symbol
+WIDEST_REPEATED = 4  # in a part that is written more than once
+
+
+class Symbols(dict[Node, str]):
+    """Each of the user's blocks has one. Any other gets one only where it cannot go in line."""
+
+    def __init__(self, d: Diagram) -> None:
+        self.d = d
+        self.taken: set[str] = set()
+        self.numbers = count(1)
+        self.changing = descendants(d, [node for node in d.nodes if node.block.time_varying])
+        for node, name in own_blocks(d).items():
+            self[node] = self.new(name)
+        self.outputs = self.name_outputs()
+
+        # A library block's own checks say when it fails, and not what it computes.
+        self.checks = [x for x in d.nodes if x.block.checks and not x.group.outermost_block]
+        events = [node for node in d.nodes if isinstance(node.block, blocks.Event)]
+        self.nodes = sorted(ancestors([*self, *self.checks, *events]), key=by_number)
+        for node in self.nodes:
+            if self.needs_symbol(node):
+                self.give(node)
+        for loop in sort([x for x in self.nodes if x not in self], needed_in_step)[1]:
+            for node in cut(loop):
+                self.give(node)
+        self.shorten()
+        self.keep_delays_apart()
+
+    def new(self, name: str) -> str:
+        """Two names may look alike in print, as "a/b" and "a.b" do."""
+        name = name.replace("/", ".")
+        symbol = tex.symbol(name)
+        while symbol in self.taken:
+            symbol = rf"{{{tex.symbol(name)}}}_{{({next(self.numbers)})}}"
+        self.taken.add(symbol)
+        return symbol
+
+    def give(self, node: Node) -> None:
+        if node in self:
+            return
+        name = node.path
+        while not node.name and (name == node.path or tex.symbol(name) in self.taken):
+            owner = node.group.outermost_block or node.group
+            name = f"{owner.prefix}v{next(self.numbers)}"
+        self[node] = self.new(name)
+
+    def name_outputs(self) -> dict[str, Node]:
+        """An output names its block if it can. Returns the others, which need an equation."""
+        others = {}
+        for name, node in self.d.outputs.items():
+            if node not in self:
+                self[node] = self.new(name)
+            elif self[node] != tex.symbol(name.replace("/", ".")):
+                others[self.new(name)] = node
+        return others
+
+    def needs_symbol(self, node: Node) -> bool:
+        if isinstance(node.block, blocks.State):
+            return not self.only_looks_back(node)
+        kinds = blocks.Input | blocks.Parameter | blocks.Noise | blocks.Loop | blocks.Event
+        return isinstance(node.block, kinds)
+
+    def only_looks_back(self, node: Node) -> bool:
+        """Whether it is a library block's Delay of its own input, which reads as u[k - 1]."""
+        block = node.block
+        if type(block) is not blocks.Delay or block.period or not node.group.outermost_block:
+            return False
+        source, initial = node.inputs
+        return self.d.driver_of(source).owner is not node.owner and initial not in self.changing
+
+    def in_line(self, node: Node) -> Sequence[Node]:
+        """The inputs that are written inside its formula."""
+        return [source for source in needed_in_step(node) if source not in self]
+
+    def shorten(self) -> None:
+        """Give a symbol to each part that is too long, or is long and would be repeated."""
+        readers = Counter(source for node in self.nodes for source in set(node.inputs))
+        widths: dict[Node, int] = {}
+        depths: dict[Node, int] = {}
+        for node in sort(self.nodes, self.in_line)[0]:
+            if node in self:
+                continue
+            parts = [1 if x in self else widths[x] for x in needed_in_step(node)]
+            if isinstance(node.block, blocks.Select):  # its cases lie one above the other
+                widths[node] = max(parts[0] + parts[1], parts[2], WIDEST_REPEATED + 1)
+            elif isinstance(node.block, blocks.Wire):
+                widths[node] = parts[0]
+            else:
+                widths[node] = 1 + sum(parts)
+            depths[node] = 1 + max((depths[x] for x in self.in_line(node)), default=0)
+            widest = WIDEST_REPEATED if readers[node] > 1 else WIDEST
+            if (widths[node] > widest or depths[node] > MOST_CASES) and not node.block.checks:
+                self.give(node)
+
+    def keep_delays_apart(self) -> None:
+        """A Delay can go in line only at step k, where it is known whether that is the first."""
+        delays = [x for x in self.nodes if isinstance(x.block, blocks.State) and x not in self]
+        looking_back = descendants(self.d, delays, lambda x: x not in self and x.block.feedthrough)
+        for node in self.nodes:
+            if isinstance(node.block, blocks.State | blocks.Event):
+                for source in node.inputs:
+                    if source in looking_back:
+                        self.give(source)
