@@ -14,6 +14,7 @@ from cbd.build.stateful import Stateful
 from cbd.core.errors import DataError, DiagramError, SimulationError
 from cbd.drawing import dependencies, draw, plotting, to_svg
 from cbd.formats import traces
+from cbd.formats.exports.latex import equations
 from cbd.formats.files import export, load, save
 from cbd.rewrite.expansion import expand
 from cbd.run.ensemble import Sweep
@@ -33,9 +34,9 @@ Trace.to_csv = traces.to_csv
 
 __all__ = [
     "DataError", "Diagram", "DiagramError", "Schedule", "Signal", "Simulation", "SimulationError",
-    "Stateful", "Sweep", "Trace", "block", "course", "draw", "expand", "export", "function",
-    "gradient", "linearise", "load", "loop", "rewritten", "save", "schedule", "simulate",
-    "steady_state", "sweep",
+    "Stateful", "Sweep", "Trace", "block", "course", "draw", "equations", "expand", "export",
+    "function", "gradient", "linearise", "load", "loop", "rewritten", "save", "schedule",
+    "simulate", "steady_state", "sweep",
 ]  # fmt: skip
 __all__ += blocks.__all__
 __all__ += functions.__all__

@@ -9,6 +9,7 @@ from typing import Any
 from cbd.build.diagram import Diagram, Method, require_method
 from cbd.core.errors import DataError, DiagramError
 from cbd.formats.atomic import replacing
+from cbd.formats.exports.latex.forms import Form
 
 File = str | os.PathLike[str]
 EXPORTS = {".c": "c", ".fmu": "fmu", ".py": "python", ".tex": "latex"}
@@ -59,9 +60,20 @@ def save(diagram: Diagram, path: File) -> None:
     save_json(diagram, path)
 
 
-def export(diagram: Diagram, path: File, dt: float = 1.0, method: Method | None = None) -> None:
-    """Write a diagram as equations (.tex), Python (.py), C (.c), an FMU (.fmu) or JSON (.json)."""
+def export(
+    diagram: Diagram,
+    path: File,
+    dt: float = 1.0,
+    method: Method | None = None,
+    form: Form | None = None,
+) -> None:
+    """Write a diagram as equations (.tex), Python (.py), C (.c), an FMU (.fmu) or JSON (.json).
+
+    Equations have a `form`: "continuous", which is the default, "discrete" or "sorted".
+    """
     suffix, stem = Path(path).suffix.lower(), Path(path).stem
+    if form is not None and suffix != ".tex":
+        raise DiagramError(f"only equations have a form, so name a .tex file, not {path}.")
     if suffix == ".json":
         diagram = diagram.copy()
         diagram.method = require_method(method or diagram.method)
@@ -71,6 +83,7 @@ def export(diagram: Diagram, path: File, dt: float = 1.0, method: Method | None 
     if not 0 < dt < float("inf"):
         raise DiagramError(f"dt must be a time above 0, not {dt}.")
     writer = import_module(f"cbd.formats.exports.{EXPORTS[suffix]}").write
-    content = writer(diagram, stem, float(dt), require_method(method or diagram.method))
+    options = {} if form is None else {"form": form}
+    content = writer(diagram, stem, float(dt), require_method(method or diagram.method), **options)
     with replacing(path) as stream:
         stream.write(content if isinstance(content, bytes) else content.encode())

@@ -65,10 +65,14 @@ class Symbols(dict[Node, str]):
         """An output names its block if it can. Returns the others, which need an equation."""
         others = {}
         for name, node in self.d.outputs.items():
-            if node not in self:
-                self[node] = self.new(name)
-            elif self[node] != tex.symbol(name.replace("/", ".")):
-                others[self.new(name)] = node
+            symbol = tex.symbol(name.replace("/", "."))
+            if self.get(node) == symbol:
+                continue
+            symbol = self.new(f"{name} (output)" if symbol in self.taken else name)
+            if node in self:
+                others[symbol] = node
+            else:
+                self[node] = symbol
         return others
 
     def needs_symbol(self, node: Node) -> bool:

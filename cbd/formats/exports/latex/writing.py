@@ -177,7 +177,7 @@ class Writer:
         return rf"{y} = \begin{{cases}} {rows} \end{{cases}}"
 
     def integration(self, node: Node, now: Moment) -> str:
-        """Only Euler's method is one line. Any other is shown as the integral that it stands for."""
+        """Only Euler's method is one line. Any other is shown as the integral that it finds."""
         y = self.seen(node, now).text
         if not now.is_step:
             return rf"\frac{{d}}{{dt}} {y} = {self.seen(node.inputs[0], now).text}"
