@@ -24,5 +24,5 @@ def training(weights: cbd.Array, bias: ArrayLike) -> cbd.Diagram:
     return d
 
 
-def recall(weights: ArrayLike, bias: ArrayLike) -> cbd.Diagram:
-    return hebb.recall(weights, bias, "Adaline")
+def recall(weights: ArrayLike, bias: ArrayLike, classify: bool = True) -> cbd.Diagram:
+    return hebb.recall(weights, bias, "Adaline", classify)

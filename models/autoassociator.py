@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import cbd
-from cbd.models.parts import fixed, learned, require, unmasked
+from cbd.models.parts import fixed, learned, require, to_binary, to_bipolar
 
 RULES = ("hebb", "pseudoinverse")
 ROUNDING = 1e-10  # a net input this small, beside its largest possible value, is a tie
@@ -25,12 +25,12 @@ def novelty(w: cbd.Signal, p: cbd.Signal) -> cbd.Signal:
     return cbd.where(size > 1e-18 * (p @ p), rest / cbd.sqrt(size), 0)
 
 
-def training(pixels: int, rule: str = "hebb") -> cbd.Diagram:
+def training(pixels: int, rule: str = "hebb", weights: ArrayLike | None = None) -> cbd.Diagram:
     """Hebb: W += p p'. Pseudoinverse: the same with only what is new in p, which gives W = P P+."""
     require("rule", rule, RULES)
     d = cbd.Diagram(f"auto-associator, {rule} rule")
     p = d.input("p", shape=pixels)
-    w = learned(d, "W", d.zeros((pixels, pixels)))
+    w = learned(d, "W", d.zeros((pixels, pixels)) if weights is None else weights)
     stored = p if rule == "hebb" else novelty(w, p)
     w.next = w + cbd.outer(stored, stored)
     return d
@@ -38,14 +38,24 @@ def training(pixels: int, rule: str = "hebb") -> cbd.Diagram:
 
 def recall(weights: ArrayLike, binary: bool = False) -> cbd.Diagram:
     """recalled = HardLimit(W p). An unknown pixel is 0 or, in `binary` 0/1 patterns, 0.5."""
-    weights = np.asarray(unmasked("W", weights))
     d = cbd.Diagram("auto-associator")
-    p = d.input("p", shape=weights.shape[1])
-    net = d.output("net", fixed(d, "W", weights) @ (2 * p - 1 if binary else p))
+    w = fixed(d, "W", weights)
+    p = d.input("p", shape=w.shape[1])
+    net = d.output("net", w @ (to_bipolar(p) if binary else p))
     image = cbd.hardlimit(net, tolerance=tie_width(weights))
-    d.output("recalled", (image + 1) / 2 if binary else image)
+    d.output("recalled", to_binary(image) if binary else image)
     return d
 
 
-def tie_width(weights: cbd.Array) -> float:
-    return ROUNDING * float(abs(weights).sum(axis=1).max())
+def tie_width(weights: ArrayLike) -> float:
+    return ROUNDING * float(np.abs(weights).sum(axis=1).max())
+
+
+@cbd.block
+def without_rounding(w: cbd.Signal, before: cbd.Signal | None = None) -> cbd.Signal:
+    """Weights that cancel become exactly 0, or else rounding errors could decide every recall.
+
+    They are measured against the largest of the weights `before`, or against 1.
+    """
+    size = 1 if before is None else abs(before).max()
+    return cbd.where(abs(w) > 1e-13 * size, w, 0)

@@ -1,30 +1,50 @@
-"""The competitive layer: the nearest unit wins, and it alone moves toward the sample."""
+"""The competitive layer: the nearest unit wins, and it alone moves toward the sample.
+
+With `gaps`, a diagram has a second input, `known`, which is 0 where the sample lacks a value.
+"""
 
 from numpy.typing import ArrayLike
 
 import cbd
-from cbd.models.parts import distance, falling, fixed, learned, length, progress
+from cbd import Signal
+from cbd.models.distances import distance, length
+from cbd.models.parts import fixed, learned
+from cbd.models.schedules import falling, horizon_of
 
 
-def training(weights: ArrayLike, metric: str = "euclidean") -> cbd.Diagram:
+def training(weights: ArrayLike, metric: str = "euclidean", gaps: bool = False) -> cbd.Diagram:
     """Kohonen's rule: W[winner] += rate (x - W[winner])."""
     d = cbd.Diagram("competitive layer, training")
     w = learned(d, "W", weights)
-    x = d.input("x", w.shape[1])
-    distances = distance(x, w, metric).named("distances")
+    x, known = sample(d, w.shape[1], gaps)
+    distances = distance(x, w, metric, known).named("distances")
     winner = distances.argmin().named("winner")
-    rate = falling(d, "rate", 0.5, 0.5, progress(d))
-    w.next = cbd.add_at(w, winner, rate * (x - w[winner]))
-    d.output("error", length(distances[winner], metric))
+    rate = falling("rate", 0.5, 0.5, horizon_of(d))
+    w.next = cbd.add_at(w, winner, rate * only(known, x - w[winner].named("W[winner]")))
+    d.output("error", length(distances.min(), metric))
     return d
 
 
 def recall(
-    weights: ArrayLike, metric: str = "euclidean", name: str = "competitive layer"
+    weights: ArrayLike,
+    metric: str = "euclidean",
+    gaps: bool = False,
+    name: str = "competitive layer",
 ) -> cbd.Diagram:
     d = cbd.Diagram(name)
     w = fixed(d, "W", weights)
-    distances = distance(d.input("x", w.shape[1]), w, metric).named("distances")
-    winner = d.output("winner", distances.argmin())
-    d.output("distance", length(distances[winner], metric))
+    x, known = sample(d, w.shape[1], gaps)
+    distances = distance(x, w, metric, known).named("distances")
+    d.output("winner", distances.argmin())
+    d.output("distance", length(distances.min(), metric))
     return d
+
+
+def sample(d: cbd.Diagram, shape: int | cbd.Shape, gaps: bool) -> tuple[Signal, Signal | None]:
+    """The inputs `x` and, if there are gaps, `known`."""
+    return d.input("x", shape), d.input("known", shape) if gaps else None
+
+
+def only(known: Signal | None, values: Signal) -> Signal:
+    """The values, with 0 in the gaps."""
+    return values if known is None else values * known

@@ -3,7 +3,7 @@
 from numpy.typing import ArrayLike
 
 import cbd
-from cbd.models.parts import answer, fixed, learned
+from cbd.models.parts import choose_class, fixed, learned
 
 
 def training(weights: ArrayLike, bias: ArrayLike) -> cbd.Diagram:
@@ -16,9 +16,13 @@ def training(weights: ArrayLike, bias: ArrayLike) -> cbd.Diagram:
     return d
 
 
-def recall(weights: ArrayLike, bias: ArrayLike, name: str = "Hebb net") -> cbd.Diagram:
-    """y = W x + b, and a unit is on where y is not below 0."""
+def recall(
+    weights: ArrayLike, bias: ArrayLike, name: str = "Hebb net", classify: bool = True
+) -> cbd.Diagram:
+    """y = W x + b. In a classifier, a unit is on where y is not below 0."""
     d = cbd.Diagram(name)
     w, b = fixed(d, "W", weights), fixed(d, "b", bias)
-    answer(d, w @ d.input("x", w.shape[1]) + b)
+    y = d.output("y", w @ d.input("x", w.shape[1]) + b)
+    if classify:
+        choose_class(y)
     return d

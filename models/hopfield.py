@@ -4,25 +4,34 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import cbd
-from cbd.models.autoassociator import RULES, novelty, tie_width
-from cbd.models.errors import bad_setting
-from cbd.models.parts import fixed, learned, require, unmasked
+from cbd import Signal
+from cbd.models.autoassociator import RULES, novelty, tie_width, without_rounding
+from cbd.models.parts import fixed, learned, require, to_binary, to_bipolar, unmasked
+from cbd.models.updates import all_at_once, one_at_a_time, running_product
 
 SWEEPS = 100  # a bound only: with symmetric weights, a network settles in a few
 
 
-def training(units: int, rule: str = "hebb") -> cbd.Diagram:
+def training(units: int, rule: str = "hebb", weights: ArrayLike | None = None) -> cbd.Diagram:
     """The auto-associator's rules on -1/+1 patterns, with no unit wired to itself."""
     require("rule", rule, RULES)
     d = cbd.Diagram(f"Hopfield, {rule} rule")
-    p, w = d.input("p", units), learned(d, "W", d.zeros((units, units)))
-    if rule == "pseudoinverse":
-        span = d.delay("span", initial=d.zeros((units, units)))
-        p = novelty(span, p)
-        span.next = span + cbd.outer(p, p)
-    unit = d.constant(np.arange(units), "unit")
-    w.next = w + cbd.outer(p, p) * (unit[:, None] != unit)
+    p = d.input("p", units)
+    w = learned(d, "W", d.zeros((units, units)) if weights is None else weights)
+    if rule == "hebb":
+        w.next = w + zero_diagonal(cbd.outer(p, p))
+    else:
+        projection = d.delay("projection", initial=d.zeros((units, units)))
+        new = novelty(projection, p)
+        projection.next = updated = projection + cbd.outer(new, new)
+        w.next = without_rounding(zero_diagonal(updated))
     return d
+
+
+@cbd.block
+def zero_diagonal(w: Signal) -> Signal:
+    unit = w.diagram.constant(np.arange(len(w)), "unit")
+    return w * (unit[:, None] != unit)
 
 
 def settling(
@@ -30,60 +39,47 @@ def settling(
     order: ArrayLike | None = None,
     binary: bool = False,
     hold_input: bool = False,
-    thresholds: ArrayLike = 0,
+    thresholds: ArrayLike | None = None,
 ) -> cbd.Diagram:
-    """One probe, settling. Run it with `stop="done"`, and watch `state` and `energy`.
+    """state = HardLimit(W state), from one probe. Run it with `stop="done"`.
 
-    With no `order`, all units move at each step. With one, they are visited in that order, round
-    and round, and a step goes to the next that changes. Units are -1/+1, or 0/1 if `binary`.
+    With no `order`, all units move at each step. With one, a step moves one unit.
+    Units are -1/+1, or 0/1 if `binary`. `hold_input` adds the probe to the net input.
     """
-    weights = np.asarray(unmasked("W", weights))
     d = cbd.Diagram("settling")
-    p = d.input("p", len(weights))
     w = fixed(d, "W", weights)
-    off = 0 if binary else -1
-    bias = (p if hold_input else d.zeros(p.shape)) - unmasked("thresholds", thresholds)
+    p = d.input("p", len(w))
     state = d.output("state", d.delay("state", initial=p))
-    net = w @ state + bias if order is None else d.delay("net", initial=w @ p + bias)
-    tie = abs(net) <= tie_width(weights)
-    wanted = cbd.where(cbd.where(tie, state > off, net > 0), 1, off).named("wanted")
-    restless = (wanted != state).named("restless")
+    product = w @ state if order is None else running_product(w, state)
+    net = product + p if hold_input else product
+    if thresholds is not None:
+        net = net - d.constant(unmasked("thresholds", thresholds), "thresholds")
+    vote = cbd.hardlimit(d.output("net", net), at_zero=0, tolerance=tie_width(weights))
+    coding = "binary" if binary else "bipolar"
     if order is None:
-        state.next = wanted
-        cycling = restless.any() & (wanted == cbd.delay(state, initial=p)).all()
+        moved = all_at_once(vote, state, coding)
     else:
-        unit = next_in_turn(restless, order)
-        change = wanted[unit] - state[unit]
-        state.next = cbd.add_at(state, unit, change)
-        net.next = net + change * w[unit]  # W is symmetric, so the unit's row is its column
-        cycling = d.constant(0)  # each change lowers the energy
-    d.output("net", net)
-    with d.group("report"):
-        d.output("energy", -(state @ (net + bias)) / 2)
-        d.output("done", d.output("settled", ~restless.any()) | d.output("two-cycle", cycling))
+        moved = one_at_a_time(vote, state, coding, order)
+    state.next = moved["next"]
+    d.output("energy", energy(state, product, net))
+    for name in ("settled", "two-cycle", "done"):
+        d.output(name, moved[name])
     return d
 
 
 @cbd.block
-def next_in_turn(restless: cbd.Signal, order: ArrayLike) -> cbd.Signal:
-    d = restless.diagram
-    units = restless.size
-    if sorted(np.ravel(unmasked("order", order))) != list(range(units)):
-        raise bad_setting("order", f"must list each unit from 0 to {units - 1} once.")
-    turn = d.constant(np.argsort(order), "turn")
-    now = d.delay("now", initial=0)
-    wait = cbd.where(turn < now, turn + units, turn)
-    unit: cbd.Signal = cbd.where(restless, wait, 2 * units).argmin()
-    now.next = turn[unit] + 1
-    return unit
+def energy(state: Signal, product: Signal, net: Signal) -> Signal:
+    """-state' W state / 2 - state' bias, where `product` is W state and `net` has the bias too."""
+    total: Signal = (state * (product / 2 - net)).sum()
+    return total
 
 
 def recall(settling: cbd.Diagram, recode: bool = False) -> cbd.Diagram:
     """One step settles one probe. With `recode`, patterns are 0/1 around -1/+1 units."""
     d = cbd.Diagram("Hopfield")
     p = d.input("p", settling["p"].shape)
-    end = cbd.loop(settling, 2 * p - 1 if recode else p, limit=SWEEPS * p.size, until="done")
-    d.output("recalled", (end["state"] + 1) / 2 if recode else end["state"])
+    end = cbd.loop(settling, to_bipolar(p) if recode else p, limit=SWEEPS * p.size, until="done")
+    d.output("recalled", to_binary(end["state"]) if recode else end["state"])
     for name in ("energy", "settled", "two-cycle"):
         d.output(name, end[name])
     return d

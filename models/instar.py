@@ -3,7 +3,9 @@
 from numpy.typing import ArrayLike
 
 import cbd
-from cbd.models.parts import distance, falling, fixed, learned, progress
+from cbd.models.distances import distance
+from cbd.models.parts import fixed, learned
+from cbd.models.schedules import falling, horizon_of
 
 
 def training(weights: ArrayLike) -> cbd.Diagram:
@@ -11,7 +13,7 @@ def training(weights: ArrayLike) -> cbd.Diagram:
     d = cbd.Diagram("instar, training")
     w = learned(d, "W", weights)
     x, t = d.input("x", w.shape[1]), d.input("t", w.shape[0])
-    rate = falling(d, "rate", 1, 1, progress(d))
+    rate = falling("rate", 1, 1, horizon_of(d))
     w.next = w + (rate * t)[:, None] * (x - w)
     d.output("error", t @ distance(x, w))
     return d
@@ -21,6 +23,12 @@ def recall(weights: ArrayLike) -> cbd.Diagram:
     """y = W x + b. With b = -|W[i]|^2 / 2, the unit whose weights are nearest responds most."""
     d = cbd.Diagram("instar")
     w = fixed(d, "W", weights)
-    y = d.output("y", w @ d.input("x", w.shape[1]) - (w**2).sum(1) / 2)
+    y = d.output("y", w @ d.input("x", w.shape[1]) + bias(w).named("b"))
     d.output("winner", y.argmax())
     return d
+
+
+@cbd.block
+def bias(w: cbd.Signal) -> cbd.Signal:
+    squares: cbd.Signal = (w**2).sum(1)
+    return -squares / 2

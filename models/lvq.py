@@ -1,35 +1,31 @@
 """LVQ1: the nearest prototype moves toward a sample of its own class, and away from any other."""
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 import cbd
-from cbd.models.parts import distance, falling, fixed, learned, progress, unmasked
+from cbd.models.distances import distance
+from cbd.models.parts import fixed, learned, unmasked
+from cbd.models.schedules import falling, horizon_of
 
 
-def training(
-    weights: ArrayLike, classes: ArrayLike, placed: ArrayLike, metric: str = "euclidean"
-) -> cbd.Diagram:
-    """`classes` numbers each prototype's class. One not yet `placed` takes its next sample."""
+def training(weights: ArrayLike, classes: ArrayLike, metric: str = "euclidean") -> cbd.Diagram:
+    """W[winner] += sign rate (x - W[winner]). `classes` has the number of each row's class."""
     d = cbd.Diagram("LVQ, training")
     w = learned(d, "W", weights)
-    in_use = d.delay("placed", initial=unmasked("placed", placed))
     x = d.input("x", w.shape[1])
-    t = d.input("t")
-    own = (d.constant(unmasked("classes", classes), "classes") == t).named("own class")
-    vacant = cbd.where(own, -1, np.inf)  # nearer than any other, but only to its own class
-    winner = cbd.where(in_use, distance(x, w, metric), vacant).argmin().named("winner")
-    rate = falling(d, "rate", 0.1, 0.1, progress(d))
-    move = cbd.where(in_use[winner], cbd.where(own[winner], rate, -rate), 1)
-    w.next = cbd.add_at(w, winner, move * (x - w[winner]))
-    in_use.next = cbd.add_at(in_use, winner, ~in_use[winner])
-    d.output("error", ~own[winner])
+    winner = distance(x, w, metric).argmin().named("winner")
+    y = d.constant(unmasked("classes", classes), "classes")[winner].named("y")
+    wrong = d.output("error", y != d.input("t"))
+    sign = cbd.where(wrong, -1, 1).named("sign")
+    rate = falling("rate", 0.1, 0.1, horizon_of(d))
+    w.next = cbd.add_at(w, winner, sign * rate * (x - w[winner].named("W[winner]")))
     return d
 
 
 def recall(weights: ArrayLike, classes: ArrayLike, metric: str = "euclidean") -> cbd.Diagram:
     d = cbd.Diagram("LVQ")
     w = fixed(d, "W", weights)
-    nearest = distance(d.input("x", w.shape[1]), w, metric).argmin().named("nearest")
+    distances = distance(d.input("x", w.shape[1]), w, metric).named("distances")
+    nearest = distances.argmin().named("nearest")
     d.output("winner", d.constant(unmasked("classes", classes), "classes")[nearest])
     return d

@@ -4,10 +4,15 @@ A layer is y = f(x W + b): a row of x is a sample, and a column of W is a unit.
 """
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from numpy.typing import ArrayLike
 
 import cbd
 from cbd import Array, Signal
-from cbd.models.parts import answer, fixed, learned, real_rows, require
+from cbd.models.costs import LOSSES, mean_cost
+from cbd.models.descent import descend
+from cbd.models.parts import choose_class, fixed, learned, require
 
 ACTIVATIONS: dict[str, Callable[[Signal], Signal]] = {
     "sigmoid": cbd.sigmoid,
@@ -16,47 +21,39 @@ ACTIVATIONS: dict[str, Callable[[Signal], Signal]] = {
     "softmax": cbd.softmax,
     "linear": lambda x: x,
 }
-Layers = Sequence[tuple[Array, Array]]  # W and b
+Weights = Sequence[tuple[Array, Array]]  # W and b, for each layer
+
+
+class Layer(NamedTuple):
+    number: int
+    w: Signal
+    b: Signal
+    net: Signal
+    y: Signal
 
 
 def forward(
-    x: Signal, layers: Layers, hidden: str, hold: Callable[..., Signal]
-) -> tuple[Signal, list[Signal]]:
-    """The last layer's net input, and every W and b."""
+    x: Signal, weights: Weights, hidden: str, output: str, hold: Callable[..., Signal]
+) -> list[Layer]:
     require("activation", hidden, tuple(ACTIVATIONS))
-    d, weights = x.diagram, []
-    for number, (start_w, start_b) in enumerate(layers, 1):
+    require("output", output, tuple(ACTIVATIONS))
+    d = x.diagram
+    layers = []
+    for number, (start_w, start_b) in enumerate(weights, 1):
+        activation = ACTIVATIONS[hidden if number < len(weights) else output]
         with d.group(f"layer {number}"):
-            w, b = hold(d, "W", start_w), hold(d, "b", start_b)
-            x = x @ w + b
-            x = ACTIVATIONS[hidden](x) if number < len(layers) else x
-        weights += [w, b]
-    return x, weights
-
-
-def softmax_gradient(g: Signal, cost: Signal, net: Signal, t: Signal) -> list[Signal | None]:
-    return [g * (cbd.softmax(net) - t), None]
-
-
-@cbd.block(gradient=softmax_gradient)
-def softmax_cross_entropy(net: Signal, t: Signal) -> Signal:
-    """-sum(t log softmax(net)), for a `t` that sums to 1."""
-    net = net - net.max(-1, keepdims=True)
-    cost: Signal = cbd.log(cbd.exp(net).sum(-1, keepdims=True)) - (t * net).sum(-1, keepdims=True)
-    return cost
-
-
-def sigmoid_gradient(g: Signal, cost: Signal, net: Signal, t: Signal) -> list[Signal | None]:
-    return [g * (cbd.sigmoid(net) - t), None]
-
-
-@cbd.block(gradient=sigmoid_gradient)
-def sigmoid_cross_entropy(net: Signal, t: Signal) -> Signal:
-    return cbd.relu(net) - t * net + cbd.log1p(cbd.exp(-abs(net)))
+            w = hold(d, "W", start_w)
+            b = hold(d, "b", start_b)
+            net = (x @ w + b).named("net")
+            x = activation(net)
+        layers.append(Layer(number, w, b, net, x))
+        if number < len(weights):
+            x = x.named(f"y{number}")
+    return layers
 
 
 def training(
-    layers: Layers,
+    weights: Weights,
     batch: int = 1,
     hidden: str = "sigmoid",
     output: str = "sigmoid",
@@ -64,61 +61,50 @@ def training(
     solver: str = "sgd",
     momentum: float = 0,
     alpha: float = 0,
+    class_weights: ArrayLike | None = None,
 ) -> cbd.Diagram:
-    """One step is one batch: its mean cost, that cost's gradient, and the solver's move."""
-    require("loss", loss, ("squared", "cross-entropy"))
-    require("output", output, tuple(ACTIVATIONS) if loss == "squared" else ("softmax", "sigmoid"))
-    require("solver", solver, ("sgd", "adam"))
+    """One step is one batch, of which `count` rows are real. E is their mean cost.
+
+    A layer's δ is the gradient of E at its net input. It gives ∇W and ∇b, the gradients at its
+    weights, and the δ of the layer before.
+    """
+    require("loss", loss, LOSSES)
     d = cbd.Diagram("multilayer perceptron, training")
-    x, t = d.input("x", (batch, len(layers[0][0]))), d.input("t", (batch, len(layers[-1][1])))
-    count, real = real_rows(d, batch)
-    net, weights = forward(x, layers, hidden, learned)
-    with d.group("cost"):
-        if loss == "squared":
-            costs = (ACTIVATIONS[output](net) - t) ** 2 / 2
-        else:
-            costs = (softmax_cross_entropy if output == "softmax" else sigmoid_cross_entropy)(
-                net, t
-            )
-        total = d.output("error", (real * costs).sum())
-    gradients = cbd.gradient(total / count, weights)
+    x = d.input("x", (batch, len(weights[0][0])))
+    t = d.input("t", (batch, len(weights[-1][1])))
+    count = d.input("count")
     rate = d.parameter("rate", 0.1)
-    rate = unbiased(rate) if solver == "adam" else rate
-    for w, g in zip(weights, gradients, strict=True):
-        with d.group(f"update {w.node.path.replace('/', ' ')}"):
-            g = g + alpha / count * w if alpha and w.ndim == 2 else g
-            w.next = w - (adam(g, rate) if solver == "adam" else descent(g, rate, momentum))
+    decay = (d.constant(alpha, "alpha") / count).named("decay") if alpha else None
+    # Cross-entropy includes the last activation, since their two gradients mostly cancel.
+    layers = forward(x, weights, hidden, output if loss == "squared" else "linear", learned)
+
+    last = layers[-1]
+    with d.group("cost", is_block=True):
+        cost = mean_cost(last.y, t, count, loss, output, class_weights)
+        delta = cbd.gradient(cost, last.net)
+    d.output("error", cost)
+
+    for layer in reversed(layers):
+        n = layer.number
+        delta = delta.named(f"δ{n}")
+        with d.group(f"gradients {n}", is_block=True):
+            slope_w, slope_b = cbd.gradient(layer.net, [layer.w, layer.b], seed=delta)
+        slope_w = slope_w.named(f"∇W{n}")
+        slope_b = slope_b.named(f"∇b{n}")
+        with d.group(f"layer {n}"):
+            layer.w.next = descend(layer.w, slope_w, rate, solver, momentum, decay)
+            layer.b.next = descend(layer.b, slope_b, rate, solver, momentum, None)
+        if n > 1:
+            with d.group(f"back to layer {n - 1}", is_block=True):
+                delta = cbd.gradient(layer.net, layers[n - 2].net, seed=delta)
     return d
 
 
-def descent(g: Signal, rate: Signal, momentum: float) -> Signal:
-    if not momentum:
-        return rate * g
-    velocity = g.diagram.delay("velocity", initial=g.filled(0))
-    velocity.next = move = momentum * velocity + rate * g
-    return move
-
-
-BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8
-
-
-def adam(g: Signal, rate: Signal) -> Signal:
-    mean, square = (g.diagram.delay(name, initial=g.filled(0)) for name in ("mean", "square"))
-    mean.next = m = BETA1 * mean + (1 - BETA1) * g
-    square.next = v = BETA2 * square + (1 - BETA2) * g**2
-    return rate * m / (cbd.sqrt(v) + EPSILON)
-
-
-@cbd.block
-def unbiased(rate: Signal) -> Signal:
-    """Adam's averages start from 0, so its early steps are scaled to make up for that."""
-    steps = rate.diagram.delay("steps", initial=1)
-    steps.next = steps + 1
-    return rate * cbd.sqrt(1 - BETA2**steps) / (1 - BETA1**steps)
-
-
-def recall(layers: Layers, hidden: str = "sigmoid", output: str = "sigmoid") -> cbd.Diagram:
+def recall(weights: Weights, hidden: str = "sigmoid", output: str = "sigmoid") -> cbd.Diagram:
+    """With a linear output it is a regressor, and otherwise a classifier."""
     d = cbd.Diagram("multilayer perceptron")
-    net, _ = forward(d.input("x", len(layers[0][0])), layers, hidden, fixed)
-    answer(d, ACTIVATIONS[output](net), threshold=0.5)
+    layers = forward(d.input("x", len(weights[0][0])), weights, hidden, output, fixed)
+    y = d.output("y", layers[-1].y)
+    if output != "linear":
+        choose_class(y, at=0.5)
     return d

@@ -3,7 +3,8 @@
 from numpy.typing import ArrayLike
 
 import cbd
-from cbd.models.parts import falling, fixed, learned, progress
+from cbd.models.parts import fixed, learned
+from cbd.models.schedules import falling, horizon_of
 
 
 def training(weights: ArrayLike) -> cbd.Diagram:
@@ -11,9 +12,10 @@ def training(weights: ArrayLike) -> cbd.Diagram:
     d = cbd.Diagram("outstar, training")
     w = learned(d, "W", weights)
     x, t = d.input("x", w.shape[1]), d.input("t", w.shape[0])
-    rate = falling(d, "rate", 1, 1, progress(d))
+    rate = falling("rate", 1, 1, horizon_of(d))
     w.next = w + (t[:, None] - w) * (rate * x)
-    d.output("error", ((t - w @ x) ** 2).sum())
+    miss = t - (w @ x).named("y")
+    d.output("error", miss @ miss)
     return d
 
 

@@ -1,6 +1,5 @@
 """Pieces that several networks share."""
 
-from collections.abc import Callable
 from typing import TypeVar
 
 import numpy as np
@@ -11,7 +10,6 @@ from cbd import Array, Signal
 from cbd.core.block import is_masked
 from cbd.models.errors import bad_setting
 
-METRICS = ("euclidean", "manhattan", "cosine")
 T = TypeVar("T")
 
 
@@ -37,6 +35,18 @@ def coding_of(values: Array) -> str:
     return "binary" if np.isin(values, (0, 1)).all() else "linear"
 
 
+@cbd.block
+def to_bipolar(p: Signal) -> Signal:
+    """From 0/1 to -1/+1."""
+    return 2 * p - 1
+
+
+@cbd.block
+def to_binary(p: Signal) -> Signal:
+    """From -1/+1 to 0/1."""
+    return (p + 1) / 2
+
+
 def learned(d: cbd.Diagram, name: str, start: ArrayLike | Signal) -> Signal:
     """A weight that is being learned is a Delay."""
     return d.delay(name, initial=unmasked(name, start)).as_weight()
@@ -47,61 +57,20 @@ def fixed(d: cbd.Diagram, name: str, value: ArrayLike) -> Signal:
     return d.constant(unmasked(name, value), name).as_weight()
 
 
-def answer(d: cbd.Diagram, y: Signal, threshold: float = 0) -> None:
-    """A classifier's outputs: each unit's value `y`, whether it is `on`, and the `winner`."""
-    d.output("y", y)
-    on = d.output("on", y >= threshold)
-    d.output("winner", y.argmax() if y.size > 1 else on[0])
+def choose_class(y: Signal, at: float = 0) -> None:
+    """Add a classifier's outputs: which units are `on`, and the number of the `winner`."""
+    d = y.diagram
+    on = d.output("on", threshold(y, at))
+    d.output("winner", y.argmax() if y.size > 1 else on.reshape(()))
 
 
-def progress(d: cbd.Diagram) -> Signal:
-    """From 0 to 1 over the parameter `horizon`, in steps. A Delay counts, so a run can resume."""
-    seen = d.delay("seen", initial=0)
-    seen.next = seen + 1
-    return cbd.minimum(seen / d.parameter("horizon", 1000), 1).named("progress")
-
-
-def falling(d: cbd.Diagram, name: str, first: float, last: float, progress: Signal) -> Signal:
-    """A value that falls like 1 / t, from the parameter `name` to the parameter `final name`."""
-    return decay(d.parameter(name, first), d.parameter(f"final {name}", last), progress)
+@cbd.block(icon="hard limit")
+def threshold(y: Signal, at: float) -> Signal:
+    """1 from `at` upward, and 0 below it."""
+    return y >= at
 
 
 @cbd.block
-def decay(first: Signal, last: Signal, progress: Signal) -> Signal:
-    return first / (1 + (first / last - 1) * progress)
-
-
-def unit_length(v: Signal) -> Signal:
-    length = cbd.sqrt((v**2).sum(-1, keepdims=True))
-    return v / cbd.where(length > 0, length, 1)
-
-
-def inner(x: Signal, w: Signal) -> Signal:
-    return w @ x if x.ndim == 1 else x @ w.T
-
-
-@cbd.block
-def distance(x: Signal, w: Signal, metric: str = "euclidean") -> Signal:
-    """From a sample, or from each of a batch, to each unit. A Euclidean one is left squared."""
-    require("metric", metric, METRICS)
-    if metric == "cosine":
-        return 1 - inner(unit_length(x), unit_length(w))
-    if metric == "euclidean" and x.ndim == 2:
-        middle = w.mean(0)  # far from the origin, the three terms would cancel to noise
-        x, w = x - middle, w - middle
-        squares: Signal = (x**2).sum(1, keepdims=True) + (w**2).sum(1)
-        return cbd.maximum(squares - 2 * inner(x, w), 0)
-    size: Callable[[Signal], Signal] = abs if metric == "manhattan" else lambda v: v**2
-    total: Signal = size((x if x.ndim == 1 else x[:, None]) - w).sum(-1)
-    return total
-
-
-def length(distance: Signal, metric: str) -> Signal:
-    """A distance in the metric's own units."""
-    return cbd.sqrt(distance) if metric == "euclidean" else distance
-
-
-def real_rows(d: cbd.Diagram, batch: int) -> tuple[Signal, Signal]:
-    """The input `count` of a batch's real rows, and a column with 1 for each and 0 for filler."""
-    count = d.input("count")
-    return count, (count > np.arange(batch)[:, None]).named("real")
+def unpadded(rows: Signal, count: Signal) -> Signal:
+    """A short batch is padded to the usual size. This makes all rows 0 but the first `count`."""
+    return rows * (count > np.arange(len(rows))[:, None])

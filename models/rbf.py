@@ -6,15 +6,15 @@ from numpy.typing import ArrayLike
 import cbd
 from cbd import Array, Signal
 from cbd.models.adaline import lms
-from cbd.models.parts import answer, distance, fixed, learned, real_rows
+from cbd.models.distances import distance, gaussian
+from cbd.models.parts import choose_class, fixed, learned, unpadded
 
 
 def gaussians(x: Signal, centres: ArrayLike, sigma: float) -> Signal:
-    """exp(-r^2 / (2 sigma^2)), where r is the distance to a centre."""
+    """h = exp(-r^2 / (2 sigma^2)), where r is the distance to a centre."""
     d = x.diagram
-    with d.group("hidden"):
-        squares = distance(x, fixed(d, "centres", centres))
-        return cbd.exp(-squares / (2 * d.parameter("sigma", sigma) ** 2))
+    squares = distance(x, fixed(d, "centres", centres)).named("r²")
+    return gaussian(squares, d.parameter("sigma", sigma)).named("h")
 
 
 def lms_training(centres: Array, sigma: float, weights: ArrayLike, bias: ArrayLike) -> cbd.Diagram:
@@ -30,22 +30,47 @@ def solved_training(
     """One step adds a batch to the normal equations (H'H + ridge) W' = H'T, and solves them."""
     d = cbd.Diagram("RBF, solved training")
     units = len(centres)
-    x, t = d.input("x", (batch, len(centres[0]))), d.input("t", (batch, outputs))
-    # The bias is the weight of one more unit, which is always on; or always off, for no bias.
-    h = cbd.concatenate([gaussians(x, centres, sigma), np.full((batch, 1), float(bias))], axis=1)
-    h = (h * real_rows(d, batch)[1]).named("H")
-    hh = d.delay("H'H", initial=d.zeros((units + 1, units + 1)))
-    ht = d.delay("H'T", initial=d.zeros((units + 1, outputs)))
-    hh.next, ht.next = left, right = hh + h.T @ h, ht + h.T @ t
-    diagonal = cbd.concatenate([d.parameter("ridge", 0) * np.ones(units), [float(not bias)]])
-    solution = cbd.solve(left + np.eye(units + 1) * diagonal, right)
-    learned(d, "W", d.zeros((outputs, units))).next = solution[:units].T
-    learned(d, "b", d.zeros(outputs)).next = solution[units]
+    x = d.input("x", (batch, len(centres[0])))
+    t = d.input("t", (batch, outputs))
+    h = design_matrix(gaussians(x, centres, sigma), d.input("count"), bias).named("H")
+    transposed = h.T
+    hh = running_sum(transposed @ h).named("H'H")
+    ht = running_sum(transposed @ t).named("H'T")
+    solution = least_squares(hh, ht, d.parameter("ridge", 0), bias)
+    learned(d, "W", d.zeros((outputs, units))).next = solution["W"]
+    learned(d, "b", d.zeros(outputs)).next = solution["b"]
     return d
 
 
-def recall(centres: Array, sigma: float, weights: ArrayLike, bias: ArrayLike) -> cbd.Diagram:
+@cbd.block
+def design_matrix(h: Signal, count: Signal, bias: bool) -> Signal:
+    """The bias is the weight of one more unit, which is always on; or always off, for no bias."""
+    return unpadded(cbd.concatenate([h, np.full((len(h), 1), float(bias))], axis=1), count)
+
+
+@cbd.block
+def running_sum(u: Signal) -> Signal:
+    total = u.diagram.delay("total", initial=u.filled(0))
+    total.next = updated = total + u
+    return updated
+
+
+@cbd.block
+def least_squares(hh: Signal, ht: Signal, ridge: Signal, bias: bool) -> dict[str, Signal]:
+    """The ridge spares the bias. If there is none, a 1 in its place makes it 0."""
+    units = len(hh) - 1
+    diagonal = cbd.concatenate([ridge * np.ones(units), [float(not bias)]])
+    solution = cbd.solve(hh + np.eye(units + 1) * diagonal, ht)
+    return {"W": solution[:units].T, "b": solution[units]}
+
+
+def recall(
+    centres: Array, sigma: float, weights: ArrayLike, bias: ArrayLike, classify: bool = True
+) -> cbd.Diagram:
+    """y = W h + b"""
     d = cbd.Diagram("RBF")
     h = gaussians(d.input("x", len(centres[0])), centres, sigma)
-    answer(d, fixed(d, "W", weights) @ h + fixed(d, "b", bias))
+    y = d.output("y", fixed(d, "W", weights) @ h + fixed(d, "b", bias))
+    if classify:
+        choose_class(y)
     return d

@@ -185,7 +185,12 @@ def test_a_gain_shows_its_parameter_even_when_folded():
     d = cbd.Diagram()
     d.output("y", scale(d.input("x"), d.parameter("Kp", 2)))
     assert Picture(d).words("block3") == ["Kp"]
-    assert {"scale", "factor", "Kp"} <= set(Picture(d, depth=0).texts)
+    assert {"scale", "factor", "Kp = 2"} <= set(Picture(d, depth=0).texts)
+
+    rate = d.parameter("rate", 0.25)
+    with d.group("no ports"):
+        d.output("z", cbd.sin(d["x"]) * rate + d["y"])
+    assert "rate = 0.25" in Picture(d, depth=0).texts
 
 
 def test_a_matrix_is_a_heat_map():
@@ -674,7 +679,8 @@ def test_blocks_that_pass_their_input_on_still_show():
 def test_a_loop_is_a_group_that_holds_its_body():
     d = hopfield.recall(hopfield.settling(W))
     trace = cbd.simulate(d, inputs={"p": [kunzle.PROBE]}, record=True)
-    assert {"settling (repeated until done)", "W", "wanted"} <= set(Picture(d, values=trace).texts)
+    opened = Picture(d, values=trace).texts
+    assert {"settling (repeated until done)", "W", "all_at_once"} <= set(opened)
     folded = Picture(d, depth=0).texts
     assert {"settling", "repeated until done", "state"} <= set(folded)
     assert "W" not in folded

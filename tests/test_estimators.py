@@ -432,7 +432,7 @@ def test_an_estimator_refuses_masked_entries(name):
         lambda w: hebb.recall(np.eye(2), w[0]),
         lambda w: mlp.recall([(w, np.zeros(2))]),
         lambda w: lvq.recall(np.eye(2), w[0]),
-        lambda w: lvq.training(np.eye(2), [0, 1], w[0]),
+        lambda w: lvq.training(np.eye(2), w[0]),
         lambda w: som.u_matrix(w, som.Grid((1, 2))),
         lambda w: hopfield.settling(np.eye(2), thresholds=w[0]),
         lambda w: kunzle.pixel_inputs("I", w),

@@ -6,7 +6,7 @@ from test_random_diagrams import as_diagram, by_hand, recipe
 
 import cbd
 from cbd import models
-from cbd.models import autoassociator, hopfield, kunzle
+from cbd.models import autoassociator, kunzle
 
 SMALL = [case for case in CASES if sum(np.prod(shape) for shape in case.values[0]) < 1000]
 XOR = np.array([[0, 0], [0, 1], [1, 0], [1, 1]]), [0, 1, 1, 0]
@@ -74,7 +74,14 @@ def test_a_loops_body_expands_too():
 
 
 def test_what_follows_from_a_neurons_state_belongs_to_it():
-    wires = cbd.expand(hopfield.settling(1 - np.eye(4), order=range(4)))
+    d = cbd.Diagram()
+    w = d.constant(1 - np.eye(4), "W").as_weight()
+    state = d.delay("state", initial=d.input("p", 4))
+    net = d.delay("net", initial=w @ d["p"])
+    wanted = cbd.hardlimit(net).named("wanted")
+    state.next = wanted
+    net.next = net + w @ (wanted - state)
+    wires = cbd.expand(d)
     assert {"neuron 3/net[2]", "neuron 3/wanted[2]", "neuron 3/state[2]"} <= set(wires.names)
 
 

@@ -167,7 +167,7 @@ def test_without_values_boxes_and_the_schedule_still_work(show):
     assert not page.is_visible("#slider")
     click_box(page, "settling")
     press(page, "ArrowRight", " ", "ArrowDown", "ArrowUp", "ArrowUp")
-    assert "wanted" in page.text_content("main")
+    assert "all_at_once" in page.text_content("main")
     press(show(cbd.Diagram("nothing")), "ArrowDown", "ArrowUp", "0")
 
 

@@ -170,6 +170,8 @@ class Take(Block):
 
     axis: int = 0
     ports = ("in", "index")
+    symbol = "u[i]"
+    port_labels = ("u", "i")
     selects = True
     hides_nan = True
 
@@ -195,7 +197,8 @@ class AddAt(Block):
 
     axis: int = 0
     ports = ("in", "index", "amount")
-    symbol = "add at"
+    symbol = "u[i] += a"
+    port_labels = ("u", "i", "a")
 
     def compute(self, u: Any, index: Any, amount: Any) -> Any:
         return call("add_at", u, index, amount, self.axis)

@@ -8,7 +8,7 @@ from typing import Any, overload
 
 from cbd.blocks import Elementwise, Finite, Given, Select, Shape, State
 from cbd.build.diagram import Diagram
-from cbd.build.functions import clip
+from cbd.build.functions import broadcast_to, clip
 from cbd.build.hierarchy import Condition
 from cbd.build.signals import Signal, Value, apply, summed
 from cbd.core.block import Gradients
@@ -97,9 +97,9 @@ class Backward:
         d = self.d
         first = d.size
         with d.instance("gradient"):
-            ones = self.y.filled(1)
             parts: dict[Node, list[Signal]] = defaultdict(list)
-            parts[self.y.node].append(ones if seed is None else d.signal_of(seed) * ones)
+            start = d.signal_of(1 if seed is None else seed)
+            parts[self.y.node].append(broadcast_to(start, self.y.shape))
             totals = {}
             for node in reversed(self.order):
                 if node in self.varying and parts[node]:

@@ -80,7 +80,9 @@ def kind_of(loop: Loop) -> str:
         # An `if` is a While whose condition is 0 after the first round.
         later = loop.body.outputs[loop.until].inputs[0].block
         return RUNS_ONCE if isinstance(later, Constant) and not later.value else REPEATS
-    return f"repeated until {loop.until}" if loop.until else f"repeated {loop.limit:,} times"
+    if loop.until:
+        return f"repeated until {loop.until}"
+    return f"repeated {loop.limit:,} times" if loop.limit > 1 else "run once"
 
 
 def is_while(group: Group | None) -> bool:

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from cbd.blocks import Block, Constant, Given
+from cbd.blocks import Block, Constant, Given, Parameter
 from cbd.blocks.arithmetic import Binary
 from cbd.core.node import Group, Node
 from cbd.drawing.groups import given_name, lineage, title
@@ -55,6 +55,12 @@ def written(node: Node) -> str:
     if isinstance(node.block, Given) and not node.name:
         return literal(node.block.value)
     return node.label
+
+
+def with_value(node: Node, values: Values) -> str:
+    """As it is written, and with its value if that is only a name."""
+    value = values.setting(node) if isinstance(node.block, Parameter) else None
+    return written(node) if value is None else f"{node.label} = {literal(value)}"
 
 
 def footnotes(item: Item, values: Values) -> list[str]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from itertools import accumulate
 from math import sqrt
 
-from cbd.drawing.captions import caption, footnotes, port_names, written
+from cbd.drawing.captions import caption, footnotes, port_names, with_value, written
 from cbd.drawing.icons import icon_named, signs_of
 from cbd.drawing.marks import GREY, INK, MINUS, ORANGE, ROLES, TIMES, Mark, Point, text
 from cbd.drawing.tags import tag
@@ -52,19 +52,19 @@ def glyph(item: Item, values: Values, seats: Mapping[Link, float]) -> Glyph:
         if link.is_stub:
             if len(inlet) == 1:
                 inlet.insert(0, (x - 14, y))
-            result.marks.append(stub(link.net.source, *inlet[0]))
+            result.marks.append(stub(link.net.source, values, *inlet[0]))
     for row, note in enumerate(filter(None, footnotes(item, values))):
         y = result.body.height / 2 + 2 + 10 * row
         result.marks.append(text(note, 8, GREY).at(0, y, down=1))
     return result
 
 
-def stub(item: Item, x: float, y: float) -> Mark:
-    """A literal, or the name of an open port, at the loose end of a short wire."""
+def stub(item: Item, values: Values, x: float, y: float) -> Mark:
+    """A literal, a gain, or the name of an open port, at the loose end of a short wire."""
     if item.kind == "open":
         label = text(f"{item.name} ?", 10, ORANGE)
     else:
-        label = text(written(item.nodes[0]), 11, ROLES.get(item.role, INK))
+        label = text(with_value(item.nodes[0], values), 11, ROLES.get(item.role, INK))
     return label.at(x - 3, y, across=-1) if x else label.at(x, y, down=1 if y > 0 else -1)
 
 

@@ -57,12 +57,15 @@ class Grid:
                 stacks[column] += borders
         return [sorted(stack, key=lambda cell: cell.order) for stack in stacks]
 
+    def arrival(self, link: Link) -> float:
+        """The height that a link comes from. A stub comes from nowhere, and goes last."""
+        return inf if link.is_stub else self.paths[link][-2].order
+
     def seats(self, item: Item) -> dict[Link, float]:
         """Where each wire meets a circle, from -1 at its top, through 0 at its left, to 1."""
 
         def height(link: Link) -> tuple[bool, bool, float]:
-            order = inf if link.is_stub else self.paths[link][-2].order
-            return link in self.rising, link in self.feedback, order
+            return link in self.rising, link in self.feedback, self.arrival(link)
 
         def asideness(link: Link) -> tuple[bool, ...]:
             fed = any(not (x.is_stub or x in self.feedback) for x in link.net.source.links)
@@ -123,7 +126,7 @@ class Grid:
             top.order, _, bottom.order, _ = map(float, found[frame].graph_attr["bb"].split(","))
         for item in self.cells:
             if item.kind == "box" and not item.is_ordered:
-                item.links.sort(key=lambda link: self.paths[link][-2].order)
+                item.links.sort(key=self.arrival)
         heading = {link.net: path[1].order for link, path in self.paths.items()}
         for item in self.cells:
             item.nets.sort(key=lambda net: heading.get(net, inf))

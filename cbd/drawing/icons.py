@@ -1,7 +1,7 @@
 """The pictures that a block or a group may name as its `icon`, and how each shows its settings."""
 
 from collections.abc import Callable, Mapping, Sequence
-from math import isfinite, pi, sin, tanh
+from math import exp, isfinite, pi, sin, tanh
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -90,6 +90,8 @@ ICONS = {
     "pulse": Icon(PULSES, is_source=True),
     "sine": Icon([(x, -7 * sin(pi * (x + 11) / 11)) for x in range(-11, 12)], is_source=True),
     "sigmoid": Icon([(x, -7 * tanh(x / 4)) for x in range(-11, 12)]),
+    "gaussian": Icon([(x, 7 - 14 * exp(-(x**2) / 24)) for x in range(-11, 12)]),
+    "matrix product": Icon(caption="A·B"),
     "relu": Icon([(-11, 7), (0, 7), (11, -7)]),
     "pid": Icon(caption="PID"),
     "integral": Icon(caption="1/s"),

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import TypeVar
 
-from cbd.blocks import Block, Event
+from cbd.blocks import Block, Event, Parameter
 from cbd.blocks.arithmetic import Binary
 from cbd.core.node import Group, Node
 from cbd.drawing.folding import Folding
@@ -242,7 +242,7 @@ class View:
             for source in self.wiring.sources(node):
                 port = ports.get(node) or (ports.get(source, "") if source else "")
                 is_outside = source in self.nets and self.nets[source].source is not box
-                is_stub = port and source not in self.owners
+                is_stub = (port or self._is_outer_gain(source, box)) and source not in self.owners
                 if not (is_outside or is_stub):
                     continue
                 key = self.nets.get(source, source) if source else node
@@ -251,6 +251,12 @@ class View:
                 links[key].looped |= bool(source and self.wiring.is_looped(source, node))
         order = {name: place for place, name in enumerate(ports.values())}
         box.links.sort(key=lambda link: order.get(link.port, len(order)))
+
+    def _is_outer_gain(self, source: Node | None, box: Item) -> bool:
+        """Whether it is a parameter from around the box, which would otherwise show nowhere."""
+        if not (source and box.group and isinstance(source.block, Parameter)):
+            return False
+        return box.group not in lineage(source.group)
 
     def _outputs(self) -> None:
         """A terminal for each output, or for each long run of them on one net."""

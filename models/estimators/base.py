@@ -1,8 +1,7 @@
 """What every estimator does: present samples to a training diagram, and run a recall diagram."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from math import inf
 from typing import Any, ClassVar, Self, dataclass_transform
 
 import numpy as np
@@ -15,14 +14,13 @@ from sklearn.utils.validation import validate_data
 import cbd
 from cbd import Array
 from cbd.backends.choice import Backend
-from cbd.models.errors import TrainingError, bad_setting, lower_the_rate
+from cbd.models.errors import TrainingError, lower_the_rate
+from cbd.models.estimators.batches import SLICE, Columns, epoch_means, samples_in, slices
+from cbd.models.estimators.checks import given, positive, whole_number
 from cbd.models.parts import unmasked
 from cbd.run.progress import Progress
 
-Columns = dict[str, Array]  # a diagram's inputs, with a row for each sample
 ROUND = 20_000  # samples between looks at the error; small data sets go several epochs at a time
-SLICE, FEWEST_ROWS = 1 << 17, 256  # numbers handed over at once, which then stay in cache
-LARGEST_COUNT = 10**9  # of epochs, units and the like
 # These settings are read at each call. The others are built into the weights and the diagrams.
 LIVE = {"backend", "epochs", "batch_size", "shuffle", "random_state", "ridge"}
 LIVE |= {"learning_rate", "final_learning_rate", "decay_steps", "radius", "final_radius"}
@@ -59,12 +57,58 @@ class Network(Settings, BaseEstimator):  # type: ignore[misc]
         return self._fit(X, y, classes, whole=False)
 
     @property
+    def training_diagram_(self) -> cbd.Diagram:
+        """The diagram that learned, with its starting weights and the settings that it last had."""
+        return self._made("training", lambda: with_defaults(self._diagram, self._settings))
+
+    @property
     def recall_diagram_(self) -> cbd.Diagram:
         """The diagram that `predict` runs, one step a sample."""
+        return self._made("recall", self._recall)
+
+    @property
+    def weights_(self) -> Any:
+        """What was learned. To use other weights, assign them: they cannot be edited in place."""
+        return self._learned("W")
+
+    @weights_.setter
+    def weights_(self, values: Any) -> None:
+        self._assign("W", "weights_", values)
+
+    @property
+    def bias_(self) -> Any:
+        return self._learned("b")
+
+    @bias_.setter
+    def bias_(self, values: Any) -> None:
+        self._assign("b", "bias_", values)
+
+    @property
+    def n_iter_(self) -> int:
+        """The number of epochs that were run."""
         self._require_fitted()
-        if not self._recalls:  # a list, since scikit-learn lets `predict` set no attribute
-            self._recalls.append(self._recall())
-        return self._recalls[0]
+        return self._epochs
+
+    def _learned(self, name: str) -> Any:
+        if name not in vars(self).get("_state", ()):
+            raise AttributeError(f"this {type(self).__name__} has learned no {name}.")
+        return read_only(self._state[name])
+
+    def _assign(self, name: str, setting: str, values: Any) -> None:
+        shape = Network._learned(self, name).shape
+        self._set_state(self._state | {name: given(setting, values, shape)})
+
+    def _set_state(self, state: Columns) -> None:
+        """Take these values for the training diagram's Delays, and drop what came from the old."""
+        self._state: Columns = state
+        self._running: cbd.Simulation | None = None
+        self._diagrams: dict[str, cbd.Diagram] = {}
+
+    def _made(self, name: str, make: Callable[[], cbd.Diagram]) -> cbd.Diagram:
+        self._require_fitted()
+        if name not in self._diagrams:  # and not an attribute, which `predict` may not set
+            self._diagrams[name] = make()
+        return self._diagrams[name]
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
         """In a notebook, a fitted network shows its diagram."""
@@ -92,6 +136,10 @@ class Network(Settings, BaseEstimator):  # type: ignore[misc]
     def _begin(self, columns: Columns) -> None:
         """Choose the starting weights."""
 
+    def _prepare(self, columns: Columns, whole: bool) -> Columns:
+        """The samples to learn from, in a `whole` fit or a partial one."""
+        return columns
+
     def _training(self, batch: int | None) -> cbd.Diagram:
         raise NotImplementedError
 
@@ -105,17 +153,16 @@ class Network(Settings, BaseEstimator):  # type: ignore[misc]
         """The rows of a step, or None where a step is a bare sample."""
         return None
 
+    def _form(self) -> object:
+        """Anything else that the training diagram is built for. If it changes, so does that."""
+        return None
+
     def _parameters(self, columns: Columns) -> dict[str, float]:
         return {}
 
     def _converged(self, errors: list[float]) -> int | None:
         """The epoch, among these, after which there was nothing left to learn."""
         return None
-
-    def _read(self, state: Columns) -> None:
-        self.weights_: Any = state["W"]
-        if "b" in state:
-            self.bias_: Any = state["b"]
 
     def _rate(self) -> float | None:
         """The learning rate in use, if the network has one."""
@@ -146,9 +193,13 @@ class Network(Settings, BaseEstimator):  # type: ignore[misc]
             X = validate_data(self, unmasked("X", X), reset=first, **options)
         return np.asarray(X)
 
-    def _run(self, X: ArrayLike) -> cbd.Trace:
+    def _run(self, X: ArrayLike, *record: str) -> cbd.Trace:
+        self._require_fitted()
+        return self._answer({"x": self._samples(X)}, *record)
+
+    def _answer(self, inputs: Columns, *record: str) -> cbd.Trace:
         diagram = self.recall_diagram_
-        return cbd.simulate(diagram, inputs={"x": self._samples(X)}, backend=self.backend)
+        return cbd.simulate(diagram, inputs=inputs, record=record, backend=self.backend)
 
     def _fit(self, X: Any, y: Any, classes: Any, whole: bool) -> Self:
         first = not self.__sklearn_is_fitted__()
@@ -156,39 +207,49 @@ class Network(Settings, BaseEstimator):  # type: ignore[misc]
         return self._present(columns, first, whole)
 
     def _present(self, columns: Columns, first: bool, whole: bool) -> Self:
-        samples = len(next(iter(columns.values())))
         if first:
             self._random = check_random_state(getattr(self, "random_state", None))
             self.errors_: list[float] = []
+            self._epochs = 0
             self._begin(columns)
-        batch = self._batch(samples)
-        if first or batch != self._built_for:
-            self.training_diagram_ = self._training(batch)
-            self._built_for: int | None = batch
+        columns = self._prepare(columns, whole)
+        self._rows = self._batch(samples_in(columns))
+        form = self._rows, self._form()
+        if first or form != self._built_for:
+            self._diagram = self._training(self._rows)
+            self._built_for: object = form
         epochs = whole_number("epochs", getattr(self, "epochs", 1)) if whole else 1
-        self._learn(columns, samples, epochs, whole and getattr(self, "shuffle", False))
+        self._learn(columns, epochs, whole and getattr(self, "shuffle", False))
         return self
 
-    def _learn(self, columns: Columns, samples: int, epochs: int, shuffle: bool) -> None:
-        together = max(1, ROUND // samples)  # epochs in a round
+    def _learn(self, columns: Columns, epochs: int, shuffle: bool) -> None:
         parameters = self._parameters(columns)
+        together = max(1, ROUND // samples_in(columns))
         with Progress(type(self).__name__, epochs, "epoch") as progress:
             for done in range(0, epochs, together):
-                count = min(together, epochs - done)
-                simulation = self._resumed()
-                first = simulation.steps
-                for steps, inputs in self._steps(columns, samples, count, shuffle):
-                    trace = self._advance(simulation, steps, inputs, parameters)
-                    progress.reach(done)
-                errors = epoch_errors(trace, first, count, samples)
-                last = self._converged(errors)
-                self.errors_ += errors if last is None else errors[: last + 1]
-                self._state: Columns = trace.final
-                self._running = simulation
-                self._recalls: list[cbd.Diagram] = []
-                self._read(self._state)
-                if last is not None:
+                if self._round(columns, min(together, epochs - done), shuffle, parameters):
                     break
+                progress.reach(done + together)
+
+    def _round(
+        self, columns: Columns, epochs: int, shuffle: bool, parameters: dict[str, float]
+    ) -> bool:
+        """Run some epochs, and say whether there is nothing left to learn."""
+        simulation = self._resumed()
+        first = simulation.steps
+        for steps, inputs in self._steps(columns, epochs, shuffle):
+            trace = self._advance(simulation, steps, inputs, parameters)
+        errors = []
+        if "error" in trace:
+            errors = epoch_means(trace["error"][first:], samples_in(columns), self._rows)
+        last = self._converged(errors)
+        needed = epochs if last is None else last + 1
+        self.errors_ += errors[:needed]
+        self._epochs += needed
+        self._settings = parameters
+        self._set_state(trace.final)
+        self._running = simulation
+        return last is not None
 
     def _advance(
         self, simulation: cbd.Simulation, steps: int, inputs: Columns, parameters: dict[str, float]
@@ -204,32 +265,16 @@ class Network(Settings, BaseEstimator):  # type: ignore[misc]
     def _resumed(self) -> cbd.Simulation:
         """The last round's simulation if it can go on, for that is quicker than a new one."""
         running: cbd.Simulation | None = self.__dict__.pop("_running", None)
-        if running and running.diagram is self.training_diagram_ and running.steps < ROUND:
+        if running and running.diagram is self._diagram and running.steps < ROUND:
             return running
         state = vars(self).get("_state")
-        return cbd.Simulation(self.training_diagram_, initial=state, backend=self.backend)
+        return cbd.Simulation(self._diagram, initial=state, backend=self.backend)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: x for name, x in super().__getstate__().items() if name != "_running"}
 
-    def _steps(
-        self, columns: Columns, samples: int, epochs: int, shuffle: bool
-    ) -> Iterator[tuple[int, Columns]]:
-        """The inputs for some epochs, a slice at a time. A last short batch is filled up."""
-        batch = self._built_for
-        order: Any = np.zeros((epochs, samples + -samples % (batch or 1)), dtype=np.intp)
-        for row in order:
-            row[:samples] = self._random.permutation(samples) if shuffle else np.arange(samples)
-        order = order.reshape(-1, batch) if batch else order.ravel()
-        rows = max(FEWEST_ROWS, SLICE * samples // sum(x.size for x in columns.values()))
-        length = max(1, rows // (batch or 1))
-        for start in range(0, len(order), length):
-            chosen = order[start : start + length]
-            inputs = {name: values.take(chosen, axis=0) for name, values in columns.items()}
-            if batch:
-                before = np.arange(start, start + len(chosen)) % (len(order) // epochs) * batch
-                inputs["count"] = np.minimum(batch, samples - before, dtype=np.float64)
-            yield len(chosen), inputs
+    def _steps(self, columns: Columns, epochs: int, shuffle: bool) -> Iterator[tuple[int, Columns]]:
+        return slices(columns, self._rows, epochs, self._random if shuffle else None)
 
 
 class Decaying(Network):
@@ -243,15 +288,16 @@ class Decaying(Network):
     shuffle: bool = True
     random_state: Any = None
 
-    def _learn(self, columns: Columns, samples: int, epochs: int, shuffle: bool) -> None:
+    def _learn(self, columns: Columns, epochs: int, shuffle: bool) -> None:
         if not self.errors_:
-            self._horizon = self.epochs * (1 if self._built_for else samples)
-            if epochs < self.epochs and not self._built_for:  # a stream may begin with one sample
+            self._horizon = self.epochs * (1 if self._rows else samples_in(columns))
+            if epochs < self.epochs and not self._rows:  # a stream may begin with one sample
                 self._horizon = max(self._horizon, 1000)
-        super()._learn(columns, samples, epochs, shuffle)
+        super()._learn(columns, epochs, shuffle)
 
     def _parameters(self, columns: Columns) -> dict[str, float]:
-        rate, final = positive("learning_rate", self.learning_rate, 1), self.final_learning_rate
+        rate = positive("learning_rate", self.learning_rate, 1)
+        final = self.final_learning_rate
         steps = self._horizon if self.decay_steps is None else self.decay_steps
         return {
             "rate": rate,
@@ -260,44 +306,14 @@ class Decaying(Network):
         }
 
 
-def epoch_errors(trace: cbd.Trace, first: int, epochs: int, samples: int) -> list[float]:
-    """The mean error of each epoch from the step `first` on, if the diagram has an error."""
-    if "error" not in trace:
-        return []
-    totals = trace["error"][first:].reshape(epochs, -1).sum(axis=1)
-    means: list[float] = (totals / samples).tolist()
-    return means
+def with_defaults(diagram: cbd.Diagram, parameters: dict[str, float]) -> cbd.Diagram:
+    copy = diagram.copy()
+    for name, value in parameters.items():
+        copy.replace(copy.parameters[name], cbd.Parameter(value))
+    return copy
 
 
-def whole_number(name: str, value: Any) -> int:
-    if not isinstance(value, int | np.integer) or value < 1:
-        raise bad_setting(name, f"must be a whole number above 0, not {value!r}.")
-    if value > LARGEST_COUNT:
-        raise bad_setting(name, f"can be at most {LARGEST_COUNT:,}, not {value:,}.")
-    return int(value)
-
-
-def whole_numbers(name: str, values: Any) -> list[int]:
-    numbers: list[int] = np.ravel(values).tolist()
-    if not all(isinstance(n, int) and 1 <= n <= LARGEST_COUNT for n in numbers):
-        raise bad_setting(name, f"takes whole numbers from 1 to {LARGEST_COUNT:,}, not {values!r}.")
-    return numbers
-
-
-def positive(name: str, value: Any, most: float = inf) -> float:
-    if not isinstance(value, int | float | np.number) or not 0 < value <= most or value == inf:
-        limit = f" and at most {most}" if most < inf else ""
-        raise bad_setting(name, f"must be a number above 0{limit}, not {value!r}.")
-    return float(value)
-
-
-def given(name: str, value: ArrayLike | None, shape: tuple[int, ...]) -> Array:
-    """Starting weights that the user gave, or zeros."""
-    if value is None:
-        return np.zeros(shape)
-    array = np.array(unmasked(name, value), dtype=np.float64)
-    if array.size != np.prod(shape) or array.shape[-1:] not in (shape[-1:], ()):
-        raise bad_setting(name, f"must have shape {shape}, not {array.shape}.")
-    if not np.isfinite(array).all():
-        raise bad_setting(name, "must be finite.")
-    return array.reshape(shape)
+def read_only(array: Array) -> Array:
+    view = array.view()
+    view.flags.writeable = False
+    return view

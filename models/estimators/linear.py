@@ -3,11 +3,14 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import is_classifier
 
 import cbd
 from cbd.models import adaline, hebb, perceptron
-from cbd.models.estimators.base import Columns, Network, given, positive
+from cbd.models.estimators.base import Network
+from cbd.models.estimators.batches import Columns
+from cbd.models.estimators.checks import given, positive
 from cbd.models.estimators.targets import Regressor, Scoring
 
 
@@ -28,6 +31,13 @@ class Layer(Network):
 class HebbClassifier(Scoring, Layer):
     """The Hebb net, for inputs of -1 and +1. It learns in one pass."""
 
+    def _declare(self, y: NDArray[Any], classes: Any) -> None:
+        """One pattern is enough: a lone target of 1, -1 or 0 implies its opposite."""
+        labels = np.unique(y).tolist()
+        if classes is None and labels in ([1], [-1], [0]):
+            classes = np.array([0, 1] if labels == [0] else [-1, 1])
+        super()._declare(y, classes)
+
     def _training(self, batch: int | None) -> cbd.Diagram:
         return hebb.training(*self._start)
 
@@ -41,15 +51,20 @@ class HebbClassifier(Scoring, Layer):
 
 
 class Perceptron(Scoring, Layer):
-    """`errors_` is the share of samples that were wrong in each epoch. It stops at none."""
+    """`errors_` is the share of samples that were wrong in each epoch. It stops at none.
+
+    In training, a net input of exactly 0 is undecided, and so wrong. With `at_zero=1` it turns the
+    unit on, as it does in recall.
+    """
 
     epochs: int = 100
     learning_rate: float = 1.0
+    at_zero: float = 0
     shuffle: bool = True
     random_state: Any = None
 
     def _training(self, batch: int | None) -> cbd.Diagram:
-        return perceptron.training(*self._start)
+        return perceptron.training(*self._start, self.at_zero)
 
     def _recall(self) -> cbd.Diagram:
         return perceptron.recall(self.weights_, self.bias_)
@@ -103,7 +118,7 @@ class LMS(Layer):
         return adaline.training(*self._start)
 
     def _recall(self) -> cbd.Diagram:
-        return adaline.recall(self.weights_, self.bias_)
+        return adaline.recall(self.weights_, self.bias_, is_classifier(self))
 
 
 class AdalineClassifier(Scoring, LMS):

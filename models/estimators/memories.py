@@ -12,7 +12,9 @@ import cbd
 from cbd import Array
 from cbd.models import autoassociator, heteroassociator, hopfield
 from cbd.models.errors import bad_setting
-from cbd.models.estimators.base import Columns, Network, given
+from cbd.models.estimators.base import Network
+from cbd.models.estimators.batches import Columns
+from cbd.models.estimators.checks import given
 from cbd.models.estimators.targets import Supervised
 from cbd.models.parts import coding_of, require, unmasked
 
@@ -55,35 +57,41 @@ class Memory(Network):
         return self
 
     def _restart(self, rule: str) -> None:
-        self.rule_, self._built_for, self.errors_ = rule, None, []
-        self._begin({})
-        self.training_diagram_ = self._training(None)
-        self._state = {}
+        self.rule_ = rule
+        self.errors_ = []
+        self._epochs = 0
+        self._rows = None
+        self._start = None
         if self.initial_weights is not None:
             if self.rule != "hebb":
                 raise bad_setting("initial_weights", 'need rule="hebb", which simply adds to them.')
             shape = self._answers.shape[1], self.patterns_.shape[1]
-            self._state = {"W": given("initial_weights", self.initial_weights, shape)}
+            self._start = given("initial_weights", self.initial_weights, shape)
+        self._begin({})
+        self._diagram = self._training(None)
+        self._set_state({})
         self._store(self.patterns_, self._answers)
 
     def _store(self, x: Array, t: Array) -> None:
         columns = {"p": bipolar(x, self._codings[0]), "t": bipolar(t, self._codings[1])}
-        self._learn(
-            {name: columns[name] for name in self.training_diagram_.inputs}, len(x), 1, False
-        )
+        self._learn({name: columns[name] for name in self._diagram.inputs}, 1, False)
 
     @property
     def stable_(self) -> Any:
-        return np.isclose(self._run(self.patterns_)["recalled"], self._answers).all(axis=1)
+        return np.isclose(self._answer({"p": self.patterns_})["recalled"], self._answers).all(
+            axis=1
+        )
 
-    def _run(self, X: ArrayLike) -> cbd.Trace:
-        diagram, x, coding = self.recall_diagram_, self._samples(X), self._codings[0]
+    def _run(self, X: ArrayLike, *record: str) -> cbd.Trace:
+        self._require_fitted()
+        x = self._samples(X)
+        coding = self._codings[0]
         if coding == "binary" and (x < 0).any():
             raise ValueError("the stored patterns are 0/1, but these have values below 0.")
         if coding == "linear" and np.isnan(x).any():
             raise ValueError("NaN is an unknown pixel only among patterns of 0/1 or -1/+1.")
         probes = np.where(np.isnan(x), self._unknown(), x)
-        return cbd.simulate(diagram, inputs={"p": probes}, backend=self.backend)
+        return self._answer({"p": probes}, *record)
 
     def _unknown(self) -> float:
         return 0.5 if self._codings[0] == "binary" else 0
@@ -104,7 +112,7 @@ class AutoAssociator(Memory):
     """Kunzle's network: one pass of HardLimit(W p)."""
 
     def _training(self, batch: int | None) -> cbd.Diagram:
-        return autoassociator.training(self.n_features_in_, self.rule_)
+        return autoassociator.training(self.n_features_in_, self.rule_, self._start)
 
     def _recall(self) -> cbd.Diagram:
         return autoassociator.recall(self.weights_, self._codings[0] == "binary")
@@ -118,7 +126,9 @@ class HeteroAssociator(Memory, Supervised):
         return x, self._values(y, first)
 
     def _training(self, batch: int | None) -> cbd.Diagram:
-        return heteroassociator.training(self.n_features_in_, self._answers.shape[1], self.rule_)
+        return heteroassociator.training(
+            self.n_features_in_, self._answers.shape[1], self.rule_, self._start
+        )
 
     def _recall(self) -> cbd.Diagram:
         return heteroassociator.recall(
@@ -156,17 +166,19 @@ class Hopfield(Memory):
         self._order = shuffled if self.order is None else self.order
 
     def _training(self, batch: int | None) -> cbd.Diagram:
-        return hopfield.training(self.n_features_in_, self.rule_)
+        return hopfield.training(self.n_features_in_, self.rule_, self._start)
 
     @property
     def settling_diagram_(self) -> cbd.Diagram:
         """The loop inside `recall_diagram_`, to watch one probe settle."""
         self._require_fitted()
-        w, binary = self.weights_, self.units == "binary"
+        w = self.weights_
+        binary = self.units == "binary"
         if not np.allclose(w, w.T):
-            raise bad_setting("initial_weights", "must be symmetric in a Hopfield network.")
+            name = "weights_" if self.initial_weights is None else "initial_weights"
+            raise bad_setting(name, "must be symmetric in a Hopfield network.")
         # With these thresholds 0/1 units act as -1/+1 ones, for which the pseudoinverse is made.
-        thresholds = w.sum(axis=1) / 2 if binary and self.rule_ == "pseudoinverse" else 0
+        thresholds = w.sum(axis=1) / 2 if binary and self.rule_ == "pseudoinverse" else None
         order = self._order if self.update == "asynchronous" else None
         return hopfield.settling(w, order, binary, self.hold_input, thresholds)
 

@@ -1,28 +1,31 @@
 """The multilayer perceptron. As in scikit-learn, each of `weights_` has a column for each unit."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
+from sklearn.utils.class_weight import compute_class_weight
 
 import cbd
 from cbd.models import mlp
 from cbd.models.errors import bad_setting
-from cbd.models.estimators.base import (
-    Columns,
-    Network,
-    given,
-    positive,
-    whole_number,
-    whole_numbers,
-)
-from cbd.models.estimators.targets import Classifier, Regressor
+from cbd.models.estimators.base import Network
+from cbd.models.estimators.batches import Columns, epoch_means, samples_in, slices
+from cbd.models.estimators.checks import given, not_negative, positive, whole_number, whole_numbers
+from cbd.models.estimators.targets import Regressor, Scoring
+from cbd.models.parts import require
+from cbd.run.progress import Progress
 
 
 class MLP(Network):
-    """`errors_` is each epoch's mean cost. `momentum` is for "sgd"; `alpha` is weight decay."""
+    """`errors_` is each epoch's mean cost. `momentum` is for "sgd"; `alpha` is weight decay.
+
+    `fit` holds out `validation_fraction` of the samples, and lists their cost after each epoch in
+    `validation_errors_`. With `early_stopping` that is a tenth by default: training ends once
+    their cost has not fallen for `n_iter_no_change` epochs, and the best epoch's weights are kept.
+    """
 
     hidden_layer_sizes: int | Sequence[int] = (32,)
     activation: str = "relu"
@@ -32,6 +35,9 @@ class MLP(Network):
     momentum: float = 0.9
     alpha: float = 1e-4
     batch_size: int = 32
+    early_stopping: bool = False
+    validation_fraction: float | None = None
+    n_iter_no_change: int = 10
     initial_weights: Sequence[ArrayLike] | None = None
     initial_bias: Sequence[ArrayLike] | None = None
     shuffle: bool = True
@@ -44,8 +50,7 @@ class MLP(Network):
     def _begin(self, columns: Columns) -> None:
         if not 0 <= self.momentum < 1:
             raise bad_setting("momentum", f"must be from 0 to below 1, not {self.momentum!r}.")
-        if not self.alpha >= 0:
-            raise bad_setting("alpha", f"must be 0 or more, not {self.alpha!r}.")
+        not_negative("alpha", self.alpha)
         hidden = whole_numbers("hidden_layer_sizes", self.hidden_layer_sizes)
         shapes = list(pairwise([columns["x"].shape[1], *hidden, columns["t"].shape[1]]))
         for name in ("initial_weights", "initial_bias"):
@@ -53,6 +58,8 @@ class MLP(Network):
             if layers is not None and len(layers) != len(shapes):
                 raise bad_setting(name, f"must be a list, for {len(shapes)} layers.")
         self._scale = 1.0  # of the targets' squares
+        self._class_weights: cbd.Array | None = None
+        self.validation_errors_: list[float] = []
         self._start = [self._start_layer(i, shape) for i, shape in enumerate(shapes)]
 
     def _start_layer(self, layer: int, shape: tuple[int, int]) -> tuple[cbd.Array, cbd.Array]:
@@ -65,6 +72,51 @@ class MLP(Network):
         if self.initial_bias is not None:
             b = given("initial_bias", self.initial_bias[layer], shape[1:])
         return w, b
+
+    def _prepare(self, columns: Columns, whole: bool) -> Columns:
+        """Set the validation samples aside."""
+        fraction = self.validation_fraction
+        if fraction is None:
+            fraction = 0.1 if self.early_stopping else 0
+        self._validation: Columns = {}
+        if not (whole and (fraction or self.early_stopping)):
+            return columns
+        held = held_out(columns["t"], positive("validation_fraction", fraction, 1), self._random)
+        if held.all():
+            raise bad_setting("validation_fraction", "leaves no sample to learn from.")
+        self._validation = {name: values[held] for name, values in columns.items()}
+        return {name: values[~held] for name, values in columns.items()}
+
+    def _learn(self, columns: Columns, epochs: int, shuffle: bool) -> None:
+        validation = self.__dict__.pop("_validation")
+        if not validation:
+            return super()._learn(columns, epochs, shuffle)
+        patience = whole_number("n_iter_no_change", self.n_iter_no_change)
+        parameters = self._parameters(columns)
+        costs = self.validation_errors_
+        best = 0
+        with Progress(type(self).__name__, epochs, "epoch") as progress:
+            for epoch in range(epochs):
+                self._round(columns, 1, shuffle, parameters)
+                costs.append(self._cost(validation))
+                if epoch == 0 or costs[epoch] < costs[best]:
+                    best = epoch
+                    best_state = self._state
+                if self.early_stopping and epoch - best >= patience:
+                    break
+                progress.reach(epoch)
+        if self.early_stopping:
+            self._set_state(best_state)
+
+    def _cost(self, columns: Columns) -> float:
+        """The training diagram's mean cost on these samples: at a rate of 0 it learns nothing."""
+        weights = {path: self._state[path] for path in self._paths("W") + self._paths("b")}
+        still = cbd.Simulation(
+            self._diagram, initial=weights, parameters={"rate": 0}, backend=self.backend
+        )
+        for steps, inputs in slices(columns, self._rows, epochs=1):
+            still.run(steps, inputs=inputs)
+        return epoch_means(still.trace["error"], samples_in(columns), self._rows)[0]
 
     def _batch(self, samples: int) -> int:
         return min(samples, whole_number("batch_size", self.batch_size))
@@ -82,22 +134,65 @@ class MLP(Network):
     def _training(self, batch: int | None) -> cbd.Diagram:
         output, loss = self._ending()
         settings = self.activation, output, loss, self.solver, self.momentum, self.alpha
-        return mlp.training(self._start, batch or 1, *settings)
+        return mlp.training(self._start, batch or 1, *settings, self._class_weights)
 
-    def _read(self, state: Columns) -> None:
-        layers = [f"layer {i + 1}/" for i in range(len(self._start))]
-        self.weights_, self.bias_ = ([state[layer + part] for layer in layers] for part in "Wb")
+    def _paths(self, name: str) -> list[str]:
+        return [f"layer {number}/{name}" for number in range(1, len(self._start) + 1)]
+
+    def _learned(self, name: str) -> tuple[cbd.Array, ...]:
+        return tuple(map(super()._learned, self._paths(name)))
+
+    def _assign(self, name: str, setting: str, values: Any) -> None:
+        paths = self._paths(name)
+        if len(values) != len(paths):
+            raise bad_setting(setting, f"must be a list, for {len(paths)} layers.")
+        for path, layer in zip(paths, values, strict=True):
+            super()._assign(path, setting, layer)
 
     def _recall(self) -> cbd.Diagram:
         layers = list(zip(self.weights_, self.bias_, strict=True))
         return mlp.recall(layers, self.activation, self._ending()[0])
 
 
-class MLPClassifier(Classifier, MLP):
-    """`loss` is "cross-entropy", on a softmax for more than two classes; or "squared"."""
+def held_out(t: cbd.Array, fraction: float, random: Any) -> NDArray[np.bool_]:
+    """A random choice of rows, at least one, in which each target has its fair share."""
+    shuffled = random.permutation(len(t))
+    by_target = shuffled[np.lexsort(t[shuffled].T)]
+    count = max(1, round(fraction * len(t)))
+    held = np.zeros(len(t), bool)
+    held[by_target[((np.arange(count) + 0.5) * len(t) / count).astype(int)]] = True
+    return held
+
+
+class MLPClassifier(Scoring, MLP):
+    """`loss` is "cross-entropy", on a softmax for more than two classes; or "squared".
+
+    `class_weight` maps classes to how much their samples count. With "balanced", every class
+    counts as much in all.
+    """
 
     loss: str = "cross-entropy"
+    class_weight: str | Mapping[Any, float] | None = None
     _off: ClassVar[float] = 0
+
+    def _begin(self, columns: Columns) -> None:
+        super()._begin(columns)
+        if self.class_weight is None:
+            return
+        if self._target_shape:
+            raise bad_setting("class_weight", "needs a y of one column.")
+        if not isinstance(self.class_weight, Mapping):
+            require("class_weight", self.class_weight, ("balanced",))
+        t = columns["t"]
+        y = self.classes_[t.argmax(1) if t.shape[1] > 1 else t[:, 0].astype(int)]
+        weights = compute_class_weight(self.class_weight, classes=self.classes_, y=y)
+        self._class_weights = np.array([not_negative("class_weight", w) for w in weights.tolist()])
+
+    def _scores(self, X: ArrayLike) -> cbd.Array:
+        """The last layer's net input."""
+        self._require_fitted()
+        net = self._paths("net")[-1]
+        return self._run(X, net)[net]
 
     def _ending(self) -> tuple[str, str]:
         exclusive = len(self.classes_) > 2 and self.loss == "cross-entropy"

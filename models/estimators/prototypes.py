@@ -1,23 +1,54 @@
 """Networks whose units are points among the samples. `weights_` has a row for each."""
 
+from contextlib import suppress
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.cluster import kmeans_plusplus
 from sklearn.utils import check_consistent_length, column_or_1d
 
 import cbd
-from cbd.models import competitive, lvq
-from cbd.models.estimators.base import Columns, Decaying, given, whole_number
-from cbd.models.estimators.targets import Classifier
+from cbd.models import competitive
+from cbd.models.estimators.base import Decaying
+from cbd.models.estimators.batches import Columns
+from cbd.models.estimators.checks import given, whole_number
 from cbd.models.parts import unmasked
 
 
-class Quantiser(Decaying):
-    """`errors_` is each epoch's mean distance from a sample to its winner."""
+class Quantiser(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Decaying):  # type: ignore[misc]
+    """`errors_` is each epoch's mean distance from a sample to its winner.
+
+    A NaN in a sample is a gap. It counts in no distance, and moves no weight.
+    """
 
     metric: str = "euclidean"
+    _finite: ClassVar[bool | str] = "allow-nan"
+
+    @property
+    def gaps_diagram_(self) -> cbd.Diagram:
+        """The recall diagram with a second input, `known`, which is 0 in a sample's gaps."""
+        return self._made("gaps", lambda: self._recall(gaps=True))
+
+    @property
+    def labels_(self) -> NDArray[np.intp]:
+        """The winner for each sample of the last `fit` or `partial_fit`."""
+        self._require_fitted()
+        if self._labels is None:  # found only if asked for, as it can take as long as training
+            if not np.array_equal(fingerprint(self._lesson), self._fingerprint):
+                raise AttributeError("X was edited after fit, so use predict(X) for labels_.")
+            self._labels: Any = self._answer(self._lesson)["winner"].astype(np.intp)
+        return np.asarray(self._labels)
+
+    def fit_predict(self, X: ArrayLike, y: Any = None) -> NDArray[np.intp]:
+        """Learn, and give each sample's winner."""
+        return self.fit(X).labels_
+
+    def transform(self, X: ArrayLike) -> cbd.Array:
+        """The distance from each sample to each unit."""
+        distances = self._run(X, "distances")["distances"]
+        return np.sqrt(distances) if self.metric == "euclidean" else distances
 
     def predict(self, X: ArrayLike) -> NDArray[np.intp]:
         """The winner's row in `weights_`."""
@@ -43,6 +74,74 @@ class Quantiser(Decaying):
         np.add.at(votes, (self.predict(X), numbers), 1)
         return np.where(votes.any(1), classes.astype(object)[votes.argmax(1)], np.array(None))
 
+    def _recall(self, gaps: bool = False) -> cbd.Diagram:
+        raise NotImplementedError
+
+    def _columns(self, X: Any, y: Any, classes: Any, first: bool) -> Columns:
+        columns = with_gaps_marked(self._samples(X, first))
+        self._has_gaps: bool = "known" in columns or (not first and self._has_gaps)
+        if self._has_gaps:
+            columns.setdefault("known", np.ones_like(columns["x"]))
+        return columns
+
+    def _form(self) -> bool:
+        return self._has_gaps
+
+    def _prepare(self, columns: Columns, whole: bool) -> Columns:
+        self._lesson = columns
+        self._fingerprint = fingerprint(columns)
+        self._labels = None
+        return columns
+
+    def _run(self, X: ArrayLike, *record: str) -> cbd.Trace:
+        self._require_fitted()
+        return self._answer(with_gaps_marked(self._samples(X)), *record)
+
+    def _answer(self, inputs: Columns, *record: str) -> cbd.Trace:
+        diagram = self.gaps_diagram_ if "known" in inputs else self.recall_diagram_
+        return cbd.simulate(diagram, inputs=inputs, record=record, backend=self.backend)
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.weights_)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds the samples' labels, and never the samples."""
+        with suppress(AttributeError):
+            self.labels_  # noqa: B018
+        return {name: x for name, x in super().__getstate__().items() if name != "_lesson"}
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+def with_gaps_marked(x: cbd.Array) -> Columns:
+    """The inputs `x` and, if it has any NaN, `known`."""
+    if not np.isnan(x.min()):
+        return {"x": x}
+    known = ~np.isnan(x)
+    if not known.any(axis=1).all():
+        raise ValueError(f"row {known.any(axis=1).argmin()} of X has only NaN, so no unit is near.")
+    return {"x": np.where(known, x, 0), "known": known.astype(np.float64)}
+
+
+def filled(columns: Columns) -> cbd.Array:
+    """The samples with each gap at its column's mean, to choose starting weights from."""
+    x = columns["x"]
+    if "known" not in columns:
+        return x
+    known = columns["known"]
+    return np.where(known, x, x.sum(0) / np.maximum(known.sum(0), 1))
+
+
+def fingerprint(columns: Columns) -> cbd.Array:
+    """A number for each sample, to tell whether it has been edited without keeping a copy."""
+    x = columns["x"]
+    marks: cbd.Array = np.einsum("ij,j->i", x, np.sqrt(np.arange(x.shape[1]) + np.pi))
+    return marks
+
 
 class Competitive(Quantiser):
     """Winner takes all. The units start on samples that lie well apart."""
@@ -50,47 +149,19 @@ class Competitive(Quantiser):
     n_units: int = 8
 
     def _begin(self, columns: Columns) -> None:
-        x, units = columns["x"], whole_number("n_units", self.n_units)
+        x = filled(columns)
+        units = whole_number("n_units", self.n_units)
         if self.initial_weights is not None:
             self._start = given("initial_weights", self.initial_weights, (units, x.shape[1]))
         elif len(x) <= units:
             self._start = np.resize(x, (units, x.shape[1]))
         else:
             some = x[self._random.permutation(len(x))[: max(2000, 10 * units)]]
-            self._start = kmeans_plusplus(some, units, random_state=self._random)[0]
+            centred = some - some.mean(0)  # its distances are only noise far from the origin
+            self._start = some[kmeans_plusplus(centred, units, random_state=self._random)[1]]
 
     def _training(self, batch: int | None) -> cbd.Diagram:
-        return competitive.training(self._start, self.metric)
+        return competitive.training(self._start, self.metric, self._has_gaps)
 
-    def _recall(self) -> cbd.Diagram:
-        return competitive.recall(self.weights_, self.metric)
-
-
-class LVQ(Classifier, Decaying):
-    """LVQ1. Unless they are given, a class's prototypes start on its first samples.
-
-    The rows of `weights_` go class by class, as `prototype_classes_` lists.
-    """
-
-    prototypes_per_class: int = 3
-    learning_rate: float = 0.1
-    metric: str = "euclidean"
-    _units_are_classes: ClassVar[bool] = True
-
-    def _encode(self, numbers: NDArray[np.intp]) -> cbd.Array:
-        return numbers.astype(np.float64)
-
-    def _begin(self, columns: Columns) -> None:
-        each = whole_number("prototypes_per_class", self.prototypes_per_class)
-        self._owners = np.arange(len(self.classes_)).repeat(each)
-        self.prototype_classes_ = self.classes_[self._owners]
-        shape = len(self._owners), columns["x"].shape[1]
-        self._start = given("initial_weights", self.initial_weights, shape)
-
-    def _training(self, batch: int | None) -> cbd.Diagram:
-        placed = np.full(len(self._owners), self.initial_weights is not None)
-        return lvq.training(self._start, self._owners, placed, self.metric)
-
-    def _recall(self) -> cbd.Diagram:
-        placed = self._state["placed"] > 0
-        return lvq.recall(self.weights_[placed], self._owners[placed], self.metric)
+    def _recall(self, gaps: bool = False) -> cbd.Diagram:
+        return competitive.recall(self.weights_, self.metric, gaps)

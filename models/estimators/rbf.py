@@ -4,12 +4,15 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.base import is_classifier
 from sklearn.metrics import pairwise_distances
 
 import cbd
 from cbd.models import rbf
 from cbd.models.errors import TrainingError, bad_setting
-from cbd.models.estimators.base import Columns, given, positive, whole_number
+from cbd.models.estimators.base import read_only
+from cbd.models.estimators.batches import Columns
+from cbd.models.estimators.checks import given, not_negative, positive, whole_number
 from cbd.models.estimators.linear import LMS
 from cbd.models.estimators.prototypes import Competitive
 from cbd.models.estimators.targets import Regressor, Scoring
@@ -31,15 +34,22 @@ class RBF(LMS):
     ridge: float = 1e-3
     bias: bool = True
 
+    @property
+    def centres_(self) -> cbd.Array:
+        return read_only(self._points)
+
+    @property
+    def sigma_(self) -> float:
+        return self._width
+
     def _begin(self, columns: Columns) -> None:
         require("rule", self.rule, ("solve", "lms"))
-        if not self.ridge >= 0:
-            raise bad_setting("ridge", f"must be 0 or more, not {self.ridge!r}.")
+        not_negative("ridge", self.ridge)
         if self.rule == "lms" and not self.bias:
             raise bad_setting("bias", 'can be left out only with rule="solve".')
         x = columns["x"]
-        self.centres_ = self._centres(x)
-        self.sigma_ = (
+        self._points = self._centres(x)
+        self._width = (
             width(x, self.centres_) if self.sigma is None else positive("sigma", self.sigma)
         )
         self._start_layer(columns["t"].shape[1], len(self.centres_))
@@ -75,9 +85,9 @@ class RBF(LMS):
     def _batch(self, samples: int) -> int | None:
         return min(samples, max(BATCH, len(self.centres_))) if self.rule == "solve" else None
 
-    def _learn(self, columns: Columns, samples: int, epochs: int, shuffle: bool) -> None:
+    def _learn(self, columns: Columns, epochs: int, shuffle: bool) -> None:
         once = self.rule == "solve"
-        super()._learn(columns, samples, 1 if once else epochs, shuffle and not once)
+        super()._learn(columns, 1 if once else epochs, shuffle and not once)
 
     def _powers(self, x: cbd.Array) -> cbd.Array:
         d = cbd.Diagram("hidden power")
@@ -104,7 +114,8 @@ class RBF(LMS):
         return rbf.lms_training(self.centres_, self.sigma_, *self._start)
 
     def _recall(self) -> cbd.Diagram:
-        return rbf.recall(self.centres_, self.sigma_, self.weights_, self.bias_)
+        hidden = self.centres_, self.sigma_
+        return rbf.recall(*hidden, self.weights_, self.bias_, is_classifier(self))
 
 
 def width(x: cbd.Array, centres: cbd.Array) -> float:

@@ -1,20 +1,23 @@
 """The self-organising map. `weights_` has a row for each unit, and units go row by row."""
 
 from collections.abc import Iterator
+from math import prod, sqrt
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 import cbd
-from cbd.models import som
+from cbd.models import batch_som, som
 from cbd.models.errors import bad_setting
-from cbd.models.estimators.base import Columns, given, positive, whole_numbers
-from cbd.models.estimators.prototypes import Quantiser
+from cbd.models.estimators.batches import Columns
+from cbd.models.estimators.checks import given, not_negative, whole_numbers
+from cbd.models.estimators.prototypes import Quantiser, filled
+from cbd.models.grid import Grid
 from cbd.models.parts import require
 
 
 class SOM(Quantiser):
-    """By default the radius falls from half the map's longer side to a twelfth, or to 1."""
+    """`init` is "pca", "sample" or "random". At a radius of 0, only the winner moves."""
 
     shape: tuple[int, int] = (10, 10)
     rule: str = "online"
@@ -26,45 +29,50 @@ class SOM(Quantiser):
 
     def _begin(self, columns: Columns) -> None:
         require("rule", self.rule, ("online", "batch"))
-        require("init", self.init, ("pca", "sample"))
+        require("init", self.init, ("pca", "sample", "random"))
         if np.shape(self.shape) != (2,):
             raise bad_setting("shape", f"is (rows, columns), not {self.shape!r}.")
         rows, across = whole_numbers("shape", self.shape)
-        self.grid_ = som.Grid((rows, across), self.topology)
+        self.grid_ = Grid((rows, across), self.topology)
         units = rows * across
-        x = columns["x"]
+        x = filled(columns)
         if self.initial_weights is not None:
             self._start = given("initial_weights", self.initial_weights, (units, x.shape[1]))
         elif self.init == "sample":
             self._start = x[np.resize(self._random.permutation(len(x)), units)]
+        elif self.init == "random":
+            self._start = self._random.uniform(x.min(0), x.max(0), (units, x.shape[1]))
         else:
             self._start = sheet(x[:: len(x) // 2000 + 1], self.grid_)
 
     def _batch(self, samples: int) -> int | None:
         return samples if self.rule == "batch" else None
 
-    def _steps(
-        self, columns: Columns, samples: int, epochs: int, shuffle: bool
-    ) -> Iterator[tuple[int, Columns]]:
-        if self._built_for:
+    def _steps(self, columns: Columns, epochs: int, shuffle: bool) -> Iterator[tuple[int, Columns]]:
+        if self.rule == "batch":
             return iter([(epochs, columns)])  # every step sees the same data, which is not copied
-        return super()._steps(columns, samples, epochs, shuffle)
+        return super()._steps(columns, epochs, shuffle)
 
     def _parameters(self, columns: Columns) -> dict[str, float]:
-        side, values = max(self.grid_.shape), super()._parameters(columns)
-        first = max(1, side / 2) if self.radius is None else positive("radius", self.radius)
-        last = min(first, max(1, side / 12)) if self.final_radius is None else self.final_radius
-        values |= {"radius": first, "final radius": positive("final_radius", last)}
-        return {name: x for name, x in values.items() if not (self._built_for and "rate" in name)}
+        values = super()._parameters(columns)
+        if self.rule == "batch":
+            del values["rate"], values["final rate"]
+        first, last = default_radii(self.grid_)
+        first = first if self.radius is None else not_negative("radius", self.radius)
+        if self.final_radius is None:
+            last = min(first, last)
+        else:
+            last = not_negative("final_radius", self.final_radius)
+        return values | {"radius": first, "final radius": last}
 
     def _training(self, batch: int | None) -> cbd.Diagram:
-        settings = self.grid_, self.metric, self.neighbourhood
+        settings = self.grid_, self.metric, self.neighbourhood, self._has_gaps
         if batch:
-            return som.batch_training(self._start, batch, *settings)
+            return batch_som.training(self._start, batch, *settings)
         return som.training(self._start, *settings)
 
-    def _recall(self) -> cbd.Diagram:
-        return som.recall(self.weights_, self.grid_, self.metric)
+    def _recall(self, gaps: bool = False) -> cbd.Diagram:
+        return som.recall(self.weights_, self.grid_, self.metric, gaps)
 
     def topographic_error(self, X: ArrayLike) -> float:
         """The share of samples whose two nearest units do not touch on the grid."""
@@ -78,7 +86,16 @@ class SOM(Quantiser):
         return trace["height"].reshape(self.grid_.shape)
 
 
-def sheet(x: cbd.Array, grid: som.Grid) -> cbd.Array:
+def default_radii(grid: Grid) -> tuple[float, float]:
+    """The first takes in most of the map, to order it. The last keeps a large map smooth.
+
+    A small map has no units to spare for the ground between clusters, so there it ends below 1.
+    """
+    side = sqrt(prod(grid.shape))  # of a square with as many units
+    return max(1, max(grid.shape) / 2), min(side / 10, max(1, side / 12))
+
+
+def sheet(x: cbd.Array, grid: Grid) -> cbd.Array:
     """Units spread evenly over the data's two principal components, long side to the first."""
     mean = x.mean(axis=0)
     variances, axes = np.linalg.eigh((x - mean).T @ (x - mean) / len(x))

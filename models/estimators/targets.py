@@ -10,7 +10,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d, validate_data
 
 from cbd import Array
-from cbd.models.estimators.base import Columns, Network
+from cbd.models.estimators.base import Network
+from cbd.models.estimators.batches import Columns
 from cbd.models.parts import unmasked
 
 
@@ -86,9 +87,14 @@ class Classifier(ClassifierMixin, Supervised):  # type: ignore[misc]
 
 class Scoring(Classifier):
     def decision_function(self, X: ArrayLike) -> Array:
-        """Each output unit's value. With two classes, it is not below 0 for the second."""
-        y = self._run(X)["y"]
-        return y[:, 0] if y.shape[1] == 1 else y
+        """A score for each class. With two classes there is one, above 0 for the second."""
+        scores = self._scores(X)
+        if scores.shape[1] == 2 and self._units_are_classes:
+            return scores[:, 1] - scores[:, 0]
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    def _scores(self, X: ArrayLike) -> Array:
+        return self._run(X)["y"]
 
 
 class Regressor(RegressorMixin, Supervised):  # type: ignore[misc]

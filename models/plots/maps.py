@@ -14,6 +14,7 @@ from matplotlib.figure import FigureBase
 from numpy.typing import ArrayLike
 
 from cbd import Array
+from cbd.models.grid import Grid
 from cbd.models.plots import writing
 from cbd.models.plots.canvas import (
     PANEL,
@@ -28,7 +29,6 @@ from cbd.models.plots.canvas import (
 )
 from cbd.models.plots.reading import view_of
 from cbd.models.plots.view import View
-from cbd.models.som import Grid
 
 MOST_PLANES = 12
 MOST_NAMES = 3000

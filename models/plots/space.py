@@ -11,11 +11,11 @@ from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike, NDArray
 
 from cbd import Array
+from cbd.models.grid import Grid
 from cbd.models.plots.canvas import axes_or_new, class_keys, colours, label, legend, short
 from cbd.models.plots.plane import Plane, plane_of
 from cbd.models.plots.reading import view_of
 from cbd.models.plots.view import View
-from cbd.models.som import Grid
 
 MOST_POINTS = 3000
 MOST_NAMES = 25

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cbd import Array
-from cbd.models.som import Grid
+from cbd.models.grid import Grid
 
 
 @dataclass(kw_only=True)

@@ -9,11 +9,11 @@ import numpy as np
 from cbd import Array
 from cbd.formats.model import Model
 from cbd.models import plots
+from cbd.models.grid import Grid
 from cbd.models.plots.memories import MemoryView
 from cbd.models.plots.view import View
 from cbd.models.saving.preparation import OneHot
 from cbd.models.scripts.answers import Answers
-from cbd.models.som import Grid
 
 
 def plot_answers(

@@ -1,11 +1,13 @@
-"""Grossberg's two rules."""
+"""Grossberg's instar and outstar rules."""
 
 from typing import ClassVar
 
 import cbd
 from cbd.models import instar, outstar
-from cbd.models.estimators.base import Columns, Decaying, given
-from cbd.models.estimators.targets import Classifier, Regressor
+from cbd.models.estimators.base import Decaying
+from cbd.models.estimators.batches import Columns
+from cbd.models.estimators.checks import given
+from cbd.models.estimators.targets import Regressor, Scoring
 
 
 class Star(Decaying):
@@ -14,7 +16,7 @@ class Star(Decaying):
         self._start = given("initial_weights", self.initial_weights, shape)
 
 
-class Instar(Classifier, Star):
+class Instar(Scoring, Star):
     """One instar for each class, active on its samples. Its row of `weights_` nears their mean."""
 
     _off: ClassVar[float] = 0

@@ -1,0 +1,24 @@
+"""Rates and radii that fall as training goes on."""
+
+import cbd
+from cbd import Signal
+
+
+def falling(name: str, first: float, last: float, horizon: Signal) -> Signal:
+    """A value that goes from the parameter `name` to the parameter `final name`."""
+    d = horizon.diagram
+    return decay(d.parameter(name, first), d.parameter(f"final {name}", last), horizon)
+
+
+def horizon_of(d: cbd.Diagram) -> Signal:
+    """The number of steps over which values fall."""
+    return d.parameter("horizon", 1000)
+
+
+@cbd.block
+def decay(first: Signal, last: Signal, steps: Signal) -> Signal:
+    """It falls like 1 / t. That never reaches 0, so to a `last` of 0 it falls in a line."""
+    seen = first.diagram.delay("seen", initial=0)  # and not the clock, so that a run can resume
+    seen.next = seen + 1
+    progress = cbd.minimum(seen / steps, 1)
+    return cbd.where(last > 0, first / (1 + (first / last - 1) * progress), first * (1 - progress))
