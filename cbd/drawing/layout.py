@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import groupby, pairwise
 from math import ceil, floor, hypot
 
-from cbd.drawing.glyphs import glyph
+from cbd.drawing.glyphs import Glyph, glyph
 from cbd.drawing.grid import Grid
 from cbd.drawing.groups import heading
 from cbd.drawing.heights import Pin, Wire, settle
@@ -27,7 +27,7 @@ class Layout:
         for link in grid.paths:
             if link.net in grid.rails and len(link.net.nodes) == 1:
                 link.tap = link.net.source.name  # spares the reader the way back along the rail
-        self.glyphs = {item: glyph(item, values, grid.seats(item)) for item in grid.cells}
+        self.glyphs = {item: self._glyph(item) for item in grid.cells}
         self._set_heights()
         for link in grid.paths:
             self._cut_corner(link)
@@ -51,6 +51,9 @@ class Layout:
             shared = [i for i, point in enumerate(points) if (link.net, point) in drawn]
             drawn |= {(link.net, point) for point in points}
             yield link, points[max(shared, default=0) :], bool(shared)
+
+    def _glyph(self, item: Item) -> Glyph:
+        return glyph(item, self.values, self.grid.seats(item))
 
     def _pins(self, link: Link) -> list[Pin]:
         first, *lanes, last = self.grid.paths[link]
