@@ -88,6 +88,13 @@ def test_a_plot_goes_on_the_axes_given_or_in_a_new_pyplot_figure():
     assert plots.learning_curve(network).figure is pyplot.gcf()
 
 
+def test_the_learning_curve_has_the_validation_curve():
+    network = models.MLPClassifier(validation_fraction=0.2, epochs=9).fit(PETALS, KIND)
+    ax = plots.learning_curve(network)
+    curves = {line.get_label(): line.get_ydata().tolist() for line in ax.lines}
+    assert curves == {"training": network.errors_, "validation": network.validation_errors_}
+
+
 def test_the_confusion_matrix_is_scikit_learns():
     network = models.HebbClassifier().fit(IRIS[:100], KIND[:100])  # it never sees virginica
     X, y = IRIS[30:], KIND[30:]
@@ -169,6 +176,12 @@ def test_a_map_of_colours_is_in_colour(top):
     figure = plots.summary(som, X)
     ax = figure.axes[titles(figure).index("Each unit's weights as a colour")]
     assert ax.collections[0].get_facecolors()[:, :3] == approx(som.weights_[:, ::-1] / top)
+
+
+def test_labels_that_are_measurements_are_averaged():
+    X = np.repeat([[0.0], [9]], 20, axis=0)
+    ax = plots.u_matrix(models.SOM(shape=(1, 2)).fit(X), X, np.arange(40))
+    assert {"9.5", "29.5"} <= set(texts(ax))
 
 
 def test_component_planes_are_in_the_users_units():

@@ -49,7 +49,7 @@ def short(text: str, most: int = 20) -> str:
 
 def label(ax: Axes, title: str, x: str = "", y: str = "", note: str = "") -> None:
     """A `note` is a smaller line under the title."""
-    ax.set_title(title, pad=19 if note else None, parse_math=False)
+    ax.set_title(title, y=1, pad=19 if note else None, parse_math=False)
     ax.set_xlabel(short(x, 48), parse_math=False)
     ax.set_ylabel(short(y, 48), parse_math=False)
     if note:

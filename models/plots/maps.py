@@ -14,6 +14,7 @@ from matplotlib.figure import FigureBase
 from numpy.typing import ArrayLike
 
 from cbd import Array
+from cbd.formats.dialect import NUMERAL, to_number
 from cbd.models.grid import Grid
 from cbd.models.plots import writing
 from cbd.models.plots.canvas import (
@@ -33,6 +34,7 @@ from cbd.models.plots.view import View
 MOST_PLANES = 12
 MOST_NAMES = 3000
 MOST_DOTTED = 10  # classes that are told apart by colour
+MOST_CLASSES = 30  # more different numbers than this are measurements
 LEGIBLE = 8  # points
 LARGEST_MAP = 30  # inches
 PLANE = 2  # inches across
@@ -57,7 +59,7 @@ def u_matrix(
     X : array or DataFrame, optional
         Rows. Each unit shows how many of them it wins.
     y : array, optional
-        The rows' classes. Each unit then shows its commonest.
+        The rows' classes. Each unit then shows its commonest, or for measurements their mean.
     names : list of str, optional
         A name for each row, which is written on its winner. Up to 3,000 are written.
     ax : Axes, optional
@@ -271,6 +273,9 @@ def mark_units(ax: Axes, view: View, ground: Array) -> str:
         texts = {unit: str(hits[unit]) for unit in np.flatnonzero(hits)}
         write_units(ax, grid, even_blocks(texts), ground)
         return "with each unit's number of rows"
+    if len(view.classes) > MOST_CLASSES and all(map(NUMERAL.fullmatch, view.classes)):
+        write_units(ax, grid, even_blocks(unit_means(view)), ground)
+        return "with the mean label of each unit's rows"
     classes = view.unit_classes()
     units = np.flatnonzero(np.isfinite(classes))
     if len(view.classes) > MOST_DOTTED:
@@ -285,6 +290,14 @@ def mark_units(ax: Axes, view: View, ground: Array) -> str:
     ax.add_collection(PolyCollection(list(dots), fc=inks, ec="white", linewidths=0.6))
     legend(ax, class_keys(view.classes), drop=0.3)
     return "with each unit's commonest class; larger for more rows"
+
+
+def unit_means(view: View) -> dict[int, str]:
+    """For labels that are numbers, the mean of those that each unit wins."""
+    numbers = np.array([to_number(name, decimal_comma="," in name) for name in view.classes])
+    values = numbers[view.t[view.known, 0].astype(int)]
+    winners = view.winners[view.known]
+    return {int(unit): f"{values[winners == unit].mean():.3g}" for unit in np.unique(winners)}
 
 
 def name_blocks(view: View) -> dict[int, writing.Block]:

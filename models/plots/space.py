@@ -113,7 +113,8 @@ def scatter(
     if view.task == "classification" and wrong.any():
         every = len(view.x) // MOST_POINTS + 1
         u, v = plane.project(view.x[::every][wrong[::every]]).T
-        [rings] = ax.plot(u, v, "o", markersize=8, color="black", fillstyle="none", mew=0.7)
+        size = np.sqrt(dot_area(view)) + 3.5
+        [rings] = ax.plot(u, v, "o", markersize=size, color="black", fillstyle="none", mew=0.7)
         keys.append((rings, "wrong"))
     legend(ax, keys)
     shown = [view.counted(len(view.x))] if len(view.x) else []
@@ -235,6 +236,11 @@ def neighbours(grid: Grid) -> NDArray[np.intp]:
     return np.asarray(pairs[np.isclose(gaps, 1)])
 
 
+def dot_area(view: View) -> float:
+    """The fewer the rows, the larger their dots."""
+    return float(np.clip(400 / np.sqrt(len(view.x) + 1), 8, 110))
+
+
 def draw_rows(ax: Axes, view: View, plane: Plane, faint: bool = False) -> Keys:
     every = len(view.x) // MOST_POINTS + 1
     points = plane.project(view.x[::every])
@@ -249,7 +255,7 @@ def draw_rows(ax: Axes, view: View, plane: Plane, faint: bool = False) -> Keys:
         inks = colours(view.y[::every, 0])
     else:
         inks = colours(np.zeros(len(points)))
-    size = np.clip(400 / np.sqrt(len(points) + 1), 8, 110)
+    size = dot_area(view)
     style: Any = {"alpha": 0.5, "linewidths": 0} if faint else {"linewidths": 0.4}
     rims = np.where((inks == 1).all(axis=1), "black", "white")  # a row with no class is white
     style["zorder"] = 4 if len(points) <= 2 else 2  # a lone row must not hide under a prototype
