@@ -16,10 +16,16 @@ def add_diagram(parser: ArgumentParser, metavar: str = "FILE") -> None:
     add(
         "file",
         metavar=metavar,
-        help="draw.io, JSON, a trained network, or a Python file that defines a diagram",
+        help="draw.io, JSON, a trained network, an FMU, or a Python file that defines a diagram",
     )
     add("--diagram", metavar="NAME", help="which of the file's diagrams")
-    add("--library", metavar="FILE", action="append", default=[], help="a drawing of more classes")
+    add(
+        "--library",
+        metavar="FILE",
+        action="append",
+        default=[],
+        help="a drawing of more classes, or an FMU that the drawing may run",
+    )
     add("--dt", type=float, default=1.0, help="the time between ticks; default: 1")
     add("--method", choices=get_args(Method), help="for integrators; default: the diagram's own")
 

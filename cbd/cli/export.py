@@ -16,9 +16,15 @@ def declare(parser: ArgumentParser) -> None:
     arguments.add_settings(parser)
     arguments.add_output(parser, required=True)
     parser.add_argument("--form", choices=get_args(Form), help="of equations; default: continuous")
+    parser.add_argument("--no-binary", action="store_true", help="an FMU of sources only")
+    parser.set_defaults(dt=None)  # which an FMU tells apart from 1
 
 
 def act(options: Namespace) -> None:
-    cbd.export(open_diagram(options), options.output, dt=options.dt, form=options.form)
-    if Path(options.output).suffix.lower() in (".py", ".c", ".fmu"):
-        note(f"{options.output} ticks every {options.dt:g}, as --dt says.")
+    d = open_diagram(options)
+    cbd.export(d, options.output, dt=options.dt, form=options.form, binary=not options.no_binary)
+    suffix = Path(options.output).suffix.lower()
+    if suffix == ".fmu" and options.dt is None:
+        note(f"{options.output} takes its master's first step for dt. To fix dt, give --dt.")
+    elif suffix in (".py", ".c", ".fmu"):
+        note(f"{options.output} ticks every {options.dt or 1:g}, as --dt says.")

@@ -24,7 +24,7 @@ from cbd.formats.files import load
 
 
 def open_diagram(options: Namespace) -> Diagram:
-    if not 0 < options.dt < np.inf:
+    if options.dt is not None and not 0 < options.dt < np.inf:
         raise DataError(f"--dt must be a time above 0, not {options.dt}.")
     outputs = [options.output, options.plot]
     check_outputs(outputs, [options.file, options.inputs, *options.library])

@@ -10,6 +10,7 @@ from cbd.build.diagram import Diagram, Method, require_method
 from cbd.core.errors import DataError, DiagramError
 from cbd.formats.atomic import replacing
 from cbd.formats.exports.latex.forms import Form
+from cbd.formats.fmu import drawn_fmu, load_fmu
 
 File = str | os.PathLike[str]
 EXPORTS = {".c": "c", ".fmu": "fmu", ".py": "python", ".tex": "latex"}
@@ -22,12 +23,17 @@ def load(
     library: Sequence[File] = (),
     blocks: Mapping[str, Any] | None = None,
 ) -> Diagram:
-    """Read a draw.io drawing, our JSON, or a trained network's recall diagram. No code is run.
+    """Read a draw.io drawing, our JSON, a trained network's recall diagram, or an FMU.
 
     For a drawing, `diagram` picks the class, `library` lists other files to take classes from, and
     `blocks` supplies, by name, the blocks that no file defines.
+
+    No code is run. A simulation runs that of an .fmu file, but only of one that is named here:
+    as `path`, or in `library` for a drawing's FMU block.
     """
-    if is_model(path):
+    if is_fmu(path):
+        loaded = load_fmu(path)
+    elif is_model(path):
         from cbd.formats.model import load_model
 
         loaded = load_model(path).diagram
@@ -38,12 +44,20 @@ def load(
     else:
         from cbd.formats.drawio import load_drawio
 
-        return load_drawio(path, diagram, library, blocks)
+        named = [library] if isinstance(library, str | os.PathLike) else list(library)
+        drawings = [file for file in named if not is_fmu(file)]
+        supplied = {"FMUBlock": drawn_fmu(list(filter(is_fmu, named))), **(blocks or {})}
+        return load_drawio(path, diagram, drawings, supplied)
     if library or blocks:
         raise DataError(f"{path} is not a drawing, so it takes no library of classes.")
     if diagram not in (None, loaded.name):
         raise DataError(f'{path} holds only the diagram "{loaded.name}", not "{diagram}".')
     return loaded
+
+
+def is_fmu(path: File) -> bool:
+    """By its suffix alone, so that no other kind of file can turn out to be a program."""
+    return Path(path).suffix.lower() == ".fmu"
 
 
 def is_model(path: File) -> bool:
@@ -63,27 +77,36 @@ def save(diagram: Diagram, path: File) -> None:
 def export(
     diagram: Diagram,
     path: File,
-    dt: float = 1.0,
+    dt: float | None = None,
     method: Method | None = None,
     form: Form | None = None,
+    binary: bool = True,
 ) -> None:
     """Write a diagram as equations (.tex), Python (.py), C (.c), an FMU (.fmu) or JSON (.json).
 
-    Equations have a `form`: "continuous", which is the default, "discrete" or "sorted".
+    Equations have a `form`: "continuous", which is the default, "discrete" or "sorted". `dt` is 1
+    by default, but an FMU then takes its master's step. With `binary=False`, an FMU holds only
+    its sources.
     """
     suffix, stem = Path(path).suffix.lower(), Path(path).stem
     if form is not None and suffix != ".tex":
         raise DiagramError(f"only equations have a form, so name a .tex file, not {path}.")
+    if not binary and suffix != ".fmu":
+        raise DiagramError(f"only an FMU has a binary, so name an .fmu file, not {path}.")
     if suffix == ".json":
         diagram = diagram.copy()
         diagram.method = require_method(method or diagram.method)
         return save(diagram, path)
     if suffix not in EXPORTS:
         raise DiagramError(f"cannot export {path}: use {', '.join(EXPORTS)} or .json.")
-    if not 0 < dt < float("inf"):
+    if dt is not None and not 0 < dt < float("inf"):
         raise DiagramError(f"dt must be a time above 0, not {dt}.")
     writer = import_module(f"cbd.formats.exports.{EXPORTS[suffix]}").write
-    options = {} if form is None else {"form": form}
-    content = writer(diagram, stem, float(dt), require_method(method or diagram.method), **options)
+    options: dict[str, Any] = {} if form is None else {"form": form}
+    if suffix == ".fmu":
+        options |= {"takes_dt": dt is None, "binary": binary}
+    content = writer(
+        diagram, stem, float(dt or 1), require_method(method or diagram.method), **options
+    )
     with replacing(path) as stream:
         stream.write(content if isinstance(content, bytes) else content.encode())

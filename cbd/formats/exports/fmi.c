@@ -1,35 +1,62 @@
 
-/* FMI 2.0 co-simulation around the model above. */
+/* ---- FMI 2.0 co-simulation around the model above. ---- */
 #include <stddef.h>
 #include <stdlib.h>
 
+/* A tool that builds an FMU brings the standard's header. Without it, this file stands alone. */
+#ifdef __has_include
+#if __has_include("fmi2Functions.h")
+#define FMI2_FUNCTION_PREFIX ${name}_
+#include "fmi2Functions.h"
+#define API
+#endif
+#endif
+
+#ifndef API
 #ifdef _WIN32
 #define API __declspec(dllexport)
 #else
 #define API __attribute__((visibility("default")))
 #endif
-
-enum { OK = 0, DISCARD = 2, FAILED = 3 };
-typedef void (*Logger)(void *, const char *, int, const char *, const char *, ...);
+typedef enum { fmi2OK, fmi2Warning, fmi2Discard, fmi2Error } fmi2Status;
+typedef enum { fmi2ModelExchange, fmi2CoSimulation } fmi2Type;
+typedef enum { fmi2LastSuccessfulTime = 2, fmi2Terminated } fmi2StatusKind;
 typedef struct {
-    Logger logger;
-    void *allocate, *release, *finished, *environment;
-} Callbacks;
+    void (*logger)(void *, const char *, fmi2Status, const char *, const char *, ...);
+    void *allocateMemory, *freeMemory, *stepFinished, *componentEnvironment;
+} fmi2CallbackFunctions;
+#endif
 
-/* `model` has run the ticks before `now`. The one at `now` waits for its inputs, so outputs are
+/* `model` has run the ticks before `now`. A tick at `now` waits for its inputs, so outputs are
  * read from `preview`, a copy that has run it with the inputs as they stand. */
 typedef struct {
     ${name}_model model, preview;
-    double start, now; /* the master's start, and the time since */
-    int fresh;
-    Callbacks callbacks;
+    double start; /* the master's time at tick 0 */
+    double now;   /* the time since */
+    int previewed, new_inputs, warned;
+    void (*logger)(void *, const char *, fmi2Status, const char *, const char *, ...);
+    void *environment;
     char name[64];
 } Unit;
 
-/* By value reference. The first OUTPUTS are the outputs. */
-enum { OUTPUTS = $outputs, VARIABLES = $variables };
+enum {
+    TAKES_DT = $takes_dt,    /* the master's first step becomes dt */
+    NEEDS_TICKS = $needs_ticks, /* the result depends on dt */
+    INTEGRATES = $integrates,  /* outputs move between ticks */
+    MAY_END = $ends,     /* an event can end the run */
+    ANY_LATE = $any_late
+};
+
+/* By value reference: first the outputs, then the inputs, then the parameters. */
+static const unsigned OUTPUTS = $outputs, INPUTS = $inputs, VARIABLES = $variables;
 static const size_t offsets[] = {
 $offsets
+};
+
+/* The outputs that combine a tick's inputs with earlier ones, as a derivator does. A preview
+ * would show them no change, so they keep the last tick's value until new inputs come. */
+static const char is_late[] = {
+$late
 };
 
 static double *variable(${name}_model *m, unsigned reference)
@@ -37,121 +64,196 @@ static double *variable(${name}_model *m, unsigned reference)
     return (double *)((char *)m + offsets[reference]);
 }
 
-static int fail(Unit *u, const char *message)
+static fmi2Status tell(Unit *u, fmi2Status status, const char *message)
 {
-    if (u->callbacks.logger)
-        u->callbacks.logger(u->callbacks.environment, u->name, FAILED, "logStatusError", message);
-    return FAILED;
+    const char *category = status == fmi2Warning ? "logStatusWarning" : "logStatusError";
+    if (u->logger) u->logger(u->environment, u->name, status, category, message);
+    return status;
 }
 
-/* Below 0 if the next tick is before `time`, and 0 if it is within rounding of it. */
-static int next_tick_against(const Unit *u, double time)
+static fmi2Status run_failed(Unit *u)
 {
-    const double tick = (double)u->model.tick * u->model.dt;
-    return fabs(tick - time) <= 1e-6 * u->model.dt ? 0 : tick < time ? -1 : 1;
+    return tell(u, fmi2Error, "a check failed, or a state or an output is NaN or infinite");
 }
 
-static int refresh(Unit *u)
+/* How far apart two times may be, and still count as the same. */
+static double rounding(const Unit *u, double step)
+{
+    return 1e-4 * fmin(step, u->model.dt);
+}
+
+static double next_tick(const Unit *u)
+{
+    return (double)u->model.tick * u->model.dt;
+}
+
+/* Bring `preview` up to `now`. Returns 0 if that failed. */
+static int preview(Unit *u)
 {
     int status = 0;
-    if (u->fresh) return OK;
+    if (u->previewed) return 1;
     u->preview = u->model;
-    if (u->model.stopped) status = 1;
-    else if (next_tick_against(u, u->now) == 0) status = ${name}_step(&u->preview);
-    else if ($integrates) status = ${name}_advance(&u->preview, u->now, 0);
-    u->fresh = status >= 0;
-    return u->fresh ? OK : fail(u, "a NaN or an infinity reached a state or an output");
+    if (u->model.stopped) status = 0;
+    else if (u->now == next_tick(u)) status = ${name}_step(&u->preview);
+    else if (INTEGRATES) status = ${name}_advance(&u->preview, u->now, 0);
+    u->previewed = status >= 0;
+    return u->previewed;
 }
 
-API int fmi2Reset(Unit *u)
+/* Say once if the master's steps do not suit dt, since nothing else would show it. */
+static fmi2Status judge_step(Unit *u, double step)
 {
+    const char *problem = NULL;
+    if (u->warned || fabs(step - u->model.dt) <= rounding(u, step)) return fmi2OK;
+    if (ANY_LATE && step > u->model.dt)
+        problem = "this step is longer than the FMU's dt, so the outputs miss what a derivator or "
+                  "a delay does when an input changes. Step by the dt of the export.";
+    else if (TAKES_DT && NEEDS_TICKS && step < u->model.dt)
+        problem = "this step is shorter than the first, which the FMU took for its dt. It reads "
+                  "its inputs only at those ticks. To choose them, export it with a dt.";
+    if (!problem) return fmi2OK;
+    u->warned = 1;
+    return tell(u, fmi2Warning, problem);
+}
+
+API fmi2Status fmi2Reset(void *unit)
+{
+    Unit *u = unit;
     ${name}_init(&u->model);
-    u->start = u->now = u->fresh = 0;
-    return OK;
+    u->start = u->now = 0;
+    u->previewed = u->new_inputs = u->warned = 0;
+    return fmi2OK;
 }
 
-API Unit *fmi2Instantiate(const char *name, int type, const char *guid, const char *resources,
-                          const Callbacks *callbacks, int visible, int logging)
+API void *fmi2Instantiate(const char *name, fmi2Type type, const char *guid, const char *resources,
+                          const fmi2CallbackFunctions *callbacks, int visible, int logging)
 {
-    Unit *u = type == 1 && guid && !strcmp(guid, "$guid") ? calloc(1, sizeof *u) : NULL;
+    const int is_ours = guid && !strcmp(guid, "$guid");
+    Unit *u = is_ours && type == fmi2CoSimulation ? calloc(1, sizeof *u) : NULL;
     (void)resources, (void)visible, (void)logging;
     if (!u) return NULL;
-    if (callbacks) u->callbacks = *callbacks;
+    if (callbacks) {
+        u->logger = callbacks->logger;
+        u->environment = callbacks->componentEnvironment;
+    }
     if (name) strncpy(u->name, name, sizeof u->name - 1);
     fmi2Reset(u);
     return u;
 }
 
-API void fmi2FreeInstance(Unit *u) { free(u); }
+API void fmi2FreeInstance(void *unit) { free(unit); }
 API const char *fmi2GetTypesPlatform(void) { return "default"; }
 API const char *fmi2GetVersion(void) { return "2.0"; }
 
-API int fmi2SetupExperiment(Unit *u, int tolerant, double tolerance, double start, int ends, double end)
+API fmi2Status fmi2SetReal(void *unit, const unsigned references[], size_t count,
+                           const double values[])
 {
-    (void)tolerant, (void)tolerance, (void)ends, (void)end;
-    u->start = start;
-    return OK;
-}
-
-API int fmi2SetReal(Unit *u, const unsigned *references, size_t count, const double *values)
-{
+    Unit *u = unit;
     for (size_t i = 0; i < count; i++) {
-        if ((long)references[i] < OUTPUTS || references[i] >= VARIABLES) return fail(u, "no such input");
+        if (references[i] < OUTPUTS || references[i] >= VARIABLES)
+            return tell(u, fmi2Error, "there is no such input or parameter");
         *variable(&u->model, references[i]) = values[i];
-        u->fresh = 0;
+        u->previewed = 0;
+        if (references[i] < OUTPUTS + INPUTS) u->new_inputs = 1;
     }
-    return OK;
+    return fmi2OK;
 }
 
-API int fmi2GetReal(Unit *u, const unsigned *references, size_t count, double *values)
+API fmi2Status fmi2GetReal(void *unit, const unsigned references[], size_t count, double values[])
 {
+    Unit *u = unit;
+    const int lacks_inputs = u->model.started && !(u->new_inputs && u->now == next_tick(u));
     for (size_t i = 0; i < count; i++) {
-        const int output = (long)references[i] < OUTPUTS;
-        if (references[i] >= VARIABLES) return fail(u, "no such variable");
-        if (output && refresh(u) != OK) return FAILED;
-        values[i] = *variable(output ? &u->preview : &u->model, references[i]);
+        ${name}_model *m = &u->model;
+        if (references[i] >= VARIABLES) return tell(u, fmi2Error, "there is no such variable");
+        if (references[i] < OUTPUTS && !(is_late[references[i]] && lacks_inputs)) {
+            if (!preview(u)) return run_failed(u);
+            m = &u->preview;
+        }
+        values[i] = *variable(m, references[i]);
     }
-    return OK;
+    return fmi2OK;
 }
 
-API int fmi2DoStep(Unit *u, double time, double step, int keeps_history)
+/* Run every tick from `time` on that is before the step's end, with the inputs as they are set. */
+API fmi2Status fmi2DoStep(void *unit, double time, double step, int never_goes_back)
 {
-    (void)keeps_history;
-    u->now = time - u->start + step;
-    u->fresh = 0;
-    while (!u->model.stopped && next_tick_against(u, u->now) < 0)
-        if (${name}_step(&u->model) < 0) return fail(u, "a NaN or an infinity reached a state or an output");
-    if (!$ends) return OK;
-    if (refresh(u) != OK) return FAILED;
-    if (u->preview.stopped) u->model = u->preview;
-    return u->model.stopped ? DISCARD : OK;
+    Unit *u = unit;
+    fmi2Status status;
+    (void)never_goes_back;
+    if (step == 0) return fmi2OK;
+    if (!u->model.started) u->start = time;
+    if (!(step > 0 && fabs(u->start + u->now - time) < step / 2 + u->model.dt / 100))
+        return tell(u, fmi2Error, "a step must go forward from where the last one ended");
+    if (TAKES_DT && !u->model.started) u->model.dt = step;
+    status = judge_step(u, step);
+
+    u->now += step;
+    u->previewed = u->new_inputs = 0;
+    while (!u->model.stopped && next_tick(u) < u->now - rounding(u, step))
+        if (${name}_step(&u->model) < 0) return run_failed(u);
+    if (fabs(next_tick(u) - u->now) <= rounding(u, step))
+        u->now = next_tick(u); /* so that rounding errors cannot add up */
+
+    if (MAY_END && !u->model.stopped) {
+        u->preview = u->model;
+        if (${name}_advance(&u->preview, u->now, 0) < 0) return run_failed(u);
+        if (u->preview.stopped) u->model = u->preview;
+    }
+    return u->model.stopped ? fmi2Discard : status;
 }
 
-API int fmi2GetRealStatus(Unit *u, int kind, double *value)
+API fmi2Status fmi2GetRealStatus(void *unit, const fmi2StatusKind kind, double *value)
 {
+    const Unit *u = unit;
     *value = u->start + (u->model.stopped ? u->model.time : u->now);
-    return kind == 2 ? OK : DISCARD; /* the last successful time */
+    return kind == fmi2LastSuccessfulTime ? fmi2OK : fmi2Discard;
 }
 
-API int fmi2GetBooleanStatus(Unit *u, int kind, int *value)
+API fmi2Status fmi2GetBooleanStatus(void *unit, const fmi2StatusKind kind, int *value)
 {
+    const Unit *u = unit;
     *value = u->model.stopped;
-    return kind == 3 ? OK : DISCARD; /* terminated */
+    return kind == fmi2Terminated ? fmi2OK : fmi2Discard;
 }
 
-#define NONE_OF(function) \
-    API int function(Unit *u, const unsigned *references, size_t count, void *values) \
-    { (void)references, (void)values; return count ? fail(u, "every variable is a Real") : OK; }
-NONE_OF(fmi2GetInteger) NONE_OF(fmi2GetBoolean) NONE_OF(fmi2GetString)
-NONE_OF(fmi2SetInteger) NONE_OF(fmi2SetBoolean) NONE_OF(fmi2SetString)
+/* The standard wants the rest to exist, but here they have nothing to do. */
+#ifdef _MSC_VER
+#pragma warning(disable : 4100)
+#else
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+#endif
 
-/* The standard wants these to exist. Their other arguments are never read. */
-#define ANSWER(function, status) API int function(Unit *u) { (void)u; return status; }
-ANSWER(fmi2SetDebugLogging, OK) ANSWER(fmi2EnterInitializationMode, OK)
-ANSWER(fmi2ExitInitializationMode, OK) ANSWER(fmi2Terminate, OK)
-ANSWER(fmi2GetStatus, DISCARD) ANSWER(fmi2GetIntegerStatus, DISCARD)
-ANSWER(fmi2GetStringStatus, DISCARD) ANSWER(fmi2CancelStep, FAILED)
-ANSWER(fmi2GetFMUstate, FAILED) ANSWER(fmi2SetFMUstate, FAILED) ANSWER(fmi2FreeFMUstate, FAILED)
-ANSWER(fmi2SerializedFMUstateSize, FAILED) ANSWER(fmi2SerializeFMUstate, FAILED)
-ANSWER(fmi2DeSerializeFMUstate, FAILED) ANSWER(fmi2GetDirectionalDerivative, FAILED)
-ANSWER(fmi2SetRealInputDerivatives, FAILED) ANSWER(fmi2GetRealOutputDerivatives, FAILED)
+#define NONE_OF(function, type) \
+    API fmi2Status function(void *u, const unsigned references[], size_t count, type values[]) \
+    { return count ? tell(u, fmi2Error, "every variable is a Real") : fmi2OK; }
+NONE_OF(fmi2GetInteger, int)
+NONE_OF(fmi2GetBoolean, int)
+NONE_OF(fmi2GetString, const char *)
+NONE_OF(fmi2SetInteger, const int)
+NONE_OF(fmi2SetBoolean, const int)
+NONE_OF(fmi2SetString, const char *const)
+
+#define ANSWER(status, function, ...) API fmi2Status function(__VA_ARGS__) { return status; }
+ANSWER(fmi2OK, fmi2SetDebugLogging, void *u, int on, size_t count, const char *const categories[])
+ANSWER(fmi2OK, fmi2SetupExperiment, void *u, int tolerant, double tolerance, double start,
+       int ends, double end)
+ANSWER(fmi2OK, fmi2EnterInitializationMode, void *u)
+ANSWER(fmi2OK, fmi2ExitInitializationMode, void *u)
+ANSWER(fmi2OK, fmi2Terminate, void *u)
+ANSWER(fmi2Discard, fmi2GetStatus, void *u, const fmi2StatusKind kind, fmi2Status *value)
+ANSWER(fmi2Discard, fmi2GetIntegerStatus, void *u, const fmi2StatusKind kind, int *value)
+ANSWER(fmi2Discard, fmi2GetStringStatus, void *u, const fmi2StatusKind kind, const char **value)
+ANSWER(fmi2Error, fmi2CancelStep, void *u)
+ANSWER(fmi2Error, fmi2GetFMUstate, void *u, void **state)
+ANSWER(fmi2Error, fmi2SetFMUstate, void *u, void *state)
+ANSWER(fmi2Error, fmi2FreeFMUstate, void *u, void **state)
+ANSWER(fmi2Error, fmi2SerializedFMUstateSize, void *u, void *state, size_t *size)
+ANSWER(fmi2Error, fmi2SerializeFMUstate, void *u, void *state, char bytes[], size_t size)
+ANSWER(fmi2Error, fmi2DeSerializeFMUstate, void *u, const char bytes[], size_t size, void **state)
+ANSWER(fmi2Error, fmi2GetDirectionalDerivative, void *u, const unsigned unknowns[], size_t rows,
+       const unsigned knowns[], size_t columns, const double seeds[], double results[])
+ANSWER(fmi2Error, fmi2SetRealInputDerivatives, void *u, const unsigned references[], size_t count,
+       const int orders[], const double values[])
+ANSWER(fmi2Error, fmi2GetRealOutputDerivatives, void *u, const unsigned references[], size_t count,
+       const int orders[], double values[])
