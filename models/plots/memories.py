@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.gridspec import GridSpecBase
 from numpy.typing import ArrayLike
 
 import cbd
@@ -95,6 +96,7 @@ def recall(
     across = min(MOST_SHOWN, max(len(view.stored), len(view.probes)))
     width = 0.4 + PICTURE * across
     height = 3 * (0.35 + np.clip(PICTURE * shape[0] / shape[1], 0.6, 1.6))
+    cells: GridSpecBase
     if view.loop():
         figure = new_figure(width + 5, max(height, 4), path)
         halves = figure.add_gridspec(1, 2, width_ratios=[width, 4.6])
