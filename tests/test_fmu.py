@@ -1,15 +1,35 @@
 """FMUs both ways: ours under FMPy, and any as a block."""
 
+import copy
+import pickle
+import runpy
+import sys
+import tempfile
+from pathlib import Path
+from zipfile import ZipFile
+
 import numpy as np
 import pytest
+from pytest import approx
+from test_drawio import constant, drawn, mxfile
 from test_exports import DIAGRAMS, landing, needs
 
 import cbd
-from cbd import course
+from cbd import cli, course
+from cbd.formats.exports.fmu import binary_paths
+from cbd.formats.fmu import load_fmu
 
 fmpy = pytest.importorskip("fmpy")
 validation = pytest.importorskip("fmpy.validation")
+build = pytest.importorskip("fmpy.build")
 pytestmark = needs("cc")
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("temporary").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "temporary"))
 
 
 def course_pid():
@@ -74,3 +94,317 @@ def test_an_fmu_with_a_late_start_an_input_and_an_output_called_time(tmp_path):
         input=inputs,
     )
     assert result.tolist() == [(5, 0), (5.5, 6), (6, 12)]
+
+
+def started(path):
+    """FMPy's instance, after its initialisation, and the value references."""
+    description = fmpy.read_model_description(path)
+    unit = fmpy.instantiate_fmu(fmpy.extract(path), description)
+    unit.setupExperiment(startTime=0)
+    unit.enterInitializationMode()
+    unit.exitInitializationMode()
+    return unit, {x.name: x.valueReference for x in description.modelVariables}
+
+
+def three_kinds():
+    d = cbd.Diagram(method="euler")
+    u = d.input("u")
+    area = d.output("area", cbd.integral(u, d.parameter("first", 0)))
+    d.output("delayed", cbd.delay(u))
+    d.output("direct", area + d.parameter("gain", 2) * u + d.input("v"))
+    d.output("pid", u + area + cbd.derivator(u))
+    return d
+
+
+@pytest.mark.parametrize("dt", [0.1, None])
+@pytest.mark.parametrize("parts", [1, 3])
+def test_every_allowed_order_of_calls_gives_the_diagrams_numbers(dt, parts):
+    """Gets may be repeated or left out, sets may be overruled, and the unit may be reset."""
+    numbers = np.random.default_rng(0)
+    u = numbers.normal(size=41)
+    wanted = cbd.simulate(three_kinds(), dt=0.1, inputs={"u": u, "v": 0})
+    cbd.export(three_kinds(), "unit.fmu", dt=dt)
+    unit, places = started("unit.fmu")
+    for _ in range(2):
+        for k in range(40):
+            unit.setReal([places["u"]], [99])
+            unit.setReal([places["u"]], [u[k]])
+            count = parts if k or dt else 1
+            for i in range(count):
+                unit.doStep(0.1 * (k + i / count), 0.1 / count)
+            for _ in range(numbers.integers(3)):
+                area, delayed, direct, pid = unit.getReal([places[name] for name in wanted])
+                assert (area, delayed) == approx((wanted["area"][k + 1], wanted["delayed"][k + 1]))
+                assert direct == approx(area + 2 * u[k])
+                assert pid == approx(wanted["pid"][k])
+        unit.reset()
+        unit.enterInitializationMode()
+        unit.setReal([places["u"]], [5])
+        assert unit.getReal([places["direct"]]) == [10]
+        unit.exitInitializationMode()
+    with pytest.raises(Exception, match="fmi2DoStep failed"):
+        unit.doStep(0, 0.1)
+        unit.doStep(0, 0.1)
+    unit.freeInstance()
+
+
+def test_with_no_dt_it_takes_the_masters_step():
+    cbd.export(decay(), "unit.fmu")
+    for step in 0.5, 0.01:
+        result = fmpy.simulate_fmu("unit.fmu", stop_time=1, output_interval=step)
+        assert result["y"][-1] == approx((1 - step) ** (1 / step))
+    with pytest.raises(cbd.DiagramError, match=r"has a period.* Give dt"):
+        cbd.export(DIAGRAMS["awkward"](), "unit.fmu")
+
+
+@pytest.mark.parametrize(
+    ("dt", "steps", "words"),
+    [(None, [1, 0.5, 0.5], "shorter than the first"), (0.1, [0.1, 1, 1], "longer than the FMU's")],
+)
+def test_steps_that_do_not_suit_it_get_one_warning(dt, steps, words, capsys):
+    cbd.export(course_pid(), "unit.fmu", dt=dt)
+    unit, _ = started("unit.fmu")
+    for i, step in enumerate(steps):
+        unit.doStep(sum(steps[:i]), step)
+    unit.freeInstance()
+    assert capsys.readouterr().out.count(words) == 1
+
+
+def test_an_input_that_is_not_yet_set_cannot_end_the_run():
+    d = cbd.Diagram(method="euler")
+    d.output("y", d.time)
+    d.event("rests", cbd.derivator(d.input("u"), 1) - 0.5, "falling", stop=True)
+    cbd.export(d, "unit.fmu", dt=0.5)
+    ramp = np.array([(0, 0), (2, 2), (9, 2)], dtype=[("time", float), ("u", float)])
+    result = fmpy.simulate_fmu("unit.fmu", stop_time=9, output_interval=0.5, input=ramp)
+    assert result["time"][-1] == 2.5
+
+
+def test_it_declares_its_true_dependencies():
+    cbd.export(three_kinds(), "unit.fmu", binary=False)
+    description = fmpy.read_model_description("unit.fmu")
+
+    def listed(unknowns):
+        return [" ".join(x.name for x in unknown.dependencies) for unknown in unknowns]
+
+    assert listed(description.outputs) == ["", "", "u v", "u"]
+    assert listed(description.initialUnknowns) == ["first", "", "u v first gain", "u first"]
+
+
+@needs("cmake")
+def test_its_sources_build_against_the_standards_header(capfd):
+    cbd.export(decay(), "unit.fmu", binary=False)
+    assert validation.validate_fmu("unit.fmu") == []
+    folder = fmpy.extract("unit.fmu")
+    build.build_platform_binary(folder, Path(tempfile.mkdtemp()), all_warnings=True)
+    assert "warning:" not in capfd.readouterr().err
+    assert fmpy.simulate_fmu(folder, stop_time=1, output_interval=0.5)["y"][-1] == 0.25
+
+
+def test_with_no_compiler_it_holds_only_sources(monkeypatch, caplog):
+    monkeypatch.setenv("PATH", "")
+    monkeypatch.delenv("CC", raising=False)
+    assert cli.main(["export", saved(decay()), "-o", "quiet.fmu", "--no-binary"]) == 0
+    assert not caplog.text
+    cbd.export(decay(), "unit.fmu")
+    assert "Install gcc" in caplog.text
+    assert files_of("unit.fmu").keys() == {"modelDescription.xml", "sources/unit.c"}
+    with pytest.raises(cbd.DataError, match=r"unit.fmu has no binary .* Install gcc"):
+        cbd.simulate(cbd.load("unit.fmu"), 1, inputs={"u": 0})
+
+
+@pytest.mark.parametrize(
+    ("system", "machine", "paths"),
+    [
+        ("win32", "AMD64", ["win64/m.dll"]),
+        ("darwin", "x86_64", ["darwin64/m.dylib"]),
+        ("darwin", "arm64", ["darwin64/m.dylib", "aarch64-darwin/m.dylib"]),
+        ("linux", "x86_64", ["linux64/m.so"]),
+    ],
+)
+def test_the_platforms_folder(system, machine, paths, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "platform", system)
+        patch.setattr("platform.machine", lambda: machine)
+        found = binary_paths("m")
+    assert found == [f"binaries/{path}" for path in paths]
+
+
+# An FMU as a block.
+
+
+def decay():
+    d = cbd.Diagram("decay", method="euler")
+    x = d.output("y", d.integrator("x", 1))
+    x.derivative = d.input("u") - d.parameter("rate", 1) * x
+    return d
+
+
+def saved(d):
+    cbd.save(d, "d.json")
+    return "d.json"
+
+
+def files_of(path):
+    with ZipFile(path) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+def zipped(path, files):
+    with ZipFile(path, "w") as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return path
+
+
+@pytest.fixture(scope="module")
+def plant(tmp_path_factory):
+    path = tmp_path_factory.mktemp("fmu") / "plant.fmu"
+    cbd.export(decay(), path)
+    return path
+
+
+@pytest.mark.parametrize("method", ["euler", "rk4", "auto"])
+def test_it_closes_a_loop_and_each_run_starts_afresh(plant, method, backend):
+    d = cbd.Diagram(method=method)
+    y = d.output("y", d.add("plant", cbd.load(plant)))
+    d.connect(y / 2, "plant")
+    d.output("area", cbd.integral(y))
+    for _ in range(2):
+        trace = cbd.simulate(d, 3, dt=0.5, backend=backend)
+        assert trace["y"].tolist() == [1, 0.75, 0.5625]
+        assert trace["area"] == approx([0, 0.5, 0.875])
+    assert not list(Path("temporary").iterdir())
+
+
+def test_its_parameters_are_set_swept_and_tuned(plant):
+    d = pickle.loads(pickle.dumps(cbd.load(plant)))
+    runs = cbd.sweep(d, {"rate": np.arange(20) / 20}, steps=3, inputs={"u": 0}, final_only=True)
+    assert runs["y"] == approx((1 - np.arange(20) / 20) ** 2)
+    ours, theirs = cbd.Simulation(d, dt=0.5), cbd.Simulation(decay(), dt=0.5)
+    for rate in 1, 0.5, 0.5, 3, 1:
+        assert ours.step({"u": 0}, {"rate": rate}) == theirs.step({"u": 0}, {"rate": rate})
+    with pytest.raises(cbd.DiagramError, match=r"plant.fmu is running"):
+        copy.copy(ours)
+    ours.reset()
+    assert not list(Path("temporary").iterdir())
+
+
+def test_its_end_and_its_failure_keep_the_trace(plant):
+    cbd.export(landing(), "ball.fmu", dt=0.1)
+    end = cbd.simulate(landing(), until=5).time[-1]
+    with pytest.raises(cbd.SimulationError, match=f"ended its run at t = {str(end)[:5]}") as caught:
+        cbd.simulate(cbd.load("ball.fmu"), until=5, dt=0.1)
+    assert caught.value.trace.time[-1] == approx(end // 0.1 * 0.1)
+    with pytest.raises(cbd.SimulationError, match=r"plant.fmu reported an error") as caught:
+        cbd.simulate(cbd.load(plant), 9, inputs={"u": 0}, parameters={"rate": -1e200})
+    assert caught.value.trace["y"].tolist() == [1, 1e200]
+    assert not list(Path("temporary").iterdir())
+
+
+def test_a_missing_or_unfit_binary_is_built(plant):
+    files = files_of(plant)
+    unfit = {name: b"?" if name.startswith("binaries") else x for name, x in files.items()}
+    missing = {name.replace("binaries/", "binaries/x"): x for name, x in files.items()}
+    for variant in unfit, missing:
+        d = cbd.load(zipped("unit.fmu", variant))
+        assert cbd.simulate(d, 2, dt=0.5, inputs={"u": 0})["y"].tolist() == [1, 0.5]
+    assert Path("unit.fmu").exists()  # FMPy had left the working directory
+
+
+def test_unusable_files_say_why(plant):
+    xml = files_of(plant)["modelDescription.xml"]
+    name = "modelDescription.xml"
+    for files, words in [
+        ({"a.txt": ""}, "no modelDescription.xml"),
+        ({name: xml[:200]}, "cannot be used as an FMU"),
+        ({name: xml.replace(b"CoSimulation", b"ModelExchange")}, "for co-simulation"),
+        ({name: xml.replace(b'Identifier="', b'Identifier="../')}, "no name in C"),
+        ({name: xml, "binaries/win32/plant.dll": ""}, r"\(only for win32\), nor any sources"),
+        ({name: xml, "sources/plant.c": "?"}, "building one failed"),
+    ]:
+        with pytest.raises(cbd.DataError, match=words):
+            cbd.simulate(cbd.load(zipped("unit.fmu", files)), 1, inputs={"u": 0})
+    with pytest.raises(cbd.DataError, match=r'no variable "z".*"y"'):
+        load_fmu(plant, outputs=["z"])
+    with pytest.raises(cbd.DataError):  # only its suffix makes a file an FMU
+        cbd.load(zipped("unit.model", files_of(plant)))
+
+
+FMI3_DESCRIPTION = """<fmiModelDescription fmiVersion="3.0" modelName="m" instantiationToken="t">
+<CoSimulation modelIdentifier="m"/>
+<ModelVariables>
+  <Float64 name="time" valueReference="0" causality="independent"/>
+  <Float64 name="u" valueReference="1" causality="input" start="1 2"><Dimension start="2"/>
+  </Float64>
+  <Float64 name="x" valueReference="2" causality="output" initial="exact" start="0 0">
+    <Dimension start="2"/><Alias name="sums"/></Float64>
+  <Int32 name="n" valueReference="3" causality="parameter" variability="fixed" start="1"/>
+  <Boolean name="on" valueReference="4" causality="input" start="true"/>
+  <String name="label" valueReference="5" causality="input"><Start value="a"/></String>
+</ModelVariables>
+<ModelStructure><Output valueReference="2"/></ModelStructure>
+</fmiModelDescription>"""
+FMI3_BUILD = """<fmiBuildDescription fmiVersion="3.0"><BuildConfiguration modelIdentifier="m">
+<SourceFileSet><SourceFile name="m.c"/><PreprocessorDefinition name="FIRST" value="1"/>
+</SourceFileSet></BuildConfiguration></fmiBuildDescription>"""
+FMI3_SOURCE = """
+static double real[3][2]; /* global, as in many an FMU */
+static int n = FIRST;
+static _Bool on;
+#define ACCESS(f, type, what) int f(void *m, int *r, long k, type *v, long c) { what; return 0; }
+ACCESS(fmi3SetFloat64, double, real[*r][0] = v[0]; real[*r][1] = v[1])
+ACCESS(fmi3GetFloat64, double, v[0] = real[*r][0]; v[c - 1] = real[*r][1])
+ACCESS(fmi3SetInt32, int, n = *v)
+ACCESS(fmi3SetBoolean, _Bool, on = *v)
+void *fmi3InstantiateCoSimulation() { return real; }
+int fmi3DoStep(void *m, double t, double h)
+{
+    for (int i = 0; i < 2; i++) real[2][i] += on * n * h * real[1][i];
+    return 0;
+}
+"""
+
+
+def test_fmi_3_with_arrays_integers_and_booleans():
+    functions = [x for x in vars(fmpy.fmi3._FMU3) | vars(fmpy.fmi3.FMU3Slave) if x[:4] == "fmi3"]
+    rest = [f"int {name}() {{ return 0; }}\n" for name in functions if name not in FMI3_SOURCE]
+    files = {
+        "modelDescription.xml": FMI3_DESCRIPTION,
+        "sources/buildDescription.xml": FMI3_BUILD,
+        "sources/m.c": FMI3_SOURCE + "".join(rest),
+    }
+    d = cbd.load(zipped("m.fmu", files))
+    assert ([*d.inputs], [*d.outputs], [*d.parameters]) == (["u", "on"], ["x"], ["x.start", "n"])
+    inputs = {"u": [2, 4], "on": [1, 0, 1, 1]}
+    running = cbd.Simulation(d, dt=0.5, parameters={"n": 3, "x.start": [1, 1]})
+    assert running.run(inputs=inputs)["x"].tolist() == [[1, 1], [4, 7], [4, 7], [7, 13]]
+    assert cbd.simulate(d, inputs=inputs)["x"][-1].tolist() == [4, 8]
+    with pytest.raises(cbd.SimulationError, match='cannot change "n" during a run'):
+        running.run(inputs=inputs, parameters={"n": 2})
+    with pytest.raises(cbd.SimulationError, match=r'"n" of m.fmu takes whole numbers .* not 0.5'):
+        cbd.simulate(d, inputs=inputs, parameters={"n": 0.5})
+
+
+def test_a_drawing_runs_only_an_fmu_that_the_user_names(plant, capsys):
+    parts = {"c": constant("3"), "p": ("FMUBlock", {"fmu_path": r'"C:\\Ann\\Plant.fmu"'})}
+    Path("loop.drawio").write_text(mxfile(drawn("Loop", "c.OUT1>p.IN1 p.OUT1>.y", parts)))
+    Path("Plant.fmu").write_bytes(plant.read_bytes())
+    words = ["run", "loop.drawio", "--steps", "3", "--dt", "0.5", "-o", "y.csv"]
+    assert cli.main(words) != 0
+    assert '"Plant.fmu" runs only if you name it too' in capsys.readouterr().err
+    Path("Plant.fmu").write_text("The user's file is the one that runs.")
+    assert cli.main([*words, "--library", str(plant)]) == 0
+    assert np.loadtxt("y.csv", delimiter=",", skiprows=1)[:, 1].tolist() == [1, 2, 2.5]
+
+
+def test_the_example():
+    path = Path(__file__).parents[1] / "examples" / "course" / "cosimulation.py"
+    names = runpy.run_path(str(path))
+
+    def controller(position):
+        return cbd.delay(names["pid"](cbd.sample_and_hold(position)), initial=160)
+
+    lagged = names["closed_loop"](controller, names["trolley"])
+    wanted = cbd.simulate(lagged, until=12, dt=0.1)["position"]
+    assert cbd.simulate(names["two_fmus"], until=12, dt=0.1)["position"] == approx(wanted, 1e-5)
