@@ -325,6 +325,10 @@ def test_unusable_files_say_why(plant):
     ]:
         with pytest.raises(cbd.DataError, match=words):
             cbd.simulate(cbd.load(zipped("unit.fmu", files)), 1, inputs={"u": 0})
+    damaged = Path(zipped("unit.fmu", files_of(plant) | {"resources/a": "intact"}))
+    damaged.write_bytes(damaged.read_bytes().replace(b"intact", b"broken"))
+    with pytest.raises(cbd.DataError, match="is damaged"):
+        cbd.simulate(cbd.load(damaged), 1, inputs={"u": 0})
     with pytest.raises(cbd.DataError, match=r'no variable "z".*"y"'):
         load_fmu(plant, outputs=["z"])
     with pytest.raises(cbd.DataError):  # only its suffix makes a file an FMU

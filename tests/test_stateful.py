@@ -134,6 +134,15 @@ def test_rows_between_ticks_do_not_step_it(method, backend):
     assert len(CALLS) == 4 + 3 + 2
 
 
+def test_behind_a_loop_of_initial_values():
+    d = cbd.Diagram()
+    x = d.output("x", d.integrator("x", None))
+    first = Total()(d.time + 1)
+    x.initial = x / 2 + cbd.sample_and_hold(Total()(first + cbd.integral(first)))
+    x.derivative = -x
+    assert cbd.simulate(d, 4)["x"] == approx(2 * np.exp(-np.arange(4)), rel=1e-5)
+
+
 def test_a_solver_that_pauses_and_turns_stiff():
     d = cbd.Diagram()
     x = d.output("x", d.integrator("x", 0))

@@ -94,7 +94,7 @@ def ports_of(
             f"these inputs do not fit {type(block).__name__}.step: {error}."
         ) from None
     call.apply_defaults()
-    ports = {}
+    ports: dict[str, Signal] = {}
     for name, parameter in parameters.parameters.items():
         if parameter.kind is parameter.VAR_POSITIONAL:
             ports |= {f"in{i}": d.signal_of(x) for i, x in enumerate(call.arguments[name], 1)}

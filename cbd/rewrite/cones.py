@@ -146,7 +146,7 @@ def separate_start(d: Diagram, others: Sequence[Node] = ()) -> list[Node]:
     with d.instance("start", is_block=True, icon="start"):
         for node in sorted(needed - shared, key=lambda node: node.number):
             if not isinstance(node.block, Source):
-                block = Wire() if isinstance(node.block, State) else node.block
+                block = Wire() if isinstance(node.block, State | Sample) else node.block
                 copies[node] = d.duplicate(node, block)
     for node, copy in copies.items():
         d.replace(copy, copy.block, [copies.get(x, x) for x in needs(node)])

@@ -12,6 +12,7 @@ from cbd.build.diagram import Diagram
 from cbd.build.signals import Signal
 from cbd.build.stateful import place_stateful
 from cbd.core.errors import DataError, choices
+from cbd.core.node import Origin
 from cbd.formats.fmu.archive import Archive, Variable
 from cbd.formats.fmu.unit import Unit
 from cbd.rewrite.cones import joined
@@ -43,8 +44,14 @@ def load_fmu(
     )
     d = Diagram(Path(path).stem)
     d.is_block = True
+    with d.coming_from(Origin(str(path), 1)):
+        place_unit(d, unit)
+    return d
+
+
+def place_unit(d: Diagram, unit: Unit) -> None:
     ports = [d.input(x.name, x.shape) for x in unit.inputs]
-    parameters = [d.parameter(name, x.start) for name, x in archive.parameters.items()]
+    parameters = [d.parameter(name, x.start) for name, x in unit.archive.parameters.items()]
     with d.instance("FMU", is_block=True) as group:
         delays = []
         for variable, port in zip(unit.inputs, ports, strict=True):
@@ -54,7 +61,6 @@ def load_fmu(
         results = {x.name: unpacked(values, x, part) for x, part in unit.output_parts}
     group.inputs = {x.name: port.node for x, port in zip(unit.inputs, ports, strict=True)}
     group.outputs = {name: d.output(name, signal).node for name, signal in results.items()}
-    return d
 
 
 def picked(

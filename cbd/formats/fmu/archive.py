@@ -1,13 +1,14 @@
 """An FMU's file: its variables, and its binary for this machine, which is built if need be."""
 
 import io
+import zlib
 from importlib.util import find_spec
 from math import prod
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from threading import Lock
 from typing import Any, NamedTuple, Self
-from zipfile import ZipFile
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 
@@ -119,7 +120,8 @@ class Archive:
 
     def unpack(self, folder: Path, rebuild: bool = False) -> None:
         """Put into `folder` all that an instance needs, with a binary for this machine."""
-        self.extract(folder, (f"{PurePosixPath(self.binary).parent}/", "resources/", "modelDesc"))
+        binaries = f"{PurePosixPath(self.binary).parent}/"
+        self.extract(folder, (binaries, "resources/", "modelDescription.xml"))
         with BUILDING:
             if self.built is None and (rebuild or self.binary not in self.files):
                 self.built = self.build()
@@ -128,8 +130,12 @@ class Archive:
             (folder / self.binary).write_bytes(self.built)
 
     def extract(self, folder: Path, prefixes: tuple[str, ...]) -> None:
-        with ZipFile(io.BytesIO(self.content)) as archive:
-            archive.extractall(folder, [name for name in self.files if name.startswith(prefixes)])
+        names = [name for name in self.files if name.startswith(prefixes)]
+        try:
+            with ZipFile(io.BytesIO(self.content)) as archive:
+                archive.extractall(folder, names)
+        except (BadZipFile, zlib.error) as error:
+            raise DataError(f"{self.name} is damaged: {error}", file=self.name) from None
 
     def build(self) -> bytes:
         import fmpy

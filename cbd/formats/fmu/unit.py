@@ -37,7 +37,8 @@ class Unit(Stateful):
         self.inputs = inputs
         self.input_parts = with_parts(inputs)
         self.output_parts = with_parts(outputs)
-        self.shape = (sum(x.size for x in outputs) or 1,)
+        self.size = sum(x.size for x in outputs) or 1
+        self.shape = (self.size,)
         self.fmu: Any = None
         self.ticks = 0
         self.end = inf
@@ -87,7 +88,7 @@ class Unit(Stateful):
             if self.end < (self.ticks - SAME_TIME) * dt:
                 problem = f"{self.archive.name} ended its run at t = {self.end:.10g}."
                 raise SimulationError(problem, remedy="Run no further than that.")
-            outputs = np.zeros(self.shape)
+            outputs = np.zeros(self.size)
             for variable, part in self.output_parts:
                 outputs[part] = self.get(variable)
             self.set_parameters(parameters)  # for the step from this tick on
