@@ -54,6 +54,31 @@ def test_a_maps_colours_are_nearly_as_good_as_those_of_k_means(example):
     assert ratio < 1.05
 
 
+def test_each_grossberg_unit_answers_to_one_pattern_at_any_brightness(example):
+    assert example("grossberg_network") == [0, 1, 0, 1]
+
+
+def test_the_continuous_hopfield_network_settles_at_its_fixed_point(example):
+    [a] = example("continuous_hopfield")
+    assert a == pytest.approx(2 / np.pi * np.arctan(0.7 * np.pi * a), abs=1e-6)
+    assert a == 0.572873
+
+
+def test_a_bidirectional_memory_mends_both_letters(example):
+    assert example("bidirectional_memory") == [0, 0]
+
+
+def test_an_adaline_cancels_the_hum(example):
+    before, after = example("noise_canceller")
+    assert before == pytest.approx(1.2 / np.sqrt(2), abs=1e-3)
+    assert after < before / 30
+
+
+def test_a_trained_controller_makes_the_tank_a_simple_lag(example):
+    [gap] = example("neural_controller")
+    assert gap < 0.02
+
+
 def test_the_manuals_code(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     text = (ROOT / "docs" / "networks.md").read_text("utf-8")

@@ -55,7 +55,8 @@ def picture(grid: Array, colour: str) -> list[Mark]:
     """A value, from the bottom up: a number, a heat map, or the range of a large array."""
     if grid.size == 1:
         return [text(number(grid.item()), 10, colour)]
-    extent = text(f"{number(grid.min(), 3)} … {number(grid.max(), 3)}", 8, colour)
+    low, high = (end.reduce(grid, axis=None) for end in (np.fmin, np.fmax))  # which skip NaN
+    extent = text(f"{number(low, 3)} … {number(high, 3)}", 8, colour)
     if max(grid.shape) > 32:
         return [extent]
     if max(grid.shape) <= NUMBERED:
