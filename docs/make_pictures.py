@@ -28,27 +28,32 @@ from cbd.models import (
     rbf,
     som,
 )
+from cbd.models.grid import Grid
 
 PICTURES = Path(__file__).parent / "pictures"
 W, B = np.zeros((2, 3)), np.zeros(2)
 XOR = [(np.full((2, 2), 8.0), np.array([-4.0, -12])), (np.array([[8.0], [-8]]), np.array([-4.0]))]
 LETTERS = np.outer(kunzle.A, kunzle.A) + np.outer(kunzle.B, kunzle.B)
 PIXELS = {"I": (5, 3), "O": (5, 3)}
-TRAINING = {
-    "adaline": adaline.training(W, B),
-    "autoassociator": autoassociator.training(4),
-    "competitive": competitive.training(W),
-    "grossberg": grossberg.training(W),
-    "hebb": hebb.training(W, B),
-    "heteroassociator": heteroassociator.training(3, 2),
-    "hopfield": hopfield.training(4),
-    "instar": instar.training(W),
-    "lvq": lvq.training(W, [0, 1]),
-    "mlp": mlp.training(XOR, batch=4),
-    "outstar": outstar.training(W),
-    "perceptron": perceptron.training(W, B),
-    "rbf": rbf.lms_training(np.zeros((3, 2)), 1, W, B),
-    "som": som.training(np.zeros((16, 3)), som.Grid((4, 4))),
+GRID = Grid((4, 4))
+UNITS = np.zeros((16, 3))
+CENTRES = np.zeros((4, 3))
+HIDDEN = np.zeros((2, 4))
+MEMORY = np.outer(kunzle.P1, kunzle.P1)
+NETWORKS = {  # training, and recall
+    "adaline": (adaline.training(W, B), adaline.recall(W, B, classify=False)),
+    "autoassociator": (autoassociator.training(4), autoassociator.recall(MEMORY)),
+    "competitive": (competitive.training(W), competitive.recall(W)),
+    "hebb": (hebb.training(W, B), hebb.recall(W, B)),
+    "heteroassociator": (heteroassociator.training(3, 2), heteroassociator.recall(W)),
+    "hopfield": (hopfield.training(4), hopfield.recall(hopfield.settling(MEMORY, range(4)))),
+    "instar": (instar.training(W), instar.recall(W)),
+    "lvq": (lvq.training(W, [0, 1]), lvq.recall(W, [0, 1])),
+    "mlp": (mlp.training(XOR, batch=4), mlp.recall(XOR)),
+    "outstar": (outstar.training(W), outstar.recall(W)),
+    "perceptron": (perceptron.training(W, B), perceptron.recall(W, B)),
+    "rbf": (rbf.lms_training(CENTRES, 1, HIDDEN, B), rbf.recall(CENTRES, 1, HIDDEN, B)),
+    "som": (som.training(UNITS, GRID), som.recall(UNITS, GRID)),
 }
 
 
@@ -114,11 +119,14 @@ if __name__ == "__main__":
     picture("kunzle_letters", kunzle.recall(LETTERS), letter, pictures=PIXELS)
     picture("xor", cbd.expand(mlp.recall(XOR)), {"x[0]": [1], "x[1]": [0]})
     picture("hopfield_neurons", cbd.expand(hopfield_rule(weights - 2 * np.eye(4))))
-    picture("mlp_backward", TRAINING["mlp"], open=["gradient"])
+    backward = [f"{box}/gradient" for box in ("gradients 1", "gradients 2", "back to layer 1")]
+    picture("mlp_backward", mlp.training(XOR, batch=4), open=backward)
+    picture("grossberg", grossberg.training(W))
     picture("pid", pid_loop())
     picture("rk4", cbd.rewritten(cooling(), "rk4"))
     picture("solver", cbd.rewritten(ball()))
-    for name, diagram in TRAINING.items():
-        picture(name, diagram)
+    for name, (training, recall) in NETWORKS.items():
+        picture(name, training)
+        picture(f"{name}_recall", recall)
     if find_spec("playwright") and (chromium := shutil.which("chromium")):
         screenshot(chromium)
