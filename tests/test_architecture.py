@@ -8,7 +8,7 @@ import networkx as nx
 ROOT = Path(__file__).parents[1]
 RINGS = [
     "core", "blocks", "build", "standard", "course", "rewrite", "solvers", "backends", "run",
-    "formats", "drawing", "__init__", "cli", "__main__", "models",
+    "formats", "drawing", "__init__", "pycbd", "cli", "__main__", "models",
 ]  # fmt: skip
 
 

@@ -62,6 +62,11 @@ def from_python(file: str, name: str | None, preferred: str | None = None) -> Di
     finally:
         sys.argv = arguments
     found = {key: d for key, d in variables.items() if isinstance(d, Diagram)}
+    if not found and "cbd.pycbd" in sys.modules:
+        from cbd.pycbd.finding import choose_model
+
+        if chosen := choose_model(variables, file, name, preferred):
+            return chosen
     used = {group.kind for d in found.values() for group in d.groups.values()}
     if any(preferred in (key, d.name) for key, d in found.items()):
         name = preferred

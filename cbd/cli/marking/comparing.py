@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cbd.blocks import Array
 from cbd.build.elements import element_name
@@ -76,7 +77,7 @@ class Answer:
             return trace[others[0]]
         raise DiagramError(f'it has no output "{name}".{choices(name, trace)}')
 
-    def agree(self, expected: Array, found: Array) -> Array:
+    def agree(self, expected: Array, found: Array) -> NDArray[np.bool_]:
         allowed = self.relative * np.maximum.accumulate(size(expected)) + self.absolute
         return np.isclose(found, expected, rtol=0, atol=allowed, equal_nan=True)
 

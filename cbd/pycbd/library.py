@@ -1,0 +1,207 @@
+"""The standard blocks. Each class is only a signature: `cbd.course` has its meaning."""
+
+from collections.abc import Iterable
+from typing import Any, ClassVar
+
+from cbd import course
+from cbd.build.diagram import Diagram
+from cbd.pycbd.base import BaseBlock
+from cbd.pycbd.ports import Port
+
+__all__ = [
+    "ABSBlock", "AbsBlock", "AddOneBlock", "AdderBlock", "AndBlock", "ClampBlock", "ConstantBlock",
+    "DelayBlock", "DeltaTBlock", "DerivatorBlock", "EqualsBlock", "GainBlock", "GenericBlock",
+    "IntBlock", "IntegratorBlock", "InverterBlock", "LessThanBlock", "LessThanOrEqualsBlock",
+    "MaxBlock", "MinBlock", "ModuloBlock", "MultiplexerBlock", "NegatorBlock", "NotBlock",
+    "OrBlock", "PowerBlock", "ProductBlock", "RootBlock", "ScopeBlock", "SequenceBlock",
+    "SplitBlock", "TimeBlock",
+]  # fmt: skip
+STEP_PORTS = ("DT", "delta_t")  # in the newest year, and up to 2021
+
+
+class CourseBlock(BaseBlock):
+    """The block of `cbd.course` that the class is named after."""
+
+    _kind: ClassVar[str]
+    _failure: ClassVar[type[Exception] | None] = None  # what experiments expect it to raise
+
+    def __init_subclass__(cls) -> None:
+        if cls.__name__.removesuffix("Block") in course.KINDS and not hasattr(cls, "_kind"):
+            cls._kind = cls.__name__
+
+    def __init__(self, block_name: str, **settings: Any) -> None:
+        self._settings = settings
+        inside = self._diagram()
+        super().__init__(block_name, inside.inputs, inside.outputs)
+
+    def _diagram(self, **more: Any) -> Diagram:
+        return course.block(self._kind, **self._settings | more)
+
+
+class ManyInputs(CourseBlock):
+    def __init__(self, block_name: str, numberOfInputs: int = 2, **settings: Any) -> None:
+        super().__init__(block_name, numberOfInputs=numberOfInputs, **settings)
+
+    def getNumberOfInputs(self) -> int:
+        return int(self._settings["numberOfInputs"])
+
+
+class Dividing(CourseBlock):
+    _failure = ZeroDivisionError
+
+    def __init__(self, block_name: str, tolerance: float = 1e-30) -> None:
+        super().__init__(block_name, tolerance=tolerance)
+
+
+class Remembering(CourseBlock):
+    """It waits for IC in iteration 0, and for these ports after that."""
+
+    _later: ClassVar[tuple[str, ...]] = ()
+
+    def getDependencies(self, curIteration: int) -> list[Port]:
+        names = self._later if curIteration else ("IC",)
+        return [port.source for port in self.getInputPorts() if port.name in names and port.source]
+
+
+class Stepping(Remembering):
+    """It has a port for its step only once that is asked for."""
+
+    def getInputPortByName(self, name: str) -> Port:
+        return self.addInputPort(name) if name in STEP_PORTS else super().getInputPortByName(name)
+
+
+class ConstantBlock(CourseBlock):
+    def __init__(self, block_name: str, value: Any = 0.0) -> None:
+        super().__init__(block_name, value=value)
+
+    def getValue(self) -> Any:
+        return self._settings["value"]
+
+    def setValue(self, value: Any) -> None:
+        """During a run, it holds from the next step on."""
+        self._settings["value"] = value
+
+
+class GainBlock(CourseBlock):
+    def __init__(self, block_name: str, value: float) -> None:
+        super().__init__(block_name, value=value)
+
+
+class TimeBlock(CourseBlock):
+    def __init__(self, block_name: str) -> None:
+        super().__init__(block_name, ports=["relative"])
+
+
+class DeltaTBlock(CourseBlock):
+    def __init__(self, block_name: str, min: float = 0.0) -> None:
+        super().__init__(block_name, min=min)
+
+    def getValue(self) -> float:
+        return float(max(self.getClock().getDeltaT(), self._settings["min"]))
+
+
+class SequenceBlock(CourseBlock):
+    def __init__(self, block_name: str, sequence: Iterable[float]) -> None:
+        super().__init__(block_name, sequence=list(sequence))
+
+
+class GenericBlock(CourseBlock):
+    def __init__(self, block_name: str, block_operator: str | None = None) -> None:
+        super().__init__(block_name, block_operator=block_operator)
+
+    def getBlockOperator(self) -> str:
+        return str(self._settings["block_operator"])
+
+
+class ClampBlock(CourseBlock):
+    def __init__(
+        self, block_name: str, min: float = -1, max: float = 1, use_const: bool = True
+    ) -> None:
+        super().__init__(block_name, min=min, max=max, use_const=use_const)
+
+
+class MultiplexerBlock(ManyInputs):
+    _failure = IndexError
+
+    def __init__(self, block_name: str, numberOfInputs: int = 2, zero: bool = True) -> None:
+        super().__init__(block_name, numberOfInputs, zero=zero)
+
+
+class SplitBlock(CourseBlock):
+    def __init__(self, block_name: str, numberOfOutputs: int = 2) -> None:
+        super().__init__(block_name, numberOfOutputs=numberOfOutputs)
+
+    def getNumberOfOutputs(self) -> int:
+        return len(self.getOutputPorts())
+
+
+class ScopeBlock(CourseBlock):
+    def __init__(self, block_name: str, k: int = 1) -> None:
+        super().__init__(block_name, k=k)
+
+
+class DerivatorBlock(Stepping):
+    _later = ("IN1", *STEP_PORTS)
+
+
+class IntegratorBlock(Stepping): ...
+
+
+class DelayBlock(Remembering): ...
+
+
+class InverterBlock(Dividing): ...
+
+
+class RootBlock(Dividing): ...
+
+
+class AdderBlock(ManyInputs): ...
+
+
+class ProductBlock(ManyInputs): ...
+
+
+class MinBlock(ManyInputs): ...
+
+
+class MaxBlock(ManyInputs): ...
+
+
+class AndBlock(ManyInputs): ...
+
+
+class OrBlock(ManyInputs): ...
+
+
+class NegatorBlock(CourseBlock): ...
+
+
+class AddOneBlock(CourseBlock): ...
+
+
+class AbsBlock(CourseBlock): ...
+
+
+class IntBlock(CourseBlock): ...
+
+
+class NotBlock(CourseBlock): ...
+
+
+class ModuloBlock(CourseBlock): ...
+
+
+class PowerBlock(CourseBlock): ...
+
+
+class LessThanBlock(CourseBlock): ...
+
+
+class LessThanOrEqualsBlock(CourseBlock): ...
+
+
+class EqualsBlock(CourseBlock): ...
+
+
+ABSBlock = AbsBlock
