@@ -12,8 +12,8 @@ from cbd.build.listing import Schedule, schedule
 from cbd.build.signals import Signal
 from cbd.build.stateful import Stateful
 from cbd.core.errors import DataError, DiagramError, SimulationError
-from cbd.drawing import dependencies, draw, plotting, to_svg
-from cbd.formats import traces
+from cbd.drawing import dependencies, draw, plotting, to_drawio, to_svg
+from cbd.formats import files, traces
 from cbd.formats.exports.latex import equations
 from cbd.formats.files import export, load, save
 from cbd.rewrite.expansion import expand
@@ -31,6 +31,7 @@ Schedule.draw = dependencies.draw_dependencies
 Sweep.plot = plotting.plot_sweep
 Trace.plot = plotting.plot
 Trace.to_csv = traces.to_csv
+files.DRAWINGS[".drawio"] = to_drawio
 
 __all__ = [
     "DataError", "Diagram", "DiagramError", "Schedule", "Signal", "Simulation", "SimulationError",

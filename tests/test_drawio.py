@@ -470,19 +470,26 @@ def test_fuzz_any_attribute(save):
     assert 20 < loaded < 200
 
 
-def test_the_students_files(shared):
-    refused = {}
+def students_diagrams(shared):
+    """Every class that no other uses, and the number of faults of each that is refused."""
+    loaded, refused = [], {}
     for path in shared.glob("drawio*/*"):
         names = [None]
         for name in names:
             try:
-                d = load_drawio(path, name)
-                cbd.simulate(d, 5, inputs=dict.fromkeys(d.inputs, 1))
+                loaded.append(load_drawio(path, name))
             except cbd.DataError as error:
                 if "several diagrams" in str(error):
                     names += re.findall(r'"(.*?)"', str(error))
                 else:
                     refused[path.name, name] = len(str(error).splitlines())
+    return loaded, refused
+
+
+def test_the_students_files(shared):
+    loaded, refused = students_diagrams(shared)
+    for d in loaded:
+        cbd.simulate(d, 5, inputs=dict.fromkeys(d.inputs, 1))
     assert refused == {
         ("b_Controller.drawio", "plant"): 4,  # two Delays have no inputs
         ("b_TrainCBD.drawio", None): 2,  # two blocks are written in Python

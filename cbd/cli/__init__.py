@@ -4,7 +4,7 @@ import sys
 from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Sequence
 
-from cbd.cli import check, draw, export, mark, run, sweep
+from cbd.cli import check, draw, export, library, mark, run, sweep
 from cbd.cli.console import execute
 from cbd.cli.opening import blaming_user
 from cbd.cli.watching import watch
@@ -18,6 +18,7 @@ COMMANDS = {
     "export": export,
     "sweep": sweep,
     "mark": mark,
+    "library": library,
 }
 
 

@@ -1,4 +1,4 @@
-"""Write it as equations (.tex), code (.py, .c), an FMU (.fmu) or JSON (.json)."""
+"""Write it as equations (.tex), code (.py, .c), an FMU (.fmu), .drawio or .json."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path

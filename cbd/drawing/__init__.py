@@ -5,6 +5,7 @@ Where it goes:    columns -> grid -> heights, routing -> layout -> fitting
 How it looks:     marks, icons -> captions, tags -> glyphs -> sheet
 The viewer:       excerpts, thinning -> viewer, and the files in page/
 Plain DOT:        wiring, captions -> plain, which leaves the layout to Graphviz
+For draw.io:      editable, which lays out the boxes of formats/drawio
 """
 
 import os
@@ -89,6 +90,13 @@ def to_dot(diagram: Diagram, values: Trace | None = None, **options: Any) -> str
 def to_html(diagram: Diagram, values: Trace | None = None, **options: Any) -> str:
     """The viewer, as one page that needs nothing else. The options are those of `draw`."""
     return viewer.write(laid_out(diagram, values, live=True, **options))
+
+
+def to_drawio(diagram: Diagram) -> bytes:
+    """The file that `cbd.export` writes for draw.io."""
+    from cbd.drawing import editable
+
+    return editable.write(diagram)
 
 
 WRITERS = {".svg": to_svg, ".html": to_html, ".dot": to_dot, ".gv": to_dot}  # of text

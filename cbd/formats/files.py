@@ -1,7 +1,7 @@
 """Loading, saving and exporting diagrams. The suffix picks the format."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,8 @@ from cbd.formats.fmu import drawn_fmu, load_fmu
 
 File = str | os.PathLike[str]
 EXPORTS = {".c": "c", ".fmu": "fmu", ".py": "python", ".tex": "latex"}
+# A drawing has to be laid out, which is an outer package's job. That hands its writer in here.
+DRAWINGS: dict[str, Callable[[Diagram], bytes]] = {}
 
 
 def load(
@@ -82,7 +84,7 @@ def export(
     form: Form | None = None,
     binary: bool = True,
 ) -> None:
-    """Write a diagram as equations (.tex), Python (.py), C (.c), an FMU (.fmu) or JSON (.json).
+    """Write a diagram as equations (.tex), code (.py, .c), an FMU (.fmu), .drawio or .json.
 
     Equations have a `form`: "continuous", which is the default, "discrete" or "sorted". `dt` is 1
     by default, but an FMU then takes its master's step. With `binary=False`, an FMU holds only
@@ -93,12 +95,16 @@ def export(
         raise DiagramError(f"only equations have a form, so name a .tex file, not {path}.")
     if not binary and suffix != ".fmu":
         raise DiagramError(f"only an FMU has a binary, so name an .fmu file, not {path}.")
-    if suffix == ".json":
+    if suffix == ".json" or suffix in DRAWINGS:
         diagram = diagram.copy()
         diagram.method = require_method(method or diagram.method)
-        return save(diagram, path)
+        if suffix == ".json":
+            return save(diagram, path)
+        return write_bytes(DRAWINGS[suffix](diagram), path)
     if suffix not in EXPORTS:
-        raise DiagramError(f"cannot export {path}: use {', '.join(EXPORTS)} or .json.")
+        raise DiagramError(
+            f"cannot export {path}: use {', '.join([*EXPORTS, *DRAWINGS])} or .json."
+        )
     if dt is not None and not 0 < dt < float("inf"):
         raise DiagramError(f"dt must be a time above 0, not {dt}.")
     writer = import_module(f"cbd.formats.exports.{EXPORTS[suffix]}").write
@@ -108,5 +114,9 @@ def export(
     content = writer(
         diagram, stem, float(dt or 1), require_method(method or diagram.method), **options
     )
+    write_bytes(content if isinstance(content, bytes) else content.encode(), path)
+
+
+def write_bytes(content: bytes, path: File) -> None:
     with replacing(path) as stream:
-        stream.write(content if isinstance(content, bytes) else content.encode())
+        stream.write(content)

@@ -1,7 +1,10 @@
 """The modelling course's draw.io files. A file is data: nothing in it is run or imported.
 
 pages (XML to cells) -> classes (cells to parts and wires) -> library (names to classes)
--> building (a class to a Diagram), with expressions and placing
+-> building (a class to a Diagram), with expressions, primitives and placing
+
+Writing goes back: outlining (a Diagram to classes), with recognising -> writing, with shapes.
+The palette is the shape library. The layout is the pictures' own, in cbd/drawing/editable.py.
 """
 
 import os
@@ -12,6 +15,8 @@ from cbd.build.diagram import Diagram
 from cbd.core.errors import DataError
 from cbd.formats.drawio.building import Builder, Supplied
 from cbd.formats.drawio.library import Library
+from cbd.formats.limits import require_limits
+from cbd.formats.records import blaming
 
 __all__ = ["load_drawio"]
 
@@ -37,4 +42,6 @@ def load_drawio(
         if len(faults) > MOST_FAULTS:
             faults[MOST_FAULTS:] = [f"There are {len(faults) - MOST_FAULTS:,} more faults."]
         raise DataError("\n".join(faults))
+    with blaming(os.fspath(path), "the diagram"):
+        require_limits(result)
     return result

@@ -3,18 +3,18 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import count
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 from cbd.blocks import Wire
-from cbd.build.diagram import Diagram
+from cbd.build.diagram import Diagram, Method, require_method
 from cbd.build.signals import Signal
 from cbd.core.errors import DataError, DiagramError, choices
 from cbd.core.node import Node, Origin
-from cbd.formats.drawio import blocks
+from cbd.formats.drawio import blocks, primitives
 from cbd.formats.drawio.classes import DEEPEST, Class, Part, Port
 from cbd.formats.drawio.expressions import evaluate
 from cbd.formats.drawio.library import Library
-from cbd.formats.drawio.placing import Placed, place_block, place_class
+from cbd.formats.drawio.placing import Placed, place_block, place_class, place_primitive
 
 Supplied: TypeAlias = Diagram | Callable[..., Any]
 MOST_WORK = 200_000  # blocks, ports and characters of settings, each counted at every use
@@ -51,16 +51,20 @@ class Instance:
 
     def __init__(self, builder: Builder, drawn: Class, arguments: Mapping[str, Any]) -> None:
         self.builder, self.drawn = builder, drawn
-        self.d = Diagram(drawn.kind, method="euler")
+        self.d = Diagram(drawn.title or drawn.kind, method="euler")
+        self.d.is_block = drawn.is_block
         self.parameters: dict[str, Any] = {}
         self.placed: dict[Part, Placed] = {}
         self.numbers: dict[str, Iterator[int]] = {}  # for names that are taken
         self.inputs: dict[str, Node] = {}
         for fault in drawn.faults:
             self.fault(fault)
+        with self.attempt(drawn.line, "its cbd-method"):
+            self.d.method = require_method(cast(Method, drawn.method))
         for port in drawn.inputs:
             with self.attempt(drawn.line, "an input"):
-                self.inputs[port] = self.d.input(port).node
+                shape = primitives.read_shape(drawn.shapes[port]) if port in drawn.shapes else ()
+                self.inputs[port] = self.d.input(port, shape).node
         for name in drawn.settings:
             with self.attempt(drawn.line, "its parameters"):
                 self.declare(name, arguments)
@@ -121,6 +125,8 @@ class Instance:
         inner = self.builder.supplied.get(part.kind) or library.find(part.kind, self.drawn.file)
         if not inner and blocks.is_collector(part):
             return place_block(d, name, blocks.collector(part))
+        if not inner and part.kind.startswith(primitives.PREFIX):
+            return place_primitive(d, name, primitives.block_of(part))
         if not inner and part.kind not in blocks.COURSE:
             raise DataError(f"there is no such class.{library.advice(part.kind)}")
         given = {key: self.setting(key, x, self.parameters) for key, x in part.settings.items()}
@@ -150,7 +156,8 @@ class Instance:
         """The student's name, with a number if it is another block's or another signal's."""
         name = part.name
         drivers = self.drawn.wires.get(Port(None, name, drives=False), {})
-        outputs = {} if any(port.part is part for port in drivers) else self.drawn.outputs
+        may_share = part.keeps_name or any(port.part is part for port in drivers)
+        outputs = {} if may_share else self.drawn.outputs
         while name and (name in self.d.names or name in self.d.groups or name in outputs):
             name = f"{part.name} ({next(self.numbers.setdefault(part.name, count(2)))})"
         return name

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass, field
+from keyword import iskeyword
 from pathlib import Path
 from typing import NamedTuple
 
@@ -39,6 +41,7 @@ class Part(Shape):
     name: str
     place: str
     old: bool = False  # its ports are of the classes used up to 2021
+    keeps_name: bool = False  # even if a port has it too, as in the diagram that was exported
 
     def __str__(self) -> str:
         return f'{self.kind} "{self.name}"' if self.name else f"the {self.kind} at {self.place}"
@@ -64,6 +67,11 @@ class Class(Shape):
     parts: list[Part] = field(default_factory=list)
     wires: dict[Port, dict[Port, None]] = field(default_factory=dict)  # each port's drivers
     faults: list[str] = field(default_factory=list)
+    # What only our own exports say, in data whose names begin with "cbd-".
+    title: str = ""  # its name, if Python could not have that for a class
+    method: str = "euler"
+    is_block: bool = False
+    shapes: dict[str, str] = field(default_factory=dict)  # of the inputs that are arrays
 
     def __str__(self) -> str:
         return f'{self.file.name}, page "{self.page}", class "{self.kind}"'
@@ -89,10 +97,15 @@ class Page:
             if (kind := kind_of(cell)) and kind not in INPUTS + OUTPUTS:
                 settings = {key: text for key, text in cell.data.items() if is_setting(key)}
                 if cell.folds:
-                    self.frames[cell] = Class(kind, settings, cell.line, file, name)
+                    self.frames[cell] = frame = Class(kind, settings, cell.line, file, name)
+                    frame.title = own_name(cell, kind)
+                    frame.method = cell.data.get("cbd-method", "euler")
+                    frame.is_block = "cbd-block" in cell.data
                 else:
-                    title = tidy(cell.data.get("block_name", ""))
-                    self.parts[cell] = Part(kind, settings, cell.line, title, cell.place)
+                    title = own_name(cell, tidy(cell.data.get("block_name", "")))
+                    self.parts[cell] = part = Part(kind, settings, cell.line, title, cell.place)
+                    part.old = "cbd-old" in cell.data
+                    part.keeps_name = title == cell.data.get("cbd-name")
         for drawn, part in self.parts.items():
             self.home(drawn).parts.append(part)
         self.ports: dict[Cell | None, Port] = {cell: self.port(cell) for cell in ports}
@@ -117,7 +130,9 @@ class Page:
         part, name = self.parts.get(owner), tidy(cell.data.get("name", ""))
         is_input = kind_of(cell) in INPUTS
         if part:
-            part.old = kind_of(cell).endswith("Block")
+            part.old |= kind_of(cell).endswith("Block")
+        elif is_input and "cbd-shape" in cell.data:
+            self.home(cell).shapes[name] = cell.data["cbd-shape"]
         # Ports on the frame itself, not among its contents, only adorn it when it is folded.
         if part or not owner or owner is not around[0]:
             shape = part or self.home(cell)
@@ -183,6 +198,20 @@ def is_junction(cell: Cell) -> bool:
 def is_setting(key: str) -> bool:
     """A name with a hyphen, such as the editor's "fe-type--value", could not be Python's."""
     return key not in COSMETIC and "-" not in key
+
+
+def own_name(cell: Cell, drawn: str) -> str:
+    """The name that an export had to change for the converter, unless it has been renamed since."""
+    name = tidy(cell.data.get("cbd-name", ""))
+    return (
+        name if name and drawn.rstrip("_") in (name.rstrip("_"), plain(name).rstrip("_")) else drawn
+    )
+
+
+def plain(name: str) -> str:
+    """A name that Python can have for a class."""
+    word = re.sub(r"[^A-Za-z0-9_]+", "_", name.replace("'", ""))
+    return word if word.isidentifier() and not iskeyword(word) else f"_{word}"
 
 
 def kind_of(cell: Cell) -> str:

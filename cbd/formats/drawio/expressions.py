@@ -8,6 +8,8 @@ import warnings
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import numpy as np
+
 from cbd.build.diagram import Diagram
 from cbd.build.signals import Signal
 from cbd.core.errors import DataError
@@ -53,7 +55,8 @@ def evaluate(text: str, parameters: Mapping[str, Any], d: Diagram) -> Any:
                     raise ArithmeticError
                 return result
             case ast.List(items) | ast.Tuple(items):
-                numbers = [number(item) for item in items]
+                is_table = all(isinstance(item, ast.List) for item in items)
+                numbers = [value(item) if is_table else number(item) for item in items]
                 if not numbers or any(isinstance(x, Signal) for x in numbers):
                     raise DataError("a list holds one or more plain numbers")
                 return numbers
@@ -66,17 +69,36 @@ def evaluate(text: str, parameters: Mapping[str, Any], d: Diagram) -> Any:
 
     if not text.strip():
         return None
+    try:
+        return value(parsed(text))
+    except RecursionError:
+        raise DataError("it is nested too deeply") from None
+    except ArithmeticError:
+        raise DataError("it has no finite, real value") from None
+
+
+def parsed(text: str) -> ast.expr:
     if len(text) > LONGEST:
         raise DataError(f"it is longer than {LONGEST:,} characters")
     try:
         with warnings.catch_warnings(action="ignore"):  # Python's remarks on odd literals
             tree = ast.parse(text.strip(), mode="eval")
-        if isinstance(tree.body, ast.Tuple) and not text.strip().startswith("("):
-            raise DataError("write a decimal with a point, and a list in brackets")
-        return value(tree.body)
     except SyntaxError:
         raise DataError("it is not an expression") from None
     except (RecursionError, MemoryError):
         raise DataError("it is nested too deeply") from None
-    except ArithmeticError:
-        raise DataError("it has no finite, real value") from None
+    if isinstance(tree.body, ast.Tuple) and not text.strip().startswith("("):
+        raise DataError("write a decimal with a point, and a list in brackets")
+    return tree.body
+
+
+def written(value: Any) -> str:
+    """The text that `evaluate`, and Python, read back as exactly this value."""
+    if value is None or isinstance(value, str | bool):
+        return repr(value)
+    if np.size(value) > LONGEST:  # too long in any case, and perhaps huge
+        return written(np.ravel(value)[:LONGEST])
+    if np.ndim(value):
+        return f"[{', '.join(map(written, value))}]"
+    number = float(value)
+    return repr(number).removesuffix(".0") if math.isfinite(number) else f"float('{number}')"

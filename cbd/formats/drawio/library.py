@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from cbd.core.errors import DataError
-from cbd.formats.drawio.classes import Class, read_classes
+from cbd.formats.drawio.classes import Class, plain, read_classes
 
 MOST_NEIGHBOURS = 50  # files that are searched, to say where a missing class is
 
@@ -35,7 +35,7 @@ class Library:
                     f"{quoted(unused)}."
                 )
             name = unused[0]
-        if not (found := self.find(name, self.file)):
+        if not (found := self.find(name, self.file) or self.find(plain(name), self.file)):
             raise DataError(f'{self.file} has no class "{name}". It has {quoted(names)}.')
         return found
 

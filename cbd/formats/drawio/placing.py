@@ -2,9 +2,10 @@
 
 from typing import NamedTuple
 
-from cbd.blocks import Input, Wire
+from cbd.blocks import Block, Input, Wire
 from cbd.build.diagram import Diagram
 from cbd.core.node import Node
+from cbd.formats.drawio import primitives
 
 
 class Placed(NamedTuple):
@@ -27,6 +28,13 @@ def place_block(d: Diagram, name: str, inner: Diagram) -> Placed:
     node = d.place(main.block, name=name or None)
     inputs = {port: (node, main.inputs.index(x)) for port, x in ports.items()}
     return Placed(inputs, dict.fromkeys(inner.outputs, node))
+
+
+def place_primitive(d: Diagram, name: str, block: Block) -> Placed:
+    node = d.place(block, name=name or None)
+    primitives.require_shape(node.shape)  # it may only be declared, so far
+    inputs = {port: (node, number) for number, port in enumerate(primitives.ports_of(block))}
+    return Placed(inputs, {"OUT1": node})
 
 
 def lone_block(d: Diagram) -> Node | None:
