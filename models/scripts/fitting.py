@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone, is_classifier
 from sklearn.metrics import pairwise_distances_argmin
-from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.model_selection import GridSearchCV, KFold, PredefinedSplit
 
 from cbd import Array, DataError
 from cbd.cli.console import count
@@ -17,7 +17,7 @@ from cbd.models.saving.assembly import table_model
 from cbd.models.saving.preparation import Scale
 from cbd.models.scripts import scaling
 from cbd.models.scripts.answers import fingerprint
-from cbd.models.scripts.lessons import ENOUGH, Lesson
+from cbd.models.scripts.lessons import ENOUGH, Lesson, turns
 from cbd.models.scripts.settings import decays_to_try, option_for
 
 STARTS = 20  # two ReLUs solve XOR from about one random start in four
@@ -28,7 +28,7 @@ def fit(estimator: Any, lesson: Lesson, options: Namespace) -> Model:
     inward = scaling.preparation(lesson.x, facts, options.network, scaled=not options.no_scale)
     x = scaling.without_empty_columns(inward.of(lesson.x))
     y, outward = targets_for(estimator, lesson, options)
-    decays = decays_to_try(estimator, facts["task"], len(x), options)
+    decays = decays_to_try(estimator, facts, len(x), options)
     train(estimator, x, y, decays, options)
 
     facts = facts | {
@@ -70,7 +70,7 @@ def train(estimator: Any, x: Array, y: Any, decays: dict[str, Any], options: Nam
     """Fit with the best of the weight `decays`. An error names the user's own options."""
     try:
         if decays:
-            folds = KFold(3, shuffle=True, random_state=options.seed)
+            folds = folds_for(estimator, y, options.seed)
             search = GridSearchCV(estimator, decays, cv=folds, refit=False, error_score="raise")
             estimator.set_params(**search.fit(x, y).best_params_)
         estimator.fit(x, y)
@@ -85,6 +85,15 @@ def train(estimator: Any, x: Array, y: Any, decays: dict[str, Any], options: Nam
         raise replace(error, remedy=remedy) from None
     except (TypeError, ValueError) as error:  # --set can give a setting any value
         raise DataError(str(error)) from None
+
+
+def folds_for(estimator: Any, y: Any, seed: int) -> Any:
+    """Three folds, among which each class is dealt out, however few rows it has."""
+    if not is_classifier(estimator):
+        return KFold(3, shuffle=True, random_state=seed)
+    folds = turns(y, seed) % 3
+    folds[np.bincount(y)[y] == 1] = -1  # the only row of a class is always trained on
+    return PredefinedSplit(folds)
 
 
 def leave_local_minimum(mlp: Any, x: Array, y: Any, options: Namespace) -> None:

@@ -35,6 +35,16 @@ class Lesson:
         return replace(self, x=self.x[keep], t=self.t[keep], names=names)
 
 
+def turns(groups: Array, seed: int) -> NDArray[np.intp]:
+    """Each row's turn within its group, from 0, in a random order."""
+    order = np.random.default_rng(seed).permutation(len(groups))
+    turn = np.empty(len(groups), np.intp)
+    for group in np.unique(groups):
+        rows = order[groups[order] == group]
+        turn[rows] = np.arange(len(rows))
+    return turn
+
+
 def lesson_of(table: Table, options: Namespace) -> Lesson:
     supervised = "clustering" not in ESTIMATORS[options.network]
     roles = columns.choose(table, options, supervised)

@@ -28,8 +28,11 @@ SETTINGS = {
     "class_weight": ["class_weight"],
 }
 UNUSED = {"solve": ["epochs", "rate"], "batch": ["rate"]}  # by these rules
-# No one weight decay suits both clean and noisy values, so a regression tries a few.
-DECAYS = {"alpha": [1e-4, 0.03, 1], "ridge": [1e-3, 0.03, 1]}
+# No one decay suits both clean and noisy data, so training tries a few. The first wins a tie.
+DECAYS = {
+    "regression": {"alpha": [1e-4, 0.03, 1], "ridge": [1e-3, 0.03, 1]},
+    "classification": {"alpha": [0.1, 1e-4], "ridge": [0.3, 1e-3]},
+}
 
 
 def estimator_for(facts: Facts, rows: int, options: Namespace) -> Any:
@@ -76,13 +79,18 @@ def by_number(weights: dict[Any, float], classes: list[str]) -> dict[int, float]
     return {numbers[identity(str(name))]: weight for name, weight in weights.items()}
 
 
-def decays_to_try(estimator: Any, task: str, rows: int, options: Namespace) -> dict[str, Any]:
+def decays_to_try(estimator: Any, facts: Facts, rows: int, options: Namespace) -> dict[str, Any]:
     """None with too few rows to judge by, or so many that decay hardly matters."""
     settings = estimator.get_params()
-    if task != "regression" or not 50 <= rows <= 5000 or settings.get("rule") == "lms":
+    task = facts["task"]
+    fewest = max(50, 3 * len(facts["classes"]))
+    if task not in DECAYS or not fewest <= rows <= 5000 or settings.get("rule") == "lms":
+        return {}
+    # Stopping early guards against overfitting by itself, and plain accuracy ignores weights.
+    if settings.get("early_stopping") or settings.get("class_weight"):
         return {}
     free = settings.keys() - dict(options.set or [])
-    return {name: values for name, values in DECAYS.items() if name in free}
+    return {name: values for name, values in DECAYS[task].items() if name in free}
 
 
 def option_for(setting: str, options: Namespace) -> str:

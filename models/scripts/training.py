@@ -13,7 +13,7 @@ from cbd.formats.model import Model
 from cbd.formats.vocabularies import NO_WORD
 from cbd.models.scripts import classics, weights
 from cbd.models.scripts.answers import Answers
-from cbd.models.scripts.lessons import ENOUGH, Lesson, lesson_of
+from cbd.models.scripts.lessons import ENOUGH, Lesson, lesson_of, turns
 from cbd.models.scripts.printing import Column, show
 from cbd.models.scripts.reading import read
 from cbd.models.scripts.settings import estimator_for
@@ -58,11 +58,9 @@ def train(options: Namespace) -> Model:
 
 def held_out(groups: Array, seed: int) -> NDArray[np.bool_]:
     """Every fifth row of each group, at random, so that training still sees every class."""
-    held = np.zeros(len(groups), bool)
-    order = np.random.default_rng(seed).permutation(len(groups))
-    for group in np.unique(groups) if len(groups) >= ENOUGH else []:
-        held[order[groups[order] == group][4::5]] = True
-    return held
+    if len(groups) < ENOUGH:
+        return np.zeros(len(groups), bool)
+    return np.asarray(turns(groups, seed) % 5 == 4)
 
 
 def describe(estimator: Any, model: Model, again: bool) -> None:
