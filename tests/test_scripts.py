@@ -114,7 +114,8 @@ def test_images(call):
     pictures[1, :2] = 255
     Image.fromarray(pictures[1]).save("torn.bmp")
     call(train, "autoassociator", "cat.png", "dog.png", "eel.png", "-o", "m")
-    assert "Input torn: reached stored pattern dog" in call(run, "m", "torn.bmp")
+    assert "Input torn: reached stored pattern dog" in call(run, "m", "torn.bmp", "-o", "out.csv")
+    assert [row[-2:] for row in rows_of("out.csv")] == [["reached", "input"], ["dog", "torn"]]
 
 
 def test_a_hundred_patterns_of_1024_pixels(call):

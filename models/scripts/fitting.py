@@ -45,7 +45,9 @@ def fit(estimator: Any, lesson: Lesson, options: Namespace) -> Model:
     rows = scaling.without_empty_columns(lesson.x)
     model.arrays["low"] = np.nanmin(rows, axis=0)
     model.arrays["high"] = np.nanmax(rows, axis=0)
-    model.arrays["usual"] = scaling.usual_values(rows, facts["words"])
+    if not facts["gaps"]:  # for run-nn to fill gaps with, if it meets any
+        sample = rows[:: len(rows) // 2000 + 1]
+        model.arrays["usual"] = scaling.usual_values(sample, facts["words"])
     return model
 
 

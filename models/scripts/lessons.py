@@ -58,7 +58,7 @@ def lesson_of(table: Table, options: Namespace) -> Lesson:
     task = targets.task_of(table, roles.targets, options.network, options.task)
     classes = []
     if roles.targets and task in ("classification", "clustering"):
-        classes = targets.classes_of(table.rows(table.complete(roles.targets)), roles.targets)
+        classes = targets.classes_of(table, roles.targets)
     facts = roles.facts(table) | {
         "source": Path(table.path).name,
         "task": task,

@@ -13,18 +13,20 @@ from cbd.models import autoassociator, hopfield
 from cbd.models.saving.assembly import squarest
 from cbd.models.scripts import classics
 from cbd.models.scripts.options import ADVICE, refuse
-from cbd.models.scripts.printing import MOST_LINES, say_notes
-from cbd.models.scripts.weights import show_if_small
+from cbd.models.scripts.printing import MOST_LINES, Column, say_notes
+from cbd.models.scripts.weights import input_names, show_if_small
 
 MOST_PICTURES = 12
 CODINGS = {"binary": "0/1", "bipolar": "-1/+1"}
 
 
-def read(options: Namespace, coding: str | None = None) -> Patterns:
+def read(options: Namespace, coding: str | None = None, size: int | None = None) -> Patterns:
     sources = options.data
     if all(word.strip(" ,[]") in ("1", "+1", "-1", "0", "?") for word in sources):
         sources = [" ".join(sources)]  # one pattern, typed with no quotes around it
-    patterns = read_patterns(sources, coding, options.ignore, options.header, advice=ADVICE)
+    patterns = read_patterns(
+        sources, coding, options.ignore, options.header, size=size, advice=ADVICE
+    )
     say_notes(patterns.notes)
     return patterns
 
@@ -137,28 +139,28 @@ def recall(model: Model, pixels: cbd.Array, options: Namespace) -> tuple[cbd.Tra
 def run(model: Model, options: Namespace) -> cbd.Array:
     """Recall from each pattern, and return the inputs."""
     refuse(options, ["target", "skip_missing"], model.network)
-    coding, shape, stored = model.facts["coding"], model.facts["shape"], model.arrays["stored"]
-    names, size, probes = model.facts["names"], len(stored.T), read(options, coding)
+    coding = model.facts["coding"]
+    names = model.facts["names"]
+    size = model.arrays["stored"].shape[1]
+    probes = read(options, coding, size)
     pixels = lined_up(probes, model)
     trace, images = recall(model, pixels, options)
-    overlaps, cycling = images @ stored.T, trace.get("two-cycle", np.zeros(len(images)))
+    overlaps = images @ model.arrays["stored"].T
+    cycling = trace.get("two-cycle", np.zeros(len(images)))
     matches = [
-        names[o.argmax()] if o.max() == size and not cycle else ""
-        for o, cycle in zip(overlaps, cycling, strict=True)
+        names[overlap.argmax()] if overlap.max() == size and not cycle else ""
+        for overlap, cycle in zip(overlaps, cycling, strict=True)
     ]
 
     if options.output:
-        header = model.facts["columns"] or [f"pixel{i}" for i in range(1, size + 1)]
-        extra = [name for name in ("energy", "two-cycle") if name in trace]
-        rows = zip(*trace["recalled"].T, matches, *(trace[name] for name in extra), strict=True)
-        write_table(options.output, [*header, "reached", *extra], rows)
-    for i, name in enumerate(
-        probes.names if len(images) <= MOST_LINES or not options.output else []
-    ):
-        cycle = "never settles, but swings between two states"
-        print(f"Input {name}: {cycle if cycling[i] else verdict(overlaps[i], names, size)}.")
-        if len(images) <= MOST_PICTURES:
-            print("", pictures([pixels[i], images[i]], ["input", "recalled"], shape), "", sep="\n")
+        write(options.output, model, trace, matches, probes.names)
+    if len(images) <= MOST_LINES or not options.output:
+        for i, name in enumerate(probes.names):
+            cycle = "never settles, but swings between two states"
+            print(f"Input {name}: {cycle if cycling[i] else verdict(overlaps[i], names, size)}.")
+            if len(images) <= MOST_PICTURES:
+                pair = pictures([pixels[i], images[i]], ["input", "recalled"], model.facts["shape"])
+                print("", pair, "", sep="\n")
     reached = sum(map(bool, matches))
     print(f"{reached} of {len(images)} reached a stored pattern, in {trace.backend} code.")
     if cycling.any():
@@ -168,6 +170,17 @@ def run(model: Model, options: Namespace) -> cbd.Array:
 
         plot_recall(options.plot, model, pixels, probes.names, images)
     return coded(pixels, coding)
+
+
+def write(path: str, model: Model, trace: cbd.Trace, matches: list[str], names: list[str]) -> None:
+    """The recalled pixels, what they match and, if the inputs have `names` of their own, those."""
+    columns: list[Column] = list(zip(input_names(model), trace["recalled"].T, strict=True))
+    columns.append(("reached", matches))
+    columns += [(name, trace[name]) for name in ("energy", "two-cycle") if name in trace]
+    if names != [str(number + 1) for number in range(len(names))]:
+        columns.append(("input", names))
+    header, values = zip(*columns, strict=True)
+    write_table(path, header, zip(*values, strict=True))
 
 
 def verdict(overlaps: cbd.Array, names: list[str], size: int) -> str:

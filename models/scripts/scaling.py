@@ -54,7 +54,8 @@ def for_words(values: Array, shared: Array) -> Scale:
 
 
 def pattern_coding(values: Array) -> str:
-    return coding_of(values[~np.isnan(values)])
+    gaps = np.isnan(values)
+    return coding_of(values[~gaps] if gaps.any() else values)
 
 
 def standard(values: Array) -> Scale:

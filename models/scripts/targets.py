@@ -73,10 +73,17 @@ def labels_of(table: Table, columns: list[int], names: list[str]) -> list[str]:
     return [names[i] for i in on.argmax(1)]
 
 
+def with_known(table: Table, columns: list[int]) -> Table:
+    """The rows that have no gap in these columns."""
+    known = table.complete(columns)
+    return table if known.all() else table.rows(known)
+
+
 def classes_of(table: Table, columns: list[int]) -> list[str]:
-    labels = dict.fromkeys(labels_of(table, columns, [table.title(c) for c in columns]))
+    titles = [table.title(column) for column in columns]
+    labels = dict.fromkeys(labels_of(with_known(table, columns), columns, titles))
     if len(columns) > 1:
-        return [title for title in dict.fromkeys(map(table.title, columns)) if title in labels]
+        return [title for title in dict.fromkeys(titles) if title in labels]
     spellings: dict[tuple[float, str], str] = {}
     for label in labels:
         if (first := spellings.setdefault(identity(label), label)) != label:
@@ -98,5 +105,5 @@ def where_known(table: Table, columns: list[int], names: list[str], classes: lis
     """As `encoded`, but a row whose target is missing, or a table with none, gives NaN."""
     t = np.full((len(table), 1 if classes else len(names)), np.nan)
     if columns and (known := table.complete(columns)).any():
-        t[known] = encoded(table.rows(known), columns, names, classes)
+        t[known] = encoded(with_known(table, columns), columns, names, classes)
     return t
