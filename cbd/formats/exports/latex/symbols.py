@@ -14,6 +14,7 @@ from cbd.formats.exports.own_blocks import own_blocks
 from cbd.rewrite.cones import descendants
 from cbd.rewrite.loops import cut
 
+OPERATORS = blocks.Adder | blocks.Product | blocks.Divide | blocks.Compare | blocks.MatMul
 WIDEST = 24  # operations and operands in a line, before a part is given a symbol
 WIDEST_REPEATED = 4  # in a part that is written more than once
 
@@ -107,7 +108,8 @@ class Symbols(dict[Node, str]):
             elif isinstance(node.block, blocks.Wire):
                 widths[node] = parts[0]
             else:
-                widths[node] = 1 + sum(parts)
+                is_sign = not parts or isinstance(node.block, OPERATORS)
+                widths[node] = sum(parts) + (1 if is_sign else 3)  # a function's name is wider
             depths[node] = 1 + max((depths[x] for x in self.in_line(node)), default=0)
             widest = WIDEST_REPEATED if readers[node] > 1 else WIDEST
             if (widths[node] > widest or depths[node] > MOST_CASES) and not node.block.checks:
