@@ -1,12 +1,12 @@
 """The printer for C99. Variables take the names of the blocks that they hold."""
 
 import re
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial, reduce
 from math import isfinite, isnan
-from typing import NamedTuple
 
+from cbd.backends.c_lines import Line, declared, without_copies, without_unread
 from cbd.backends.names import Names
 from cbd.backends.printer import C_NAMES, Address, Index, Printer, Value
 from cbd.blocks.maths import FUNCTIONS
@@ -16,10 +16,16 @@ FORMS = {
     "negate": "-{0}",
     "and": "{0} && {1}",
     "or": "{0} || {1}",
-    "unordered": "isnan({0}) || isnan({1})",
     "select": "{0} ? {1} : {2}",
     "fma": "{0} * {1} + {2}",
 }
+TRUTHS = ("<", "<=", "==", "!=", ">=", ">", "and", "or")
+LEVELS = dict.fromkeys(TRUTHS, 3) | {
+    "select": 1, "or": 2, "and": 2, "+": 4, "-": 4, "fma": 4, "*": 5, "/": 5, "negate": 6,
+}  # fmt: skip
+CHAINING = ("select", "+", "-", "*", "/")
+TRUE = Value("1", truth=True)
+FALSE = Value("0", truth=True)
 WORDS = """
     asm auto bool break case char const continue default do double else enum errno extern false
     float for goto if inline int isfinite isnan linux long m register restrict return short signed
@@ -28,7 +34,7 @@ WORDS = """
     math_errhandling i386
 """
 RESERVED = {*WORDS.split(), *FUNCTIONS, *C_NAMES.values()}
-LONGEST = 70  # characters of an expression, before it is given a variable
+LONGEST = 110  # characters of an operation's operands, before some are given variables
 
 
 class CNames(Names):
@@ -40,12 +46,6 @@ class CNames(Names):
         return name + "_" if re.match(r"[A-Z]{3}|[A-Z]+_", name) else name  # it may be a macro
 
 
-class Line(NamedTuple):
-    depth: int
-    text: str
-    sets: str | None = None
-
-
 def bare(value: Value) -> str:
     """Only a whole expression is ever in brackets, so the outer pair can go."""
     return value.text[1:-1] if value.text.startswith("(") else value.text
@@ -53,7 +53,8 @@ def bare(value: Value) -> str:
 
 def number(value: float) -> str:
     if isfinite(value):
-        return repr(float(value))
+        rounded = f"{value:g}"
+        return rounded if "e" in rounded and float(rounded) == value else repr(float(value))
     return "NAN" if isnan(value) else "INFINITY" if value > 0 else "-INFINITY"
 
 
@@ -61,62 +62,121 @@ class C(Printer):
     def __init__(self, names: CNames, preferred: dict[Node, str]) -> None:
         super().__init__()
         self.preferred = preferred
-        self.names, self.hint, self.depth = names, "value", 1
+        self.names = names
+        self.hint = "value"  # what the next variable is called
+        self.depth = 1
         self.lines: list[Line] = []
         self.types: dict[str, str] = {}  # of the local variables
+        self.defined: set[str] = set()  # those that a reader will look for
+
+        # What is known of some expressions, by their text.
+        self.finite: set[str] = set()
+        self.levels: dict[str, int] = {}  # how tightly the outermost operator binds
+        self.tests: dict[str, Value] = {}  # the `test` of `test ? 1.0 : 0.0`
 
     def body(self) -> str:
-        """The declarations and the statements, without variables that nothing reads."""
-        reads = Counter(word for line in self.lines for word in words_read(line))
-        lines, dropped = self.lines, True
-        while dropped:
-            kept = []
-            for line in reversed(lines):
-                if line.sets in self.types and not reads[line.sets or ""]:
-                    reads.subtract(words_read(line))
-                else:
-                    kept.append(line)
-            lines, dropped = kept[::-1], len(kept) < len(lines)
-        declared = [f"    {kind} {name} = 0;" for name, kind in self.types.items() if reads[name]]
-        code = [
-            "    " * depth + (f"{sets} = {text};" if sets else text) for depth, text, sets in lines
-        ]
-        return "\n".join([*declared, "", *code])
+        """The statements, without variables that nothing reads."""
+        lines = without_unread(self.lines, self.types)
+        doubles = {name for name, kind in self.types.items() if kind == "double"}
+        return declared(without_copies(lines, doubles - self.defined), self.types)
 
     def say(self, text: str, sets: str | None = None) -> None:
         self.lines.append(Line(self.depth, text, sets))
+
+    def comment(self, *lines: str) -> None:
+        """It may hold users' names, of which only harmless letters are kept."""
+        self.say("")
+        for line in lines:
+            self.say(f"/* {re.sub(r'[^A-Za-z0-9 .,#()=+-]', '_', line)} */")
 
     def naming(self, node: Node) -> None:
         self.hint = self.preferred[node]
 
     def variable(self, value: Value, lanes: int = 1) -> Value:
-        name = self.names.new(self.hint)
+        return self.assign(self.names.new(self.hint), value)
+
+    def assign(self, name: str, value: Value) -> Value:
         self.types[name] = "int" if value.truth else "double"
         self.say(bare(value), name)
         return Value(name, truth=value.truth)
 
+    def define(self, name: str, value: Value) -> Value:
+        """A variable that never changes, and that tidying leaves in place."""
+        self.defined.add(name)
+        if self.is_finite(value):
+            self.finite.add(name)
+        return self.assign(name, value)
+
     def hold(self, value: Value) -> Value:
-        return (
-            self.variable(value)
-            if "(" in value.text.removeprefix("(-") or " " in value.text
-            else value
-        )
+        if "(" not in value.text.removeprefix("(-") and " " not in value.text:
+            return value
+        held = self.variable(value)
+        if self.is_finite(value):
+            self.finite.add(held.text)
+        return held
+
+    def is_finite(self, value: Value) -> bool:
+        """Whether that is sure."""
+        return value.truth or value.text in self.finite
 
     def number(self, value: float) -> Value:
         text = number(value)
-        return Value(f"({text})" if text.startswith("-") else text)
+        text = f"({text})" if text.startswith("-") else text
+        self.levels[text] = LEVELS["negate"]
+        if isfinite(value):
+            self.finite.add(text)
+        return Value(text)
+
+    def shortened(self, operands: Sequence[Value]) -> list[Value]:
+        """If they are too long for a line together, the long ones are given variables."""
+        if sum(len(x.text) for x in operands) <= LONGEST:
+            return list(operands)
+        share = LONGEST // len(operands)
+        held = {x: self.hold(x) for x in dict.fromkeys(operands) if len(x.text) > share}
+        return [held.get(x, x) for x in operands]
+
+    def call(self, function: str, *operands: Value, truth: bool = False) -> Value:
+        return Value(f"{function}({', '.join(map(bare, self.shortened(operands)))})", truth=truth)
 
     def op(self, name: str, *operands: Value) -> Value:
-        x = [value.text for value in operands]
+        if simpler := self.simplified(name, *operands):
+            return simpler
         if name in FUNCTIONS:
-            text = f"{C_NAMES.get(name, name)}({', '.join(map(bare, operands))})"
-        elif name in ("!=", "unordered") and x[0] == x[1]:
-            return Value(f"isnan({bare(operands[0])})", truth=True)
-        else:
-            text = f"({FORMS.get(name, f'{{0}} {name} {{1}}').format(*x)})"
-        truth = name in ("<", "<=", "==", "!=", ">=", ">", "unordered", "and", "or")
-        value = Value(text, truth=truth)
-        return self.variable(value) if len(text) > LONGEST else value
+            return self.call(C_NAMES.get(name, name), *operands)
+        level = LEVELS[name]
+        x = []
+        for place, value in enumerate(self.shortened(operands)):
+            inner = self.levels.get(value.text, 0)
+            # Operators of one level go from left to right, but choices chain to the right.
+            chains = place == (2 if name == "select" else 0) and name in CHAINING
+            is_clear = name != "fma" and (inner > level or (inner == level and chains))
+            x.append(bare(value) if is_clear else value.text)
+        text = f"({FORMS.get(name, f'{{0}} {name} {{1}}').format(*x)})"
+        self.levels[text] = level
+        if name == "select":
+            if all(map(self.is_finite, operands[1:])):
+                self.finite.add(text)
+            if x[1:] == ["1.0", "0.0"]:
+                self.tests[text] = operands[0]
+        return Value(text, truth=name in TRUTHS)
+
+    def simplified(self, name: str, *operands: Value) -> Value | None:
+        """The same number with less code, if there is a way."""
+        first = operands[0]
+        last = operands[-1]
+        if name == "unordered" or (name == "!=" and first == last):
+            doubtful = [x for x in dict.fromkeys(operands) if not self.is_finite(x)]
+            tests = [self.call("isnan", x, truth=True) for x in doubtful]
+            return reduce(partial(self.op, "or"), tests, FALSE)
+        if name == "or" and FALSE in operands:
+            return last if first == FALSE else first
+        if name == "!=" and last.text == "0.0":
+            return TRUE if first.text == "1.0" else self.tests.get(first.text)
+        if name == "select" and first in (TRUE, FALSE):
+            return operands[1] if first == TRUE else last
+        if name == "*" and "1.0" in (first.text, last.text):
+            return last if first.text == "1.0" else first
+        return None
 
     def across(self, name: str, vector: Value) -> Value:
         return vector
@@ -152,8 +212,8 @@ class C(Printer):
         return Value(f"(1.0 * ({self.integer(index)}))")
 
     @contextmanager
-    def nested(self, head: str) -> Iterator[None]:
-        self.say(head + " {")
+    def nested(self, head: str, counter: str | None = None) -> Iterator[None]:
+        self.say(head + " {", counter)
         self.depth += 1
         self.known.clear()
         yield
@@ -166,7 +226,7 @@ class C(Printer):
         i = self.names.new("i")
         self.types[i] = "long"
         test = f" {i} < {positions.stop}" if positions else ""
-        with self.nested(f"for ({i} = {positions.start if positions else 0};{test}; {i}++)"):
+        with self.nested(f"{positions.start if positions else 0};{test}; {i}++)", i):
             yield Index(terms=((i, 1),))
 
     def leave(self, condition: Value) -> None:
@@ -178,12 +238,8 @@ class C(Printer):
             yield
 
     def watch(self, value: Value) -> None:
-        self.say(f"bad |= !isfinite({bare(value)});")
+        if not self.is_finite(value):
+            self.say(f"bad |= !isfinite({bare(value)});")
 
     def failed(self) -> Value:
         return Value("bad", truth=True)
-
-
-def words_read(line: Line) -> list[str]:
-    subscript = (line.sets or "").partition("[")[2]
-    return re.findall(r"(?<![.>\w])[A-Za-z]\w*", f"{line.text} {subscript}")

@@ -28,10 +28,13 @@ from cbd.rewrite.cones import Cone, Vector, is_held, joined, parted, separate_st
 from cbd.rewrite.jacobian import is_opaque, jacobian
 from cbd.rewrite.newton import find_root
 
+LOOP = "algebraic loop"  # the kind of the group that solves one
 SINGULAR = 1e13  # how far a loop may magnify its own rounding errors
 
 
-def close_loops(d: Diagram) -> None:
+def close_loops(d: Diagram, equations: "type[Equations] | None" = None) -> None:
+    """`equations` may be another way to write each loop's solution."""
+    equations = equations or Equations
     order = d.order()
     for loop in [*order.loops, *order.start_loops]:
         refuse_stateful(loop, "it cannot be in an algebraic loop", "Is a Delay missing?")
@@ -45,10 +48,12 @@ def close_loops(d: Diagram) -> None:
         cuts = [cut(loop) for loop in order.loops]
         linearities = list(map(is_linear, order.loops))
         wires = d.interpose(node for nodes in cuts for node in nodes)
+        for node, wire in wires.items():
+            d.adopt([wire], node)
         for loop, nodes, linear in zip(order.loops, cuts, linearities, strict=True):
-            with d.on_behalf_of(nodes[0]), d.instance("algebraic loop", generated=True):
+            with d.on_behalf_of(nodes[0]), d.instance(LOOP, generated=True):
                 cone = Cone(d, [wires[node] for node in nodes], nodes, loop)
-                values = Equations(cone, loop, linear).solution(warm=nodes[0] in repeated)
+                values = equations(cone, loop, linear).solution(warm=nodes[0] in repeated)
             # Between ticks a held block breaks the loop, so what remains of it is solved anew.
             held = list(filter(is_held, nodes))
             for node, value in zip(nodes, values, strict=True):
@@ -132,14 +137,16 @@ class Equations:
     def exactly(self) -> tuple[Signal, Signal]:
         """F(z) = F(0) + J z, so z = (I - J)^-1 F(0)."""
         zero = self.d.constant(np.zeros(() if self.scalar else self.size))
-        slope = self.slope(zero)
-        return self.divided(self.image(zero), self.identity - slope), self.is_regular(slope)
+        gain = self.slope(zero).named("gain")
+        offset = self.image(zero).named("offset")
+        return self.divided(offset, self.identity - gain), self.is_regular(gain)
 
     def is_regular(self, slope: Signal) -> Signal:
         """Whether I - J is far enough from singular, by a measure that is the same in any units."""
         inverse = self.divided(self.identity, self.identity - slope)
         magnified = abs(inverse.T) * (self.identity + abs(slope))
-        return finite_or(magnified if self.scalar else magnified.sum(), inf) < SINGULAR
+        condition = (magnified if self.scalar else magnified.sum()).named("condition")
+        return finite_or(condition, inf) < SINGULAR
 
     def by_newton(self, warm: bool) -> tuple[Signal, Signal]:
         d = self.d

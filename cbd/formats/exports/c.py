@@ -1,5 +1,6 @@
 """A diagram as one C99 file that allocates nothing. Its loops are the native back end's."""
 
+import re
 from collections.abc import Iterable, Sequence
 from importlib.resources import files
 from math import prod
@@ -7,10 +8,8 @@ from string import Template
 from typing import NamedTuple
 
 from cbd import blocks
-from cbd.backends.c import C, CNames, number
-from cbd.backends.kernels import has_rule
-from cbd.backends.lowering import Lowering
-from cbd.backends.names import preferred_names
+from cbd.backends.c import C, CNames, bare, number
+from cbd.backends.kernels import has_rule, kernel, reshaped
 from cbd.backends.nests import Nests, Tensor, scalar
 from cbd.backends.printer import Address, Value
 from cbd.backends.program import Program
@@ -21,7 +20,17 @@ from cbd.build.elements import element_names
 from cbd.core.errors import DiagramError
 from cbd.core.node import Node
 from cbd.formats.exports import calls_python, standalone
+from cbd.formats.exports.c_blocks import (
+    HELPERS,
+    BlockByBlock,
+    InLine,
+    in_reading_order,
+    names_for,
+    statements_of,
+)
+from cbd.formats.exports.c_ticks import MOST_UNKNOWNS, EulerSum, LoopSolution, at_ticks
 from cbd.formats.tables import spell
+from cbd.rewrite.loops import SINGULAR
 
 MOST_COLUMNS = 10**6
 CLOCKS = {
@@ -32,6 +41,8 @@ CLOCKS = {
     "Span": "&span",
     "OnTick": "&on_tick",
 }
+AT_TICKS = {"Span": "&(m->started ? m->dt : 0.0)", "OnTick": "&1.0"}
+RESERVED = ("time", "tick", "span", "on_tick", "cbd_solve", "cbd_solve_loop", *HELPERS)
 
 
 class Member(NamedTuple):
@@ -84,16 +95,35 @@ class NamedNests(Nests):
         super().__init__(printer, Address(""))
         self.work, self.printer = Section("work"), printer
 
+    def keep(self, x: Tensor) -> Tensor:
+        return x if isinstance(x, InLine) else super().keep(x)
+
     def allocate(self, shape: Shape) -> Address:
         member = self.work[str(len(self.work))] = self.work.member(self.printer.hint, shape or (1,))
         return member.address
 
 
 class CModel:
-    def __init__(self, program: Program, name: str, dt: float) -> None:
-        self.program, self.dt = program, dt
+    """`original` is the diagram before its rewrites, whose blocks each get a statement.
+
+    With `between_ticks`, the code has NAME_advance, which can stop at any time.
+    """
+
+    def __init__(
+        self,
+        program: Program,
+        name: str,
+        dt: float,
+        original: Diagram | None = None,
+        between_ticks: bool = True,
+    ) -> None:
+        self.program = program
+        self.dt = dt
+        self.between_ticks = between_ticks
+        statements = statements_of(program, original or program.diagram)
         self.name = CNames("main", "time", "tick", "span", "on_tick", "y0", "y1", "gamma").new(name)
-        self.p = C(CNames("time", "tick", "span", "on_tick"), preferred_names(program.blocks()))
+        self.p = C(CNames(*RESERVED), names_for(program, statements))
+        self.p.finite |= {"time", "tick", "on_tick", "m->dt"}
         self.nests = NamedNests(self.p)
         self.inputs = Section("in", program.named_inputs.items())
         self.outputs = Section("out", program.records.items())
@@ -102,9 +132,9 @@ class CModel:
         for node in program.delays:
             self.state[node.path] = self.state.member(self.p.preferred[node], node.shape)
         self.tables: dict[Node, str] = {}  # the constant arrays
-        self.lower(Lowering(program, self.nests, self))
+        self.lower(BlockByBlock(in_reading_order(program), self.nests, self, statements))
 
-    def lower(self, code: Lowering) -> None:
+    def lower(self, code: BlockByBlock) -> None:
         program, p = self.program, self.p
         for node in program.delays:
             home = self.state[node.path].address
@@ -113,19 +143,31 @@ class CModel:
             else:
                 code.variables[node] = Value(p.place(home))
         code.prepare()
-        with p.when(Value("!m->started")):
-            code.start()
+        if program.delays:
+            p.comment("The initial values.")
+            with p.when(Value("!m->started")):
+                code.start()
+        p.comment("Each block, after those that it waits for.")
         code.step((node, name) for name, node in program.outputs.items())
+        for node in program.delays:
+            if isinstance(node.block, EulerSum) and node.shape:
+                for at in self.nests.every(node.shape):
+                    p.watch(code.values[node](*at))
+        if program.records:
+            p.comment("The outputs.")
         for name, node in program.records.items():
-            self.nests.write([(self.outputs[name].address, code.values[node], True)])
+            code.record(node, self.outputs[name].address)
         if program.stop:
             p.watch(code.values[program.stop]())
+        if program.delays:
+            p.comment("What the next step starts from.")
         code.update()
         code.finish()
 
     def source(self, node: Node) -> Address:
         if isinstance(node.block, blocks.Clock):
-            return Address(CLOCKS[node.block.kind])
+            clocks = CLOCKS if self.between_ticks else CLOCKS | AT_TICKS
+            return Address(clocks[node.block.kind])
         if isinstance(node.block, blocks.Constant):
             return Address(self.table(node))
         section = self.inputs if isinstance(node.block, blocks.Input) else self.parameters
@@ -135,9 +177,33 @@ class CModel:
         """There is no Python to call, and no log is kept."""
         if isinstance(node.block, Log):
             return scalar(self.p.number(1))
+        if isinstance(node.block, LoopSolution):
+            return self.solve_loop(node.block.size, inputs)
         if not has_rule(node.block):
             raise calls_python(node)
-        return None
+        return self.solve(node.shape, *inputs) if isinstance(node.block, blocks.Solve) else None
+
+    def solve_loop(self, size: int, entries: Sequence[Tensor]) -> Tensor:
+        p = self.p
+        rows = p.names.new("gain and offset")
+        p.say(f"const double {rows}[] = {{")
+        for first in range(0, len(entries), size + 1):
+            p.say("    " + " ".join(f"{bare(x())}," for x in entries[first : first + size + 1]))
+        p.say("};")
+        solution = self.nests.allocate((size,))
+        p.say(f"cbd_solve_loop({size}, {rows}, {solution.pointer});")
+        return self.nests.stored((size,), solution)
+
+    def solve(self, shape: Shape, matrix: Tensor, right: Tensor) -> Tensor:
+        """The back end's own elimination, as a call and not as a page of loops at each use."""
+        n = self.nests
+        rows = shape[0]
+        right = reshaped(n, right, (rows, prod(shape[1:])))
+        width = rows + right.shape[1]
+        table = kernel(blocks.Concatenate(2, 1), n, (rows, width), [matrix, right])
+        assert table.address
+        self.p.say(f"cbd_solve({rows}, {width}, {table.address.pointer});")
+        return reshaped(n, kernel(blocks.Slice(1, rows, width), n, right.shape, [table]), shape)
 
     def table(self, node: Node) -> str:
         if node not in self.tables:
@@ -157,8 +223,15 @@ class CModel:
         body = self.p.body()
         sections = self.inputs, self.outputs, self.parameters, self.state, self.nests.work
         titles = ["time", *(title for title, _ in self.outputs.columns())]
+        step = template("advance.c" if self.between_ticks else "step.c")
+        readers = template("reading.c").substitute(
+            name=self.name,
+            inputs=wrapped([*(quoted(csv_cell(n)) for n, _ in self.inputs.columns()), "NULL"]),
+        )
+        reading = each_number(self.inputs, "m->{} = read_number(column++);")
         return template("model.c").substitute(
             name=self.name,
+            helpers=helpers_in(body),
             dt=number(self.dt),
             sections="".join(section.declaration() for section in sections),
             tables="".join(
@@ -168,11 +241,11 @@ class CModel:
                 for values in [wrapped(map(number, values_of(node)))]
             ),
             defaults="".join(defaults),
-            body=body,
-            report=self.report(),
+            step=step.substitute(name=self.name, body=body, report=self.report()),
             header=wrapped(quoted(csv_cell(title)) for title in titles),
-            inputs=wrapped([*(quoted(csv_cell(n)) for n, _ in self.inputs.columns()), "NULL"]),
-            reading=each_number(self.inputs, "m->{} = read_number(column++);"),
+            readers=readers if self.inputs else "",
+            begin="    read_header();\n" if self.inputs else "",
+            reading=f"        size_t column = 0;\n{reading}" if self.inputs else "",
             printing=each_number(self.outputs, 'printf(",%.17g", m->{});'),
         )
 
@@ -180,21 +253,46 @@ class CModel:
         """What the solver says of the step, in C."""
         report = self.program.report
         if report is None:
-            return "    if (bad) return 1;\n    m->time = time;\n    m->tick += on_tick != 0;"
+            count = "m->tick += on_tick != 0" if self.between_ticks else "m->tick++"
+            return f"    if (bad) return -1;\n    m->time = time;\n    {count};"
         time, arrived, ended = (
             f"m->{self.state[node.path].place}"
             for node in (report.time, report.arrived, report.ended)
         )
+        on_tick = "on_tick != 0 && " if self.between_ticks else ""
         return (
             f"    m->time = {time};\n"
-            f"    if (bad) return 1;\n"
-            f"    m->tick += on_tick != 0 && {arrived} != 0;\n"
+            f"    if (bad) return -1;\n"
+            f"    m->tick += {on_tick}{arrived} != 0;\n"
             f"    m->stopped = {ended} != 0;"
         )
 
 
 def template(name: str) -> Template:
     return Template(files("cbd.formats.exports").joinpath(name).read_text())
+
+
+def helpers_in(body: str) -> str:
+    """Those that it calls. Each is defined once, even if several models are included together."""
+    definitions = {
+        "cbd_solve": template("solve.c").template,
+        "cbd_solve_loop": template("loop.c").substitute(
+            most=MOST_UNKNOWNS, singular=number(SINGULAR)
+        ),
+    }
+    called = set(re.findall(r"\b(\w+)\(", body))
+    if "cbd_solve_loop" in called:
+        called.add("cbd_solve")
+    for name, (operands, result) in HELPERS.items():
+        typed = "double " + operands.replace(", ", ", double ")
+        definitions[name] = f"static double {name}({typed})\n{{\n    return {result};\n}}\n"
+    used = [
+        f"#ifndef {name.upper()}\n#define {name.upper()}\n{text}#endif\n\n"
+        for name, text in definitions.items()
+        if name in called
+    ]
+    remark = "/* Helpers. Unlike C's own operators, they pass a NaN on, and hide no failure. */\n"
+    return remark + "".join(used) if used else ""
 
 
 def values_of(node: Node) -> list[float]:
@@ -237,4 +335,5 @@ def quoted(text: str) -> str:
 
 
 def write(diagram: Diagram, name: str, dt: float, method: Method) -> str:
-    return CModel(standalone(diagram, dt, method), name, dt).text()
+    program = standalone(at_ticks(diagram, method), dt, method)
+    return CModel(program, name, dt, diagram, between_ticks=False).text()

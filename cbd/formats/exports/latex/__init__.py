@@ -25,7 +25,8 @@ PAGE = r"""% Typeset this file alone, or \input it into a document that uses ams
 \cbdbegin
 \par\raggedright\relpenalty=5000 \binoppenalty=1000 \lineskip=3pt
 \def\cbdline#1{\par\smallskip\noindent\hangindent=4em{\everymath{\displaystyle}\quad#1}\par}
-\def\cbdloop#1{\par\smallskip\noindent$\left\{\parbox{0.95\linewidth}{\raggedright\lineskip=3pt #1}\right.$\par}
+\def\cbdloop#1{\par\smallskip\noindent
+  $\left\{\parbox{0.95\linewidth}{\raggedright\lineskip=3pt #1}\right.$\par}
 
 """
 
