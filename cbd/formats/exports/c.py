@@ -114,13 +114,13 @@ class CModel:
         program: Program,
         name: str,
         dt: float,
-        original: Diagram | None = None,
+        original: Diagram,
         between_ticks: bool = True,
     ) -> None:
         self.program = program
         self.dt = dt
         self.between_ticks = between_ticks
-        statements = statements_of(program, original or program.diagram)
+        statements = statements_of(program, original)
         self.name = CNames("main", "time", "tick", "span", "on_tick", "y0", "y1", "gamma").new(name)
         self.p = C(CNames(*RESERVED), names_for(program, statements))
         self.p.finite |= {"time", "tick", "on_tick", "m->dt"}

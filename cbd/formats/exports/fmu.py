@@ -47,7 +47,7 @@ def write(
     if takes_dt and (slow := next(filter(has_period, diagram.nodes), None)):
         problem = f"{slow} has a period, so the FMU cannot take its dt from the master."
         raise DiagramError(problem, remedy="Give dt.", block=slow.owner.path)
-    model = CModel(standalone(diagram, dt, method), name, dt)
+    model = CModel(standalone(diagram, dt, method), name, dt, diagram)
     variables = variables_of(diagram, model)
     late = late_outputs(diagram)
     outputs = [x for x in variables if x.causality == "output"]
