@@ -1,6 +1,7 @@
 """Programs that were written for pyCBD."""
 
 import math
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -227,6 +228,16 @@ def test_between_the_rows_of_a_table(tmp_path, hold, repeat, expected):
     (tmp_path / "in.csv").write_text("time,u\n1,4\n3,8\n")
     table = py.ReadCSV("table", tmp_path / "in.csv", hold, repeat=repeat)
     assert run(model([table], "table.u>y"), 5) == expected
+
+
+@pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
+def test_an_fmu_in_a_loop(tmp_path):
+    plant = cbd.Diagram("plant", method="euler")
+    x = plant.output("x", plant.integrator("x", 1))
+    x.derivative = plant.input("u")
+    cbd.export(plant, tmp_path / "plant.fmu")
+    blocks = [py.FMUBlock("plant", tmp_path / "plant.fmu", output_name="x"), py.NegatorBlock("n")]
+    assert run(model(blocks, "plant>n n>plant plant>y"), 1.5, 0.5) == [1, 0.5, 0.25]
 
 
 class Words(py.BaseBlock):

@@ -10,11 +10,11 @@ from cbd.pycbd.ports import Port
 
 __all__ = [
     "ABSBlock", "AbsBlock", "AddOneBlock", "AdderBlock", "AndBlock", "ClampBlock", "ConstantBlock",
-    "DelayBlock", "DeltaTBlock", "DerivatorBlock", "EqualsBlock", "GainBlock", "GenericBlock",
-    "IntBlock", "IntegratorBlock", "InverterBlock", "LessThanBlock", "LessThanOrEqualsBlock",
-    "MaxBlock", "MinBlock", "ModuloBlock", "MultiplexerBlock", "NegatorBlock", "NotBlock",
-    "OrBlock", "PowerBlock", "ProductBlock", "RootBlock", "ScopeBlock", "SequenceBlock",
-    "SplitBlock", "TimeBlock",
+    "DelayBlock", "DeltaTBlock", "DerivatorBlock", "EqualsBlock", "FMUBlock", "GainBlock",
+    "GenericBlock", "IntBlock", "IntegratorBlock", "InverterBlock", "LessThanBlock",
+    "LessThanOrEqualsBlock", "MaxBlock", "MinBlock", "ModuloBlock", "MultiplexerBlock",
+    "NegatorBlock", "NotBlock", "OrBlock", "PowerBlock", "ProductBlock", "RootBlock", "ScopeBlock",
+    "SequenceBlock", "SplitBlock", "TimeBlock",
 ]  # fmt: skip
 STEP_PORTS = ("DT", "delta_t")  # in the newest year, and up to 2021
 
@@ -138,6 +138,26 @@ class SplitBlock(CourseBlock):
 class ScopeBlock(CourseBlock):
     def __init__(self, block_name: str, k: int = 1) -> None:
         super().__init__(block_name, k=k)
+
+
+class FMUBlock(Remembering):
+    """Like a Delay, it gives what came of the input of the step before."""
+
+    def __init__(
+        self, block_name: str, fmu_path: str, input_name: str = "u", output_name: str = "y"
+    ) -> None:
+        super().__init__(block_name, path=fmu_path, inputs=[input_name], outputs=[output_name])
+
+    def _diagram(self, **more: Any) -> Diagram:
+        from cbd.formats.fmu import load_fmu  # which needs FMPy
+
+        d = Diagram("FMU")
+        d.is_block = True
+        d.output("OUT1", load_fmu(**self._settings)(d.input("IN1")))
+        return d
+
+    def close(self) -> None:
+        """Each run frees its own instance."""
 
 
 class DerivatorBlock(Stepping):

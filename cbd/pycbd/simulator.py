@@ -11,7 +11,7 @@ from cbd.core.errors import DiagramError, SimulationError
 from cbd.pycbd.base import BaseBlock, Clock
 from cbd.pycbd.building import TIMING, Builder
 from cbd.pycbd.endpoints import Sink
-from cbd.pycbd.library import ConstantBlock
+from cbd.pycbd.library import ConstantBlock, FMUBlock
 from cbd.pycbd.model import CBD
 from cbd.pycbd.ports import Signal
 from cbd.run.simulation import Simulation
@@ -140,6 +140,8 @@ class Run:
         timing = builder.timing
         with d.group(TIMING):
             d.check(timing.h > 0, "a Clock's h must be above 0.")
+            if any(isinstance(block, FMUBlock) for block in model._leaves()):
+                d.check(timing.delta == d.dt, "an FMUBlock needs a step that does not change.")
             is_last = timing.time + timing.next_delta + timing.next_delta > self.end  # see is_over
         self.timing = [signal.node.path for signal in (timing.time, timing.next_delta)]
 
@@ -152,7 +154,8 @@ class Run:
             if isinstance(block, ConstantBlock) and block not in in_python
         }
         paths = {x: node.path for x, node in builder.nodes.items() if x.block not in in_python}
-        self.simulation = Simulation(d, record=[*self.timing, *paths.values()], stop=is_last)
+        recorded = [*self.timing, *paths.values()]
+        self.simulation = Simulation(d, dt=self.clock.start_delta, record=recorded, stop=is_last)
         for port, path in paths.items():
             port.recorded = partial(self.samples, path)
 
