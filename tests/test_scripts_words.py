@@ -160,6 +160,7 @@ def test_a_column_whose_one_value_is_held_out(call):
         ("typo", [0, 1] * 30 + ["l"], Kind.NUMBERS),
         ("dashes", [i if i % 3 == 0 else "-" for i in range(90)], Kind.NUMBERS),
         ("price", [f"${i}.50" for i in range(60)], Kind.NUMBERS),
+        ("few prices", ["$5", "$7.50", "$12"], Kind.NUMBERS),
         ("nothing", [""] * 60, Kind.EMPTY),
     ],
 )
@@ -190,6 +191,7 @@ def test_only_the_commonest_of_many_words_are_learned(call):
         ("a,class_label,b", "class_label"),
         ("classic,labelled,b", "b"),
         ("x,y,z", "z"),
+        ("a,b,id", "b"),
     ],
 )
 def test_the_default_target(header, target, call):

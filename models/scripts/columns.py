@@ -11,7 +11,7 @@ from cbd.cli.console import count
 from cbd.formats.matching import find_columns, require_columns
 from cbd.formats.tables import Table, some
 from cbd.models.saving.preparation import Facts
-from cbd.models.scripts.kinds import Kind, kind_of
+from cbd.models.scripts.kinds import Kind, kind_of, word_counts
 
 Split = tuple[list[int], list[int]]  # the inputs, and the targets
 # A column with such a title is the target wherever it stands. The earlier word wins.
@@ -25,7 +25,7 @@ TARGET_TITLES = [
         r"(target|label|class)[\W_]?(label|name|id)",
     )
 ]
-MOST_NAMED_CLASSES = 30  # rows that a last column of names can be the classes of, one each
+FEW_CLASSES = 30  # up to so many, numbers or the rows' own names may be classes
 
 
 @dataclass
@@ -81,7 +81,7 @@ def choose(table: Table, options: Namespace, supervised: bool) -> Roles:
 
     inputs = [c for c in free if kinds[c] in (Kind.NUMBERS, Kind.WORDS) or c in kept]
     if not inputs and supervised:  # as where each fruit's name calls up its pattern
-        inputs = [c for c in free if kinds[c] is Kind.IDS and len(table) <= MOST_NAMED_CLASSES]
+        inputs = [c for c in free if kinds[c] is Kind.IDS and len(table) <= FEW_CLASSES]
     if not inputs:
         raise DataError(
             f"{table.path} has no column left for the inputs.",
@@ -111,20 +111,21 @@ def default_target(
     table: Table, candidates: list[int], kinds: list[Kind], task: str | None
 ) -> list[int]:
     """The column that is titled so, or else the last that holds no ids."""
-    if len(table) > MOST_NAMED_CLASSES and task != "classification":
-        return (
-            titled_target(table, candidates)
-            or [column for column in candidates if kinds[column] is not Kind.IDS][-1:]
-        )
-    return titled_target(table, candidates) or candidates[-1:]
+    names_are_classes = len(table) <= FEW_CLASSES or task == "classification"
+    usable = [
+        column
+        for column in candidates
+        if kinds[column] is not Kind.IDS or (names_are_classes and not table.is_numeric(column))
+    ]
+    return titled_target(table, candidates) or usable[-1:]
 
 
 def default_labels(table: Table, candidates: list[int], kinds: list[Kind]) -> list[int]:
-    """With no teacher: the column that is titled so, or else a last column of words."""
-    titled = titled_target(table, candidates)
+    """With no teacher: classes under such a title, or else a last column of words."""
     usable = [column for column in candidates if kinds[column] is not Kind.IDS]
-    if titled and kinds[titled[0]] is not Kind.IDS:
-        return titled
+    for column in titled_target(table, usable):
+        if kinds[column] is Kind.WORDS or len(word_counts(table, column)) <= FEW_CLASSES:
+            return [column]
     # Where every column holds words, nothing marks the last as other than an input.
     if usable and kinds[usable[-1]] is Kind.WORDS and Kind.NUMBERS in kinds:
         return usable[-1:]

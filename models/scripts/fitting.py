@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.base import clone, is_classifier
 from sklearn.metrics import pairwise_distances_argmin
 from sklearn.model_selection import GridSearchCV, KFold, PredefinedSplit
@@ -128,7 +129,7 @@ def is_stuck(mlp: Any, x: Array, y: Any) -> bool:
     return tenth > 0 and costs[-1] > 0.98 * costs[-1 - tenth] and mlp.score(x, y) < 1
 
 
-def nearest_rows(estimator: Any, x: Array) -> Array:
+def nearest_rows(estimator: Any, x: Array) -> NDArray[np.intp]:
     """For each unit, the row that is nearest to it."""
     return np.asarray(pairwise_distances_argmin(estimator.weights_, x, metric=estimator.metric))
 

@@ -51,11 +51,12 @@ def are_truths(counts: Counter[str]) -> bool:
 
 def holds_words(counts: Counter[str]) -> bool:
     """Whether cells that are not all numbers were meant as words."""
-    if len(counts) <= FEW:  # such as 1, 2 and "3 or more": as words, none of them is lost
+    if len(counts) <= min(FEW, counts.total() / 2):
+        # Where a few values repeat, such as 1, 2 and "3 or more", nothing is lost as words.
         texts = sum(n for cell, n in counts.items() if not NUMERAL.fullmatch(cell))
         return 2 * texts > counts.total() or texts >= max(5, counts.total() / 20)
-    words = [cell for cell in counts if not AMOUNT.fullmatch(cell)]
-    return len(words) > FEW / 2 and len(words) > len(counts) / 20
+    words = sum(not AMOUNT.fullmatch(cell) for cell in counts)
+    return 2 * words > len(counts) or words > max(FEW / 2, len(counts) / 20)
 
 
 def seldom_repeats(different: int, rows: int) -> bool:

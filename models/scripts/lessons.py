@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -31,7 +32,7 @@ class Lesson:
     names: list[str] | None  # of the rows
 
     def rows(self, keep: NDArray[np.bool_]) -> "Lesson":
-        names = self.names and [self.names[row] for row in np.flatnonzero(keep)]
+        names = self.names and list(compress(self.names, keep))
         return replace(self, x=self.x[keep], t=self.t[keep], names=names)
 
 
@@ -59,7 +60,9 @@ def lesson_of(table: Table, options: Namespace) -> Lesson:
     classes = []
     if roles.targets and task in ("classification", "clustering"):
         classes = targets.classes_of(table, roles.targets)
-    facts = roles.facts(table) | {
+    if options.network == "hebb":
+        classes = targets.with_opposite(classes, coding_of(x))
+    facts: Facts = roles.facts(table) | {
         "source": Path(table.path).name,
         "task": task,
         "classes": classes,
@@ -84,7 +87,7 @@ def with_targets(table: Table, outputs: list[int]) -> Table:
     named = columns.listed(table, outputs)
     if not known.any():
         raise DataError(f"no row has a value for the target, {named}.")
-    lines = [table.lines[row] for row in np.flatnonzero(~known)]
+    lines = list(compress(table.lines, ~known))
     table.notes.append(f"left out {count(len(lines), 'row')} with a gap in {named}: {some(lines)}.")
     return table.rows(known)
 
@@ -167,8 +170,8 @@ def describe(lesson: Lesson, table: Table, roles: Roles, options: Namespace) -> 
     if task == "clustering":
         print(f"Not an input: {target}, which only labels the units after training.")
     else:
-        # Words could be the classes of any column, and numbers could be classes or values.
-        if roles.words and not options.target:
+        in_doubt = roles.words or roles.targets != [table.width - 1]
+        if in_doubt and not options.target:
             target += " (--target chooses another)"
         can_regress = "regression" in ESTIMATORS[options.network]
         guessed = can_regress and not options.task and table.is_numeric(roles.targets[0])
@@ -179,7 +182,7 @@ def describe(lesson: Lesson, table: Table, roles: Roles, options: Namespace) -> 
 
 
 def review(classes: list[str], labels: Array, strict: bool) -> None:
-    sizes = np.bincount(labels.astype(int))
+    sizes = np.bincount(labels.astype(int), minlength=len(classes))
     listed = [f"{name} ({size:,})" for name, size in zip(classes, sizes, strict=True)]
     print(f"Classes: {some(listed, 12)}.")
     if strict and len(classes) < 2:

@@ -1,6 +1,7 @@
 """Choosing, from the training rows, how gaps are filled and how values are scaled."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cbd import Array, DataError
 from cbd.formats.vocabularies import NO_WORD
@@ -45,7 +46,7 @@ def preparation(x: Array, facts: Facts, network: str, scaled: bool) -> Preparati
     return Preparation(filling, one_hot, scale)
 
 
-def for_words(values: Array, shared: Array) -> Scale:
+def for_words(values: Array, shared: NDArray[np.bool_]) -> Scale:
     """Standardising would make the rarest word count the most, so words are only centred.
 
     Two words that have a `shared` input lie 2 apart, as a pixel's -1 and +1 do.

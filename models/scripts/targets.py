@@ -41,7 +41,9 @@ def guess(table: Table, columns: list[int], can_regress: bool) -> str:
         values = table.numbers(columns)
         if coding_of(values) == "linear":
             return "regression"
-        return "classification" if ((values == 1).sum(1) == 1).all() else "patterns"
+        on = values == 1
+        one_hot = (on.sum(1) == 1).all() and on.any(0).sum() > 1
+        return "classification" if one_hot else "patterns"
     if table.is_text(columns[0]) or kind_of(table, columns[0]) is Kind.WORDS:
         return "classification"
     distinct = np.unique(replace(table, advice=TARGET_ADVICE).numbers(columns))
@@ -89,6 +91,16 @@ def classes_of(table: Table, columns: list[int]) -> list[str]:
         if (first := spellings.setdefault(identity(label), label)) != label:
             table.notes.append(f"{table.path}: took {first} and {label} for one class.")
     return [spellings[key] for key in sorted(spellings)]
+
+
+def with_opposite(classes: list[str], coding: str) -> list[str]:
+    """A Hebb net can learn from one pattern, whose target of 1, 0 or -1 implies the other class."""
+    if len(classes) != 1:
+        return classes
+    value = identity(classes[0])[0]
+    if value == 1:
+        return ["0" if coding == "binary" else "-1", *classes]
+    return [*classes, "1"] if value in (0, -1) else classes
 
 
 def encoded(table: Table, columns: list[int], names: list[str], classes: list[str]) -> Array:
