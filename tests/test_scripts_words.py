@@ -209,7 +209,7 @@ def test_names_are_no_classes(call):
         assert "accuracy" not in printed
         call(run, "m", "t.csv", "-o", "out.csv")
         assert column("out.csv", "name") == names
-    assert "Target: b." in call(train, "adaline", "t.csv")
+    assert "Target: b (--target chooses another)" in call(train, "adaline", "t.csv")
 
 
 @pytest.mark.parametrize("fruits", [2, 3])
