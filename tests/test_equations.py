@@ -60,7 +60,7 @@ def test_a_line_for_each_block_in_each_form():
     ]
     discrete = lines_of(d, "discrete")
     assert discrete[1] == [r"v[k] = \frac{x[k] - x[k - 1]}{\Delta t}", "v[0] = one"]
-    first, later = str(cbd.equations(d, "sorted")).split(r"Iteration $k \ge 1$")
+    first, later = str(cbd.equations(d, "sorted")).split(r"Iteration \(k \ge 1\)")
     assert "\\cbdloop{\n" not in first  # at the start a Derivator reads only its IC
     assert re.search(r"\\cbdloop\{\n(\\cbdline.*\n){3}\}", later)
 
@@ -222,7 +222,7 @@ def test_the_discrete_equations_give_the_simulations_numbers(seed):
 def test_the_sorted_equations_can_be_evaluated_from_top_to_bottom(model):
     d = cbd.load(model) if model is PID else random_model(model)
     trace = cbd.simulate(d, 6, dt=DT, backend="interpreter")
-    first, later = str(cbd.equations(d, "sorted")).split(r"\subsubsection*{Iteration $k")
+    first, later = str(cbd.equations(d, "sorted")).split(r"\subsubsection*{Iteration \(k")
     known = {}
     for k in range(6):
         for name, _, code, names in equations_in(later if k else first):

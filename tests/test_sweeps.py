@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import cbd
+from cbd.cli import main
 from cbd.run import sweeps
 
 
@@ -202,3 +203,63 @@ def test_a_member_that_fails_keeps_its_earlier_times():
     runs = cbd.sweep(d, {"x": [0.25, 1]}, times=[0.5, 2])
     assert list(runs.errors) == [(1,)]
     np.testing.assert_allclose(runs["x"], [[1 / 3.5, 0.5], [2, np.nan]], rtol=1e-7)
+
+
+def decay(method="euler"):
+    d = cbd.Diagram("decay", method=method)
+    x = d.integrator("x", 1)
+    x.derivative = -d.parameter("k", 1) * x
+    d.output("y", x)
+    d.output("error", abs(x - cbd.exp(-d.time)))
+    return d
+
+
+def test_each_dt_has_its_own_rows(mode):
+    rates = np.linspace(0.1, 1, 20)
+    runs = cbd.sweep(decay(), {"dt": [0.5, 0.25], "k": rates}, until=1)
+    np.testing.assert_array_equal(runs.time[0, 3], [0, 0.5, 1, np.nan, np.nan])
+    np.testing.assert_array_equal(runs.time[1, 3], [0, 0.25, 0.5, 0.75, 1])
+    np.testing.assert_allclose(runs.last("y"), [(1 - rates / 2) ** 2, (1 - rates / 4) ** 4])
+
+
+def test_a_parameter_called_dt_is_the_one_that_is_swept():
+    d = cbd.Diagram()
+    d.output("y", d.parameter("dt", 0) + 10 * d.dt)
+    assert cbd.sweep(d, {"dt": [-1, 2]}, steps=1).last("y").tolist() == [9, 12]
+
+
+@pytest.mark.parametrize("bad", [0, -1, np.nan, np.inf])
+def test_every_dt_is_a_time(bad):
+    with pytest.raises(cbd.DiagramError, match="above 0"):
+        cbd.sweep(decay(), {"dt": [1, bad]}, until=1)
+
+
+def test_a_plot_of_the_error_against_dt_has_the_methods_order_as_its_slope(tmp_path):
+    runs = cbd.sweep(decay("heun"), {"dt": [0.01, 0.1, 0.001]}, until=1)
+    [line] = (ax := runs.plot("error", last=True, path=tmp_path / "error.png")).lines
+    assert (ax.get_xscale(), ax.get_yscale(), ax.get_xlabel()) == ("log", "log", "dt")
+    assert np.diff(np.log10(line.get_ydata())) == pytest.approx([2, 2], abs=0.05)
+
+
+def test_a_plot_has_a_panel_for_each_signal_and_names_each_run(tmp_path):
+    runs = cbd.sweep(decay(), {"k": [1, 2], "dt": [0.5, 0.25]}, until=1)
+    top, bottom = runs.plot(path=tmp_path / "runs.svg")
+    assert (top.get_ylabel(), bottom.get_ylabel()) == ("y", "error")
+    assert top.get_legend().get_texts()[3].get_text() == "k = 2, dt = 0.25"
+    assert top.lines[3].get_xydata().tolist() == [[k / 4, 0.5**k] for k in range(5)]
+    many = cbd.sweep(decay(), paired={"k": np.arange(30), "x": np.arange(30)}, steps=2)
+    assert many.plot("y", path=tmp_path / "many.png").figure.axes[1].get_ylabel() == "k"
+    assert len(many.plot("y", last=True, path=tmp_path / "many.png").lines) == 1
+
+
+def test_the_command_varies_dt_and_plots(tmp_path, capsys):
+    cbd.save(decay(), tmp_path / "d.json")
+    command = ["sweep", str(tmp_path / "d.json"), "--until", "1", "--vary", "dt=0.5,0.25"]
+    for more in [[], ["--curves"]]:
+        assert main([*command, "--plot", str(tmp_path / "plot.svg"), *more]) == 0
+        rows = [line.split() for line in capsys.readouterr().out.splitlines()[1:]]
+        assert [float(row[2]) for row in rows] == pytest.approx([0.5**2, 0.75**4], rel=1e-5)
+        assert ("last y" in (tmp_path / "plot.svg").read_text()) == (not more)
+    (tmp_path / "u.csv").write_text("time,u\n0,1\n1,2\n")
+    assert main([*command, "--inputs", str(tmp_path / "u.csv")]) == 1
+    assert "other times for each dt" in capsys.readouterr().err

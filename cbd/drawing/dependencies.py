@@ -42,7 +42,8 @@ def draw_dependencies(schedule: Schedule, path: str | os.PathLike[str], iteratio
     dot.node_attr.update(shape="box", style="rounded", fontname=FONT, fontsize=11, color=INK)
     dot.edge_attr.update(color=GREY, arrowsize=0.7)
     ids = {name: f"block{number}" for number, name in enumerate(graph)}
-    for name, block in graph.nodes(data="block"):
+    for name in graph:
+        block = graph.nodes[name]["block"]
         kind = "" if name.startswith(block.kind) else f"({block.kind})"
         dot.add_node(ids[name], label=label(name, kind))
     dot.add_edges_from((ids[source], ids[target]) for source, target in graph.edges)

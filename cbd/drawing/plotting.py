@@ -146,10 +146,11 @@ def columns_of(arrays: dict[str, Array], leading: int) -> dict[str, Array]:
 def tell_apart(ax: Any, lines: list[Any], keys: dict[str, Array], with_legend: bool) -> None:
     """Name a few lines by their swept values. Colour many by the first of those."""
     from matplotlib.cm import ScalarMappable
+    from matplotlib.colors import LogNorm, Normalize
 
     if keys and len(lines) > COLOURS:
         name, values = next(iter(keys.items()))
-        scale = ScalarMappable(norm="log" if is_geometric(values) else "linear")
+        scale = ScalarMappable(LogNorm() if is_geometric(values) else Normalize())
         for line, colour in zip(lines, scale.to_rgba(values), strict=True):
             line.set(color=colour, linewidth=0.8)
         ax.figure.colorbar(scale, ax=ax).set_label(name, parse_math=False)

@@ -38,7 +38,7 @@ def sections_of(d: Diagram, form: Form, method: Method) -> list[Section]:
     for node in listing.nodes:
         if isinstance(node.block, blocks.Loop):
             body = node.block.body
-            title = tex.text(body.name) + f" ({rounds_of(node.block)}, where $k$ is the round)"
+            title = tex.text(body.name) + rf" ({rounds_of(node.block)}, where \(k\) is the round)"
             sections.append(Section(title, []))
             sections += sections_of(body, "sorted" if form == "sorted" else "discrete", method)
     return sections
@@ -107,5 +107,5 @@ class Listing:
             Run([[self.writer.equation(node, now)] for node in nodes], is_loop=number is not None)
             for number, nodes in groupby(order, loop_of.get)
         ]
-        heading = "Iteration $0$" if iteration == 0 else r"Iteration $k \ge 1$"
+        heading = "Iteration 0" if iteration == 0 else r"Iteration \(k \ge 1\)"
         return Section(heading, [*runs, Run(self.outputs(now))])

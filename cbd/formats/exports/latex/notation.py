@@ -1,6 +1,7 @@
 """How each primitive is written, in terms of the formulas of its inputs."""
 
 from collections.abc import Sequence
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
@@ -65,7 +66,7 @@ def excludes_the_rest(node: Node) -> bool:
     Its cases can then be listed in the order in which they were placed.
     """
     signal = node.inputs[0].inputs[:1]
-    numbers = []
+    numbers: list[float] = []
     while isinstance(node.block, blocks.Select) and len(numbers) < MOST_CASES:
         test = node.inputs[0]
         match [x.block for x in (test, *test.inputs)]:
@@ -135,6 +136,12 @@ def formula(node: Node, x: Sequence[Formula]) -> Formula:
             return Formula(rf"{{{x[0].within(ATOM)}}}^{{\mathsf T}}")
         case blocks.Take(axis=axis):  # a subscript would read as a name such as x1
             return Formula(f"{x[0].within(ATOM)}[{'{:},' * axis}{x[1].text}]")
+        case blocks.Reshape() if prod(node.shape) == 1:
+            return x[0]
+        case blocks.Concatenate() if node.shape == (len(x),):
+            return Formula(rf"\left({', '.join(u.text for u in x)}\right)")
+        case blocks.Slice(start=start) if node.shape == (1,):
+            return Formula(f"{x[0].within(ATOM)}[{start}]")
         case blocks.Slice(axis=axis, start=start, stop=stop, step=step):
             part = [start, stop if stop >= 0 else "", step][: 2 if step == 1 else 3]
             return Formula(f"{x[0].within(ATOM)}[{'{:},' * axis}{'{:}'.join(map(str, part))}]")

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from itertools import count
+from math import prod
 
 from cbd import blocks
 from cbd.build.diagram import Diagram
@@ -17,6 +18,11 @@ from cbd.rewrite.loops import cut
 OPERATORS = blocks.Adder | blocks.Product | blocks.Divide | blocks.Compare | blocks.MatMul
 WIDEST = 24  # operations and operands in a line, before a part is given a symbol
 WIDEST_REPEATED = 4  # in a part that is written more than once
+
+
+def is_wrapping(node: Node) -> bool:
+    """Whether it only turns a number into an array of one, or back, which is not written."""
+    return isinstance(node.block, blocks.Reshape) and prod(node.shape) == 1
 
 
 class Symbols(dict[Node, str]):
@@ -105,7 +111,7 @@ class Symbols(dict[Node, str]):
             parts = [1 if x in self else widths[x] for x in needed_in_step(node)]
             if isinstance(node.block, blocks.Select):  # its cases lie one above the other
                 widths[node] = max(parts[0] + parts[1], parts[2], WIDEST_REPEATED + 1)
-            elif isinstance(node.block, blocks.Wire):
+            elif isinstance(node.block, blocks.Wire) or is_wrapping(node):
                 widths[node] = parts[0]
             else:
                 is_sign = not parts or isinstance(node.block, OPERATORS)
