@@ -95,3 +95,48 @@ def test_two_hidden_units_solve_xor_or_say_why_not(call):
     assert stuck
     assert figure(call(train, "mlp", "--hidden", "2"), "training rows") == 100
     assert "local minimum" not in call(train, "mlp", "--hidden", "2", "--epochs", "3")
+
+
+def test_early_stopping_and_the_validation_curve(call):
+    coin_flips()
+    options = ["--early-stopping", "--validation", "0.3", "--patience", "4"]
+    printed = call(train, "mlp", "t.csv", *options, "--plot", "p.svg")
+    best = figure(printed, "set aside for validation")
+    assert f"for {best + 4:g} epochs" in printed
+    assert "validation" in Path("p.svg").read_text("utf-8")
+    assert "only with --early-stopping" in call(train, "mlp", "--patience", "4", status=1)
+
+
+@pytest.mark.parametrize("weights, share", [("balanced", 0.5), ("rare=9", 0.75), ("usual=3", 0.1)])
+def test_class_weights_move_the_probabilities(weights, share, call):
+    save("t.csv", {"x": [2] * 32, "kind": ["rare"] * 8 + ["usual"] * 24})
+    call(train, "mlp", "t.csv", "--class-weight", weights, "-o", "m")
+    call(run, "m", "2", "-o", "out.csv")
+    assert float(column("out.csv", "P(rare)")[0]) == pytest.approx(share, abs=0.01)
+    assert "no class 'odd'" in call(train, "mlp", "t.csv", "--class-weight", "odd=2", status=1)
+
+
+@pytest.mark.parametrize(
+    "text, weights",
+    [
+        ("a,b,t\n1,-1,1\n", [["1", "1", "-1"]]),
+        ("a,b,t\n1,-1,-1\n", [["-1", "-1", "1"]]),
+        ("a,b,t,u\n1,-1,1,-1\n", [["1", "1", "-1"], ["-1", "-1", "1"]]),
+    ],
+)
+def test_a_hebb_net_learns_one_pattern(text, weights, call):
+    Path("t.csv").write_text(text)
+    printed = call(
+        train, "hebb", "t.csv", "--target", f"3-{2 + len(weights)}", "--weights", "w.csv"
+    )
+    assert figure(printed, "training row") == 100
+    assert [row[2:] for row in rows_of("w.csv")[1:]] == weights
+
+
+def test_a_map_with_no_neighbourhood_and_a_random_start(call):
+    Path("t.csv").write_text("1,1,0,0\n0,0,0,1\n1,0,0,0\n0,0,1,1\n")
+    options = ["--shape", "1x2", "--radius", "0", "--set", "init=random"]
+    call(train, "som", "t.csv", *options, "-o", "m")
+    call(run, "m", "t.csv", "-o", "out.csv")
+    a, b, c, d = column("out.csv", "winner")
+    assert a == c != b == d

@@ -132,6 +132,20 @@ def test_gaps_are_filled_even_if_training_had_none(call):
     assert gap == median
 
 
+@pytest.mark.parametrize("options", [["competitive", "--units", "2"], ["som", "--shape", "1x2"]])
+@pytest.mark.parametrize("gaps", ["", "?,?,?\n?,0,100\n"])
+def test_a_map_ignores_gaps(options, gaps, call):
+    """Filled with the medians, the probe would join the larger cluster."""
+    Path("t.csv").write_text("a,b,c\n" + "0,0,100\n" * 6 + "9,9,200\n" * 3 + gaps)
+    call(train, options[0], "t.csv", *options[1:], "-o", "m")
+    assert "filling" not in boxes("m")
+    Path("new.csv").write_text("a,b,c\n9,9,200\n?,?,200\n?,?,?\n0,0,100\n")
+    assert "ignored the gaps in a, b" in call(run, "m", "new.csv", "-o", "out.csv")
+    whole, probe, blank, other = column("out.csv", "winner")
+    assert whole == probe != other
+    assert blank == ""
+
+
 def test_rows_with_no_target_are_left_out(call):
     Path("t.csv").write_text("a,kind\n1,cat\n2,\n8,dog\n")
     assert "left out 1 row with a gap in kind: 3" in call(train, "lvq", "t.csv")

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone, is_classifier
-from sklearn.metrics import pairwise_distances_argmin
 from sklearn.model_selection import GridSearchCV, KFold, PredefinedSplit
 
 from cbd import Array, DataError
@@ -46,7 +45,9 @@ def fit(estimator: Any, lesson: Lesson, options: Namespace) -> Model:
     rows = scaling.without_empty_columns(lesson.x)
     model.arrays["low"] = np.nanmin(rows, axis=0)
     model.arrays["high"] = np.nanmax(rows, axis=0)
-    if not facts["gaps"]:  # for run-nn to fill gaps with, if it meets any
+    if (
+        not facts["gaps"] and facts["task"] != "clustering"
+    ):  # for run-nn to fill gaps with, if it meets any
         sample = rows[:: len(rows) // 2000 + 1]
         model.arrays["usual"] = scaling.usual_values(sample, facts["words"])
     return model
@@ -101,7 +102,9 @@ def folds_for(estimator: Any, y: Any, seed: int) -> Any:
 
 def leave_local_minimum(mlp: Any, x: Array, y: Any, options: Namespace) -> None:
     """Where a truth table or the like is learned wrongly, try other random starts."""
-    if not is_classifier(mlp) or len(x) >= ENOUGH or not is_stuck(mlp, x, y):
+    if not is_classifier(mlp) or len(x) >= ENOUGH or mlp.validation_errors_ or mlp.class_weight:
+        return
+    if not is_stuck(mlp, x, y):
         return
     if len(np.unique(np.column_stack([x, y]), axis=0)) > len(np.unique(x, axis=0)):
         print("Note: some rows have the same inputs but other targets, so not all can be right.")
@@ -130,8 +133,9 @@ def is_stuck(mlp: Any, x: Array, y: Any) -> bool:
 
 
 def nearest_rows(estimator: Any, x: Array) -> NDArray[np.intp]:
-    """For each unit, the row that is nearest to it."""
-    return np.asarray(pairwise_distances_argmin(estimator.weights_, x, metric=estimator.metric))
+    """For each unit, the row that is nearest to it. Of very many rows, a sample is searched."""
+    every = len(x) // 5000 + 1
+    return np.asarray(every * estimator.transform(x[::every]).argmin(0))
 
 
 def unit_labels(estimator: Any, x: Array, numbers: Array) -> Array:

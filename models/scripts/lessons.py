@@ -53,6 +53,8 @@ def lesson_of(table: Table, options: Namespace) -> Lesson:
         table = table.without_missing(roles.inputs + roles.targets)
     elif supervised:
         table = with_targets(table, roles.targets)
+    else:
+        table = without_blank_rows(table, roles.inputs)
 
     vocabularies = [kinds.vocabulary_of(table, c) if c in roles.words else [] for c in roles.inputs]
     x = rows_of(table, roles.inputs, vocabularies)
@@ -92,6 +94,20 @@ def with_targets(table: Table, outputs: list[int]) -> Table:
     return table.rows(known)
 
 
+def without_blank_rows(table: Table, inputs: list[int]) -> Table:
+    """A row that has only gaps is no nearer to one unit of a map than to another."""
+    blank = np.ones(len(table), bool)
+    for column in inputs:
+        blank &= ~table.complete([column])
+        if not blank.any():
+            return table
+    if blank.all():
+        raise DataError(f"{table.path} has only gaps where the inputs should be.")
+    lines = list(compress(table.lines, blank))
+    table.notes.append(f"left out {count(len(lines), 'row')} with only gaps: {some(lines)}.")
+    return table.rows(~blank)
+
+
 def one_hot_sizes(vocabularies: list[list[str]], network: str) -> list[int]:
     """Two words share one input, except in an outstar, which learns only from an active one."""
     fewest = 1 if network == "outstar" else 3
@@ -99,6 +115,9 @@ def one_hot_sizes(vocabularies: list[list[str]], network: str) -> list[int]:
 
 
 def treatment_of_gaps(x: Array, supervised: bool, options: Namespace) -> str | None:
+    """A map cannot be given its box for gaps later, so one of the user's own table has it."""
+    if not supervised:
+        return "ignored" if options.data else None
     return "filled" if np.isnan(x).any() else None
 
 

@@ -12,6 +12,7 @@ from cbd.formats.vocabularies import cells_of, new_words, rows_of
 from cbd.models.saving.assembly import add_filling
 from cbd.models.scripts import columns, kinds, targets
 from cbd.models.scripts.answers import Answers
+from cbd.models.scripts.lessons import without_blank_rows
 from cbd.models.scripts.printing import Column, say_notes, show
 from cbd.models.scripts.reading import read
 from cbd.models.scripts.scaling import without_empty_columns
@@ -27,6 +28,8 @@ def run(model: Model, options: Namespace) -> Array:
     inputs, outputs = columns.match(whole, facts, options)
     ids = columns.carried(whole, facts, inputs + outputs, options)
     table = whole.without_missing(inputs) if options.skip_missing else whole
+    if facts.get("gaps") == "ignored":
+        table = without_blank_rows(table, inputs)
 
     x = rows_of(table, inputs, vocabularies)
     table.notes += new_words(table, inputs, vocabularies, x)

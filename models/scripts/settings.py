@@ -60,6 +60,8 @@ def estimator_for(facts: Facts, rows: int, options: Namespace) -> Any:
     refuse(options, UNUSED.get(rule, []), f"{network} with --rule {rule}")
     if options.patience is not None and not chosen.get("early_stopping"):
         raise DataError("--patience applies only with --early-stopping.")
+    if chosen.get("class_weight") and not facts["classes"]:
+        refuse(options, ["class_weight"], "patterns")
     if isinstance(chosen.get("class_weight"), dict):
         chosen["class_weight"] = by_number(chosen["class_weight"], facts["classes"])
     return estimator.set_params(**chosen)
