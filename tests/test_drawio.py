@@ -351,7 +351,8 @@ def test_arithmetic(save, text):
     [
         "", "1 +", "1,5", "print(1)", "pi.real", "9**9**9", "1/0", "(-8)**0.5", "'a' * 9", "1j",
         "[1] * 9", "[]", "'a'", "None", "[1, 2]", "9" * 400, "1+" * 600 + "1", "-" * 999 + "1",
-        "(" * 400 + "1" + ")" * 400,
+        "(" * 400 + "1" + ")" * 400, "[" + "1+" * 24_000 + "1]", "[" + "-" * 49_000 + "1]",
+        "[[1], [1, 2]]",
     ],
     ids=lambda text: text[:12],
 )  # fmt: skip
@@ -445,6 +446,19 @@ def test_fuzz_looks_change_nothing_and_broken_links_are_refused(save):
         assert run(load_drawio(save(wrap("".join(changed)))))["y"] == [3, 6, 5, 10]
         changed[place] = "nowhere"
         assert faults(save(wrap("".join(changed))))
+
+
+@pytest.mark.parametrize("kind", [kind for kind, x in course.KINDS.items() if x.settings])
+def test_any_value_for_any_setting(save, kind):
+    block = course.block(kind, **({"block_operator": "exp"} if kind == "Generic" else {}))
+    wires = " ".join(f"u>b.{port}" for port in block.inputs)
+    for setting in [*course.KINDS[kind].settings, "use_const"]:
+        for text in "", "'a'", "[1, 2]", "[[1], [2]]", "k", "-1", "0.5", "1e999", "float('nan')":
+            path = save(drawn("A", wires, {"b": (f"{kind}Block", {setting: text})}, k="2"))
+            try:
+                cbd.schedule(load_drawio(path))
+            except cbd.DataError as error:
+                assert f'{kind}Block "b"' in str(error)
 
 
 def test_fuzz_any_attribute(save):

@@ -2,8 +2,11 @@
 
 import json
 import random
+import zlib
+from base64 import b64decode
 from itertools import combinations
 from pathlib import Path
+from urllib.parse import unquote
 from xml.etree import ElementTree
 
 import numpy as np
@@ -104,7 +107,7 @@ def test_kunzles_network(path):
     [
         *((kind, {}) for kind in sorted(set(course.KINDS) - {"Generic", "Clock", "Scope"})),
         *((kind, {"ports": [port]}) for kind, port in course.VARIANTS),
-        *((kind, {"old": True}) for kind in course.OLD),
+        ("Integrator", {"old": True}), ("Derivator", {"old": True}),
         ("Generic", {"block_operator": "degrees"}), ("Gain", {"value": -0.1}),
         ("Clamp", {"min": 0.5, "max": float("inf")}), ("Clamp", {"use_const": False}),
         ("Sequence", {"sequence": [3, 1e-7]}), ("Max", {"numberOfInputs": 4}),
@@ -122,6 +125,13 @@ def test_each_of_the_courses_blocks_stays_one(path, kind, settings):
     first = path.read_bytes()
     cbd.export(loaded, path)
     assert path.read_bytes() == first
+
+
+def test_the_old_multiplexer_is_drawn_with_todays(path):
+    d = cbd.Diagram("d")
+    d.output("y", course.block("Multiplexer", old=True)(d.input("select"), 10, 20))
+    round_trip(d, path, steps=4, inputs={"select": [0, 0.5, 1, -3]})
+    assert kinds(path)["d"] == ["ConstantBlock", "ConstantBlock", "MultiplexerBlock", "NotBlock"]
 
 
 def test_sinks_and_settings_that_are_parameters(path):
@@ -176,7 +186,7 @@ def test_events_loops_noise_and_library_blocks(path):
 
 @pytest.mark.parametrize("seed", range(30))
 def test_random_diagrams(path, seed):
-    d = as_diagram(*recipe(seed, [(), (N,)][: 1 + seed % 2]))
+    d = as_diagram(*recipe(seed, [(), (N,), (N, N)][: 1 + seed % 3]))
     loaded = round_trip(d, path, record=[name for name in d.names if "/" not in name])
     round_trip(loaded, path)
     require_the_courses_structure(path)
@@ -314,7 +324,7 @@ def test_the_commands(tmp_path, path):
     shapes = {entry["title"]: entry["xml"] for entry in entries}
     assert set(course.KINDS) <= set(shapes)
     for title in [x for x in shapes if "class" not in x.lower() and x != "FMU"]:
-        model = ElementTree.fromstring(shapes[title])
+        model = ElementTree.fromstring(unquote(zlib.decompress(b64decode(shapes[title]), -15)))
         for port in model.findall("root/object[@class_name='InputPort']"):
             key = port.get("id")
             outer = {"id": f"{key}-port", "class_name": "InputPort", "name": "u"}

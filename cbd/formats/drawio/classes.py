@@ -104,7 +104,6 @@ class Page:
                 else:
                     title = own_name(cell, tidy(cell.data.get("block_name", "")))
                     self.parts[cell] = part = Part(kind, settings, cell.line, title, cell.place)
-                    part.old = "cbd-old" in cell.data
                     part.keeps_name = title == cell.data.get("cbd-name")
         for drawn, part in self.parts.items():
             self.home(drawn).parts.append(part)
@@ -130,7 +129,7 @@ class Page:
         part, name = self.parts.get(owner), tidy(cell.data.get("name", ""))
         is_input = kind_of(cell) in INPUTS
         if part:
-            part.old |= kind_of(cell).endswith("Block")
+            part.old = kind_of(cell).endswith("Block")
         elif is_input and "cbd-shape" in cell.data:
             self.home(cell).shapes[name] = cell.data["cbd-shape"]
         # Ports on the frame itself, not among its contents, only adorn it when it is folded.

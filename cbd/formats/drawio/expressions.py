@@ -15,6 +15,7 @@ from cbd.build.signals import Signal
 from cbd.core.errors import DataError
 
 LONGEST = 1000  # characters
+LONGEST_LIST = 50_000
 CONSTANTS = {"pi": math.pi, "e": math.e, "inf": math.inf, "nan": math.nan}
 LEVELS = {name: float(level) for name, level in logging.getLevelNamesMapping().items()}
 OPERATORS: dict[type, Callable[..., Any]] = {
@@ -77,9 +78,13 @@ def evaluate(text: str, parameters: Mapping[str, Any], d: Diagram) -> Any:
         raise DataError("it has no finite, real value") from None
 
 
+def room_for(text: str) -> int:
+    return LONGEST_LIST if text.startswith("[") else LONGEST
+
+
 def parsed(text: str) -> ast.expr:
-    if len(text) > LONGEST:
-        raise DataError(f"it is longer than {LONGEST:,} characters")
+    if len(text) > room_for(text):
+        raise DataError(f"it is longer than {room_for(text):,} characters")
     try:
         with warnings.catch_warnings(action="ignore"):  # Python's remarks on odd literals
             tree = ast.parse(text.strip(), mode="eval")
@@ -96,8 +101,8 @@ def written(value: Any) -> str:
     """The text that `evaluate`, and Python, read back as exactly this value."""
     if value is None or isinstance(value, str | bool):
         return repr(value)
-    if np.size(value) > LONGEST:  # too long in any case, and perhaps huge
-        return written(np.ravel(value)[:LONGEST])
+    if np.size(value) > LONGEST_LIST:  # too long in any case, and perhaps huge
+        return written(np.ravel(value)[:LONGEST_LIST])
     if np.ndim(value):
         return f"[{', '.join(map(written, value))}]"
     number = float(value)

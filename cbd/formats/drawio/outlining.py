@@ -18,7 +18,7 @@ from cbd.core.errors import DiagramError
 from cbd.core.node import Group, Node
 from cbd.formats.drawio.blocks import COLLECTORS
 from cbd.formats.drawio.classes import DEEPEST, LONGEST_NAME, Class, Part, Port, is_setting, plain
-from cbd.formats.drawio.expressions import LONGEST, written
+from cbd.formats.drawio.expressions import room_for, written
 from cbd.formats.drawio.recognising import Piece, from_group, from_primitive, is_literal
 
 RESERVED = ("DELTA_T", "self", "name", "role", "CBD")  # the converter or draw.io reads these
@@ -44,9 +44,10 @@ class Outliner:
         self.d = d
         self.classes = {d.root: Outline(d.name, {}, 0, Path(), "", method=d.method)}
         self.uses: dict[Group, Part] = {}  # the part that each class is in its parent
+        self.places: dict[Part, int] = {}  # in the order of placing
         self.drivers: dict[Node, tuple[Group, Port]] = {}  # where each node's signal is drawn
         self.crossings: dict[tuple[Group, Node], str] = {}  # the ports on the way to other classes
-        self.unwired: list[tuple[Group, Port, Node, bool]] = []  # and whether it is negated
+        self.unwired: list[tuple[Group, Port, Node, str]] = []  # and any block between
         self.hidden: set[Node] = set()  # inside the course's blocks
         self.sinks: dict[str, Node] = {}  # the outputs that loading will make by itself
         self.members: dict[Group, list[Node]] = defaultdict(list)
@@ -63,6 +64,8 @@ class Outliner:
             if not (node in self.drivers or node in self.hidden or self.is_implied(node)):
                 self.add_node(node)
         self.add_wires()
+        for drawn in self.classes.values():
+            drawn.parts.sort(key=self.places.__getitem__)
 
     def read_from_outside(self) -> Iterable[Node]:
         return (x for x, reader, _ in self.d.wires() if x.group not in around(reader.group))
@@ -131,11 +134,11 @@ class Outliner:
             drawn.shapes[name] = written(list(source.shape))
         if group.parent:
             self.uses[group].inputs.setdefault(name)
-            self.unwired.append((group.parent, Port(self.uses[group], name, False), source, False))
+            self.unwired.append((group.parent, Port(self.uses[group], name, False), source, ""))
 
     def add_output(self, group: Group, name: str, source: Node) -> None:
         self.classes[group].outputs.setdefault(checked_name(name, f'the output "{name:.40}"'))
-        self.unwired.append((group, Port(None, name, drives=False), source, False))
+        self.unwired.append((group, Port(None, name, drives=False), source, ""))
         if group.parent:
             self.uses[group].outputs.setdefault(name)
             if group in around(self.home(source)):
@@ -185,7 +188,8 @@ class Outliner:
         part = self.add_part(group, piece.kind, name, texts, origin)
         for port, source in piece.inputs.items():
             part.inputs.setdefault(port)
-            self.unwired.append((group, Port(part, port, False), source, port in piece.negated))
+            target = Port(part, port, drives=False)
+            self.unwired.append((group, target, source, piece.before.get(port, "")))
         for port, node in piece.outputs.items():
             if piece.kind != "ScopeBlock":  # which has no output, unless something reads it
                 part.outputs.setdefault(port)
@@ -193,16 +197,18 @@ class Outliner:
                 self.drivers.setdefault(node, (group, Port(part, port, drives=True)))
 
     def add_part(
-        self, group: Group, kind: str, name: str, settings: dict[str, str], origin: object
+        self, group: Group, kind: str, name: str, settings: dict[str, str], origin: Node | Group
     ) -> Part:
         for key, text in settings.items():
-            if len(text) > LONGEST:
+            if len(text) > (most := room_for(text)):
                 raise DiagramError(
-                    f"{origin} cannot be drawn: its {key} takes over {LONGEST:,} characters.",
+                    f"{origin} cannot be drawn: its {key} takes over {most:,} characters.",
                     remedy="Save the diagram as .json, or make the array an input.",
                 )
         part = Part(kind, settings, 0, checked_name(name, origin), "")
         self.classes[group].parts.append(part)
+        nodes = [origin] if isinstance(origin, Node) else self.members[origin]
+        self.places[part] = nodes[0].number if nodes else self.d.size
         return part
 
     def add_wires(self) -> None:
@@ -212,15 +218,15 @@ class Outliner:
         for name, node in self.d.outputs.items():
             if self.sinks.get(name) is not node:
                 self.add_output(self.d.root, name, node)
-        for group, target, node, is_negated in self.unwired:  # which grows, as ports are added
+        for group, target, node, between in self.unwired:  # which grows, as ports are added
             wires = self.classes[group].wires
             source = self.source(node, group)
-            if is_negated:
-                negator = self.add_part(group, "NegatorBlock", "", {}, node)
-                negator.inputs.setdefault("IN1")
-                negator.outputs.setdefault("OUT1")
-                wires[Port(negator, "IN1", drives=False)] = {source: None}
-                source = Port(negator, "OUT1", drives=True)
+            if between:
+                extra = self.add_part(group, between, "", {}, node)
+                extra.inputs.setdefault("IN1")
+                extra.outputs.setdefault("OUT1")
+                wires[Port(extra, "IN1", drives=False)] = {source: None}
+                source = Port(extra, "OUT1", drives=True)
             wires[target] = {source: None}
 
     def home(self, node: Node) -> Group:

@@ -1,9 +1,12 @@
 """The shape library: a file from which draw.io offers every block in its side bar."""
 
 import json
+import zlib
+from base64 import b64encode
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 from xml.etree.ElementTree import Element, tostring
 
 from cbd import blocks, course
@@ -49,7 +52,10 @@ def shape_library() -> bytes:
 
 
 def entry(title: str, cells: Cells, width: float, height: float) -> dict[str, Any]:
-    return {"title": title, "w": width, "h": height, "xml": tostring(cells.model, "unicode")}
+    """Packed, since older versions of draw.io read no other library."""
+    quoted = quote(tostring(cells.model, "unicode")).encode()
+    packed = b64encode(zlib.compress(quoted, wbits=-zlib.MAX_WBITS)).decode()
+    return {"title": title, "w": width, "h": height, "xml": packed}
 
 
 def parts() -> Iterator[tuple[str, Part]]:

@@ -1,7 +1,7 @@
 """Which block of the course, if any, computes just what a primitive or a library block does."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import product
 from typing import Any, NamedTuple
@@ -35,7 +35,7 @@ class Piece(NamedTuple):
     settings: dict[str, str | Node]  # a node, if the setting is wired to it
     inputs: dict[str, Node]
     outputs: dict[str, Node]
-    negated: Sequence[str] = ()  # the inputs that need a Negator before them
+    before: Mapping[str, str] = {}  # the inputs that need a further block, and its kind
 
 
 def from_primitive(node: Node) -> Piece:
@@ -64,9 +64,9 @@ def scalar_piece(node: Node) -> Piece | None:
         case blocks.Adder(signs="-"):
             return course_piece(node, "Negator", inputs)
         case blocks.Adder(signs=signs):
-            negated = [f"IN{i}" for i, sign in enumerate(signs, 1) if sign == "-"]
+            before = {f"IN{i}": "NegatorBlock" for i, sign in enumerate(signs, 1) if sign == "-"}
             piece = course_piece(node, "Adder", inputs, numberOfInputs=len(inputs))
-            return piece._replace(negated=negated)
+            return piece._replace(before=before)
         case blocks.Product():
             return course_piece(node, "Product", inputs, numberOfInputs=len(inputs))
         case blocks.Divide() if is_literal(inputs[0]) and inputs[0].block.value == 1:
@@ -139,8 +139,9 @@ def piece_of(
             name not in ("old", "ports") and value != defaults.get(name)
         ):
             settings[name] = written(value)
-    if kind == "Multiplexer" and options.get("old"):
-        settings["cbd-old"] = "1"
+    if kind == "Multiplexer" and options.get("old"):  # today's needs a select of just 0 or 1
+        sources |= {"IN1": sources["IN2"], "IN2": sources["IN1"]}
+        return Piece("MultiplexerBlock", settings, sources, outputs, {"select": "NotBlock"})
     return Piece("Clock" if kind == "Clock" else f"{kind}Block", settings, sources, outputs)
 
 

@@ -81,7 +81,7 @@ def look_of(part: Part) -> Look:
 
 
 def listed(settings: Mapping[str, str]) -> str:
-    shown = [key for key, text in settings.items() if len(text) <= LONGEST_SHOWN and "-" not in key]
+    shown = [key for key, text in settings.items() if len(text) <= LONGEST_SHOWN]
     return ", ".join(f"{key} = %{key}%" for key in shown)
 
 
