@@ -129,3 +129,17 @@ def test_two_models_can_be_included_in_one_program(tmp_path):
         cbd.export(oscillator("Derivator"), tmp_path / f"{name}.c", dt=0.5)
     (tmp_path / "both.c").write_text('#include "a.c"\n#include "b.c"\n')
     subprocess.run(["cc", "-std=c99", "-c", "both.c"], cwd=tmp_path, check=True)
+
+
+def test_eulers_method_with_arrays_periods_and_a_loop_of_initial_values(tmp_path):
+    d = cbd.Diagram(method="euler")
+    x = d.integrator("x", initial=None)
+    slow = d.delay("slow", initial=None, period=0.3)
+    x.initial = 1 + slow / 3
+    slow.initial = 2 - x / 5
+    y = d.unknown("y")
+    y.equals = slow - y / 4 + cbd.step(d, 0.25)
+    x.derivative = -y
+    slow.next = x
+    d.output("v", cbd.integral(x * np.array([1.0, 2.0]) + y, np.zeros(2)))
+    np.testing.assert_allclose(run(d, tmp_path, 12)[0], simulated(d, 12), rtol=1e-14)

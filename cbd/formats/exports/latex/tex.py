@@ -27,7 +27,7 @@ def text(name: str) -> str:
         elif letter in LETTERS:
             parts.append(f"\\ensuremath{{\\{LETTERS[letter]}}}")
         elif letter.isascii() and letter.isprintable():
-            parts.append(f"\\texttt{{\\symbol{{{ord(letter)}}}}}")
+            parts.append(f"\\texttt{{\\char{ord(letter)}}}")
         elif base.isascii() and base.isalpha() and len(marks) == 1 and marks[0] in ACCENTS:
             parts.append(f"\\{ACCENTS[marks[0]]}{{{base}}}")
         else:
