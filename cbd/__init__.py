@@ -12,7 +12,7 @@ from cbd.build.listing import Schedule, schedule
 from cbd.build.signals import Signal
 from cbd.build.stateful import Stateful
 from cbd.core.errors import DataError, DiagramError, SimulationError
-from cbd.drawing import dependencies, draw, plotting, to_drawio, to_svg
+from cbd.drawing import dependencies, draw, plotting, show, to_drawio, to_svg
 from cbd.formats import files, traces
 from cbd.formats.exports.latex import equations
 from cbd.formats.files import export, load, save
@@ -36,7 +36,7 @@ files.DRAWINGS[".drawio"] = to_drawio
 __all__ = [
     "DataError", "Diagram", "DiagramError", "Schedule", "Signal", "Simulation", "SimulationError",
     "Stateful", "Sweep", "Trace", "block", "course", "draw", "equations", "expand", "export",
-    "function", "gradient", "linearise", "load", "loop", "rewritten", "save", "schedule",
+    "function", "gradient", "linearise", "load", "loop", "rewritten", "save", "schedule", "show",
     "simulate", "steady_state", "sweep",
 ]  # fmt: skip
 __all__ += blocks.__all__

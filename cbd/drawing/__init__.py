@@ -3,13 +3,14 @@
 What is shown:    bodies, wrappers -> wiring -> folding -> view, and values
 Where it goes:    columns -> grid -> heights, routing -> layout -> fitting
 How it looks:     marks, icons -> captions, tags -> glyphs -> sheet
-The viewer:       excerpts, thinning -> viewer, and the files in page/
+The page:         machines -> live, and thinning -> source -> controls, lessons, excerpts -> viewer
 Plain DOT:        wiring, captions -> plain, which leaves the layout to Graphviz
 For draw.io:      editable, which lays out the boxes of formats/drawio
 """
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -23,13 +24,16 @@ from cbd.drawing.fitting import fitted
 from cbd.drawing.folding import Folding
 from cbd.drawing.groups import groups_named, with_parents
 from cbd.drawing.layout import Layout
+from cbd.drawing.lessons import Lesson
+from cbd.drawing.notebooks import Inline
 from cbd.drawing.plain import PlainGraph
+from cbd.drawing.source import Source
 from cbd.drawing.values import Pictures, Values
 from cbd.drawing.wiring import Wiring
 from cbd.formats.atomic import replacing
 from cbd.run.trace import Trace
 
-__all__ = ["draw", "to_dot", "to_html", "to_svg"]
+__all__ = ["Lesson", "draw", "show", "to_dot", "to_html", "to_svg"]
 
 SUFFIXES = (".svg", ".png", ".pdf", ".html", ".dot", ".gv")
 
@@ -43,6 +47,8 @@ def draw(
     open: Iterable[str] = (),
     fold: Iterable[str] = (),
     pictures: Pictures | None = None,
+    plots: Iterable[str] | None = None,
+    lesson: Lesson | None = None,
 ) -> None:
     """Draw a diagram to a file.
 
@@ -51,24 +57,28 @@ def draw(
     diagram
         It need not be complete: open ports are marked.
     path
-        Its suffix picks SVG, PNG, PDF, the HTML viewer, or a plain Graphviz graph (.dot or .gv).
+        Its suffix picks SVG, PNG, PDF, an HTML page that runs it, or a plain Graphviz graph (.dot or .gv).
     values
         A trace, whose numbers go on the wires.
     step
-        The step to show: by default the last, but the viewer starts at the first.
+        The step to show: by default the last, but a page starts at the first.
     depth
         How many levels of groups are open. By default, as many as fit a page.
     open, fold
         Groups to open or to fold whatever the depth, by path, name or kind.
     pictures
         The rows and columns of vectors of pixels, by name.
+    plots, lesson
+        For a page: the signals that it plots at first, and how it shows a network that learns.
     """
     if not isinstance(diagram, Diagram):
         raise DiagramError(f"draw takes a diagram first, not a {type(diagram).__name__}.")
     suffix = Path(path).suffix.lower()
     if suffix not in SUFFIXES:
         raise DiagramError(f'cannot draw to "{path}": end its name in {", ".join(SUFFIXES)}.')
-    write = WRITERS.get(suffix, pinned)
+    write: Callable[..., str] = WRITERS.get(suffix, pinned)
+    if write is to_html:
+        write = partial(to_html, plots=plots, lesson=lesson)
     source = write(diagram, values, step=step, depth=depth, open=open, fold=fold, pictures=pictures)
     content = source.encode() if suffix in WRITERS else sheet.render(source, suffix[1:])
     with replacing(path) as file:
@@ -87,9 +97,32 @@ def to_dot(diagram: Diagram, values: Trace | None = None, **options: Any) -> str
     return graph.source(asked.values.notes())
 
 
-def to_html(diagram: Diagram, values: Trace | None = None, **options: Any) -> str:
-    """The viewer, as one page that needs nothing else. The options are those of `draw`."""
-    return viewer.write(laid_out(diagram, values, live=True, **options))
+def to_html(
+    diagram: Diagram,
+    values: Trace | None = None,
+    plots: Iterable[str] | None = None,
+    lesson: Lesson | None = None,
+    **options: Any,
+) -> str:
+    """A page that runs the diagram, and needs nothing else. The options are those of `draw`."""
+    asked = Request(diagram, values, live=True, **options)
+    source = Source(diagram, asked.graph, asked.values)
+    return viewer.write(source, asked.layout(), plots, lesson or Lesson())
+
+
+def show(
+    diagram: Diagram, values: Trace | None = None, height: int = 640, **options: Any
+) -> Inline:
+    """The page that runs a diagram, for the end of a notebook's cell.
+
+    Parameters
+    ----------
+    diagram, values, **options
+        As for `draw`.
+    height
+        In pixels.
+    """
+    return Inline(to_html(diagram, values, **options), diagram.name, height)
 
 
 def to_drawio(diagram: Diagram) -> bytes:
@@ -109,10 +142,7 @@ def pinned(diagram: Diagram, values: Trace | None = None, **options: Any) -> str
 
 
 def laid_out(diagram: Diagram, trace: Trace | None = None, **options: Any) -> Layout:
-    asked = Request(diagram, trace, **options)
-    wiring = Wiring(asked.graph, kept=asked.wanted | with_parents(asked.unwanted))
-    folding = Folding(wiring, asked.depth, asked.wanted, asked.unwanted)
-    return fitted(wiring, folding, asked.values)
+    return Request(diagram, trace, **options).layout()
 
 
 class Request:
@@ -138,3 +168,8 @@ class Request:
         self.depth = depth
         self.wanted = with_parents(groups_named(self.graph, open))
         self.unwanted = groups_named(self.graph, fold)
+
+    def layout(self) -> Layout:
+        wiring = Wiring(self.graph, kept=self.wanted | with_parents(self.unwanted))
+        folding = Folding(wiring, self.depth, self.wanted, self.unwanted)
+        return fitted(wiring, folding, self.values)

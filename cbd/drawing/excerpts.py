@@ -81,12 +81,28 @@ class Excerpt:
 
     def _outputs(self, box: Item) -> dict[str, Node]:
         outputs: dict[str, Node] = {}
+        ends = destinations(self.wiring)
         for net in box.nets:
             for node in net.nodes:
                 copy = self.copies[node]
-                name = net.port or self.wiring.output_names.get(node) or copy.name or "out"
-                outputs[unique(name, outputs)] = copy
+                name = net.port or self.wiring.output_names.get(node) or copy.name
+                if not name and node in ends:
+                    name = f"to {signal_name(self.wiring, ends[node])}"
+                outputs[unique(name or "out", outputs)] = copy
         return outputs
+
+
+def destinations(wiring: Wiring) -> dict[Node, Node]:
+    """For each signal that has no name, the nearest one downstream that has."""
+    named = [x for x in wiring.blocks if x in wiring.output_names or wiring.names_of(x)]
+    found = {node: node for node in named}
+    reached = list(named)
+    for reader in reached:  # which grow, a block further upstream at a time
+        for source in filter(None, wiring.sources(reader)):
+            if source not in found:
+                found[source] = found[reader]
+                reached.append(source)
+    return {node: end for node, end in found.items() if node is not end}
 
 
 def unique(name: str, taken: Collection[str]) -> str:

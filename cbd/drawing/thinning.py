@@ -1,6 +1,5 @@
-"""A run, thinned until it fits in a file of a few megabytes."""
+"""A trace, as a page replays it. One that is too large is thinned, but keeps its extremes."""
 
-from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from math import ceil, prod
 from typing import Any
@@ -9,42 +8,61 @@ import numpy as np
 
 from cbd.blocks import Array
 from cbd.core.node import Node
+from cbd.drawing.packing import Store
 from cbd.drawing.values import Values
 
-BYTES = 2_400_000  # of numbers; as text they take a third more
-MOST_STEPS, FEWEST_STEPS = 2000, 40
+MOST_NUMBERS = 300_000  # which take up to 3.2 MB as text
+FEWEST_STEPS = 20
 SIDE = 64  # rows or columns of a picture
+PER_FRAME = 3  # once thinned: the value, and the least and the greatest until the next frame
 
 
 class Recording:
-    """The `steps` that are kept, the `series` of each signal at them, and `notes` of the rest."""
+    """A frame is a step that is kept. There are `series` for the signals, and `notes` of the rest."""
 
-    def __init__(self, values: Values, signals: Mapping[str, Sequence[Node]]) -> None:
+    def __init__(self, values: Values, signals: Mapping[int, Sequence[Node]]) -> None:
         self.values = values
+        self.store = Store()
         costs = {key: self._cost(nodes) for key, nodes in signals.items()}
-        kept, total, least = [], 0.0, min(values.steps, FEWEST_STEPS)
+        kept = []
+        total = 2.0  # a frame's step and its time
+        least = min(values.steps, PER_FRAME * FEWEST_STEPS)
         # What has no name is the first to go, and of that the largest.
         for key in sorted(costs, key=lambda key: (not signals[key][0].name, costs[key])):
-            if (total + costs[key]) * least <= BYTES:
+            if (total + costs[key]) * least <= MOST_NUMBERS:
                 kept.append(key)
                 total += costs[key]
-        stride = ceil(values.steps / min(MOST_STEPS, BYTES // max(total, 1)))
+        wanted = total * values.steps
+        stride = 1 if wanted <= MOST_NUMBERS else ceil(PER_FRAME * wanted / MOST_NUMBERS)
         self.steps = sorted({*range(0, values.steps, stride), values.step, values.steps - 1})
         self.series = {key: self._series(signals[key]) for key in kept}
 
         self.notes = []
         if len(self.steps) < values.steps:
-            self.notes.append(f"Thinned to one step in {stride:,}, of {values.steps:,}.")
+            self.notes.append(
+                f"Thinned to one step in {stride:,}, of {values.steps:,}; plots keep every peak."
+            )
         if any(max(values.grid(signals[key])) > SIDE for key in kept):
             self.notes.append(f"Large arrays are thinned to {SIDE} rows and columns.")
         if len(kept) < len(signals):
             self.notes.append(f"Signals left out to save room: {len(signals) - len(kept):,}.")
 
+    def facts(self) -> dict[str, Any]:
+        """Positions are those in `numbers`."""
+        trace = self.values.trace
+        return {
+            "frames": len(self.steps),
+            "steps": self.store.add(self.steps),
+            "times": self.store.add([0] if trace is None else trace.time[self.steps]),
+            "series": self.series,
+            "notes": self.notes,
+            "numbers": self.store.packed(),
+        }
+
     def _cost(self, nodes: Sequence[Node]) -> float:
-        """Bytes a step. A constant is written once, and so its cost is shared out."""
+        """Numbers a step. A constant is written once, and so its cost is shared out."""
         size = prod(min(side, SIDE) for side in self.values.grid(nodes))
-        cost = max(8, 4 * size)
-        return cost / min(self.values.steps, FEWEST_STEPS) if self._is_fixed(nodes) else cost
+        return size / self.values.steps if self._is_fixed(nodes) else size
 
     def _is_fixed(self, nodes: Sequence[Node]) -> bool:
         return all(len(self.values.histories[node.number]) == 1 for node in nodes)
@@ -52,23 +70,17 @@ class Recording:
     def _series(self, nodes: Sequence[Node]) -> dict[str, Any]:
         down, across = (ceil(side / SIDE) for side in self.values.grid(nodes))
         steps = [0] if self._is_fixed(nodes) else self.steps
-        # A few steps at a time, since the whole of a large array's history may not fit twice.
-        parts = [steps[i : i + 50] for i in range(0, len(steps), 50)]
-        grids = np.concatenate(
-            [self.values.at(nodes, x)[:, ::down, ::across].copy() for x in parts]
-        )
-        numbers = narrowed(grids[:1] if (grids == grids[0]).all() else grids)
-        return {
-            "rows": grids.shape[1],
-            "columns": grids.shape[2],
-            "thinned": down * across > 1,
-            "bytes": numbers.itemsize,
-            "numbers": b64encode(numbers.tobytes()).decode(),
-        }
-
-
-def narrowed(grids: Array) -> Any:
-    """Arrays go in single precision, which is more than a picture shows, if it can hold them."""
-    largest = abs(grids[np.isfinite(grids)]).max(initial=0)
-    fits = grids[0].size > 1 and (largest == 0 or 1e-20 < largest < 1e38)
-    return grids.astype("<f4" if fits else "<f8")
+        ends = [*steps[1:], steps[-1] + 1]
+        kinds: dict[str, list[Array]] = {"values": [], "lows": [], "highs": []}
+        # A few frames at a time, since the whole of a large array's history may not fit twice.
+        few = max(1, MOST_NUMBERS // (ends[0] * prod(self.values.grid(nodes))))
+        for i in range(0, len(steps), few):
+            starts = np.array(steps[i : i + few]) - steps[i]
+            stretch = np.arange(steps[i], ends[i + len(starts) - 1])
+            grids = self.values.at(nodes, stretch)[:, ::down, ::across]
+            kinds["values"].append(grids[starts])
+            if len(steps) < ends[-1]:
+                kinds["lows"].append(np.fmin.reduceat(grids, starts))
+                kinds["highs"].append(np.fmax.reduceat(grids, starts))
+        places = {kind: self.store.add(np.concatenate(x)) for kind, x in kinds.items() if x}
+        return places | {"down": down, "across": across, "frames": len(steps)}

@@ -7,6 +7,7 @@ from math import isqrt, prod
 from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cbd.blocks import Array, Constant, Given
 from cbd.blocks.shapes import as_shape
@@ -18,6 +19,7 @@ from cbd.run.setup import find
 from cbd.run.trace import Trace
 
 Pictures: TypeAlias = Mapping[str, tuple[int, int]]
+TYPICAL = -0.8888  # what a page leaves room for, where only it will know the value
 
 
 class Values:
@@ -45,6 +47,7 @@ class Values:
         self.step = 0 if trace is None else int(step) % self.steps
         self.live = live  # whether to leave room for the viewer to write them in
         self.histories = histories(diagram, graph, trace)
+        self.computed: set[int] = set()  # by the page itself, whose user may change them
         self.pictures = {name: pixels(graph, name, shape) for name, shape in pictures.items()}
         self.shapes = {prod(shape): as_shape(shape) for shape in pictures.values()}
 
@@ -54,10 +57,17 @@ class Values:
         return [f"Values at step {self.step} (t = {self.trace.time[self.step]:g})."]
 
     def has(self, nodes: Sequence[Node]) -> bool:
-        return all(n.number in self.histories and n.shape == nodes[0].shape for n in nodes)
+        is_computed = all(node.number in self.computed for node in nodes)
+        is_even = all(node.shape == nodes[0].shape for node in nodes)
+        return is_even and (is_computed or self.is_recorded(nodes))
 
-    def at(self, nodes: Sequence[Node], steps: Sequence[int]) -> Array:
+    def is_recorded(self, nodes: Sequence[Node]) -> bool:
+        return all(node.number in self.histories for node in nodes)
+
+    def at(self, nodes: Sequence[Node], steps: Sequence[int] | NDArray[np.intp]) -> Array:
         """A grid for each step, of one signal or of a bus."""
+        if not self.is_recorded(nodes):
+            return np.broadcast_to(TYPICAL, (len(steps), *self.grid(nodes)))
         rows = [self.histories[node.number] for node in nodes]
         stacked = np.stack([each[np.minimum(steps, len(each) - 1)] for each in rows], axis=1)
         return stacked.reshape(len(steps), *self.grid(nodes))
@@ -65,13 +75,13 @@ class Values:
     def setting(self, node: Node) -> Array | None:
         """A value to print. The viewer cannot change print, so there it must hold for the run."""
         rows = self.histories.get(node.number)
-        if rows is None or (self.live and (rows != rows[0]).any()):
+        if rows is None or node.number in self.computed or (self.live and (rows != rows[0]).any()):
             return None
         return np.asarray(rows[min(self.step, len(rows) - 1)])
 
     def first(self, node: Node) -> Array | None:
         """Its value at time 0, if that was recorded."""
-        if self.trace is None or self.trace.time[0] or not self.has([node]):
+        if self.trace is None or self.trace.time[0] or not self.is_recorded([node]):
             return None
         return np.asarray(self.histories[node.number][0])
 

@@ -1,87 +1,124 @@
-"""The viewer: drawings laid out ahead and a run's numbers, in one page with the files in page/."""
+"""The page: drawings laid out ahead, a run's numbers and its code, and the files in page/."""
 
 import json
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from html import escape
 from importlib.resources import files
 from itertools import groupby
 from string import Template
-from typing import Any
+from typing import Any, NamedTuple
 
-from cbd.blocks import Given, Input, Integrator
+from cbd.blocks import Given, Input
 from cbd.core.node import Node
 from cbd.core.schedule import needed_in_step, sort
 from cbd.drawing import sheet
 from cbd.drawing.captions import signal_name
-from cbd.drawing.excerpts import Excerpt
+from cbd.drawing.controls import controls
+from cbd.drawing.excerpts import Excerpt, destinations
 from cbd.drawing.fitting import fitted
 from cbd.drawing.folding import Folding
 from cbd.drawing.layout import Layout
+from cbd.drawing.lessons import Lesson, plane
 from cbd.drawing.marks import spelled
-from cbd.drawing.thinning import Recording
-from cbd.drawing.view import Net, span
+from cbd.drawing.packing import packed
+from cbd.drawing.source import Source
+from cbd.drawing.view import Item, Net, span
 from cbd.drawing.wiring import Wiring
+from cbd.run.setup import find
 
-SCRIPTS = ("values.js", "plot.js", "camera.js", "viewer.js")
+# The page's scripts share one scope, in this order. So do those of its worker.
+SCRIPTS = """
+    elements numbers signals recording engine session pictures plot charts controls plane events
+    camera stage transport address viewer
+"""
+WORKER = "driver worker"
 MOST_VIEWS, MOST_BYTES = 300, 2_500_000  # of drawings
 MOST_PICTURES = 6
+MOST_PLOTTED = 3  # at first, unless they are named
+MOST_EVENTS = 10_000  # of a trace
+
+
+class ShutBox(NamedTuple):
+    view: int  # that shows it
+    prefix: str  # of the group that this view is of
+    wiring: Wiring
+    item: Item
 
 
 class Page:
     """Gathers what the script needs. Each `views[i]` tells it about the drawing `svgs[i]`."""
 
-    def __init__(self, top: Layout) -> None:
+    def __init__(self, source: Source, top: Layout) -> None:
+        self.source = source
         self.values = top.values
         self.wiring = top.grid.view.wiring
-        graph = self.wiring.graph
-        order, _ = sort(graph.nodes, needed_in_step)
+        order, _ = sort(source.graph.nodes, needed_in_step)
         self.places = {node.number: place for place, node in enumerate(order)}
-        self.signals: dict[str, Sequence[Node]] = {}
-        self.pictures = [
-            {"name": spelled(name), "series": self._key(nodes)} for name, nodes in self._pictures()
-        ][:MOST_PICTURES]
+        self.destinations = destinations(self.wiring)
         self.svgs: list[str] = []
         self.views: list[dict[str, Any]] = []
         # Level by level, so that it is the innermost boxes that stay shut if room runs out.
-        self.shut: deque[Any] = deque()
-        self._add(top, None)
+        self.shut: deque[ShutBox] = deque()
+        self._add(top, None, "")
         while self.shut and len(self.svgs) < MOST_VIEWS and sum(map(len, self.svgs)) < MOST_BYTES:
-            parent, wiring, box = self.shut.popleft()
+            parent, prefix, wiring, box = self.shut.popleft()
+            assert box.group
             self.views[parent]["boxes"][box.id] = len(self.views)
             inner = Wiring(Excerpt(wiring, box, box.group).graph)
-            self._add(fitted(inner, Folding(inner), self.values), parent)
+            self._add(fitted(inner, Folding(inner), self.values), parent, prefix + box.group.prefix)
 
-    def _add(self, layout: Layout, parent: int | None) -> None:
+    def plotted(self, names: Iterable[str] | None) -> list[int | None]:
+        """The signals that are plotted at first: by default, the first few scalar outputs."""
+        graph = self.source.graph
+        live = self.source.live
+        if names is None and (live.top.clock["ticks"] if live else self.values.steps) == 1:
+            return []
+        if names is None:
+            outputs = sorted(graph.outputs, key=lambda name: bool(graph.outputs[name].shape))
+            names = [x for x in outputs[:MOST_PLOTTED] if not graph.outputs[x].shape] or outputs[:1]
+        names = [names] if isinstance(names, str) else names
+        return [self._named(name, [find(graph, name)]) for name in names]
+
+    def pictures(self) -> list[dict[str, Any]]:
+        return [
+            {"name": spelled(name), "signal": self._named(name, nodes), "asked": asked}
+            for _, (name, nodes, asked) in zip(range(MOST_PICTURES), self._pictures(), strict=False)
+        ]
+
+    def _named(self, name: str, nodes: Sequence[Node]) -> int | None:
+        starts = [self.wiring.start(node) for node in nodes]
+        return self.source.signal(name, starts, nodes[0].group.prefix if "/" in name else "")
+
+    def _add(self, layout: Layout, parent: int | None, prefix: str) -> None:
         view = layout.grid.view
         boxes = [item for item in view.items if item.group]
-        self.shut += [(len(self.views), view.wiring, box) for box in boxes]
+        self.shut += [ShutBox(len(self.views), prefix, view.wiring, box) for box in boxes]
         nets = [net for item in view.items for net in item.nets]
-        results = [item.links[0].net.id for item in view.items if item.kind == "output"]
         self.svgs.append(sheet.svg(sheet.write(layout), inline=True))
         self.views.append(
             {
                 "name": spelled(view.graph.name),
                 "parent": parent,
                 "boxes": {},
-                "nets": {net.id: self._describe(view.wiring, net) for net in nets},
-                "result": results[0] if results else None,
+                "nets": {net.id: self._describe(net, prefix) for net in nets},
                 "schedule": self._schedule(nets),
                 "notes": [spelled(note) for note in view.notes(folds=False)],
             }
         )
 
-    def _describe(self, wiring: Wiring, net: Net) -> dict[str, Any]:
-        name = span([signal_name(wiring, node) for node in net.nodes])
-        return {"name": spelled(name), "series": self._key(net.nodes)}
+    def _describe(self, net: Net, prefix: str) -> dict[str, Any]:
+        """A signal has one name and one set of numbers, in however many drawings it shows."""
+        nodes = [self.source.graph.nodes[node.number] for node in net.nodes]
+        name = span([self._name(node) for node in nodes])
+        signal = self.source.signal(name, nodes, prefix + net.source.frame.prefix)
+        return {"name": spelled(name), "signal": signal}
 
-    def _key(self, nodes: Sequence[Node]) -> str | None:
-        """One signal may show in several drawings, but its numbers are written once."""
-        if not self.values.has(nodes):
-            return None
-        key = ",".join(str(node.number) for node in nodes)
-        self.signals.setdefault(key, nodes)
-        return key
+    def _name(self, node: Node) -> str:
+        """A signal with no name of its own is told from others by where it goes."""
+        name = signal_name(self.wiring, node)
+        end = self.destinations.get(node)
+        return f"{name} → {signal_name(self.wiring, end)}" if end else name
 
     def _schedule(self, nets: Sequence[Net]) -> list[dict[str, Any]]:
         """The items in their turns, with the nets that each computes. A box may have many turns."""
@@ -92,48 +129,73 @@ class Page:
             for item, turn in groupby(computed, lambda net: net.source)
         ]
 
-    def _pictures(self) -> Iterator[tuple[str, Sequence[Node]]]:
+    def _pictures(self) -> Iterator[tuple[str, Sequence[Node], bool]]:
         """Those asked for, then arrays of weights, then other named signals that form a picture."""
-        graph, values = self.wiring.graph, self.values
+        graph = self.wiring.graph
+        values = self.values
         named = sorted((graph.names | graph.outputs).items(), key=lambda x: x[1].role != "weight")
         seen = set()
         for name, nodes in [*values.pictures.items(), *((name, [node]) for name, node in named)]:
             start = self.wiring.start(nodes[0])
-            if values.has(nodes) and start not in seen:
+            is_control = self.source.live and isinstance(start.block, Given)
+            asked = name in values.pictures
+            if values.has(nodes) and start not in seen and (asked or not is_control):
                 rows, columns = values.grid(nodes)
-                wanted = name in values.pictures or start.role == "weight"
-                if columns > 1 or (rows > 1 and wanted):
+                if columns > 1 or (rows > 1 and (asked or start.role == "weight")):
                     seen.add(start)
-                    yield name, nodes
+                    yield name, nodes, asked
 
 
-def write(top: Layout) -> str:
-    page, values = Page(top), top.values
-    recording = Recording(values, page.signals)
-    notes = recording.notes
+def write(source: Source, top: Layout, plots: Iterable[str] | None, lesson: Lesson) -> str:
+    page = Page(source, top)
+    trace = source.values.trace
+    notes = []
     if page.shut:
         notes.append(
             f"Boxes that stay shut: {len(page.shut):,}. A page holds up to {MOST_VIEWS} drawings"
             f" or {MOST_BYTES / 1e6:g} MB of them; name others with open=."
         )
+    events = [] if trace is None else trace.events
     data = {
         "views": page.views,
-        "pictures": page.pictures,
-        "series": recording.series,
-        "steps": recording.steps,
-        "times": None if values.trace is None else values.trace.time[recording.steps].tolist(),
-        "held": not any(isinstance(node.block, Integrator) for node in page.wiring.graph.nodes),
-        "start": recording.steps.index(values.step),
+        "drawings": page.svgs,
+        "pictures": page.pictures(),
+        "plotted": page.plotted(plots),
+        "plane": plane(source, lesson),
+        "epoch": max(1, int(lesson.epoch)),
+        "controls": controls(source),
+        "signals": source.signals,
+        "recording": source.recording(),
+        "events": [(spelled(name), time) for name, time in events[:MOST_EVENTS]],
+        "eventCount": len(events),
+        "hasTrace": trace is not None,
+        "start": source.values.step,
         "notes": notes,
+        "reason": source.reason,
+        "live": live_facts(source),
+        "numbers": source.store.packed(),
     }
     return Template(read("page.html")).substitute(
         title=escape(page.views[0]["name"]),
         style=read("page.css"),
-        drawings="\n".join(f"<template>{svg}</template>" for svg in page.svgs),
-        # With no "<" in it, no name can end the script or start a comment.
-        data=json.dumps(data, separators=(",", ":")).replace("<", r"\u003c"),
-        script="\n".join(map(read, SCRIPTS)),
+        data=packed(json.dumps(data, allow_nan=False).encode()),
+        script=scripts(SCRIPTS),
     )
+
+
+def live_facts(source: Source) -> dict[str, Any] | None:
+    live = source.live
+    if live is None:
+        return None
+    return {
+        "models": live.facts(),
+        "witnesses": source.witnesses(),
+        "worker": packed((live.code() + scripts(WORKER)).encode()),
+    }
+
+
+def scripts(names: str) -> str:
+    return "\n".join(read(f"{name}.js") for name in names.split())
 
 
 def read(name: str) -> str:

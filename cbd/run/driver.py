@@ -20,6 +20,7 @@ from cbd.run.diagnosis import explain
 from cbd.run.events import events_in
 from cbd.run.feeds import Feeds, input_values, parameter_values
 from cbd.run.progress import Progress
+from cbd.run.recipe import Recipe
 from cbd.run.setup import Setup, Values
 from cbd.run.states import FinalState, final_state
 from cbd.run.timeline import Stretch, Timeline
@@ -64,6 +65,7 @@ class Driver:
         self._at = Position(np.zeros(program.state.size) if setup.state is None else setup.state)
         self._table = np.empty((0, program.row.size))
         self._log: list[Array] = []
+        self._recipe = Recipe(setup, setup.parameters)
 
     @property
     def steps(self) -> int:
@@ -96,6 +98,7 @@ class Driver:
             rows,
             self.setup.listed,
             self._chooser.name,
+            self._recipe,
             time=partial(self._timeline.rows, at.rows, at.ticks, self._kept),
             final=final,
             events=partial(
@@ -155,6 +158,7 @@ class Driver:
         short = self._short_step(plan)
         if not short_step:
             short = None
+        self._recipe = self._recipe.extended(end, plan.until, plan.inputs, plan.parameters)
         self._feeds.set_inputs(plan.inputs, first)
         self._feeds.parameters |= plan.parameters
         self._chooser.expect(plan.ticks)

@@ -12,6 +12,7 @@ from cbd.blocks import Array
 from cbd.build.elements import element_name, element_names, shape_among
 from cbd.core.errors import choices
 from cbd.run.events import EventRecord
+from cbd.run.recipe import Recipe
 from cbd.run.states import FinalState
 
 SHOWN = 20  # rows
@@ -27,6 +28,7 @@ class Trace(Mapping[str, Array]):
     # Files and pictures are the work of the outer packages, which give it these methods.
     to_csv: ClassVar[Callable[..., None]]
     plot: ClassVar[Callable[..., Any]]
+    recipe: Recipe | None = None  # how it was run, which a pickle does not keep
 
     def __init__(
         self,
@@ -34,6 +36,7 @@ class Trace(Mapping[str, Array]):
         rows: Array,
         listed: Sequence[str],
         backend: str,
+        recipe: Recipe | None = None,
         **makers: Callable[[], Any],
     ) -> None:
         """`makers` give `time`, `final` and `events`, so that only those asked for cost time."""
@@ -43,6 +46,7 @@ class Trace(Mapping[str, Array]):
         self._makers = makers
         self.steps = len(rows)
         self.backend = backend  # the one that ran the last step
+        self.recipe = recipe
 
     def __getitem__(self, name: str) -> Array:
         if name in self._layout.shapes:
@@ -61,7 +65,7 @@ class Trace(Mapping[str, Array]):
     def with_rows(self, rows: Array, time: Array) -> "Trace":
         """The same run, seen at other times."""
         makers = self._makers | {"time": time.copy}
-        return Trace(self._layout, rows, self._listed, self.backend, **makers)
+        return Trace(self._layout, rows, self._listed, self.backend, self.recipe, **makers)
 
     @property
     def recorded(self) -> list[str]:
@@ -90,7 +94,7 @@ class Trace(Mapping[str, Array]):
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds the numbers, and none of the program."""
         made = {"time": self.time, "final": self.final, "events": self.events}
-        return vars(self) | made | {"_makers": {}}
+        return vars(self) | made | {"_makers": {}, "recipe": None}
 
     def columns(self) -> dict[str, Array]:
         """A column for `time`, and one for each number recorded: y, or y[0], y[1] and so on."""

@@ -3,31 +3,35 @@
 const LARGEST = 2.6; // pixels a point, at which a small drawing stops growing to fit
 const SMALLEST = 0.7; // below which print cannot be read
 
-function pointed(svg, event) {
-  return new DOMPoint(event.clientX, event.clientY).matrixTransform(svg.getScreenCTM().inverse());
-}
-
 class Camera {
   constructor(stage) {
     this.stage = stage;
+    this.fingers = new Map(); // the last event of each pointer that is down
     stage.onwheel = (event) => {
       event.preventDefault();
-      this.zoom(Math.exp(-event.deltaY / 500), pointed(this.svg, event));
+      this.zoom(Math.exp(-event.deltaY / (event.ctrlKey ? 100 : 500)), pointed(this.svg, event));
     };
     stage.onpointerdown = (event) => {
-      this.grip = pointed(this.svg, event);
-      this.down = event;
+      if (event.isPrimary) this.fingers.clear();
+      this.fingers.set(event.pointerId, event);
     };
-    stage.onpointermove = (event) => {
-      if (!event.buttons || !this.down) return;
-      const moved = Math.hypot(event.clientX - this.down.clientX, event.clientY - this.down.clientY);
-      if (moved < 4 && !stage.hasPointerCapture(event.pointerId)) return;
-      stage.setPointerCapture(event.pointerId); // so that a drag ends in no click on a box
-      const point = pointed(this.svg, event);
-      this.box.x += this.grip.x - point.x;
-      this.box.y += this.grip.y - point.y;
-    };
-    stage.onpointerup = () => (this.down = null);
+    stage.onpointermove = (event) => this.drag(event);
+    stage.onpointerup = stage.onpointercancel = (event) => this.fingers.delete(event.pointerId);
+  }
+
+  // One pointer pans. Two pinch, about the one that is not moving.
+  drag(event) {
+    const last = this.fingers.get(event.pointerId);
+    if (!last || !event.buttons) return;
+    const gap = (a, b) => Math.hypot(a.clientX - b.clientX, a.clientY - b.clientY);
+    if (gap(event, last) < 4 && !this.stage.hasPointerCapture(event.pointerId)) return;
+    this.stage.setPointerCapture(event.pointerId); // so that a drag ends in no click on a box
+    const other = [...this.fingers.values()].find((finger) => finger !== last);
+    if (!other) this.pan(last.clientX - event.clientX, last.clientY - event.clientY);
+    else if (gap(event, other) && gap(last, other)) {
+      this.zoom(gap(event, other) / gap(last, other), pointed(this.svg, other));
+    }
+    this.fingers.set(event.pointerId, event);
   }
 
   look(svg) {

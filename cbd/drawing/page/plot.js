@@ -1,58 +1,155 @@
-// A signal's history against time, with a cursor at the step on show.
+// Lines against time, with axes, a cursor, marks for events, and zoom.
 
-const MOST_LINES = 16;
-const LINES = ["var(--blue)", "var(--orange)", "var(--ink)", "var(--red)"];
-const DASHES = ["", "6 3", "2 2", "8 2 2 2"];
+const MARGIN = { top: 10, right: 12, bottom: 22 };
+
+// The least and the greatest of a line's values between two times.
+function extent({ times, values, lows = values, highs = values }, from, to) {
+  let low = Infinity;
+  let high = -Infinity;
+  const last = Math.min(values.length - 1, placeOf(times, to) + 1);
+  for (let i = placeOf(times, from); i <= last; i++) {
+    if (lows[i] < low && lows[i] > -Infinity) low = lows[i];
+    if (highs[i] > high && highs[i] < Infinity) high = highs[i];
+  }
+  return [low, high];
+}
+
+// All the samples that fall in one column of pixels are drawn as their first, least, greatest and
+// last. So nothing aliases, and no peak is lost.
+function pathOf({ times, values, lows = values, highs = values }, held, from, to, x, y) {
+  const last = Math.min(values.length - 1, placeOf(times, to) + 1);
+  const at = (value) => clamp(y(value), -1e5, 1e5).toFixed(1);
+  let d = "";
+  let isJoined = false;
+  for (let i = placeOf(times, from); i <= last; ) {
+    const left = x(times[i]);
+    const end = Math.min(last, Math.max(i, placeOf(times, x.inverse(Math.floor(left) + 1))));
+    let low = Infinity;
+    let high = -Infinity;
+    for (let k = i; k <= end; k++) {
+      if (lows[k] < low) low = lows[k];
+      if (highs[k] > high) high = highs[k];
+    }
+    const first = Number.isFinite(values[i]) ? values[i] : low;
+    if (Number.isFinite(first)) {
+      const across = left.toFixed(1);
+      if (!isJoined) d += `M${across} ${at(first)}h0`;
+      else d += held ? `H${across}V${at(first)}` : `L${across} ${at(first)}`;
+      if (low < high) d += `V${at(low)}V${at(high)}V${at(Number.isFinite(values[end]) ? values[end] : high)}`;
+    }
+    isJoined = Number.isFinite(values[end]);
+    i = end + 1;
+  }
+  return d;
+}
+
+// From values to pixels. Halves keep the largest numbers from overflowing.
+function scale(low, high, first, last) {
+  const place = (value) => first + ((value / 2 - low / 2) / (high / 2 - low / 2)) * (last - first);
+  place.inverse = (pixel) => low + ((pixel - first) / (last - first)) * (high - low);
+  return place;
+}
+
+// A range with a little room, which is never empty and never only rounding.
+function padded(low, high) {
+  if (!(low <= high)) return [0, 1];
+  const size = Math.max(Math.abs(low), Math.abs(high));
+  const room = high - low > 1e-12 * size ? 0.06 * high - 0.06 * low : 0.1 * size || 1;
+  return [Math.max(low - room, -Number.MAX_VALUE), Math.min(high + room, Number.MAX_VALUE)];
+}
 
 class Plot {
-  // `held` values last until the next step. A click calls `seek` with the nearest frame.
-  constructor(series, times, held, seek) {
-    const [left, right, top, bottom] = [58, 340, 10, 180];
-    const [first, last] = [times[0], times.at(-1)];
-    const { low, high } = series;
-    const share = (value, from, to) => (to > from ? (value / 2 - from / 2) / (to / 2 - from / 2) : 0.5);
-    const y = (value) => bottom - share(value, low, high) * (bottom - top);
-    this.xs = times.map((time) => left + share(time, first, last) * (right - left));
-
-    this.count = Math.min(series.size, MOST_LINES);
-    const lines = Array.from({ length: this.count }, (_, line) => {
-      const cell = Math.floor((line * series.size) / this.count);
-      let d = "";
-      let joined = false;
-      this.xs.forEach((x, frame) => {
-        const value = series.at(frame)[cell];
-        if (Number.isFinite(value)) {
-          d += !joined ? `M${x - 1} ${y(value)}h2` : held ? `H${x}V${y(value)}` : `L${x} ${y(value)}`;
-        }
-        joined = Number.isFinite(value);
-      });
-      const dashes = DASHES[(line + (line >> 2)) % 4];
-      return shape("path", { d, style: `--line: ${LINES[line % 4]}`, "stroke-dasharray": dashes });
-    });
-
-    const label = (x, y, anchor, words) => shape("text", { x, y, "text-anchor": anchor }, words);
-    const zero = y(0) > top + 14 && y(0) < bottom - 14 && low < high;
-    const levels = [...new Set([low, high, ...(zero ? [0] : [])])].flatMap((level) => [
-      shape("path", { class: "axis", d: `M${left} ${y(level)}H${right}` }),
-      label(left - 6, y(level) + 4, "end", number(level, 3)),
-    ]);
-    this.cursor = shape("path", { class: "cursor", d: `M0 ${top - 6}V${bottom + 6}` });
-    this.element = shape(
-      "svg",
-      { class: "plot", viewBox: "0 0 348 205", role: "img", "aria-label": "History" },
-      ...levels,
-      label(left, bottom + 20, "start", `t = ${number(first)}`),
-      label(right, bottom + 20, "end", number(last)),
-      ...lines,
-      this.cursor,
-    );
-    this.element.onclick = (event) => {
-      const gaps = this.xs.map((x) => Math.abs(x - pointed(this.element, event).x));
-      seek(gaps.indexOf(Math.min(...gaps)));
+  // A click calls `seek` with a time. A drag, or the wheel with Ctrl, zooms and calls `changed`.
+  constructor(seek, changed) {
+    this.svg = shape("svg", { class: "plot", role: "img", "aria-label": "Plot" });
+    this.cursor = shape("path", { class: "cursor" });
+    this.band = shape("rect", { class: "band", y: 0, height: "100%", width: 0 });
+    this.zoom = null; // the times on show, if not all
+    this.changed = changed;
+    let down = null;
+    this.svg.onpointerdown = (event) => {
+      down = pointed(this.svg, event).x;
+      this.svg.setPointerCapture(event.pointerId);
+    };
+    this.svg.onpointermove = (event) => {
+      const { x } = pointed(this.svg, event);
+      if (down === null) return;
+      this.band.setAttribute("x", Math.min(x, down));
+      this.band.setAttribute("width", Math.abs(x - down));
+    };
+    this.svg.onpointerup = (event) => {
+      const { x } = pointed(this.svg, event);
+      if (down === null) return;
+      if (Math.abs(x - down) < 6) seek(this.x.inverse(x));
+      else this.zoomTo(this.x.inverse(Math.min(x, down)), this.x.inverse(Math.max(x, down)));
+    };
+    this.svg.onlostpointercapture = () => {
+      down = null;
+      this.band.setAttribute("width", 0);
+    };
+    this.svg.onwheel = (event) => {
+      if (!event.ctrlKey) return; // a pinch on a trackpad sets it too
+      event.preventDefault();
+      const about = this.x.inverse(pointed(this.svg, event).x);
+      const [from, to] = (this.zoom ?? this.whole).map((t) => about + (t - about) * Math.exp(event.deltaY / 200));
+      this.zoomTo(from, to);
     };
   }
 
-  show(frame) {
-    this.cursor.setAttribute("transform", `translate(${this.xs[frame]})`);
+  zoomTo(from, to) {
+    const [first, last] = this.whole;
+    if (from <= first && to >= last) this.zoom = null;
+    else if (Math.min(to, last) - Math.max(from, first) > 1e-9 * last) this.zoom = [Math.max(from, first), Math.min(to, last)];
+    this.changed();
+  }
+
+  // Each line has its `history`, a `style`, and whether it is `held`. Events are names and times.
+  draw(lines, events, end, unit, isCounted) {
+    const { width, height } = this.svg.getBoundingClientRect();
+    const histories = lines.map((line) => line.history);
+    const start = Math.min(end, ...histories.map(({ times }) => times[0] ?? end));
+    const latest = Math.max(end, ...histories.map(({ times }) => times.at(-1) ?? end));
+    this.whole = [start, latest > start ? latest : start + 1];
+    const [from, to] = this.zoom ?? this.whole;
+    const extents = histories.map((history) => extent(history, from, to));
+    const [low, high] = padded(Math.min(...extents.map((x) => x[0])), Math.max(...extents.map((x) => x[1])));
+
+    const levels = ticks(low, high, height / 30);
+    const left = 12 + 6.8 * Math.max(3, ...levels.map((tick) => tick.label.length));
+    const right = width - MARGIN.right;
+    const bottom = height - MARGIN.bottom;
+    const x = (this.x = scale(from, to, left, right));
+    const y = scale(low, high, bottom, MARGIN.top);
+    const moments = ticks(from, to, (right - left) / (this.zoom ? 75 : 50), isCounted ? 1 : 0);
+    const label = (words, x, y, anchor) => shape("text", { x, y, "text-anchor": anchor }, words);
+    const rules = [
+      ...levels.map((tick) => `M${left} ${y(tick.value)}H${right}`),
+      ...moments.map((tick) => `M${x(tick.value)} ${MARGIN.top}V${bottom + 4}`),
+    ];
+    const marks = new Set(events.map(([, time]) => Math.round(x(time))));
+    const paths = lines.map(({ history, held, style, faint }) =>
+      shape("path", { class: faint ? "line earlier" : "line", style, d: pathOf(history, held, from, to, x, y) }),
+    );
+    const area = { x: left - 2, width: Math.max(0, right - left + 4), height: Math.max(0, bottom + 2) };
+    this.cursor.setAttribute("d", `M0 0V${bottom}`);
+    this.svg.replaceChildren(
+      shape("path", { class: "axis", d: rules.join("") }),
+      shape("g", { class: "levels" }, ...levels.map((tick) => label(tick.label, left - 6, y(tick.value) + 4, "end"))),
+      shape("g", { class: "moments" }, ...moments.map((tick) => label(tick.label, x(tick.value), height - 5, "middle"))),
+      shape("text", { x: 0, y: height - 5, class: "unit" }, unit),
+      // An inner drawing cuts off what lies outside it.
+      shape(
+        "svg",
+        { ...area, viewBox: `${area.x} 0 ${area.width} ${area.height}` },
+        ...[...marks].map((mark) => shape("path", { class: "event", d: `M${mark} 8l-4 -7h8zV${bottom}` })),
+        ...paths,
+        this.cursor,
+      ),
+      this.band,
+    );
+  }
+
+  point(time) {
+    this.cursor.setAttribute("transform", `translate(${time === undefined ? -9 : this.x(time)})`);
   }
 }

@@ -1,0 +1,121 @@
+"""What a page shows of a network that learns: its epochs, and the plane of its two inputs."""
+
+from collections.abc import Sequence
+from math import prod
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cbd.backends.preparation import Request
+from cbd.blocks import Array, Delay, Given
+from cbd.build.diagram import Diagram
+from cbd.core.block import as_array
+from cbd.core.errors import DiagramError
+from cbd.core.node import Node
+from cbd.drawing.live import Feed, Live, Model, counting, tunable
+from cbd.drawing.marks import spelled
+from cbd.drawing.source import Source
+from cbd.run.setup import find
+
+SIDE = 60  # the cells along each side of the plane, at which the recall diagram is run
+MARGIN = 0.2  # around the samples, as a share of their range
+MOST_SAMPLES = 1000  # that are drawn
+
+
+class Lesson(NamedTuple):
+    """How to show a training diagram as it learns.
+
+    Parameters
+    ----------
+    epoch
+        The steps in one pass over the data.
+    samples, labels
+        Rows of two numbers to draw in a plane, and the number of each one's class.
+    recall, answer
+        A diagram with one input of two numbers, and its output that colours the plane. Each of
+        its named constants follows the training diagram's signal of the same name.
+    points, edges
+        A signal with rows of two numbers to draw there too, and the pairs of rows to join.
+    axes, classes
+        Names. With no classes, the answer and the labels are shown as shades.
+    """
+
+    epoch: int = 1
+    samples: ArrayLike | None = None
+    labels: ArrayLike | None = None
+    recall: Diagram | None = None
+    answer: str = "winner"
+    points: str | None = None
+    edges: Sequence[tuple[int, int]] = ()
+    axes: Sequence[str] = ("", "")
+    classes: Sequence[str] = ()
+
+
+def plane(source: Source, lesson: Lesson) -> dict[str, Any] | None:
+    if lesson.samples is None:
+        return None
+    samples = as_array(lesson.samples, "a lesson's samples")
+    if samples.shape[1:] != (2,) or not (samples.size and np.isfinite(samples).all()):
+        raise DiagramError("a lesson's samples must be rows of two finite numbers.")
+    labels = None if lesson.labels is None else as_array(lesson.labels, "a lesson's labels")
+    if labels is not None and (labels.shape != (len(samples),) or not np.isfinite(labels).all()):
+        raise DiagramError("a lesson needs one finite label for each of its samples.")
+    margin = MARGIN * np.where(np.ptp(samples, axis=0) > 0, np.ptp(samples, axis=0), 1)
+    low = samples.min(axis=0) - margin
+    high = samples.max(axis=0) + margin
+    some = np.random.default_rng(0).permutation(len(samples))[:MOST_SAMPLES]
+    facts = {
+        "low": low.tolist(),
+        "high": high.tolist(),
+        "samples": samples[some].tolist(),
+        "labels": None if labels is None else labels[some].tolist(),
+        "axes": [spelled(str(name)) for name in lesson.axes],
+        "classes": [spelled(str(name)) for name in lesson.classes],
+        "edges": np.asarray(lesson.edges, dtype=int).tolist(),
+        "points": None,
+        "sample": None,
+        "regions": None,
+    }
+    if lesson.points:
+        points = find(source.diagram, lesson.points)
+        if points.shape[1:] != (2,):
+            raise DiagramError(f"a lesson's points are rows of two numbers, unlike {points}.")
+        facts["points"] = source.signal(lesson.points, [updated(points)])
+    inputs = list(source.diagram.inputs.values())
+    if inputs and inputs[0].shape == (2,):
+        facts["sample"] = source.signal(inputs[0].path, inputs[:1])
+    if lesson.recall and source.live:
+        facts["regions"] = regions(source.live, lesson.recall, lesson.answer, grid(low, high))
+    return facts
+
+
+def updated(node: Node) -> Node:
+    """The plane shows what a step has learned, so that the last step's work is seen too."""
+    return node.inputs[0] if isinstance(node.block, Delay) else node  # type: ignore[no-any-return]
+
+
+def grid(low: Array, high: Array) -> Array:
+    """The middle of each cell of the plane, row by row from the top."""
+    shares = (np.arange(SIDE) + 0.5) / SIDE
+    across, up = np.meshgrid(shares, shares[::-1])
+    return low + np.column_stack([across.ravel(), up.ravel()]) * (high - low)
+
+
+def regions(live: Live, recall: Diagram, answer: str, cells: Array) -> dict[str, int]:
+    """Add a model that runs the recall diagram at each cell, with the weights of one step."""
+    if [node.shape for node in recall.inputs.values()] != [(2,)]:
+        raise DiagramError(f'"{recall.name}" must have one input, of two numbers.')
+    model = Model(tunable(recall, {}), is_drawn=False)
+    model.parent = 0
+    model.clock = counting(len(cells))
+    model.build(Request())
+    model.feeds = dict.fromkeys(recall.inputs, Feed(live.store.add(cells), 2))
+    learned = live.top.diagram.names
+    for name, node in model.diagram.names.items():
+        if isinstance(node.block, Given) and name in learned and learned[name].shape == node.shape:
+            offset = live.top.offset(updated(learned[name]))
+            model.links.append((offset, live.position(node.block), prod(node.shape)))
+    live.models.append(model)
+    offset = model.offset(find(model.diagram, answer))
+    return {"model": len(live.models) - 1, "offset": offset, "side": SIDE}

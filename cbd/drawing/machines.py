@@ -1,0 +1,150 @@
+"""A program as a JavaScript machine, which page/driver.js runs one step at a time."""
+
+from collections.abc import Sequence
+from math import prod
+from typing import Any
+
+from cbd.backends.javascript import JavaScript
+from cbd.backends.kernels import has_rule
+from cbd.backends.layout import Layout
+from cbd.backends.lowering import Lowering
+from cbd.backends.nests import Nests, Tensor, scalar
+from cbd.backends.printer import Address, Value
+from cbd.backends.program import Program
+from cbd.blocks import Check
+from cbd.blocks.continuous import Log
+from cbd.core.node import Node
+from cbd.run.driver import lasting_delays
+from cbd.solvers.report import MESSAGES, SOLVER, Failure
+
+STOP = Address("verdict")  # the value of the program's stop
+FAILED_CHECK = STOP.plus(1)  # the number of the first check that failed, from 1
+
+
+class CannotRun(Exception):
+    """Says why a page must replay its trace, in words that follow "because"."""
+
+
+class Machine:
+    """The driver fills `given` with the sources' values, and finds each step's results in `row`."""
+
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self.p = JavaScript()
+        self.nests = Nests(self.p, Address("work"))
+        self.given = Layout({node: node.shape for node in program.sources})
+        self.checks = [node for node in program.checks if isinstance(node.block, Check)]
+        self.entry_size = 0  # of the event log
+        self._lower(Lowering(program, self.nests, self))
+
+    def text(self) -> str:
+        """A function that makes the machine. It calls `log` with each entry of the event log."""
+        sizes = {
+            "state": self.program.state.size,
+            "given": self.given.size,
+            "row": self.program.row.size,
+            "work": self.nests.used,
+            "entry": self.entry_size,
+            "verdict": 2,
+        }
+        return "\n".join(
+            [
+                "(log) => {",
+                *(f"const {name} = new Float64Array({size});" for name, size in sizes.items()),
+                self.p.text(),
+                "const failed = () => bad;",
+                "return { state, given, row, verdict, prepare, start, step, failed };",
+                "}",
+            ]
+        )
+
+    def facts(self) -> dict[str, Any]:
+        """What the driver must know of it. Places are offsets into the state."""
+        program = self.program
+        offsets = program.state.offsets
+        report = program.report._asdict() if program.report else {}
+        return {
+            "report": {name: offsets[node] for name, node in report.items()} or None,
+            "lasting": [[offsets[x], prod(x.shape)] for x in lasting_delays(program)],
+            "events": list(program.log.events) if program.log else [],
+            "checks": [failure_of(node) for node in self.checks],
+            "failure": next((offsets[x] for x in program.delays if is_failure(x)), None),
+            "failures": {int(code): solver_failure(code) for code in MESSAGES} if report else {},
+        }
+
+    def source(self, node: Node) -> Address:
+        return Address("given").plus(self.given.offsets[node])
+
+    def delegate(self, node: Node, inputs: Sequence[Tensor]) -> Tensor | None:
+        if isinstance(node.block, Log):
+            return self._add_to_log(inputs)
+        if not has_rule(node.block):
+            raise CannotRun(f'"{node.owner.path}" needs Python, which a browser does not have')
+        return None
+
+    def _lower(self, code: Lowering) -> None:
+        program = self.program
+        p = self.p
+        for node, offset in program.state.offsets.items():
+            home = Address("state").plus(offset)
+            if node.shape:
+                code.arrays[node] = home
+            else:
+                code.variables[node] = Value(p.cell(home))
+        settled = set(program.fixed) - set(program.watched)
+        p.begin("prepare")
+        p.say("bad = false;")
+        code.prepare()
+        self._record(code, [name for name, x in program.records.items() if x in settled])
+        p.begin("start")
+        code.start()
+        p.begin("step")
+        code.step((node, name) for name, node in program.outputs.items())
+        self._record(code, [name for name, x in program.records.items() if x not in settled])
+        if program.stop:
+            p.store(STOP, code.values[program.stop]())
+            p.watch(code.values[program.stop]())
+        self._find_failed_check(code)
+        code.update()
+        code.finish()
+
+    def _record(self, code: Lowering, names: Sequence[str]) -> None:
+        program = self.program
+        watched = set(program.watched)
+        for name in names:
+            node = program.records[name]
+            place = Address("row").plus(program.row.offsets[name])
+            self.nests.write([(place, code.values[node], node in watched)])
+
+    def _find_failed_check(self, code: Lowering) -> None:
+        p = self.p
+        p.store(FAILED_CHECK, p.number(0))
+        for number, node in reversed(list(enumerate(self.checks, 1))):
+            for at in self.nests.every(node.shape):
+                verdict = code.values[node](*at)
+                with p.when(p.op("unordered", verdict, verdict)):
+                    p.store(FAILED_CHECK, p.number(number))
+
+    def _add_to_log(self, inputs: Sequence[Tensor]) -> Tensor:
+        self.entry_size = 0
+        for x in inputs:
+            self.nests.write([(Address("entry").plus(self.entry_size), x, False)])
+            self.entry_size += prod(x.shape)
+        self.p.say("log(entry);")
+        return scalar(self.p.number(1))
+
+
+def is_failure(node: Node) -> bool:
+    """Whether it is the Hold in which a solver says how it failed."""
+    return node.path.startswith(SOLVER) and node.label.endswith("failure")
+
+
+def failure_of(check: Node) -> str:
+    assert isinstance(check.block, Check)
+    return f"{check.owner.path}: {check.block.message}"
+
+
+def solver_failure(code: Failure) -> str:
+    """The solver's message, in which the page puts the time for {t}."""
+    problem, _ = MESSAGES[code]
+    return problem.replace("{:.10g}", "{t}").replace("{}", "A signal")

@@ -1,0 +1,119 @@
+// The plots in the panel, with their legends: one against time, and one for each Loop's rounds.
+
+const COLOURS = ["--blue", "--orange", "--green", "--red"];
+const DASHES = ["none", "6 3"];
+
+function lineStyle(colour) {
+  return `stroke: var(${COLOURS[colour % COLOURS.length]}); stroke-dasharray: ${DASHES[colour >> 2]}`;
+}
+
+// The mean over each whole epoch, against the epoch's number.
+function byEpoch({ values }, epoch) {
+  const means = new Float64Array(Math.floor(values.length / epoch));
+  for (let i = 0; i < means.length * epoch; i++) means[Math.floor(i / epoch)] += values[i] / epoch;
+  return { times: means.map((_, i) => i), values: means };
+}
+
+class Chart {
+  constructor(session, model) {
+    this.session = session;
+    this.model = model;
+    this.plot = new Plot((time) => this.seek(time), session.changed);
+    this.legend = html("div", { className: "legend" });
+    this.whole = html("button", { onclick: () => this.plot.zoomTo(-Infinity, Infinity) }, "Zoom out");
+    this.element = html("div", { className: "chart" }, this.legend, this.plot.svg, this.whole);
+    this.lines = [];
+    this.drawn = []; // what the plot was last drawn from
+  }
+
+  seek(time) {
+    const { session } = this;
+    if (this.model) session.seekRound(this.model, time);
+    else session.seek(this.epoch > 1 ? Math.round(time) * this.epoch : session.stepAt(time));
+  }
+
+  show(lines, epoch, pending) {
+    const { session, model } = this;
+    if (epoch !== this.epoch) this.plot.zoom = null;
+    this.epoch = epoch;
+    this.showLegend(lines, pending);
+    this.whole.hidden = !this.plot.zoom;
+
+    // A cursor that only moves does not have a million samples drawn again.
+    const histories = lines.map((line) => session.history(line));
+    const { events } = model || epoch > 1 ? { events: [] } : session.events;
+    const facts = [epoch, this.plot.zoom, this.element.clientWidth, events.length, ...lines];
+    facts.push(...histories.map((history) => history?.values), ...lines.map((line) => line.earlier));
+    if (facts.length !== this.drawn.length || facts.some((fact, i) => fact !== this.drawn[i])) {
+      this.drawn = facts;
+      this.draw(lines, histories, events);
+    }
+    if (model) this.plot.point(session.result?.look?.[model]?.round);
+    else this.plot.point(epoch > 1 ? Math.floor(session.step / epoch) : session.timeOf(session.step));
+  }
+
+  draw(lines, histories, events) {
+    const { session, model, epoch } = this;
+    const drawn = (line, history, faint) => ({
+      history: history && epoch > 1 ? byEpoch(history, epoch) : history,
+      held: line.signal.held && epoch === 1,
+      style: lineStyle(line.colour),
+      faint,
+    });
+    const all = [
+      ...lines.map((line) => drawn(line, line.earlier, true)),
+      ...lines.map((line, i) => drawn(line, histories[i], false)),
+    ];
+    // While a long run is computed, its lines grow into the room that they will need.
+    const isGrowing = !model && epoch === 1 && session.result && !session.result.ended;
+    const end = isGrowing ? session.recording.times.at(-1) : all.find((x) => x.history)?.history.times[0];
+    const isCounted = model > 0 || epoch > 1 || session.recording.times.at(-1) === session.recording.length - 1;
+    const unit = model ? "round" : epoch > 1 ? "epoch" : "t";
+    this.plot.draw(all.filter((line) => line.history), events, end ?? 0, unit, isCounted);
+  }
+
+  showLegend(lines, pending) {
+    const { session } = this;
+    if (lines.length !== this.lines.length || lines.some((line, i) => line !== this.lines[i])) {
+      this.lines = lines;
+      this.legend.replaceChildren(...lines.map((line) => this.entry(line)));
+    }
+    lines.forEach(({ signal, cell }, i) => {
+      const grid = pending.has(signal) ? null : session.grid(signal);
+      this.legend.children[i].querySelector("b").textContent = grid ? ` = ${number(grid.at(cell), 6)}` : "";
+    });
+  }
+
+  entry({ signal, cell, colour }) {
+    const name = signal.nameOf(cell);
+    const sample = shape("svg", { width: 18, height: 8 }, shape("path", { d: "M0 4h18", style: lineStyle(colour) }));
+    const remove = () => this.session.toggleLine(signal, cell);
+    const words = [html("span", {}, name), html("b")];
+    return html("button", { onclick: remove, title: `Stop plotting ${name}` }, sample, ...words);
+  }
+}
+
+class Charts {
+  constructor(session) {
+    this.session = session;
+    this.charts = new Map(); // by model
+  }
+
+  show(epoch, pending) {
+    const { session } = this;
+    const modelOf = (line) => line.signal.model ?? 0;
+    const isSingle = session.lastStep === 0 && session.recording.length === 1;
+    const models = new Set(session.lines.map(modelOf));
+    for (const [model, chart] of this.charts) chart.element.hidden = !models.has(model);
+    for (const model of models) {
+      if (!this.charts.has(model)) {
+        this.charts.set(model, new Chart(session, model));
+        $("charts").append(this.charts.get(model).element);
+      }
+      const chart = this.charts.get(model);
+      const isThinned = session.isReplay && session.recording.isThinned;
+      chart.element.classList.toggle("single", isSingle && !model);
+      chart.show(session.lines.filter((line) => modelOf(line) === model), model || isThinned ? 1 : epoch, pending);
+    }
+  }
+}

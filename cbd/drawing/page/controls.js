@@ -1,0 +1,200 @@
+// Sliders, fields and pixels, which set the numbers that the diagram is fed.
+
+const SLIDER_STEPS = 200;
+const PAGE_OF_CONTROLS = 40; // that are listed together, before more are folded away
+
+class Control extends Signal {
+  constructor(facts, session) {
+    super(facts);
+    this.session = session;
+  }
+
+  // An input that has a row for each step is set at the step on show.
+  position(cell) {
+    const ticks = this.session.data.live?.models[0].clock.ticks ?? 1;
+    return this.place(this.positions, cell) + this.stride * Math.min(this.session.step, ticks - 1);
+  }
+
+  at(cell) {
+    return this.session.setting(this.position(cell));
+  }
+
+  atFirst(cell) {
+    return this.session.numbers[this.position(cell)];
+  }
+
+  set(cell, value) {
+    this.session.adjust(this.position(cell), value);
+  }
+
+  // The least and the greatest that it had at the start.
+  range() {
+    let low = Infinity;
+    let high = -Infinity;
+    for (let cell = 0; cell < this.size; cell++) {
+      if (!Number.isFinite(this.atFirst(cell))) continue;
+      low = Math.min(low, this.atFirst(cell));
+      high = Math.max(high, this.atFirst(cell));
+    }
+    return low <= high ? [low, high] : [0, 0];
+  }
+
+  grid() {
+    const [low, high] = this.range();
+    return { at: (cell) => this.at(cell), peak: Math.max(-low, high) };
+  }
+}
+
+// A slider and a field for one number. An array has one pair, for the cell that is picked in its map.
+class Slider {
+  constructor(control) {
+    const { session } = control;
+    this.control = control;
+    this.label = html("span");
+    this.range = html("input", { type: "range" });
+    this.field = html("input", { type: "text", spellcheck: false });
+    this.range.oninput = () => control.set(this.cell, +this.range.value);
+    this.range.onchange = () => session.endAdjustment();
+    const accept = (value) => {
+      control.set(this.cell, value);
+      session.endAdjustment();
+    };
+    onNumber(this.field, accept, session.changed);
+    this.element = html("div", { className: "control" }, this.label, this.range, this.field);
+    if (control.size > 1) {
+      this.figure = new Figure(control, control.name, session.changed, { wide: true });
+      explain(this.figure.svg, (event) => this.statement(this.figure.cellUnder(event)));
+      this.element.prepend(this.figure.element);
+    }
+    // It keeps its sign, unless it is 0 or a weight.
+    const [low, high] = control.range();
+    this.isSigned = control.weight || (low <= 0 && high >= 0);
+    this.reach = roundUp(2 * Math.max(-low, high) || 1) ?? Number.MAX_VALUE;
+    this.sides = { below: this.isSigned || low < 0, above: this.isSigned || high > 0 };
+  }
+
+  get cell() {
+    return this.figure?.cell ?? 0;
+  }
+
+  statement(cell) {
+    return `${this.control.nameOf(cell)} = ${number(this.control.at(cell), 8)}`;
+  }
+
+  show() {
+    const { control, cell } = this;
+    const value = control.at(cell);
+    // A value that is typed beyond the slider's ends moves them.
+    if (Math.abs(value) > this.reach) this.reach = roundUp(2 * Math.abs(value)) ?? this.reach;
+    this.sides.below ||= value < 0;
+    this.sides.above ||= value > 0;
+    this.range.min = this.sides.below ? -this.reach : 0;
+    this.range.max = this.sides.above ? this.reach : 0;
+    this.range.step = this.reach / SLIDER_STEPS;
+    this.range.value = value;
+    showIn(this.field, `${+value.toPrecision(10)}`);
+    this.label.textContent = this.label.title = control.nameOf(cell);
+    this.range.ariaLabel = control.size > 1 ? control.nameOf(cell) : control.path;
+    this.field.ariaLabel = `Value of ${this.range.ariaLabel}`;
+    this.range.disabled = this.field.disabled = !control.session.engine;
+    this.element.classList.toggle("edited", control.session.edits.has(control.position(cell)));
+    this.figure?.show(control.grid());
+  }
+}
+
+// A pattern. A click flips a pixel, and a drag paints as the first pixel went.
+class Pixels {
+  constructor(control, finished) {
+    this.control = control;
+    this.figure = new Figure(control, control.name, () => {});
+    this.element = this.figure.element;
+    const { svg } = this.figure;
+    let ink = null;
+    const paint = (cell) => {
+      const [off, on] = this.inks();
+      ink ??= control.at(cell) > (off + on) / 2 ? off : on;
+      if (control.at(cell) !== ink) control.set(cell, ink);
+    };
+    const finish = () => {
+      ink = null;
+      control.session.endAdjustment();
+      finished(control);
+    };
+    svg.classList.add("pixels");
+    svg.onpointerdown = (event) => {
+      if (!control.session.engine) return;
+      svg.setPointerCapture(event.pointerId);
+      paint(this.figure.cellUnder(event));
+    };
+    svg.onpointermove = (event) => ink !== null && paint(this.figure.cellUnder(event));
+    svg.onlostpointercapture = finish;
+    svg.addEventListener("keydown", (event) => {
+      if (event.key !== "Enter" || !control.session.engine) return;
+      paint(this.figure.cell);
+      finish();
+    });
+  }
+
+  // A pattern of one shade is taken to be of -1 and 1, or if it is all 0, of 0 and 1.
+  inks() {
+    const [low, high] = this.control.range();
+    if (low < high) return [low, high];
+    return high ? [-Math.abs(high), Math.abs(high)] : [0, 1];
+  }
+
+  show() {
+    this.figure.show(this.control.grid());
+    this.figure.note.textContent = "click or draw";
+  }
+}
+
+class Controls {
+  // `painted` is called when the user has finished drawing on a pattern.
+  constructor(session, painted) {
+    this.session = session;
+    this.all = session.data.controls.map((facts) => new Control(facts, session));
+    this.widgets = [];
+    for (const control of this.all.filter((each) => each.pixels)) this.add($("patterns"), new Pixels(control, painted));
+    const groups = new Map([["", []]]);
+    const rank = (control) => 2 * (control.size > 1) + control.fixed;
+    for (const control of this.all.filter((each) => !each.pixels).sort((a, b) => rank(a) - rank(b))) {
+      if (!groups.has(control.group)) groups.set(control.group, []);
+      groups.get(control.group).push(control);
+    }
+    const isFew = this.all.length <= 12;
+    for (const [name, members] of groups) {
+      if (name) this.fold($("sliders"), name, members, isFew && members.some((each) => each.size === 1));
+      else this.list($("sliders"), members);
+    }
+    $("controls").hidden = this.all.length === 0;
+    $("restore").onclick = () => session.restore();
+  }
+
+  add(parent, widget) {
+    this.widgets.push(widget);
+    parent.append(widget.element);
+  }
+
+  list(parent, members) {
+    for (const control of members.slice(0, PAGE_OF_CONTROLS)) this.add(parent, new Slider(control));
+    const rest = members.slice(PAGE_OF_CONTROLS);
+    if (rest.length) this.fold(parent, `${rest.length} more`, rest, false);
+  }
+
+  // The sliders of a group are made when it is first opened.
+  fold(parent, name, members, open) {
+    const details = html("details", { open }, html("summary", {}, name));
+    const fill = () => {
+      if (details.open && details.children.length === 1) this.list(details, members);
+      this.session.changed();
+    };
+    details.ontoggle = fill;
+    parent.append(details);
+    fill();
+  }
+
+  show() {
+    $("restore").disabled = this.session.isUntouched;
+    for (const widget of this.widgets) widget.show();
+  }
+}

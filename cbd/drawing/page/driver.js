@@ -1,0 +1,214 @@
+// Runs a model's machine one step at a time, as cbd/run/driver.py runs a back end.
+
+// A diagram, with a machine for each of its methods. All that feeds it is in `numbers`.
+class Model {
+  constructor(facts, makers, numbers) {
+    Object.assign(this, facts, { makers, numbers });
+    this.built = [];
+    this.log = null; // hears each entry of the event log
+  }
+
+  // The stiff method's machine is made only for a run that needs it.
+  machine(method) {
+    this.built[method] ??= { ...this.machines[method], ...this.makers[method]((entry) => this.log(entry)) };
+    return this.built[method];
+  }
+
+  // A Loop's body takes its inputs from a row of the diagram around it.
+  takeFrom(row) {
+    for (const [offset, position, size] of this.links) {
+      this.numbers.set(row.subarray(offset, offset + size), position);
+    }
+  }
+
+  timeOf(tick) {
+    const { dt, ticks, last, times } = this.clock;
+    if (times !== null) return this.numbers[times + tick];
+    return tick === ticks - 1 ? last : tick * dt;
+  }
+}
+
+// How far a run has come. `between` is the time of its state, if that is no tick.
+const START = { state: null, method: 0, rows: 0, ticks: 0, between: null, ended: false };
+
+class Run {
+  constructor(model, from = START) {
+    this.model = model;
+    this.at = { ...from };
+    this.events = []; // each is a name and a time
+    this.error = null;
+  }
+
+  // Go on until the end, or until `more()` is false. `keep(row, time)` sees each new row.
+  go(more, keep) {
+    this.load(this.at.state);
+    this.model.log = (entry) => {
+      this.machine.events.forEach((name, i) => entry[1 + i] && this.events.push([name, entry[0]]));
+    };
+    while (!this.at.ended && more()) this.step(keep);
+    this.at = this.checkpoint();
+  }
+
+  // A place from which another Run can go on.
+  checkpoint() {
+    return { ...this.at, state: this.machine.state.slice() };
+  }
+
+  load(state) {
+    this.machine = this.model.machine(this.at.method);
+    const { sources } = this.machine;
+    if (state) this.machine.state.set(state);
+    this.samples = sources.filter((source) => source.stride > 0);
+    this.clocks = sources.filter((source) => source.clock);
+    this.copyIn(sources.filter((source) => source.stride === 0));
+    this.span = this.onTick = null;
+  }
+
+  copyIn(sources) {
+    const { given } = this.machine;
+    const { numbers } = this.model;
+    for (const { at, position, size, width, stride, order } of sources) {
+      for (let done = 0; done < size; done += width) {
+        const place = stride * this.at.ticks + done;
+        const first = position + (order === null ? place : width * numbers[order + place / width]);
+        for (let i = 0; i < width; i++) given[at + done + i] = numbers[first + i];
+      }
+    }
+  }
+
+  step(keep) {
+    const { at, machine, model } = this;
+    const onTick = at.ticks < model.clock.ticks;
+    const time = onTick ? model.timeOf(at.ticks) : model.clock.short;
+    this.feed(time, onTick);
+    if (at.rows === 0) machine.start();
+    machine.step();
+    if (machine.failed()) return this.fail(time);
+
+    const stopped = machine.verdict[0] !== 0;
+    const said = (name) => stopped && machine.report !== null && machine.state[machine.report[name]] !== 0;
+    const paused = stopped && machine.report !== null && !said("arrived");
+    at.ended = machine.report === null ? stopped : said("ended") || said("asked_to_stop");
+    at.between = paused ? machine.state[machine.report.time] : onTick ? null : time;
+    if (at.between === null) at.ticks++;
+    const isRow = !paused || at.ended;
+    if (said("too_stiff")) this.turnStiff();
+    if (!isRow) return;
+    at.rows++;
+    at.ended ||= !onTick || (at.ticks === model.clock.ticks && model.clock.short === null);
+    keep(machine.row, at.between ?? time);
+  }
+
+  // What is the same at every step is prepared again only if the step's length changes.
+  feed(time, onTick) {
+    const { at, machine, model } = this;
+    let span = model.clock.dt;
+    if (at.ticks === 0) span = 0;
+    else if (at.between !== null || !onTick) span = time - (at.between ?? model.timeOf(at.ticks - 1));
+    if (onTick) this.copyIn(this.samples);
+    for (const source of this.clocks) machine.given[source.at] = this.reading(source.clock, time, span, onTick);
+    if (span !== this.span || onTick !== this.onTick) machine.prepare();
+    this.span = span;
+    this.onTick = onTick;
+  }
+
+  reading(clock, time, span, onTick) {
+    if (clock === "Time") return time;
+    if (clock === "Tick") return this.at.ticks;
+    if (clock === "Age") return this.at.ticks + this.model.clock.age;
+    if (clock === "Span") return span;
+    if (clock === "OnTick") return onTick ? 1 : 0;
+    return this.model.clock.dt;
+  }
+
+  turnStiff() {
+    const old = this.machine;
+    this.at.method = 1;
+    this.load(null);
+    this.machine.state.fill(0);
+    old.lasting.forEach(([offset, size], i) => {
+      this.machine.state.set(old.state.subarray(offset, offset + size), this.machine.lasting[i][0]);
+    });
+  }
+
+  fail(time) {
+    const { state, verdict, checks, failure, failures, report } = this.machine;
+    const short = (value) => +value.toPrecision(7);
+    const when = `at step ${this.at.rows} (t = ${short(time)})`;
+    const solver = report && failures[state[failure]];
+    if (solver) this.error = solver.replace("{t}", short(state[report.time]));
+    else if (verdict[1]) this.error = `A check failed ${when}. ${checks[verdict[1] - 1]}`;
+    else this.error = `A signal became infinite or NaN ${when}.`;
+    this.at.ended = true;
+  }
+}
+
+const MOST_CHECKPOINTS = 128;
+const CHECKPOINT_NUMBERS = 4e6;
+
+// A run that keeps some columns, and can give any of its rows by running again from a checkpoint.
+class History {
+  constructor(model, offsets) {
+    this.model = model;
+    this.offsets = offsets;
+    this.run = new Run(model);
+    this.checkpoints = [START]; // one every `spacing` rows
+    this.spacing = 1;
+    this.peaks = null; // the largest size of each number, over the rows that were looked at
+    this.times = [];
+    this.columns = offsets.map(() => []);
+  }
+
+  get rows() {
+    return this.run.at.rows;
+  }
+
+  get ended() {
+    return this.run.at.ended;
+  }
+
+  go(more) {
+    this.run.go(more, (row, time) => {
+      this.times.push(time);
+      for (let i = 0; i < this.offsets.length; i++) this.columns[i].push(row[this.offsets[i]]);
+      if (this.rows % this.spacing === 0) this.addCheckpoint(row);
+    });
+  }
+
+  // What was recorded since the last call.
+  take() {
+    const news = {
+      times: Float64Array.from(this.times),
+      columns: new Map(this.offsets.map((offset, i) => [offset, Float64Array.from(this.columns[i])])),
+      events: this.run.events.splice(0),
+      ended: this.ended,
+      error: this.run.error,
+    };
+    this.times = [];
+    this.columns = this.offsets.map(() => []);
+    return news;
+  }
+
+  rowAt(number) {
+    const again = new Run(this.model, this.checkpoints[Math.floor(number / this.spacing)]);
+    let found = null;
+    again.go(
+      () => found === null,
+      (row) => again.at.rows > number && (found = row.slice()),
+    );
+    return found;
+  }
+
+  addCheckpoint(row) {
+    this.peaks ??= new Float64Array(row.length);
+    for (let i = 0; i < row.length; i++) {
+      if (Number.isFinite(row[i])) this.peaks[i] = Math.max(this.peaks[i], Math.abs(row[i]));
+    }
+    this.checkpoints.push(this.run.checkpoint());
+    const most = Math.min(MOST_CHECKPOINTS, 2 + CHECKPOINT_NUMBERS / this.run.machine.state.length);
+    if (this.checkpoints.length > most) {
+      this.checkpoints = this.checkpoints.filter((_, i) => i % 2 === 0);
+      this.spacing *= 2;
+    }
+  }
+}

@@ -1,0 +1,83 @@
+// The page's side of the worker: it asks, and gathers the answers into the latest run.
+
+const PATIENCE = 1500; // milliseconds, before a worker that is busy with old settings is replaced
+const MOST_EVENTS = 10000;
+
+// What is known of one run so far.
+class Result {
+  constructor(version) {
+    this.version = version;
+    this.times = new Column();
+    this.columns = new Map(); // by offset
+    this.events = [];
+    this.eventCount = 0;
+    this.ended = false;
+    this.error = null;
+    this.look = null; // the row of each model, at the step that was asked for
+  }
+
+  add(answer) {
+    this.times.add(answer.times);
+    for (const [offset, values] of answer.columns) {
+      if (!this.columns.has(offset)) this.columns.set(offset, new Column());
+      this.columns.get(offset).add(values);
+    }
+    this.events = this.events.concat(answer.events.slice(0, MOST_EVENTS - this.events.length));
+    this.eventCount += answer.events.length;
+    this.ended = answer.ended;
+    this.error = answer.error;
+    this.look = answer.look ?? this.look;
+  }
+}
+
+class Engine {
+  // `listener` has `answered(answer)`, and `failed()` for a browser that will not run a worker.
+  constructor(code, setup, listener) {
+    this.address = URL.createObjectURL(new Blob([code], { type: "text/javascript" }));
+    this.setup = setup;
+    this.listener = listener;
+    this.result = new Result(null);
+    this.question = null;
+    this.serial = 0;
+    this.answered = 0;
+    this.start();
+  }
+
+  get isBusy() {
+    return this.answered < this.serial || !this.result.ended;
+  }
+
+  start() {
+    this.worker = new Worker(this.address);
+    this.worker.onmessage = ({ data }) => this.hear(data);
+    this.worker.onerror = () => this.listener.failed();
+    this.worker.postMessage(this.setup);
+  }
+
+  ask(question) {
+    // One step may never end, as in a Loop that the last settings kept from settling.
+    if (this.question && question.version !== this.question.version) {
+      this.alarm ??= setTimeout(() => this.restart(), PATIENCE);
+    }
+    this.question = { ...question, serial: ++this.serial };
+    this.worker.postMessage(this.question);
+  }
+
+  restart() {
+    this.alarm = null;
+    this.worker.onmessage = null;
+    this.worker.terminate();
+    this.start();
+    this.worker.postMessage(this.question);
+  }
+
+  hear(answer) {
+    clearTimeout(this.alarm);
+    this.alarm = null;
+    if (answer.version !== this.question.version) this.alarm = setTimeout(() => this.restart(), PATIENCE);
+    if (answer.version !== this.result.version) this.result = new Result(answer.version);
+    this.result.add(answer);
+    this.answered = answer.serial;
+    this.listener.answered(answer);
+  }
+}

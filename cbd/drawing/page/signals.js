@@ -1,0 +1,26 @@
+// A signal, a bus of signals, or a control: a grid of numbers, each of which is a cell.
+
+class Signal {
+  constructor(facts) {
+    Object.assign(this, facts);
+    this.size = this.rows * this.columns;
+    this.each = this.size / (this.members?.length ?? 1); // the cells of one member of a bus
+  }
+
+  // Where a cell is kept, given where each member begins.
+  place(starts, cell) {
+    return starts[Math.floor(cell / this.each)] + (cell % this.each);
+  }
+
+  // Such as "W[2, 0]".
+  nameOf(cell) {
+    const name = this.members?.[Math.floor(cell / this.each)] ?? this.name;
+    let rest = cell % this.each;
+    const indices = [];
+    for (const size of [...this.shape].reverse()) {
+      indices.unshift(rest % size);
+      rest = Math.floor(rest / size);
+    }
+    return this.each > 1 ? `${name}[${indices.join(", ")}]` : name;
+  }
+}

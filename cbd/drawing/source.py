@@ -1,0 +1,130 @@
+"""Where a page's numbers come from: the trace that it was given, and the run that it makes."""
+
+from collections.abc import Sequence
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from cbd import blocks
+from cbd.build.diagram import Diagram
+from cbd.core.node import Node
+from cbd.drawing.live import Live
+from cbd.drawing.machines import CannotRun
+from cbd.drawing.marks import spelled
+from cbd.drawing.packing import Store
+from cbd.drawing.thinning import Recording
+from cbd.drawing.values import Values
+from cbd.rewrite.cones import descendants
+from cbd.solvers.flow import flows
+
+STAIRS = [blocks.Math(name) for name in ("floor", "ceil", "trunc", "rint")]
+WITNESS_STEPS, WITNESS_CELLS = 16, 64
+AGREEMENT = 1e-5  # of a signal's peak
+
+
+class Source:
+    """Lists the `signals` that the page shows. Without a `live` run, `reason` says why not."""
+
+    def __init__(self, diagram: Diagram, graph: Diagram, values: Values) -> None:
+        self.diagram = diagram
+        self.graph = graph
+        self.values = values
+        self.live: Live | None = None
+        self.reason = ""
+        if values.trace is not None:
+            try:
+                self.live = Live(diagram, graph, values.trace)
+            except CannotRun as refusal:
+                self.reason = spelled(str(refusal))
+        self.store = self.live.store if self.live else Store()
+        self.places = self.live.places() if self.live else []
+        values.computed.update(*self.places)
+        self.signals: list[dict[str, Any]] = []
+        self._numbers: dict[tuple[int | None, ...], int] = {}
+        self._recorded: dict[int, Sequence[Node]] = {}
+        self._smooth = {node.number for node in smooth_signals(graph)}
+
+    def signal(self, name: str, nodes: Sequence[Node], prefix: str = "") -> int | None:
+        """The number of a signal or a bus, as it is seen from the group with that prefix."""
+        if not self.values.has(nodes):
+            return None
+        model = self._model_of(nodes, prefix)
+        key = (model, *(node.number for node in nodes))
+        if key not in self._numbers:
+            number = self._numbers[key] = len(self.signals)
+            signal = self.describe(name, nodes)
+            signal["held"] = nodes[0].number not in self._smooth
+            if model is not None:
+                signal["model"] = model
+                signal["offsets"] = [self.places[model][node.number] for node in nodes]
+            is_fed = all(isinstance(node.block, blocks.Given | blocks.Input) for node in nodes)
+            if self.values.is_recorded(nodes) and not model and not (self.live and is_fed):
+                self._recorded[number] = nodes
+            self.signals.append(signal)
+        return self._numbers[key]
+
+    def describe(self, name: str, nodes: Sequence[Node]) -> dict[str, Any]:
+        """What the page needs to picture some signals, and to name each of their numbers."""
+        rows, columns = self.values.grid(nodes)
+        return {
+            "name": spelled(name),
+            "rows": rows,
+            "columns": columns,
+            "shape": nodes[0].shape,
+            "members": [spelled(self._own_name(node)) for node in nodes] if nodes[1:] else None,
+        }
+
+    def recording(self) -> dict[str, Any]:
+        return Recording(self.values, self._recorded).facts()
+
+    def witnesses(self) -> list[tuple[int, int, float, float]]:
+        """Some of the trace's numbers, which the page's own run must come near.
+
+        Each is a step, an offset in its row, the value, and the room for error.
+        """
+        histories = self.values.histories
+        outputs = [node.number for node in self.diagram.outputs.values()]
+        cells = {}
+        for number in [*outputs, *histories]:
+            history = histories.get(number, ())
+            if len(history) == self.values.steps and number in self.places[0]:
+                size = prod(histories[number].shape[1:])
+                for cell in {0, size // 2, size - 1}:
+                    if len(cells) < WITNESS_CELLS:
+                        at = np.unravel_index(cell, histories[number].shape[1:])
+                        cells[self.places[0][number] + cell] = histories[number][:, *at]
+        steps = np.unique(np.linspace(0, self.values.steps - 1, WITNESS_STEPS).astype(int))
+        peaks = {at: abs(x[np.isfinite(x)]).max(initial=0) for at, x in cells.items()}
+        noise = 1e-12 * max(peaks.values(), default=0)  # a signal may be nothing but rounding
+        return [
+            (step, at, float(column[step]), float(AGREEMENT * peaks[at] + noise))
+            for step in steps.tolist()
+            for at, column in cells.items()
+            if np.isfinite(column[step])
+        ]
+
+    def _own_name(self, node: Node) -> str:
+        names = (name for name, x in self.graph.outputs.items() if x.number == node.number)
+        return node.name or next(names, node.label)
+
+    def _model_of(self, nodes: Sequence[Node], prefix: str) -> int | None:
+        """The innermost model around that group which computes all of the nodes."""
+        for number, offsets in reversed(list(enumerate(self.places))):
+            is_computed = all(node.number in offsets for node in nodes)
+            if self.live and is_computed and prefix.startswith(self.live.models[number].prefix):
+                return number
+        return None
+
+
+def smooth_signals(graph: Diagram) -> set[Node]:
+    """Those that move between two steps. Every other is held, and so is plotted as stairs."""
+    moving = [x for x in graph.nodes if isinstance(x.block, blocks.Integrator | blocks.TransportDelay)]
+    if moving:
+        moving += [node for node in graph.nodes if isinstance(node.block, blocks.Time)]
+
+    def passes(node: Node) -> bool:
+        jumps = isinstance(node.block, blocks.Compare | blocks.HardLimit | blocks.Piecewise)
+        return flows(node) and not jumps and node.block not in STAIRS
+
+    return descendants(graph, moving, passes)

@@ -1,0 +1,54 @@
+"""What a run was asked for, kept with its trace so that a page can run it again."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from cbd.blocks import Array
+from cbd.rewrite.initial import parameter_for
+from cbd.run.setup import Setup
+
+MOST_KEPT = 1 << 16  # numbers of inputs; more are known only if the trace recorded them
+
+
+class Recipe(NamedTuple):
+    setup: Setup
+    parameters: Mapping[str, Array]
+    ticks: int = 0  # that were asked for, even if the run stopped sooner
+    until: float | None = None
+    inputs: Mapping[str, Array] = {}  # only of a run that was asked for in one piece
+    retuned: bool = False  # a parameter was changed on the way
+
+    def extended(
+        self,
+        ticks: int,
+        until: float | None,
+        inputs: Mapping[str, Array],
+        parameters: Mapping[str, Array],
+    ) -> "Recipe":
+        """The same run, going on to so many ticks in all."""
+        if self.ticks:
+            retuned = self.retuned or any(map(self._is_new, parameters.items()))
+            return Recipe(self.setup, self.parameters, ticks, until, {}, retuned)
+        is_small = sum(x.size for x in inputs.values()) <= MOST_KEPT
+        copies = {name: x.copy() for name, x in inputs.items()} if is_small else {}
+        return Recipe(self.setup, {**self.parameters, **parameters}, ticks, until, copies)
+
+    def given_values(self) -> dict[int, Array]:
+        """The values that it gave to parameters and constants, by the numbers of their blocks."""
+        nodes = self.setup.program.parameters
+        return {nodes[name].number: value for name, value in self.parameters.items()}
+
+    def initial_values(self) -> dict[str, Array]:
+        """Those that the run was given, by the names of their states."""
+        setup = self.setup
+        program = setup.program
+        if setup.state is not None:
+            return {name: program.state.view(setup.state, x) for name, x in program.states.items()}
+        return {name: self.parameters[parameter_for(name)] for _, name in setup.request.initial}
+
+    def _is_new(self, setting: tuple[str, Array]) -> bool:
+        name, value = setting
+        default = self.setup.program.parameters[name].block.compute()
+        return not np.array_equal(value, self.parameters.get(name, default))

@@ -1,0 +1,98 @@
+"""What --draw makes of a network: a picture of its diagram or, for .html, a page that runs it."""
+
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import cbd
+from cbd import Array
+from cbd.cli.console import count
+from cbd.drawing import Lesson as Teaching
+from cbd.formats.model import Model
+from cbd.models.grid import Grid
+from cbd.models.saving.networks import MEMORIES
+from cbd.models.scripts import scaling
+from cbd.models.scripts.lessons import Lesson
+
+MOST_NUMBERS = 8_000_000  # of the inputs of the steps that a page learns from
+MOST_SAMPLES = 300_000  # numbers of distinct samples, which the page holds once each
+POINTS = {"competitive": "W", "som": "W", "lvq": "W", "rbf": "centres"}  # units that are places
+
+
+def is_page(path: str) -> bool:
+    return Path(path).suffix.lower() == ".html"
+
+
+def draw_learning(path: str, estimator: Any, lesson: Lesson, options: Namespace) -> None:
+    """The page makes the estimator's own fit again, from the same start and in the same order."""
+    from cbd.models.estimators.replay import replay  # these load scikit-learn
+    from cbd.models.scripts.fitting import targets_for
+
+    d = estimator.training_diagram_
+    if not is_page(path):
+        return cbd.draw(d, path)
+    inward = scaling.preparation(lesson.x, lesson.facts, options.network, not options.no_scale)
+    x = scaling.without_empty_columns(inward.of(lesson.x))
+    y, _ = targets_for(estimator, lesson, options)
+    steps = replay(estimator, x, y, MOST_NUMBERS if x.size <= MOST_SAMPLES else MOST_SAMPLES // 2)
+    trace = cbd.simulate(d, inputs=steps.inputs, record=list(d.inputs), backend=options.backend)
+    if not steps.is_whole:
+        epochs = trace.steps / steps.epoch
+        print(f"The page has room for the first {count(trace.steps, 'step')}: {epochs:.3g} epochs.")
+    teaching = Teaching(epoch=steps.epoch if trace.steps >= 3 * steps.epoch else 1)
+    if x.shape[1] == 2 and np.isfinite(x).all():
+        axes = inward.one_hot.names(lesson.facts)
+        teaching = in_the_plane(teaching._replace(samples=x, axes=axes), estimator, lesson, y)
+        teaching = teaching._replace(points=POINTS.get(options.network))
+    cbd.draw(d, path, trace, lesson=teaching)
+
+
+def in_the_plane(teaching: Teaching, estimator: Any, lesson: Lesson, y: Any) -> Teaching:
+    """What colours the plane: a class, a value, or the unit that wins. A map has a lattice."""
+    recall = estimator.recall_diagram_
+    task = lesson.facts["task"]
+    if hasattr(estimator, "grid_"):
+        return teaching._replace(edges=lattice(estimator.grid_))
+    if task == "clustering":
+        units = [f"unit {number}" for number in range(len(estimator.weights_))]
+        return teaching._replace(recall=recall, classes=units)
+    if task == "classification":
+        teaching = teaching._replace(labels=lesson.t[:, 0], classes=lesson.facts["classes"])
+        answer = "class" if "class" in recall.outputs else "winner"
+    else:
+        teaching = teaching._replace(labels=np.reshape(y, (len(y), -1))[:, 0])
+        answer = "y"
+    return teaching._replace(recall=recall, answer=answer) if answer in recall.outputs else teaching
+
+
+def lattice(grid: Grid) -> list[tuple[int, int]]:
+    """The pairs of units that are 1 apart."""
+    from scipy.spatial import KDTree
+
+    return sorted(KDTree(grid.places.T).query_pairs(1.01))
+
+
+def draw_storing(path: str, training: cbd.Diagram, pixels: Array, shape: tuple[int, int]) -> None:
+    """A memory's page stores a pattern a step."""
+    if not is_page(path):
+        return cbd.draw(training, path)
+    trace = cbd.simulate(training, inputs={"p": pixels}, record="p")
+    cbd.draw(training, path, trace, pictures={"p": shape})
+
+
+def draw_answer(path: str, model: Model, row: Array) -> None:
+    """A network's answer to one row. The page of one that settles has a step for each round."""
+    d = model.diagram
+    trace = cbd.simulate(d, 1, inputs=dict.fromkeys(d.inputs, row), record=True)
+    if model.network not in MEMORIES:
+        return cbd.draw(d, path, trace)
+    shape = tuple(model.facts["shape"])
+    node = next((node for node in d.nodes if isinstance(node.block, cbd.Loop)), None)
+    if node is None or not is_page(path):
+        return cbd.draw(d, path, trace, pictures={"p": shape, "recalled": shape})
+    loop: Any = node.block
+    probe = {"p": trace[node.inputs[0].path][0]}
+    rounds = cbd.simulate(loop.body, loop.limit, inputs=probe, stop=loop.until)
+    cbd.draw(loop.body, path, rounds, pictures={"p": shape, "state": shape}, plots=["energy"])
