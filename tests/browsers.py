@@ -54,7 +54,9 @@ class Browser:
         self.settle()
 
     def texts(self, selector):
-        return self.js("all => [...document.querySelectorAll(all)].map(x => x.textContent)", selector)
+        return self.js(
+            "all => [...document.querySelectorAll(all)].map(x => x.textContent)", selector
+        )
 
     def text(self, selector):
         [text] = self.texts(selector)

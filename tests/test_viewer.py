@@ -79,7 +79,8 @@ def go_to(page, step):
 def click_wire(page, signal):
     along = """id => {
         const wire = document.getElementById(id);
-        const {x, y} = DOMPoint.fromPoint(wire.getPointAtLength(8)).matrixTransform(wire.getScreenCTM());
+        const start = DOMPoint.fromPoint(wire.getPointAtLength(8));
+        const {x, y} = start.matrixTransform(wire.getScreenCTM());
         return [x, y];
     }"""
     page.drag(page.js(along, f"net{signal.node.number}"))
@@ -96,7 +97,9 @@ def corners(page, line=".line:not(.earlier)"):
             text => [text.getAttribute(name) - lift, +text.textContent.replace("\\u2212", "-")]))"""
     across, up = (np.polyfit(*np.transpose(ticks), 1) for ticks in page.js(axes))
     points = []
-    for command, numbers in re.findall(r"([MLHV])([^A-Za-z]+)", page.get(line, "getAttribute('d')")):
+    for command, numbers in re.findall(
+        r"([MLHV])([^A-Za-z]+)", page.get(line, "getAttribute('d')")
+    ):
         numbers = floats(numbers.split())
         if command in "HV":
             numbers = [*numbers, points[-1][1]] if command == "H" else [points[-1][0], *numbers]
@@ -463,7 +466,7 @@ def test_a_run_turns_stiff_as_it_does_in_python(show):
 
 @pytest.mark.parametrize("kind", ["times", "resumed", "in pieces"])
 def test_other_ways_to_run(kind, show):
-    d, first = lag()
+    d, _ = lag()
     d.output("count", cbd.delay(d["x"]) if kind == "resumed" else d.time)
     run = {"times": [0, 0.1, 0.5, 3]} if kind == "times" else {"steps": 9, "dt": 0.1}
     if kind == "resumed":

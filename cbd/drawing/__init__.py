@@ -57,7 +57,7 @@ def draw(
     diagram
         It need not be complete: open ports are marked.
     path
-        Its suffix picks SVG, PNG, PDF, an HTML page that runs it, or a plain Graphviz graph (.dot or .gv).
+        Its suffix picks SVG, PNG, PDF, a page (.html), or a plain Graphviz graph (.dot or .gv).
     values
         A trace, whose numbers go on the wires.
     step

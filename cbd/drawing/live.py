@@ -136,7 +136,9 @@ class Live:
         """For each model, the offset in its row of each signal, by the graph's numbers."""
         places = []
         for model in self.models:
-            offsets = {model.first + node.number: model.offset(node) for node in model.diagram.nodes}
+            offsets = {
+                model.first + node.number: model.offset(node) for node in model.diagram.nodes
+            }
             for node in model.diagram.nodes:  # a drawing knows a Loop's result by its source
                 if isinstance(node.block, Result):
                     source = self.graph.nodes[model.first + node.number]

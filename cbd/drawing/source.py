@@ -119,7 +119,9 @@ class Source:
 
 def smooth_signals(graph: Diagram) -> set[Node]:
     """Those that move between two steps. Every other is held, and so is plotted as stairs."""
-    moving = [x for x in graph.nodes if isinstance(x.block, blocks.Integrator | blocks.TransportDelay)]
+    moving = [
+        x for x in graph.nodes if isinstance(x.block, blocks.Integrator | blocks.TransportDelay)
+    ]
     if moving:
         moving += [node for node in graph.nodes if isinstance(node.block, blocks.Time)]
 

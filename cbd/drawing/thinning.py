@@ -18,7 +18,7 @@ PER_FRAME = 3  # once thinned: the value, and the least and the greatest until t
 
 
 class Recording:
-    """A frame is a step that is kept. There are `series` for the signals, and `notes` of the rest."""
+    """It has the `series` of each signal at the `steps` that are kept, which are its frames."""
 
     def __init__(self, values: Values, signals: Mapping[int, Sequence[Node]]) -> None:
         self.values = values

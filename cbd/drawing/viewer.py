@@ -117,6 +117,8 @@ class Page:
     def _name(self, node: Node) -> str:
         """A signal with no name of its own is told from others by where it goes."""
         name = signal_name(self.wiring, node)
+        if node.name and "#" in node.group.path:  # one of several boxes of a kind
+            return node.path
         end = self.destinations.get(node)
         return f"{name} → {signal_name(self.wiring, end)}" if end else name
 

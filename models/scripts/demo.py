@@ -9,6 +9,7 @@ import cbd
 from cbd.formats.patterns import pictures
 from cbd.models import kunzle
 from cbd.models.kunzle import P1, P2, PROBE, A, B
+from cbd.models.saving.assembly import squarest
 
 ERASED_A = A[:9] + [0] * 6
 NOISY_A = [-pixel if i in (1, 7, 9) else pixel for i, pixel in enumerate(A)]
@@ -18,7 +19,7 @@ def learn(x: list[int], y: list[int], options: Namespace, draw: str | None = Non
     d, inputs = kunzle.training(len(x)), kunzle.pixel_inputs("x", x) | kunzle.pixel_inputs("y", y)
     trace = cbd.simulate(d, inputs=inputs, record=True, backend=options.backend)
     if draw:
-        cbd.draw(d, draw, values=trace)
+        cbd.draw(d, draw, trace, pictures=dict.fromkeys("xy", squarest(len(x))))
     return kunzle.weights_of(trace, len(x))
 
 
@@ -28,7 +29,7 @@ def recall(
     d, inputs = kunzle.recall(w), kunzle.pixel_inputs("I", probes)
     trace = cbd.simulate(d, inputs=inputs, record=True, backend=options.backend)
     if draw:
-        cbd.draw(d, draw, values=trace)
+        cbd.draw(d, draw, trace, pictures=dict.fromkeys("IO", squarest(len(w))))
     return kunzle.images_of(trace, len(w))
 
 

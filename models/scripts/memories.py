@@ -11,7 +11,7 @@ from cbd.formats.patterns import MAX_PIXELS, Patterns, pictures, read_patterns
 from cbd.formats.tables import write_table
 from cbd.models import autoassociator, hopfield
 from cbd.models.saving.assembly import squarest
-from cbd.models.scripts import classics
+from cbd.models.scripts import classics, pages
 from cbd.models.scripts.options import ADVICE, refuse
 from cbd.models.scripts.printing import MOST_LINES, Column, say_notes
 from cbd.models.scripts.weights import input_names, show_if_small
@@ -88,7 +88,7 @@ def train(options: Namespace) -> Model:
         print("Note: with more than half as many patterns as pixels, few errors are corrected.")
     print(f"Trained in {trace.backend} code.")
     if options.draw:
-        cbd.draw(training, options.draw)
+        pages.draw_storing(options.draw, training, pixels, shape)
     facts = {"rule": rule, "coding": coding, "shape": shape, "names": patterns.names}
     model = Model(
         options.network, diagram, facts | {"columns": patterns.columns}, {"stored": pixels}

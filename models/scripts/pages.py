@@ -60,7 +60,7 @@ def in_the_plane(teaching: Teaching, estimator: Any, lesson: Lesson, y: Any) -> 
         return teaching._replace(recall=recall, classes=units)
     if task == "classification":
         teaching = teaching._replace(labels=lesson.t[:, 0], classes=lesson.facts["classes"])
-        answer = "class" if "class" in recall.outputs else "winner"
+        answer = "winner"
     else:
         teaching = teaching._replace(labels=np.reshape(y, (len(y), -1))[:, 0])
         answer = "y"

@@ -8,7 +8,7 @@ from cbd.cli.console import drafts, execute
 from cbd.formats.model import Model, load_model
 from cbd.formats.records import blaming
 from cbd.models.saving.networks import MEMORIES
-from cbd.models.scripts import demo, memories, running, weights
+from cbd.models.scripts import demo, memories, pages, running, weights
 from cbd.models.scripts.options import add_common, refuse
 
 
@@ -31,10 +31,7 @@ def run(options: Namespace) -> None:
 def answer(model: Model, options: Namespace) -> None:
     rows = (memories if model.network in MEMORIES else running).run(model, options)
     if options.draw:
-        last = dict.fromkeys(model.diagram.inputs, rows[-1:])
-        trace = cbd.simulate(model.diagram, inputs=last, record=True)
-        pictures = {"p": tuple(model.facts["shape"])} if model.network in MEMORIES else None
-        cbd.draw(model.diagram, options.draw, trace, pictures=pictures)
+        pages.draw_answer(options.draw, model, rows[-1])
 
 
 def main(argv: Sequence[str] | None = None) -> int:

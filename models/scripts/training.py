@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-import cbd
 from cbd import Array
 from cbd.cli.console import count
 from cbd.formats.model import Model
 from cbd.formats.vocabularies import NO_WORD
-from cbd.models.scripts import classics, weights
+from cbd.models.scripts import classics, pages, weights
 from cbd.models.scripts.answers import Answers
 from cbd.models.scripts.lessons import ENOUGH, Lesson, lesson_of, turns
 from cbd.models.scripts.printing import Column, show
@@ -48,7 +47,7 @@ def train(options: Namespace) -> Model:
     answers.report(f"On the {count(rows, 'training row')}", lesson.t)
 
     if options.draw:
-        cbd.draw(estimator.training_diagram_, options.draw)
+        pages.draw_learning(options.draw, estimator, lesson, options)
     if options.plot:
         from cbd.models.scripts.plots import plot_answers
 
