@@ -175,7 +175,7 @@ def test_code_runs_only_when_the_teacher_asks(mark):
     assert set(verdicts(mark("reference.py in --steps 3")).values()) == {"not run"}
     assert not list(Path().rglob("ran"))
 
-    rows = mark("reference.py in/*/*.PY --steps 3 --run-code")
+    rows = mark("reference.py in/*/???.PY --steps 3 --run-code")
     assert verdicts(rows) == {"ann": "right", "bob": "wrong"}  # each with its own helper
     assert Path("in/ann/ran").exists()
 

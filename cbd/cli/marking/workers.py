@@ -22,6 +22,7 @@ import psutil
 T = TypeVar("T")
 R = TypeVar("R")
 GLANCE = 0.02  # seconds between two looks at the workers
+SEARCH = 0.5  # seconds between two searches for their children, which go through every process
 MOST_WORKERS = 16
 READY = "ready"
 
@@ -88,6 +89,8 @@ class Worker:
         self.is_busy = False
         self.job: Any = None
         self.began = 0.0
+        self.family = [psutil.Process(self.process.pid)]  # with any that a job has started
+        self.searched = time.monotonic()
 
     def is_ready(self) -> bool:
         if not self.has_started and self.pipe.poll():
@@ -117,23 +120,23 @@ class Worker:
             return Failure.TIME
         return None
 
-    def family(self) -> list[psutil.Process]:
-        """Its process, and any that a job has started."""
-        try:
-            process = psutil.Process(self.process.pid)
-            return [process, *process.children(recursive=True)]
-        except psutil.Error:
-            return []
+    def find_family(self) -> None:
+        with suppress(psutil.Error):
+            self.family[1:] = self.family[0].children(recursive=True)
+        self.searched = time.monotonic()
 
     def memory(self) -> int:
+        if time.monotonic() - self.searched > SEARCH:
+            self.find_family()
         total = 0
-        for process in self.family():
+        for process in self.family:
             with suppress(psutil.Error):
                 total += process.memory_info().rss
         return total
 
     def kill(self) -> None:
-        for process in self.family():
+        self.find_family()
+        for process in self.family:
             with suppress(psutil.Error):
                 process.kill()
         self.process.join()
