@@ -160,8 +160,8 @@ def test_a_block_is_judged_by_what_it_does_and_not_by_its_name(path):
     d.output("a", negator(d.time))
     d.output("b", d.add("slope", course.block("Derivator"), d.time**2, 0))
     d.rewire(d.names["slope/derivator/last"], 0, d.tick.node)
-    d.output("c", cbd.derivator(d.time**2) + cbd.integral(d.time))
-    round_trip(d, path)
+    d.output("c", cbd.derivator(d.time**2) + d.add("integral", cbd.integral, d.time))
+    round_trip(d, path, record="integral")
     assert {"DerivatorBlock", "IntegratorBlock", "negator", "Derivator"} <= set(kinds(path)["d"])
 
 

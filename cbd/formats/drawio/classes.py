@@ -144,7 +144,7 @@ class Page:
     def nets(self) -> list[list[Cell]]:
         """The arrows, in groups that meet at Waypoint shapes or begin on one another."""
         arrows = [cell for cell in self.cells.values() if "edge" in cell.links]
-        joined = UnionFind()
+        joined: UnionFind[Cell] = UnionFind()
         for arrow in arrows:
             for end in self.ends(arrow):
                 if end and is_junction(end):

@@ -40,6 +40,8 @@ def outlines(d: Diagram) -> list[Outline]:
 
 
 class Outliner:
+    """Places every block in its class first, and then follows each wire from its reader back."""
+
     def __init__(self, d: Diagram) -> None:
         self.d = d
         self.classes = {d.root: Outline(d.name, {}, 0, Path(), "", method=d.method)}
@@ -55,7 +57,8 @@ class Outliner:
         for node in d.nodes:
             for group in around(node.group):
                 self.members[group].append(node)
-        self.shown = {*d.outputs.values(), *self.read_from_outside()}
+        self.read_outside = {x for x, reader, _ in d.wires() if x.group not in around(reader.group)}
+        self.read_outside.update(d.outputs.values())
         for name, node in d.inputs.items():
             self.add_input(d.root, name, node)
             self.drivers[node] = d.root, Port(None, name, drives=True)
@@ -66,9 +69,6 @@ class Outliner:
         self.add_wires()
         for drawn in self.classes.values():
             drawn.parts.sort(key=self.places.__getitem__)
-
-    def read_from_outside(self) -> Iterable[Node]:
-        return (x for x, reader, _ in self.d.wires() if x.group not in around(reader.group))
 
     def add_groups(self) -> None:
         for group in self.d.groups.values():
@@ -86,15 +86,14 @@ class Outliner:
             wired = [x for x in piece.settings.values() if isinstance(x, Node)]
             if not all(self.is_parameter_of(group.parent, x) for x in wired):
                 continue
-            if not self.shown.intersection(nodes) <= {
-                *piece.outputs.values(),
-                *piece.inputs.values(),
-            }:
+            at_ports = {*piece.outputs.values(), *piece.inputs.values()}
+            if not self.read_outside.intersection(nodes) <= at_ports:
                 continue
             is_sink = piece.kind == "ScopeBlock" or piece.kind.endswith(COLLECTORS)
-            is_unnamed = group.name.partition("#")[0] == group.kind and not is_sink
+            is_unnamed = group.name == piece.kind or group.name.startswith(f"{group.kind}#")
+            name = group.name if is_sink or not is_unnamed else ""
             self.hidden.update(nodes)
-            self.add_piece(group.parent, "" if is_unnamed else group.name, piece, group)
+            self.add_piece(group.parent, name, piece, group)
             if is_sink:
                 seen = piece.outputs or piece.inputs
                 for port, node in seen.items():

@@ -38,6 +38,9 @@ BLOCK = f"{FIXED}container=1;dropTarget=0;recursiveResize=0;rounded=1;absoluteAr
 BLOCK += "metaEdit=1;"
 TEXT = f"{FIXED}text;movable=0;resizable=0;deletable=0;editable=0;part=1;spacing=0;"
 TEXT += "verticalAlign=middle;"
+FRAME = f"{FIXED}container=0;dropTarget=0;recursiveResize=1;metaEdit=1;"
+FRAME += "fontSize=16;align=left;verticalAlign=top;spacing=8;"
+CONTENTS = f"{FIXED}container=1;recursiveResize=0;movable=0;deletable=0;strokeColor=#0b63b0;"
 PORT = "allowArrows=0;resizable=0;metaEdit=1;"
 PIN = f"{PORT}triangle;strokeColor=none;fillColor=#444444;fontSize=9;fontColor=#555555;spacing=1;"
 TERMINAL = f"{PORT}rounded=1;arcSize=50;fillColor=#eeeeee;strokeColor=#666666;"
@@ -117,7 +120,7 @@ class Cells:
         self.model = Element("mxGraphModel", grid="1", gridSize="10", page="0", math="0")
         self.root = SubElement(self.model, "root")
         SubElement(self.root, "mxCell", id="0")
-        SubElement(self.root, "mxCell", id="1", parent="0")
+        SubElement(self.root, "mxCell", {"id": "1", "parent": "0"})
         self.numbers = count(2)
         self.ports: dict[Port, str] = {}  # their ids, in the class that is being drawn
 
@@ -140,23 +143,21 @@ class Cells:
 
     def frame(self, drawn: Class, top: float, width: float, height: float) -> str:
         """`width` and `height` are those of its contents, whose id it returns."""
-        data = {"label": "", "class_name": drawn.kind, **drawn.settings}
+        label = f"%class_name% ({listed(drawn.settings)})".removesuffix(" ()")
+        data = {"label": label, "class_name": drawn.kind, **drawn.settings}
         if drawn.title not in ("", drawn.kind):
             data["cbd-name"] = drawn.title
         if drawn.method != "euler":
             data["cbd-method"] = drawn.method
         if drawn.is_block:
             data["cbd-block"] = "1"
-        label = f"%class_name% ({listed(drawn.settings)})".removesuffix(" ()")
         width = max(width, rounded_up(9 * len(filled(label, drawn))))
-        style = f"{FIXED}{CLASSES}container=0;dropTarget=0;recursiveResize=1;metaEdit=1;"
         size = width + 20, height + HEADING + 10
-        frame = self.shape("1", style, (20, top), size, data)
+        frame = self.shape("1", FRAME + CLASSES, (20, top), size, data)
         geometry(self.root[-1][0][0], "mxRectangle", "alternateBounds", 20, top, width, HEADING)
-        self.shape(frame, f"{TEXT}fontSize=16;", (10, 0), (width, HEADING), {"label": label})
-        style = f"{FIXED}container=1;recursiveResize=0;movable=0;deletable=0;strokeColor=#0b63b0;"
+        self.shape(frame, TEXT, (0, 0), (1, 1), {"label": ""})  # so that the contents come second
         self.ports.clear()
-        return self.shape(frame, style, (10, HEADING), (width, height))
+        return self.shape(frame, CONTENTS, (10, HEADING), (width, height))
 
     def block(self, parent: str, part: Part, x: float, y: float, name: str) -> None:
         """`name` is what the block is called in the file, which may differ from its own name."""
