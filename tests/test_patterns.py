@@ -71,6 +71,50 @@ def test_letters(text, names):
     assert (found.names, found.shape, found.coding) == (names, (2, 3), "bipolar")
 
 
+LETTERS = "T\n###\n.#.\n.#.\n\nL\n#..\n#..\n###\n"
+T_AND_L = [[1, 1, 1, -1, 1, -1, -1, 1, -1], [1, -1, -1, 1, -1, -1, 1, 1, 1]]
+
+
+@pytest.mark.parametrize("names", [["T", "L"], ["X", "O"], ["1", "0"], ["letter 1", "letter 2"]])
+@pytest.mark.parametrize("between", ["\n", "\n\n"])
+@pytest.mark.parametrize(
+    ("on", "off", "separator"),
+    [
+        *[(on, off, "") for on, off in ("#.", "X.", "XO", "*-", "O.", "█·", "10", "# ")],
+        ("x", "o", " "),
+        ("1", "0", " "),
+        ("1", "-1", ","),
+    ],
+)
+def test_letters_in_any_marks(on, off, separator, between, names):
+    blocks = []
+    for name, pixels in zip(names, T_AND_L, strict=True):
+        rows = np.where(np.reshape(pixels, (3, 3)) > 0, on, off)
+        blocks.append("\n".join([name, *map(separator.join, rows)]))
+    found = read(between.join(blocks))
+    assert (found.pixels.tolist(), found.shape, found.names) == (T_AND_L, (3, 3), names)
+
+
+def test_letters_under_a_title_in_windows_text():
+    Path("data.txt").write_bytes(("Our letters\n\n" + LETTERS.replace("T", "É")).encode("cp1252"))
+    found = read_patterns(["data.txt"])
+    assert (found.pixels.tolist(), found.names) == (T_AND_L, ["É", "L"])
+    assert "line 1 as a title" in found.notes[1]
+
+
+def test_blocks_of_numbers_are_pictures_only_if_they_look_it():
+    first = "1 1 1\n0 1 0\n0 1 0\n"
+    both = first + "\n1 0 0\n1 0 0\n1 1 1\n"
+    found = read(both)
+    assert (found.pixels.tolist(), found.coding) == (T_AND_L, "binary")
+    assert "each block of rows as one picture" in found.notes[0]
+    assert read(both, header=False).pixels.shape == (6, 3)
+    assert read(first + "\n1 0 0\n").pixels.shape == (4, 3)
+    assert read("1,0,1,0,1,0\n" * 2 + "\n" + "0,0,0,1,1,1\n" * 2).pixels.shape == (4, 6)
+    assert read(first, coding="binary", size=3).pixels.shape == (3, 3)
+    assert read(first, coding="binary", size=9).pixels.tolist() == T_AND_L[:1]
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [

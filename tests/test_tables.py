@@ -346,8 +346,10 @@ def test_reading_in_bulk_changes_nothing(read, monkeypatch, rounds=600):
     monkeypatch.setattr(dialect, "SAMPLE", 4)  # so that surprises come after the sample
     rng = random.Random(0)
     kinds = [["1", "007", "-2"], ["1.234", "2.5", "1e3"], ["1.234"], ["a", '"b"', "c d"], [""]]
+    kinds += [["1", "", "NA"], ["1,5", "2"], ["1,234"], ['"a,b;c"', '"d""e"'], ['"1"', "2"]]
     odd = ["", " ", "?", "nan", "inf", "1e999", "1_0", "1,5", " 3 ", "\u22122", "1\xa0234", "4\t"]
     odd += ['"', '"a', 'a"', '"a" ', '"1"', '"a,b"', '"a\nb"', "\n", "5\n", "#", "Total", "\u0663"]
+    odd += ["# a", "---", "1,234.5", '""', '\t"a"']
     refused = 0
     for _ in range(rounds):
         columns, separator = rng.choices(kinds, k=rng.randint(1, 4)), rng.choice(",;\t ")
