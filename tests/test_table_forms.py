@@ -53,6 +53,7 @@ FORMS = {
     ),
     "a code fence": (f"```csv\n{PLAIN}```\n", "comments: 1, 6"),
     "units": (HEAD + "m,s,kg\n" + ROWS, "line 2 as units"),
+    "no units": (HEAD + "-,-,-\n" + ROWS, "line 2 as units"),
     "some units": (HEAD + ",m/s²,-\n" + ROWS, "line 2 as units"),
     "units in brackets": (HEAD + "[apples],(pears),%\n" + ROWS, "line 2 as units"),
     "names of groups": ("In,In,Out\n" + PLAIN, "line 1 as a title"),
@@ -143,6 +144,31 @@ def test_totals_under_many_names(read):
 @pytest.mark.parametrize("cell", ["1,234.5", "1.234,5", "1\xa0234,5", "1 234.5"])
 def test_thousands_that_are_beyond_doubt(cell, read):
     assert values(read(f"x;y\n{cell};1\n7;2\n")) == [[1234.5, 1], [7, 2]]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected", "note"),
+    [
+        ('x,y\n"3,750",2.5\n"1,000,000",1\n', [3750, 1e6], "1,000,000 in x as 1000000"),
+        ('x,y\n"3,750",2\n"1,000,000",1\n', [3750, 1e6], "as 1000000"),
+        ("x;y\n3.750;2,5\n12;1\n", [3750, 12], "3.750 in x as 3750"),
+        ('x,y\n"$1,200.50",1\n-$3,2\n', [1200.5, -3], "without their unit, $"),
+        ("x;y\n1,5 €;1\n2 €;2\n", [1.5, 2], "without their unit, €"),
+        ("x,y\n39.1 mm,1\n40mm,2\n", [39.1, 40], "without their unit, mm"),
+        ("x,y\n2 m/s2,1\n3 m/s2,2\n", [2, 3], "without their unit, m/s2"),
+        ("x,y\n45%,1\n7.5%,2\n", [0.45, 0.075], "as fractions"),
+    ],
+)
+def test_numbers_as_a_spreadsheet_shows_them(text, expected, note, read):
+    table = read(text)
+    assert table.numbers([0])[:, 0].tolist() == expected
+    assert note in " ".join(table.notes)
+
+
+@pytest.mark.parametrize("cells", [["1 m", "2 km"], ["1st", "21st"], ["5 kg", "heavy"]])
+def test_different_units_are_not_dropped(cells, read):
+    table = read("x,y\n" + "".join(f"{cell},1\n" for cell in cells))
+    assert table.is_text(0)
 
 
 LRN = "# two points\n% 2\n% 4\n% 9\t1\t0\t1\t\n% Key\tx pos\tjunk\ty\t\n1\t0.5 7 2\n2\tNaN\t7\t3\n"

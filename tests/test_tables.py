@@ -129,7 +129,7 @@ def test_times_are_not_numbers(read):
     assert table.notes[-1].endswith("so 1,234 is 1.234.")
 
 
-@pytest.mark.parametrize("text", ["1,234;2\n", '"1,234",2.5\n', "1.234;2,5\n", "1,234;2,5;2.5\n"])
+@pytest.mark.parametrize("text", ["1,234;2\n", '"1,234",2\n', "$1,234;2\n", "1,234;2,5;2.5\n"])
 def test_thousands_are_not_guessed(read, text):
     table = read(text)
     assert table.is_numeric(0)
@@ -349,7 +349,7 @@ def test_reading_in_bulk_changes_nothing(read, monkeypatch, rounds=600):
     kinds += [["1", "", "NA"], ["1,5", "2"], ["1,234"], ['"a,b;c"', '"d""e"'], ['"1"', "2"]]
     odd = ["", " ", "?", "nan", "inf", "1e999", "1_0", "1,5", " 3 ", "\u22122", "1\xa0234", "4\t"]
     odd += ['"', '"a', 'a"', '"a" ', '"1"', '"a,b"', '"a\nb"', "\n", "5\n", "#", "Total", "\u0663"]
-    odd += ["# a", "---", "1,234.5", '""', '\t"a"']
+    odd += ["# a", "---", "1,234.5", "5 mm", '""', '\t"a"']
     refused = 0
     for _ in range(rounds):
         columns, separator = rng.choices(kinds, k=rng.randint(1, 4)), rng.choice(",;\t ")

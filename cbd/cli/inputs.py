@@ -2,6 +2,7 @@
 
 import re
 from argparse import Namespace
+from collections.abc import Collection
 from math import prod
 from typing import Any
 
@@ -18,6 +19,7 @@ from cbd.formats.files import is_model
 from cbd.formats.matching import find_columns, require_columns
 from cbd.formats.model import load_model
 from cbd.formats.tables import Advice, Table, read_table, some
+from cbd.formats.vocabularies import new_words, rows_of
 from cbd.standard import lookup
 
 DEFAULT_STEPS = 11
@@ -91,17 +93,22 @@ def read_inputs(d: Diagram, options: Namespace) -> tuple[Table, int | None, Arra
 
     wanted = [each for name, node in d.inputs.items() for each in element_names(name, node.shape)]
     if is_model(options.file):
-        wanted = network_columns(options.file, table, wanted)
-    found = find_columns(table, wanted) if table.names else [None] * len(wanted)
-    clock = None if is_model(options.file) else time_column(table, set(found))
-    columns = columns_for(d, table, wanted, found, clock)
-    if unused := sorted(set(range(table.width)) - {clock, *columns}):
-        note(f"{table.path}: no input reads {some([table.title(i) for i in unused])}.")
-        if clock is None and not is_model(options.file) and looks_like_time(table, unused[0]):
-            title = table.title(unused[0])
-            note(f"each row is one step. If {title} holds the rows' times, name it time.")
+        return table, None, network_inputs(d, table, wanted, load_model(options.file).facts)
 
+    found = find_columns(table, wanted) if table.names else []
+    clock = time_column(table, set(found))
+    columns = columns_for(d, table, wanted, clock)
+    unused = note_unused(table, {clock, *columns})
+    if unused and clock is None and looks_like_time(table, unused[0]):
+        note(f"each row is one step. If {table.title(unused[0])} holds times, name it time.")
     return table, clock, table.numbers(columns)
+
+
+def note_unused(table: Table, used: Collection[int | None]) -> list[int]:
+    unused = [column for column in range(table.width) if column not in used]
+    if unused:
+        note(f"{table.path}: no input reads {some([table.title(i) for i in unused])}.")
+    return unused
 
 
 def by_input(d: Diagram, values: Array) -> dict[str, Array]:
@@ -111,15 +118,26 @@ def by_input(d: Diagram, values: Array) -> dict[str, Array]:
     return {name: part.reshape(-1, *node.shape) for (name, node), part in parts}
 
 
-def network_columns(file: str, table: Table, wanted: list[str]) -> list[str]:
-    """The columns' names in a network's training, unless the table uses its inputs' names."""
-    if any(column is not None for column in find_columns(table, wanted)):
-        return wanted
-    facts = load_model(file).facts
-    if not facts.get("columns"):
-        return wanted
-    known: list[str] = facts.get("features") or facts["columns"]
-    return known if len(known) == len(wanted) else wanted
+def network_inputs(d: Diagram, table: Table, wanted: list[str], facts: dict[str, Any]) -> Array:
+    """Columns go by their names in training, unless the table uses the inputs' own names."""
+    trained = facts.get("features") or facts.get("columns") or []
+    has_own_names = set(find_columns(table, wanted)) != {None}
+    if facts.get("columns") and len(trained) == len(wanted) and not has_own_names:
+        wanted = trained
+    columns = columns_for(d, table, wanted, None)
+    note_unused(table, set(columns))
+
+    vocabularies = facts.get("words") or [[] for _ in columns]
+    if len(vocabularies) != len(columns):  # --set holds some of the inputs
+        return table.numbers(columns)
+    x = rows_of(table, columns, vocabularies)
+    if not facts.get("gaps") and np.isnan(x).any():
+        row, i = np.argwhere(np.isnan(x))[0]
+        place = table.locate(row, columns[i])
+        raise place.error(f"{place}: the value is missing.", "Fill it in.")
+    for text in new_words(table, columns, vocabularies, x):
+        note(text)
+    return x
 
 
 def time_column(table: Table, taken: set[int | None]) -> int | None:
@@ -144,14 +162,13 @@ def looks_like_time(table: Table, column: int) -> bool:
     return bool(len(steps) and (steps > 0).all())
 
 
-def columns_for(
-    d: Diagram, table: Table, wanted: list[str], found: list[int | None], clock: int | None
-) -> list[int]:
+def columns_for(d: Diagram, table: Table, wanted: list[str], clock: int | None) -> list[int]:
     """By name. By place only with no header, or with one input and none of its names."""
     free = [i for i in range(table.width) if i != clock]
-    fits_by_place = len(free) == len(wanted) and set(found) == {None}
+    fits_by_place = len(free) == len(wanted)
     if table.names:
-        if not (fits_by_place and len({name.partition("[")[0] for name in wanted}) == 1):
+        is_one_input = len({name.partition("[")[0] for name in wanted}) == 1
+        if not (fits_by_place and is_one_input and set(find_columns(table, wanted)) == {None}):
             return require_columns(table, wanted, needed_by=f'"{d.name}"')
         note(f"{table.path}: took {some([table.title(i) for i in free])} for {some(wanted)}.")
     elif not fits_by_place:

@@ -5,9 +5,11 @@ import math
 import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from cbd.core.errors import DataError
+
+T = TypeVar("T")
 
 SAMPLE = 100  # the rows from which the layout is judged
 # "Na" is sodium, and "-" and "None" are common classes, so none of them is here.
@@ -52,9 +54,10 @@ def to_number(cell: str, decimal_comma: bool) -> float:
 
 def proves_decimal_mark(mark: str, cell: str) -> bool:
     """Whether a cell's last mark is this one, and cannot be there to set off thousands."""
+    if not NUMERAL.fullmatch(cell) or AMBIGUOUS.fullmatch(cell):
+        return False
     is_last = cell.rfind(mark) == max(cell.rfind("."), cell.rfind(","))
-    is_number = math.isfinite(to_number(cell, decimal_comma=True))
-    return is_last and is_number and not AMBIGUOUS.fullmatch(cell)
+    return is_last and math.isfinite(to_number(cell, decimal_comma=True))
 
 
 def is_word(cell: str) -> bool:
@@ -76,13 +79,20 @@ def is_comment(line: str, separator: str) -> bool:
     return line[mark.end() :].startswith(" ") and not is_name
 
 
+def typical(rows: list[T], with_numbers: list[T]) -> list[T]:
+    """Rows that are clear of titles, which come first, and of footnotes, which are words."""
+    if 2 * len(with_numbers) >= len(rows):
+        rows = with_numbers
+    return rows[len(rows) // 2 :]
+
+
 def find_separator(lines: Iterable[str]) -> str:
     """The tab, semicolon, bar, comma or blank that most rows have outside quotes."""
     filled = (line for line in lines if line.strip() and not is_comment(line, " "))
     top = re.sub(r'"[^"]*"', "x", "\n".join(islice(filled, SAMPLE)))
     top = re.sub(r"([,;|])\t+", r"\1", top)  # such tabs only line the cells up
     every_row = [row.strip(" ") for row in top.split("\n")]
-    rows = every_row[len(every_row) // 2 :]  # clear of any title
+    rows = typical(every_row, [row for row in every_row if re.search(r"\d", row)])
 
     def is_common(separator: str) -> bool:
         return 2 * sum(separator in row for row in rows) >= len(rows)
@@ -123,7 +133,7 @@ def without_aligning_tabs(lines: list[str]) -> list[str]:
     }
     filled = {sum(shape) for shape in shapes}
     is_ragged = len({len(shape) for shape in shapes}) > 1
-    is_doubled = all(len(shape) > 3 and not any(shape[1::2]) for shape in shapes)
+    is_doubled = all(not any(shape[1::2]) for shape in shapes)
     if len(filled) == 1 and (is_ragged or is_doubled):
         return [re.sub(r"\t\s*", "\t", line.strip()) for line in lines]
     return lines

@@ -13,16 +13,11 @@ from cbd.formats.dialect import (
     is_comment,
     is_word,
     split_line,
+    typical,
 )
+from cbd.formats.quantities import UNIT
 
 MOST_FOOTNOTES = 20
-SYMBOL = (
-    r"[pnuµμmcdhkMG]?(m|g|s|A|V|W|Wh|N|Nm|J|Pa|Hz|K|l|L|Ω|[oO]hm|bar|mol|rad|B)|°[CF]?|%|deg ?[CF]?"
-    r"|C|F|h|hr|min|sec|rpm|ppm|ppb|psi|mph|mmHg|bpm|kcal|ft|in|lbs?|oz|[$€£]|USD|EUR|units?|count"
-    r"|(second|minute|hour|day|week|month|year|degree|percent|met(er|re)|gram|volt)s?"
-)
-POWER = rf"({SYMBOL})(\^?-?\d|[²³])?"
-UNIT = re.compile(rf"\(.*\)|\[.*\]|-|(1/)?{POWER}([/*·. ]{POWER}){{0,3}}")
 
 
 @dataclass
@@ -43,9 +38,8 @@ class Layout:
         self.rows = rows
         self.separator = separator
         self.top = [row.cells for row in rows]
-        body = self.top[len(rows) // 2 :]  # clear of any title
-        # The most common width of the rows that hold numbers, or failing those, of all.
         numbered = [row for row in self.top if any(map(NUMERAL.fullmatch, row))]
+        body = typical(self.top, numbered)
         self.data = numbered or self.top
         self.width = mode(map(len, self.data + body[1:]))
         self.numeric = {i for row in body for i, cell in enumerate(row) if NUMERAL.fullmatch(cell)}
@@ -164,8 +158,10 @@ class Layout:
         """Whether there are no numbers in a row, and mostly units where others have numbers."""
         cells = [row[i] for i in self.numeric if i < len(row) and row[i]]
         units = [cell for cell in cells if UNIT.fullmatch(cell)]
-        if any(map(NUMERAL.fullmatch, row)) or not set(units) - {"-"}:
+        if any(map(NUMERAL.fullmatch, row)) or not units:
             return False
+        if set(units) == {"-"}:  # which also stands for a gap
+            return not any(map(is_word, row))
         return 2 * len(units) >= len(cells) and not self._count_labels(row)
 
     def _count_labels(self, row: list[str]) -> int:

@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections import Counter
 from dataclasses import dataclass, field
 from itertools import pairwise
 
@@ -108,16 +107,17 @@ def _find_alphabet(lines: list[str]) -> Alphabet | None:
     """The two marks that the most lines are drawn with, if at least half are."""
     filled = [line for line in lines if line.strip()]
     sample = filled[:1000]
-    present = Counter("".join(sample))
+    present = set("".join(sample))
     ons = [mark for mark in ON_MARKS if mark in present or mark == "#"]
     offs = [mark for mark in OFF_MARKS if mark in present or mark in ".0"]
     alphabets = [Alphabet(on, off) for on in ons for off in offs if on != off]
     alphabets = [each for each in alphabets if each.is_numeric or each.on != "1"]
 
-    def count_rows(alphabet: Alphabet) -> int:
-        return sum(len(line) for line in sample if alphabet.is_row(line))
+    def count_pixels(alphabet: Alphabet) -> int:
+        """A mark by itself may be a name."""
+        return sum(len(line) for line in sample if len(line) > 1 and alphabet.is_row(line))
 
-    best = max(alphabets, key=count_rows)
+    best = max(alphabets, key=count_pixels)
     rows = sum(map(best.is_row, sample))
     return best if rows and 2 * rows >= len(sample) else None
 

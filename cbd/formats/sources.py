@@ -5,6 +5,7 @@ import io
 import os
 import unicodedata
 import zlib
+from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -87,6 +88,8 @@ def _gunzip(path: str, data: bytes) -> bytes:
 def _decode(path: str, data: bytes) -> tuple[str, list[str]]:
     from bs4.dammit import UnicodeDammit  # which programs that only write tables never need
 
+    if data in (b"", BOM_UTF8, BOM_UTF16_LE, BOM_UTF16_BE):
+        raise DataError(f"{path} is empty.", file=path)
     for start, kind in NOT_READ.items():
         if data.startswith(start):
             raise DataError(f"{path} is {kind}, which cannot be read.", remedy=SAVE_AS, file=path)

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from itertools import chain, compress, islice
 from numbers import Integral, Real
 from typing import Any
@@ -21,6 +21,7 @@ from cbd.formats.atomic import replacing
 from cbd.formats.cells import Cells, packed, read_in_bulk
 from cbd.formats.dialect import AMBIGUOUS, MISSING, NUMERAL, Row, quote
 from cbd.formats.layout import Layout, Top
+from cbd.formats.quantities import common_unit, has_thousands, without_unit
 from cbd.formats.sources import Source, read_source
 
 TOTALS = ("total", "totals", "sum", "grand total")
@@ -82,6 +83,8 @@ class Table:
     notes: list[str]  # what was skipped or assumed
     decimal_comma: bool = False
     advice: Advice = field(default=IN_PYTHON, repr=False)
+    # For a column with units or thousands separators, each of its cells as a bare number.
+    bare: dict[int, dict[str, str]] = field(default_factory=dict, repr=False)
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -110,13 +113,13 @@ class Table:
 
     def is_numeric(self, column: int) -> bool:
         """Whether every cell that is not missing is written as a number."""
-        unusable = self.body.column(column, np.isinf(self._values(column)))
+        unusable = self._numerals(column, np.isinf(self._values(column)))
         return all(map(NUMERAL.fullmatch, unusable))
 
     def is_text(self, column: int) -> bool:
         """Whether most cells are no numbers. A column of numbers with a typo in it is not text."""
         values = self._values(column)
-        unusable = self.body.column(column, np.isinf(values))
+        unusable = self._numerals(column, np.isinf(values))
         words = sum(not NUMERAL.fullmatch(cell) for cell in unusable)
         return bool(2 * words > np.sum(~np.isnan(values)))
 
@@ -209,11 +212,15 @@ class Table:
         mark = "," if self.decimal_comma else "."
         return self.body.words[column] is None and self.body.decimal_mark == mark
 
+    def _numerals(self, column: int, rows: Any = slice(None)) -> list[str]:
+        cells: list[str] = self.body.column(column, rows).tolist()
+        return [self.bare[column][cell] for cell in cells] if column in self.bare else cells
+
     def _values(self, column: int) -> NDArray[np.float64]:
         """`dialect.to_number` of a whole column, in bulk if nothing in it needs a closer look."""
         if self._is_plain(column):
             return self.body.numbers[:, column]
-        cells: list[str] = self.body.column(column).tolist()
+        cells = self._numerals(column)
         text = "".join(cells)
         if "_" not in text and not (self.decimal_comma and "." in text):
             plain = [cell.replace(",", ".") for cell in cells] if self.decimal_comma else cells
@@ -224,7 +231,7 @@ class Table:
 
     def _cell_error(self, row: int, column: int) -> DataError:
         """Why a cell cannot be used, and what the user can do about it."""
-        cell = self.body.column(column, [row])[0]
+        cell = self._numerals(column, [row])[0]
         advice = self.advice
         missing = np.isnan(dialect.to_number(cell, self.decimal_comma))
         hints = []
@@ -309,7 +316,9 @@ def parse_table(
     _note_header(table, layout, top, header)
     _note_skipped(table, layout, top, footnotes)
     _name_columns(table, top.heading)
+    _find_units(table)
     _find_decimal_mark(table, separator)
+    _find_thousands(table)
     return _without_summaries(table)
 
 
@@ -461,24 +470,58 @@ def _sums_up(row: NDArray[np.float64], above: NDArray[np.float64], is_total: boo
     return bool(given.any() and np.allclose(row[given], expected, rtol=0.01))
 
 
+def _find_units(table: Table) -> None:
+    """Read a column as numbers if the same unit stands beside each."""
+    for column, words in enumerate(table.body.words):
+        if words is None or not common_unit(words[: dialect.SAMPLE]):
+            continue
+        cells = set(words.tolist())
+        if unit := common_unit(cells):
+            table.bare[column] = {cell: without_unit(cell, unit) for cell in cells}
+            how = "as fractions of 1" if unit == "%" else f"without their unit, {unit}"
+            table.notes.append(f"{table.path}: read the numbers in {table.title(column)} {how}.")
+
+
+def _find_thousands(table: Table) -> None:
+    """Where the table shows which mark is its decimal mark, the other may set off thousands."""
+    decimal, other = ",." if table.decimal_comma else ".,"
+    is_proven = cache(partial(_is_decimal_mark, table))
+    for column in range(table.width):
+        if table._is_plain(column) or not any(other in cell for cell in table._numerals(column)):
+            continue
+        typed = set(table.body.column(column).tolist())
+        bare = table.bare.get(column) or {cell: cell for cell in typed}
+        if not has_thousands(bare.values(), other):
+            continue
+        is_repeated = any(cell.count(other) > 1 for cell in bare.values())  # as in 1,000,000
+        if is_repeated or (is_proven(decimal) and not is_proven(other)):
+            table.bare[column] = {cell: bare[cell].replace(other, "") for cell in typed}
+            cell = min(cell for cell in bare.values() if other in cell)
+            table.notes.append(
+                f"{table.path}: read {cell} in {table.title(column)} as {cell.replace(other, '')}."
+            )
+
+
+def _is_decimal_mark(table: Table, mark: str) -> bool:
+    """Whether some cell shows that it is. One in the first rows usually does."""
+    top = table.body.rows(slice(dialect.SAMPLE))
+    bare = (cell for cells in table.bare.values() for cell in cells.values() if mark in cell)
+    cells = chain(top.containing(mark), bare, table.body.containing(mark))
+    return any(dialect.proves_decimal_mark(mark, cell) for cell in cells)
+
+
 def _find_decimal_mark(table: Table, separator: str) -> None:
     """Take commas as decimal marks if some cell shows that they are, and none that points are."""
-    containing = table.body.containing
-    top = table.body.rows(slice(dialect.SAMPLE))
-
-    def is_proven(mark: str) -> bool:
-        cells = chain(top.containing(mark), containing(mark))  # the first rows usually settle it
-        return any(map(partial(dialect.proves_decimal_mark, mark), cells))
-
-    commas = is_proven(",")
-    if not (commas or separator == ";") or is_proven("."):
+    commas = _is_decimal_mark(table, ",")
+    if not (commas or separator == ";") or _is_decimal_mark(table, "."):
         return
+    top = table.body.rows(slice(dialect.SAMPLE))
     if commas:
         table.decimal_comma = True
-        cell = next(filter(AMBIGUOUS.fullmatch, top.whole().ravel()), "")
-        example = f", so {cell} is {dialect.to_number(cell, True)}" if "," in cell else ""
+        cell = next(filter(AMBIGUOUS.fullmatch, top.containing(",")), "")
+        example = f", so {cell} is {dialect.to_number(cell, True)}" if cell else ""
         table.notes.append(f"{table.path}: read commas in numbers as decimal marks{example}.")
-    elif cell := next(filter(AMBIGUOUS.fullmatch, containing(".")), ""):
+    elif cell := next(filter(AMBIGUOUS.fullmatch, table.body.containing(".")), ""):
         # Where semicolons separate cells, points often separate thousands.
         table.notes.append(f"{table.path}: read the point in {cell} as a decimal mark.")
 
