@@ -4,6 +4,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import chain, count
 from typing import Any
@@ -53,6 +54,9 @@ class Cells:
         rows = (row.cells for row in split_rows("", self.text, self.separator))
         return packed(chain.from_iterable(rows)).reshape(len(self.text), -1)[:, self.places]
 
+    def as_words(self) -> "Cells":
+        return Cells(list(self.whole().T))
+
     def rows(self, keep: Any) -> "Cells":
         kept = replace(self, words=[None if w is None else w[keep] for w in self.words])
         if len(self.text):
@@ -95,16 +99,16 @@ def read_in_bulk(lines: list[str], separator: str, top: list[Row], width: int) -
     if len(sample) != width or not numeric or not simple:
         return None
 
+    # NumPy knows only decimal points, so the two marks change places while it reads.
     has_commas = any("," in cell for i in numeric for cell in sample[i])
-    convert = _with_comma if has_commas else _with_point
-    # NumPy is fastest alone, so it gets help only where the first rows need it, or else fails.
-    for helped in ([i for i in numeric if has_commas or sample[i] & MISSING], numeric):
-        try:
-            cells = _load(simple, separator, width, numeric, dict.fromkeys(helped, convert))
-        except ValueError:
-            continue
-        cells.decimal_mark = "," if has_commas else "."
-        return cells
+    swap = str.maketrans(".,", ",.") if has_commas else {}
+    # It is fastest alone, so it gets help with gaps only in columns known to have them, at first.
+    for with_gaps in ([i for i in numeric if sample[i] & MISSING], numeric):
+        with suppress(ValueError):
+            words, numbers = _load(simple, separator, width, numeric, with_gaps, swap)
+            text = np.array(simple, object)
+            mark = "," if has_commas else "."
+            return Cells(words, numbers, text, separator, mark, list(range(width)), width)
     return None
 
 
@@ -126,13 +130,22 @@ def _simple_rows(lines: list[str], separator: str) -> list[str] | None:
 
 
 def _load(
-    lines: list[str], separator: str, width: int, numeric: list[int], converters: dict[int, Any]
-) -> Cells:
+    lines: list[str],
+    separator: str,
+    width: int,
+    numeric: list[int],
+    with_gaps: list[int],
+    swap: dict[int, int],
+) -> tuple[list[NDArray[Any] | None], NDArray[np.float64]]:
     """NumPy reads each different word as a code number. Anything odd is a ValueError."""
     codes: dict[int, dict[str, int]] = {
         i: defaultdict(count().__next__) for i in set(range(width)).difference(numeric)
     }
-    converters = converters | {i: known.__getitem__ for i, known in codes.items()}
+    converters: Any = {i: known.__getitem__ for i, known in codes.items()}
+    converters |= dict.fromkeys(with_gaps, _number_or_gap)
+    if swap:
+        lines = [line.translate(swap) for line in lines]
+        separator = separator.translate(swap)
     numbers = np.loadtxt(
         lines, delimiter=separator, comments=None, quotechar='"', converters=converters, ndmin=2
     )
@@ -143,19 +156,12 @@ def _load(
 
     words: list[NDArray[Any] | None] = [None] * width
     for i, known in codes.items():
-        different = np.array([cell.strip() for cell in known], object)
+        different = np.array([cell.strip().translate(swap) for cell in known], object)
         words[i] = different[numbers[:, i].astype(int)]  # equal cells are shared
-    text = np.array(lines, object)
-    return Cells(words, numbers, text, separator, places=list(range(width)), text_width=width)
+    return words, numbers
 
 
-def _with_point(cell: str) -> float:
+def _number_or_gap(cell: str) -> float:
     if "_" in cell:  # which Python allows in a number
         raise ValueError(cell)
     return math.nan if cell in MISSING else float(cell)
-
-
-def _with_comma(cell: str) -> float:
-    if "_" in cell or "." in cell:
-        raise ValueError(cell)
-    return math.nan if cell in MISSING else float(cell.replace(",", "."))

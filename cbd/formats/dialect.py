@@ -22,10 +22,10 @@ THOUSANDS = re.compile(
     r"[-+\u2212]?[1-9]\d{0,2}"
     r"(?:(?:\s\d{3})+(?:[.,]\d+)?|(?:,\d{3})+\.\d+|(?:\.\d{3})+,\d+)"
 )
-COMMENT_MARK = re.compile(r"\s*(#+|%+|//)")
+COMMENT_MARK = re.compile(r" *(#+|%+|//)")
 # Cells that only look like comments: spreadsheets' errors, colours and ranks.
-NO_COMMENT = re.compile(r"\s*#(N/A|[A-Z/0]+[!?]|[0-9a-fA-F]{6}\b|\d)")
-RULE = re.compile(r"\s*```\w*\s*|(?=.*(---|===))[-=+|:\s]+")  # or Markdown's fence
+NO_COMMENT = re.compile(r" *#(N/A|[A-Z/0]+[!?]|[0-9a-fA-F]{6}\b|\d)")
+RULE = re.compile(r"\s*```\w*\s*|(?=.*(---|===))[-=+|: ]+")  # or Markdown's fence
 
 
 class Row(NamedTuple):

@@ -11,9 +11,8 @@ from pathlib import Path
 
 from cbd.core.errors import DataError
 from cbd.formats.lrn import lrn_as_table
-from cbd.formats.unpacking import most_unpacked, too_large
+from cbd.formats.unpacking import SAVE_AS, most_unpacked, too_large
 
-SAVE_AS = "Save the table as .xlsx or .csv."
 GZIP = b"\x1f\x8b"
 ZIP = b"PK\x03\x04"
 # How the files begin that people most often take for a table.
@@ -75,14 +74,15 @@ def _read_bytes(path: str) -> bytes:
 def _gunzip(path: str, data: bytes) -> bytes:
     most = most_unpacked(len(data))
     try:
-        unpacked = gzip.GzipFile(fileobj=io.BytesIO(data)).read(most + 1)
+        with gzip.GzipFile(fileobj=io.BytesIO(data)) as stream:
+            if stream.seek(most + 1) <= most:  # which measures it without keeping it
+                stream.seek(0)
+                return stream.read()
     except (OSError, EOFError, zlib.error) as error:
         raise DataError(
             f"{path} is damaged ({error}).", remedy="Download or pack it again.", file=path
         ) from None
-    if len(unpacked) > most:
-        raise too_large(path, most, remedy="If you trust it, unpack it first.")
-    return unpacked
+    raise too_large(path, most, remedy="If you trust it, unpack it first.")
 
 
 def _decode(path: str, data: bytes) -> tuple[str, list[str]]:

@@ -209,8 +209,7 @@ class Table:
         return list(range(first - 1, last)) if 1 <= first <= last <= self.width else []
 
     def _is_plain(self, column: int) -> bool:
-        mark = "," if self.decimal_comma else "."
-        return self.body.words[column] is None and self.body.decimal_mark == mark
+        return self.body.words[column] is None
 
     def _numerals(self, column: int, rows: Any = slice(None)) -> list[str]:
         cells: list[str] = self.body.column(column, rows).tolist()
@@ -318,6 +317,8 @@ def parse_table(
     _name_columns(table, top.heading)
     _find_units(table)
     _find_decimal_mark(table, separator)
+    if len(body.text) and table.decimal_comma != (body.decimal_mark == ","):
+        table.body = table.body.as_words()  # as the numbers were read with the wrong mark
     _find_thousands(table)
     return _without_summaries(table)
 

@@ -2,6 +2,7 @@
 
 from cbd.core.errors import DataError
 
+SAVE_AS = "Save the table as .xlsx or .csv."
 ALWAYS_ALLOWED = 20 * 10**6  # bytes
 NEVER_ALLOWED = 500 * 10**6
 GREATEST_RATIO = 100  # real tables shrink to between a half and a fiftieth

@@ -16,11 +16,10 @@ from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser
 
 from cbd.core.errors import DataError
 from cbd.formats.dialect import quote
-from cbd.formats.unpacking import most_unpacked, too_large
+from cbd.formats.unpacking import SAVE_AS, most_unpacked, too_large
 
 LAST_ROW = 2**20  # as in Excel
 FEW_NUMBERS = 30  # a cover sheet has no more
-SAVE_AS = "Save the table as .xlsx or .csv."
 AS_CSV = "Save the sheet as CSV."
 NOT_COMPUTED = "#UNCOMPUTED!"
 
