@@ -51,9 +51,12 @@ def table_model(
             outputs["winner"] = outputs["net" if "net" in outputs else "y"].argmax()
     elif facts["task"] == "clustering":
         winner = outputs["winner"]
-        outputs["prototype"] = inward.scale.inverse_blocks(d["network/W"][winner])
+        weights = d["network/W"]
+        with d.group("its prototype", is_block=True):
+            outputs["prototype"] = inward.scale.inverse_blocks(weights[winner])
         if labels is not None:
-            outputs["label"] = d.constant(labels, "labels")[winner]
+            with d.group("its label", is_block=True):
+                outputs["label"] = d.constant(labels, "labels")[winner]
     else:
         y = answer_of(outputs, facts["task"])
         outputs = {"y": outward.inverse_blocks(y) if outward else y}

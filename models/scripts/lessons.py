@@ -147,7 +147,7 @@ def doubts(lesson: Lesson, roles: Roles, options: Namespace) -> list[str]:
     """Notes on inputs that may be something else, which only the user can know."""
     facts, x, t = lesson.facts, lesson.x, lesson.t
     notes = []
-    if not options.target and len(facts["classes"]) == 2:
+    if not options.target and len(facts["classes"]) == 2 and len(x) > 1:
         others = one_hot_with(t[:, 0], x)
         if others > 1:
             group = columns.numbered(roles.inputs[-others:] + roles.targets)
