@@ -87,7 +87,7 @@ def draw_answer(path: str, model: Model, row: Array) -> None:
     d = model.diagram
     trace = cbd.simulate(d, 1, inputs=dict.fromkeys(d.inputs, row), record=True)
     if model.network not in MEMORIES:
-        return cbd.draw(d, path, trace)
+        return cbd.draw(d, path, trace, open=["network"])  # the boxes around it must not hide it
     shape = tuple(model.facts["shape"])
     node = next((node for node in d.nodes if isinstance(node.block, cbd.Loop)), None)
     if node is None or not is_page(path):
