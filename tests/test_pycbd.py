@@ -3,6 +3,7 @@
 import math
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -157,6 +158,29 @@ def test_a_loop_through_the_hierarchy():
     assert [block.getBlockName() for block in flat.getBlocks()] == ["two", "sum", "half.gain"]
     assert run(flat, 1) == approx([4 / 3])
     assert m.hasBlock("half")
+
+
+def test_a_long_chain_can_be_cloned():
+    blocks = [py.ConstantBlock("0"), *(py.AddOneBlock(str(i + 1)) for i in range(400))]
+    m = model(blocks, " ".join(f"{i}>{i + 1}" for i in range(400)) + " 400>y")
+    run(m, 1)
+    twin = m.clone()
+    assert values(twin) == []
+    twin.getBlockByName("0").setValue(5)
+    assert run(twin, 1) == [405]
+    assert values(m) == run(m, 1) == [400]
+
+
+def test_real_time_and_a_listing(monkeypatch, capsys):
+    waits = []
+    clock = SimpleNamespace(monotonic=lambda: sum(waits), sleep=waits.append)
+    monkeypatch.setattr("cbd.pycbd.simulator.time", clock)
+    simulator = py.Simulator(clock_only())
+    simulator.setRealTime(scale=2)
+    simulator.setVerbose()
+    simulator.run(3)
+    assert waits == [0, 2, 2]
+    assert capsys.readouterr().out.endswith("m.y = 2.0\n")
 
 
 def test_dependencies_and_their_order():

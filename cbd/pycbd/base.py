@@ -129,15 +129,23 @@ class BaseBlock:
         )
 
     def clearPorts(self) -> None:
-        for port in self.getInputPorts() + self.getOutputPorts():
+        for port in self._all_ports():
             port.clear()
 
     def clone(self) -> Self:
         """A deep copy, with no parent, no connections to the outside and no samples."""
-        outside = [self._parent, self._run_clock, *(port.source for port in self.getInputPorts())]
-        twin = deepcopy(self, {id(thing): None for thing in outside})
-        twin.clearPorts()
-        return twin
+        # The ports are copied here, since `deepcopy` would recurse along a chain of any length.
+        twins = {port: Port(port.name, None) for port in self._all_ports()}
+        copies: dict[int, Any] = {id(self._parent): None}
+        copies |= {id(port): twin for port, twin in twins.items()}
+        clone = deepcopy(self, copies)
+        for port, twin in twins.items():
+            twin.attach(copies[id(port.block)], twins.get(port.source) if port.source else None)
+        clone._run_clock = None
+        return clone
+
+    def _all_ports(self) -> list[Port]:
+        return self.getInputPorts() + self.getOutputPorts()
 
 
 class Clock(BaseBlock):

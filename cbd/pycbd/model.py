@@ -91,12 +91,8 @@ class CBD(BaseBlock):
     def getSignals(self) -> dict[str, list[Signal]]:
         return {name: port.getHistory() for name, port in self._output_ports.items()}
 
-    def clearPorts(self) -> None:
-        super().clearPorts()
-        for block in self.getBlocks():
-            block.clearPorts()
-
-    clearSignals = clearPorts
+    def clearSignals(self) -> None:
+        self.clearPorts()
 
     def flatten(self, ignore: Collection[str] | None = None, psep: str = ".") -> None:
         """Put the blocks of each inner CBD in its place, unless `ignore` names its class."""
@@ -137,6 +133,10 @@ class CBD(BaseBlock):
         """The blocks that compute, at any depth."""
         for block in self.getBlocks():
             yield from block._leaves() if isinstance(block, CBD) else [block]
+
+    def _all_ports(self) -> list[Port]:
+        inner = [port for block in self.getBlocks() for port in block._all_ports()]
+        return super()._all_ports() + inner
 
     def _driven(self) -> list[Port]:
         """The ports that this CBD's connections end at."""

@@ -31,6 +31,11 @@ class Port:
         """A copy has the samples, and not the run."""
         return vars(self) | {"history": self.getHistory(), "recorded": None}
 
+    def attach(self, block: Any, source: "Port | None") -> None:
+        """Finish a port that was made before its block."""
+        self.block = block
+        self.source = source
+
     def drive(self, target: "Port") -> None:
         if target.source:
             raise DiagramError(f"{target} is already driven by {target.source}.")
