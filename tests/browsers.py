@@ -3,9 +3,13 @@
 Without them, tests are skipped. With CI and CBD_BROWSER=1 set, a missing browser is a failure.
 """
 
+import json
 import os
+import re
 import shutil
 import time
+import zlib
+from base64 import b64decode
 from importlib.util import find_spec
 
 import pytest
@@ -27,6 +31,16 @@ MIDDLE = """([selector, across, down]) => {
     const box = element.getBoundingClientRect();
     return [box.x + across * box.width, box.y + down * box.height];
 }"""
+
+
+def data_of(page):
+    """What a page holds for its script."""
+    [packed] = re.findall(r'type="text/plain">(.*?)<', page)
+    return json.loads(zlib.decompress(b64decode(packed)))
+
+
+def drawings_in(page):
+    return "".join(data_of(page)["drawings"])
 
 
 def require(module, *programs):

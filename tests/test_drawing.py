@@ -11,6 +11,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pygraphviz
 import pytest
+from browsers import drawings_in
 from PIL import Image
 
 import cbd
@@ -360,7 +361,7 @@ def test_the_courses_blocks_have_their_symbols(kind, settings, inputs, words):
     with d.group("g"):
         cbd.sin(course.block(kind, **settings)(*[d.time for _ in range(inputs)]))
     assert set(Picture(d).texts) == words | {"d", "g", "t", "sin"}
-    assert all(word in to_html(d, depth=0) for word in words - {"Folded: And."})
+    assert all(word in drawings_in(to_html(d, depth=0)) for word in words - {"Folded: And."})
 
 
 def test_drawing_leaves_the_diagram_as_it_was():
@@ -656,7 +657,7 @@ def test_a_box_shows_its_settings(build, words):
         d.output("y", build(d.input("x")))
     for twin in (d, d.copy(), pickle.loads(pickle.dumps(d)), cbd.expand(d)):
         assert set(words) <= set(Picture(twin).texts)
-    assert all(word in to_html(d, depth=0) for word in words)
+    assert all(word in drawings_in(to_html(d, depth=0)) for word in words)
 
 
 def test_a_source_names_the_one_setting_that_is_wired():

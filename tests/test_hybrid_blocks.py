@@ -6,6 +6,7 @@ from functools import cache
 
 import numpy as np
 import pytest
+from browsers import drawings_in
 from pytest import approx
 from test_drawing import Picture
 from test_events import ball
@@ -133,7 +134,7 @@ def test_drawings(name):
     assert set(WORDS[name]) <= parts
     assert picture.value(d["y"]) == approx([wanted(name)[-1]], rel=1e-3)
     assert WORDS[name][0] in to_dot(d, trace)
-    assert WORDS[name][0] in to_html(d, trace)
+    assert WORDS[name][0] in drawings_in(to_html(d, trace))
 
 
 EQUATIONS = {

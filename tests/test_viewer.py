@@ -2,13 +2,11 @@
 
 import pickle
 import re
-from base64 import b64decode
 from itertools import count
-from zlib import decompress
 
 import numpy as np
 import pytest
-from browsers import Chromium, Firefox
+from browsers import Chromium, Firefox, data_of
 from test_random_diagrams import as_diagram, recipe
 
 import cbd
@@ -288,8 +286,9 @@ def test_a_phone_shows_it_all_and_pinches(show, browser):
 
 def test_the_page_says_when_boxes_stay_shut(monkeypatch):
     monkeypatch.setattr(viewer, "MOST_VIEWS", 6)
-    [data] = re.findall(r'type="text/plain">(.*?)<', to_html(kunzle.recall(LETTERS)))
-    assert b"Boxes that stay shut: 10." in decompress(b64decode(data))
+    data = data_of(to_html(kunzle.recall(LETTERS)))
+    assert len(data["drawings"]) == 6
+    assert data["notes"][0].startswith("Boxes that stay shut: 10.")
 
 
 # Controls

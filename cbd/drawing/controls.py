@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from cbd.blocks import Constant, Given
+from cbd.blocks import Given, Parameter
 from cbd.core.node import Node
 from cbd.drawing.groups import is_generated
 from cbd.drawing.live import Live, settings_of
@@ -32,7 +32,7 @@ def control(source: Source, path: str, nodes: Sequence[Node], positions: list[in
         "stride": 0,
         "pixels": False,
         "weight": first.role == "weight",
-        "fixed": isinstance(first.block, Constant),  # these are listed last
+        "isParameter": isinstance(first.block, Parameter),  # these are listed first
     }
 
 

@@ -94,5 +94,7 @@ def draw_answer(path: str, model: Model, row: Array) -> None:
         return cbd.draw(d, path, trace, pictures={"p": shape, "recalled": shape})
     loop: Any = node.block
     probe = {"p": trace[node.inputs[0].path][0]}
-    rounds = cbd.simulate(loop.body, loop.limit, inputs=probe, stop=loop.until)
-    cbd.draw(loop.body, path, rounds, pictures={"p": shape, "state": shape}, plots=["energy"])
+    settling = loop.body.copy()
+    settling.name = f"{d.name}, settling"
+    rounds = cbd.simulate(settling, loop.limit, inputs=probe, stop=loop.until)
+    cbd.draw(settling, path, rounds, pictures={"p": shape, "state": shape}, plots=["energy"])

@@ -17,8 +17,11 @@ class Address {
   text() {
     const { session } = this;
     const parts = [`view=${this.stage.index}`, `step=${session.wantedStep}`];
-    parts.push(`plot=${session.lines.map(({ signal, cell }) => `${signal.number},${cell}`).join(";")}`);
-    for (const [model, round] of Object.entries(session.rounds)) parts.push(`round=${model},${round}`);
+    parts.push(
+      `plot=${session.lines.map(({ signal, cell }) => `${signal.number},${cell}`).join(";")}`,
+    );
+    for (const [model, round] of Object.entries(session.rounds))
+      parts.push(`round=${model},${round}`);
     for (const [position, value] of session.edits) {
       const control = this.controls.find((each) => this.placeIn(each, position) !== null);
       const words = `${control.path},${this.placeIn(control, position)},${value}`;
@@ -29,12 +32,16 @@ class Address {
 
   // How many numbers each member of a control has, over the whole run.
   lengthOf(control) {
-    return control.stride ? control.stride * this.session.data.live.models[0].clock.ticks : control.each;
+    return control.stride
+      ? control.stride * this.session.data.live.models[0].clock.ticks
+      : control.each;
   }
 
   placeIn(control, position) {
     const length = this.lengthOf(control);
-    const member = control.positions.findIndex((first) => first <= position && position < first + length);
+    const member = control.positions.findIndex(
+      (first) => first <= position && position < first + length,
+    );
     return member < 0 ? null : member * length + position - control.positions[member];
   }
 
@@ -58,7 +65,9 @@ class Address {
       session.edits.set(first + (place % this.lengthOf(control)), parsed(value));
     }
     if (query.has("plot")) session.lines = [];
-    for (const [number, cell] of (query.get("plot") ?? "").split(";").map((pair) => pair.split(",").map(whole))) {
+    for (const [number, cell] of (query.get("plot") ?? "")
+      .split(";")
+      .map((pair) => pair.split(",").map(whole))) {
       if (cell < session.signals[number]?.size) session.addLines(session.signals[number], [cell]);
     }
     return view < session.data.views.length ? view : 0;
@@ -75,7 +84,8 @@ class Address {
     clearTimeout(this.timer);
     this.timer = null;
     const text = this.text();
-    if (this.isOwn && text !== (location.hash || this.atFirst)) history.replaceState(history.state, "", text);
+    if (this.isOwn && text !== (location.hash || this.atFirst))
+      history.replaceState(history.state, "", text);
   }
 
   writeSoon() {

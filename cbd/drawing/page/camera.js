@@ -38,10 +38,16 @@ class Camera {
     this.svg = svg;
     this.box = svg.viewBox.baseVal;
     this.whole = { x: 0, y: 0, width: this.box.width, height: this.box.height };
+    this.start();
+  }
+
+  start() {
     this.fit();
     // A tall, thin drawing is better scrolled than shrunk.
-    const scale = svg.getScreenCTM().a;
-    if (scale < SMALLEST && this.whole.width * 1.2 < this.stage.clientWidth) this.zoom(1.2 / scale);
+    const scale = this.svg.getScreenCTM().a;
+    const top = { x: this.whole.width / 2, y: 0 };
+    const isThin = this.whole.width < Math.min(this.whole.height, this.stage.clientWidth);
+    if (scale < SMALLEST && isThin) this.zoom(1 / scale, top);
   }
 
   fit() {

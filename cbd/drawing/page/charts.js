@@ -20,7 +20,11 @@ class Chart {
     this.model = model;
     this.plot = new Plot((time) => this.seek(time), session.changed);
     this.legend = html("div", { className: "legend" });
-    this.whole = html("button", { onclick: () => this.plot.zoomTo(-Infinity, Infinity) }, "Zoom out");
+    this.whole = html(
+      "button",
+      { onclick: () => this.plot.zoomTo(-Infinity, Infinity) },
+      "Zoom out",
+    );
     this.element = html("div", { className: "chart" }, this.legend, this.plot.svg, this.whole);
     this.lines = [];
     this.drawn = []; // what the plot was last drawn from
@@ -43,13 +47,17 @@ class Chart {
     const histories = lines.map((line) => session.history(line));
     const { events } = model || epoch > 1 ? { events: [] } : session.events;
     const facts = [epoch, this.plot.zoom, this.element.clientWidth, events.length, ...lines];
-    facts.push(...histories.map((history) => history?.values), ...lines.map((line) => line.earlier));
+    facts.push(
+      ...histories.map((history) => history?.values),
+      ...lines.map((line) => line.earlier),
+    );
     if (facts.length !== this.drawn.length || facts.some((fact, i) => fact !== this.drawn[i])) {
       this.drawn = facts;
       this.draw(lines, histories, events);
     }
-    if (model) this.plot.point(session.result?.look?.[model]?.round);
-    else this.plot.point(epoch > 1 ? Math.floor(session.step / epoch) : session.timeOf(session.step));
+    if (model) this.plot.point(session.look?.[model]?.round);
+    else
+      this.plot.point(epoch > 1 ? Math.floor(session.step / epoch) : session.timeOf(session.step));
   }
 
   draw(lines, histories, events) {
@@ -66,10 +74,19 @@ class Chart {
     ];
     // While a long run is computed, its lines grow into the room that they will need.
     const isGrowing = !model && epoch === 1 && session.result && !session.result.ended;
-    const end = isGrowing ? session.recording.times.at(-1) : all.find((x) => x.history)?.history.times[0];
-    const isCounted = model > 0 || epoch > 1 || session.recording.times.at(-1) === session.recording.length - 1;
+    const end = isGrowing
+      ? session.recording.times.at(-1)
+      : all.find((x) => x.history)?.history.times[0];
+    const isCounted =
+      model > 0 || epoch > 1 || session.recording.times.at(-1) === session.recording.length - 1;
     const unit = model ? "round" : epoch > 1 ? "epoch" : "t";
-    this.plot.draw(all.filter((line) => line.history), events, end ?? 0, unit, isCounted);
+    this.plot.draw(
+      all.filter((line) => line.history),
+      events,
+      end ?? 0,
+      unit,
+      isCounted,
+    );
   }
 
   showLegend(lines, pending) {
@@ -80,13 +97,25 @@ class Chart {
     }
     lines.forEach(({ signal, cell }, i) => {
       const grid = pending.has(signal) ? null : session.grid(signal);
-      this.legend.children[i].querySelector("b").textContent = grid ? ` = ${number(grid.at(cell), 6)}` : "";
+      const value = this.epoch > 1 ? this.epochMean(lines[i]) : grid?.at(cell);
+      const words = grid && value !== undefined ? ` = ${number(value, 6)}` : "";
+      this.legend.children[i].querySelector("b").textContent = words;
     });
+  }
+
+  epochMean(line) {
+    const first = this.session.step - (this.session.step % this.epoch);
+    const values = this.session.history(line)?.values.subarray(first, first + this.epoch) ?? [];
+    return byEpoch({ values }, this.epoch).values[0];
   }
 
   entry({ signal, cell, colour }) {
     const name = signal.nameOf(cell);
-    const sample = shape("svg", { width: 18, height: 8 }, shape("path", { d: "M0 4h18", style: lineStyle(colour) }));
+    const sample = shape(
+      "svg",
+      { width: 18, height: 8 },
+      shape("path", { d: "M0 4h18", style: lineStyle(colour) }),
+    );
     const remove = () => this.session.toggleLine(signal, cell);
     const words = [html("span", {}, name), html("b")];
     return html("button", { onclick: remove, title: `Stop plotting ${name}` }, sample, ...words);
@@ -113,7 +142,11 @@ class Charts {
       const chart = this.charts.get(model);
       const isThinned = session.isReplay && session.recording.isThinned;
       chart.element.classList.toggle("single", isSingle && !model);
-      chart.show(session.lines.filter((line) => modelOf(line) === model), model || isThinned ? 1 : epoch, pending);
+      chart.show(
+        session.lines.filter((line) => modelOf(line) === model),
+        model || isThinned ? 1 : epoch,
+        pending,
+      );
     }
   }
 }

@@ -64,12 +64,12 @@ class Slider {
     if (control.size > 1) {
       this.figure = new Figure(control, control.name, session.changed, { wide: true });
       explain(this.figure.svg, (event) => this.statement(this.figure.cellUnder(event)));
-      this.element.prepend(this.figure.element);
+      this.element.append(this.figure.element);
     }
     // It keeps its sign, unless it is 0 or a weight.
     const [low, high] = control.range();
     this.isSigned = control.weight || (low <= 0 && high >= 0);
-    this.reach = roundUp(2 * Math.max(-low, high) || 1) ?? Number.MAX_VALUE;
+    this.reach = roundUp(2.5 * Math.max(-low, high) || 1) ?? Number.MAX_VALUE;
     this.sides = { below: this.isSigned || low < 0, above: this.isSigned || high > 0 };
   }
 
@@ -154,16 +154,20 @@ class Controls {
     this.session = session;
     this.all = session.data.controls.map((facts) => new Control(facts, session));
     this.widgets = [];
-    for (const control of this.all.filter((each) => each.pixels)) this.add($("patterns"), new Pixels(control, painted));
+    for (const control of this.all.filter((each) => each.pixels))
+      this.add($("patterns"), new Pixels(control, painted));
     const groups = new Map([["", []]]);
-    const rank = (control) => 2 * (control.size > 1) + control.fixed;
-    for (const control of this.all.filter((each) => !each.pixels).sort((a, b) => rank(a) - rank(b))) {
+    const rank = (control) => (control.size > 1 ? 2 : 0) + (control.isParameter ? 0 : 1);
+    for (const control of this.all
+      .filter((each) => !each.pixels)
+      .sort((a, b) => rank(a) - rank(b))) {
       if (!groups.has(control.group)) groups.set(control.group, []);
       groups.get(control.group).push(control);
     }
     const isFew = this.all.length <= 12;
     for (const [name, members] of groups) {
-      if (name) this.fold($("sliders"), name, members, isFew && members.some((each) => each.size === 1));
+      if (name)
+        this.fold($("sliders"), name, members, isFew && members.some((each) => each.size === 1));
       else this.list($("sliders"), members);
     }
     $("controls").hidden = this.all.length === 0;

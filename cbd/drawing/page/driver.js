@@ -10,7 +10,10 @@ class Model {
 
   // The stiff method's machine is made only for a run that needs it.
   machine(method) {
-    this.built[method] ??= { ...this.machines[method], ...this.makers[method]((entry) => this.log(entry)) };
+    this.built[method] ??= {
+      ...this.machines[method],
+      ...this.makers[method]((entry) => this.log(entry)),
+    };
     return this.built[method];
   }
 
@@ -86,7 +89,8 @@ class Run {
     if (machine.failed()) return this.fail(time);
 
     const stopped = machine.verdict[0] !== 0;
-    const said = (name) => stopped && machine.report !== null && machine.state[machine.report[name]] !== 0;
+    const said = (name) =>
+      stopped && machine.report !== null && machine.state[machine.report[name]] !== 0;
     const paused = stopped && machine.report !== null && !said("arrived");
     at.ended = machine.report === null ? stopped : said("ended") || said("asked_to_stop");
     at.between = paused ? machine.state[machine.report.time] : onTick ? null : time;
@@ -104,9 +108,11 @@ class Run {
     const { at, machine, model } = this;
     let span = model.clock.dt;
     if (at.ticks === 0) span = 0;
-    else if (at.between !== null || !onTick) span = time - (at.between ?? model.timeOf(at.ticks - 1));
+    else if (at.between !== null || !onTick)
+      span = time - (at.between ?? model.timeOf(at.ticks - 1));
     if (onTick) this.copyIn(this.samples);
-    for (const source of this.clocks) machine.given[source.at] = this.reading(source.clock, time, span, onTick);
+    for (const source of this.clocks)
+      machine.given[source.at] = this.reading(source.clock, time, span, onTick);
     if (span !== this.span || onTick !== this.onTick) machine.prepare();
     this.span = span;
     this.onTick = onTick;
@@ -179,7 +185,9 @@ class History {
   take() {
     const news = {
       times: Float64Array.from(this.times),
-      columns: new Map(this.offsets.map((offset, i) => [offset, Float64Array.from(this.columns[i])])),
+      columns: new Map(
+        this.offsets.map((offset, i) => [offset, Float64Array.from(this.columns[i])]),
+      ),
       events: this.run.events.splice(0),
       ended: this.ended,
       error: this.run.error,

@@ -17,7 +17,9 @@ function html(tag, properties = {}, ...children) {
 
 // Where the pointer is, in the coordinates of an element of a drawing.
 function pointed(element, event) {
-  return new DOMPoint(event.clientX, event.clientY).matrixTransform(element.getScreenCTM().inverse());
+  return new DOMPoint(event.clientX, event.clientY).matrixTransform(
+    element.getScreenCTM().inverse(),
+  );
 }
 
 // A field that the user is typing in is left alone.

@@ -1,6 +1,7 @@
 // The page's side of the worker: it asks, and gathers the answers into the latest run.
 
 const PATIENCE = 1500; // milliseconds, before a worker that is busy with old settings is replaced
+const GRACE = 150; // for which old numbers stay on show, so that quick answers do not flicker
 const MOST_EVENTS = 10000;
 
 // What is known of one run so far.
@@ -31,7 +32,7 @@ class Result {
 }
 
 class Engine {
-  // `listener` has `answered(answer)`, and `failed()` for a browser that will not run a worker.
+  // `listener` has `answered(answer)`, `changed()`, and `failed()` if no worker will run.
   constructor(code, setup, listener) {
     this.address = URL.createObjectURL(new Blob([code], { type: "text/javascript" }));
     this.setup = setup;
@@ -40,7 +41,12 @@ class Engine {
     this.question = null;
     this.serial = 0;
     this.answered = 0;
+    this.waitingSince = null; // for the rows of a step
     this.start();
+  }
+
+  get isLate() {
+    return this.waitingSince !== null && performance.now() - this.waitingSince > GRACE;
   }
 
   get isBusy() {
@@ -59,8 +65,14 @@ class Engine {
     if (this.question && question.version !== this.question.version) {
       this.alarm ??= setTimeout(() => this.restart(), PATIENCE);
     }
+    this.waitingSince ??= this.beginWaiting();
     this.question = { ...question, serial: ++this.serial };
     this.worker.postMessage(this.question);
+  }
+
+  beginWaiting() {
+    setTimeout(() => this.isLate && this.listener.changed(), 1.2 * GRACE);
+    return performance.now();
   }
 
   restart() {
@@ -74,10 +86,13 @@ class Engine {
   hear(answer) {
     clearTimeout(this.alarm);
     this.alarm = null;
-    if (answer.version !== this.question.version) this.alarm = setTimeout(() => this.restart(), PATIENCE);
+    if (answer.version !== this.question.version)
+      this.alarm = setTimeout(() => this.restart(), PATIENCE);
     if (answer.version !== this.result.version) this.result = new Result(answer.version);
     this.result.add(answer);
     this.answered = answer.serial;
+    if (answer.look || answer.ended)
+      this.waitingSince = answer.serial < this.serial ? this.beginWaiting() : null;
     this.listener.answered(answer);
   }
 }

@@ -75,7 +75,13 @@ class Figure {
       this.show(this.grid);
     };
     this.note = html("small");
-    this.element = html("figure", {}, html("figcaption", { title: name }, name), this.svg, this.note);
+    this.element = html(
+      "figure",
+      {},
+      html("figcaption", { title: name }, name),
+      this.svg,
+      this.note,
+    );
   }
 
   cellUnder(event) {
@@ -88,7 +94,9 @@ class Figure {
     const height = this.box.height / rows;
     const x = 1 + (this.cell % columns) * width;
     const y = 1 + Math.floor(this.cell / columns) * height;
-    const picture = grid ? heatMap(this.signal, grid, this.box, 4) : shape("rect", { ...this.box, class: "unknown" });
+    const picture = grid
+      ? heatMap(this.signal, grid, this.box, 4)
+      : shape("rect", { ...this.box, class: "unknown" });
     this.grid = grid;
     this.svg.replaceChildren(picture, shape("rect", { class: "marked", x, y, width, height }));
     this.note.textContent = grid ? `±${number(grid.peak, 3)}` : "not known";
@@ -130,6 +138,7 @@ class Gallery {
   }
 
   show(pending) {
-    for (const [signal, figure] of this.figures) figure.show(pending.has(signal) ? null : this.session.grid(signal));
+    for (const [signal, figure] of this.figures)
+      figure.show(pending.has(signal) ? null : this.session.grid(signal));
   }
 }

@@ -21,7 +21,7 @@ function pathOf({ times, values, lows = values, highs = values }, held, from, to
   const at = (value) => clamp(y(value), -1e5, 1e5).toFixed(1);
   let d = "";
   let isJoined = false;
-  for (let i = placeOf(times, from); i <= last; ) {
+  for (let i = placeOf(times, from); i <= last;) {
     const left = x(times[i]);
     const end = Math.min(last, Math.max(i, placeOf(times, x.inverse(Math.floor(left) + 1))));
     let low = Infinity;
@@ -35,7 +35,11 @@ function pathOf({ times, values, lows = values, highs = values }, held, from, to
       const across = left.toFixed(1);
       if (!isJoined) d += `M${across} ${at(first)}h0`;
       else d += held ? `H${across}V${at(first)}` : `L${across} ${at(first)}`;
-      if (low < high) d += `V${at(low)}V${at(high)}V${at(Number.isFinite(values[end]) ? values[end] : high)}`;
+      const final = Number.isFinite(values[end]) ? values[end] : high;
+      const turns = low < Math.min(first, final) || high > Math.max(first, final);
+      if (turns) d += `V${at(low)}V${at(high)}`;
+      if (low < high)
+        d += turns || held ? `V${at(final)}` : `L${x(times[end]).toFixed(1)} ${at(final)}`;
     }
     isJoined = Number.isFinite(values[end]);
     i = end + 1;
@@ -91,7 +95,9 @@ class Plot {
       if (!event.ctrlKey) return; // a pinch on a trackpad sets it too
       event.preventDefault();
       const about = this.x.inverse(pointed(this.svg, event).x);
-      const [from, to] = (this.zoom ?? this.whole).map((t) => about + (t - about) * Math.exp(event.deltaY / 200));
+      const [from, to] = (this.zoom ?? this.whole).map(
+        (t) => about + (t - about) * Math.exp(event.deltaY / 200),
+      );
       this.zoomTo(from, to);
     };
   }
@@ -99,7 +105,8 @@ class Plot {
   zoomTo(from, to) {
     const [first, last] = this.whole;
     if (from <= first && to >= last) this.zoom = null;
-    else if (Math.min(to, last) - Math.max(from, first) > 1e-9 * last) this.zoom = [Math.max(from, first), Math.min(to, last)];
+    else if (Math.min(to, last) - Math.max(from, first) > 1e-9 * last)
+      this.zoom = [Math.max(from, first), Math.min(to, last)];
     this.changed();
   }
 
@@ -112,7 +119,10 @@ class Plot {
     this.whole = [start, latest > start ? latest : start + 1];
     const [from, to] = this.zoom ?? this.whole;
     const extents = histories.map((history) => extent(history, from, to));
-    const [low, high] = padded(Math.min(...extents.map((x) => x[0])), Math.max(...extents.map((x) => x[1])));
+    const [low, high] = padded(
+      Math.min(...extents.map((x) => x[0])),
+      Math.max(...extents.map((x) => x[1])),
+    );
 
     const levels = ticks(low, high, height / 30);
     const left = 12 + 6.8 * Math.max(3, ...levels.map((tick) => tick.label.length));
@@ -128,20 +138,38 @@ class Plot {
     ];
     const marks = new Set(events.map(([, time]) => Math.round(x(time))));
     const paths = lines.map(({ history, held, style, faint }) =>
-      shape("path", { class: faint ? "line earlier" : "line", style, d: pathOf(history, held, from, to, x, y) }),
+      shape("path", {
+        class: faint ? "line earlier" : "line",
+        style,
+        d: pathOf(history, held, from, to, x, y),
+      }),
     );
-    const area = { x: left - 2, width: Math.max(0, right - left + 4), height: Math.max(0, bottom + 2) };
+    const area = {
+      x: left - 2,
+      width: Math.max(0, right - left + 4),
+      height: Math.max(0, bottom + 2),
+    };
     this.cursor.setAttribute("d", `M0 0V${bottom}`);
     this.svg.replaceChildren(
       shape("path", { class: "axis", d: rules.join("") }),
-      shape("g", { class: "levels" }, ...levels.map((tick) => label(tick.label, left - 6, y(tick.value) + 4, "end"))),
-      shape("g", { class: "moments" }, ...moments.map((tick) => label(tick.label, x(tick.value), height - 5, "middle"))),
+      shape(
+        "g",
+        { class: "levels" },
+        ...levels.map((tick) => label(tick.label, left - 6, y(tick.value) + 4, "end")),
+      ),
+      shape(
+        "g",
+        { class: "moments" },
+        ...moments.map((tick) => label(tick.label, x(tick.value), height - 5, "middle")),
+      ),
       shape("text", { x: 0, y: height - 5, class: "unit" }, unit),
       // An inner drawing cuts off what lies outside it.
       shape(
         "svg",
         { ...area, viewBox: `${area.x} 0 ${area.width} ${area.height}` },
-        ...[...marks].map((mark) => shape("path", { class: "event", d: `M${mark} 8l-4 -7h8zV${bottom}` })),
+        ...[...marks].map((mark) =>
+          shape("path", { class: "event", d: `M${mark} 8l-4 -7h8zV${bottom}` }),
+        ),
         ...paths,
         this.cursor,
       ),

@@ -38,7 +38,9 @@ class Recording {
     const size = Math.ceil(signal.rows / series.down) * columns;
     const row = Math.floor(cell / signal.columns / series.down);
     const column = Math.floor((cell % signal.columns) / series.across);
-    return this.numbers[series[kind] + Math.min(frame, series.frames - 1) * size + row * columns + column];
+    return this.numbers[
+      series[kind] + Math.min(frame, series.frames - 1) * size + row * columns + column
+    ];
   }
 
   grid(signal, step) {
@@ -51,7 +53,10 @@ class Recording {
       const { values, frames, down, across } = this.series[signal.number];
       const count = frames * Math.ceil(signal.rows / down) * Math.ceil(signal.columns / across);
       const finite = this.numbers.subarray(values, values + count).filter(Number.isFinite);
-      this.peaks.set(signal, finite.reduce((peak, value) => Math.max(peak, Math.abs(value)), 0));
+      this.peaks.set(
+        signal,
+        finite.reduce((peak, value) => Math.max(peak, Math.abs(value)), 0),
+      );
     }
     return this.peaks.get(signal);
   }

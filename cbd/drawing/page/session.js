@@ -19,6 +19,7 @@ class Session {
     this.version = 0;
     this.edits = new Map(); // new values, by their positions in `numbers`
     this.isAdjusting = false;
+    this.earlierRow = null; // from before the last adjustment
     this.wantedStep = data.start;
     this.rounds = {}; // by model; by default the last
     this.lines = []; // each has a signal, a cell, a colour, and the `earlier` run
@@ -86,14 +87,21 @@ class Session {
     return this.isReplay ? null : this.engine.result;
   }
 
+  // Each model's row at the step on show, or null while that is still being computed.
+  get look() {
+    return this.result && !this.engine.isLate ? this.result.look : null;
+  }
+
   isRecorded(signal) {
-    return this.isReplay ? this.recording.has(signal) : this.isUntouched && this.recording.hasAllOf(signal);
+    return this.isReplay
+      ? this.recording.has(signal)
+      : this.isUntouched && this.recording.hasAllOf(signal);
   }
 
   // The signal's numbers at this step, as `at(cell)` and their `peak`; or null if they are not known.
   grid(signal) {
     if (this.isRecorded(signal)) return this.recording.grid(signal, this.step);
-    const look = this.result?.look?.[signal.model];
+    const look = this.look?.[signal.model];
     if (!look?.row) return null;
     let peak = 0;
     for (let cell = 0; signal.size > 1 && cell < signal.size; cell++) {
@@ -113,9 +121,12 @@ class Session {
   history({ signal, cell }) {
     if (this.isRecorded(signal)) return this.recording.line(signal, cell);
     if (!this.result || !signal.offsets) return null;
+    if (this.engine.isLate && this.result.version !== this.version) return null;
     const offset = signal.place(signal.offsets, cell);
-    const loop = this.result.look?.[signal.model];
-    const values = signal.model ? loop?.columns.get(offset) : this.result.columns.get(offset)?.values;
+    const loop = this.look?.[signal.model];
+    const values = signal.model
+      ? loop?.columns.get(offset)
+      : this.result.columns.get(offset)?.values;
     return values ? { values, times: signal.model ? loop.times : this.result.times.values } : null;
   }
 
@@ -134,7 +145,10 @@ class Session {
   get lastStep() {
     if (this.isReplay || this.isUntouched) return this.recording.length - 1;
     const rows = this.result.times.values.length;
-    return Math.max(0, (this.result.ended ? rows : Math.max(rows, this.data.live.models[0].clock.ticks)) - 1);
+    return Math.max(
+      0,
+      (this.result.ended ? rows : Math.max(rows, this.data.live.models[0].clock.ticks)) - 1,
+    );
   }
 
   get step() {
@@ -183,7 +197,8 @@ class Session {
   }
 
   addLines(signal, cells) {
-    const isNew = (cell) => !this.lines.some((line) => line.signal === signal && line.cell === cell);
+    const isNew = (cell) =>
+      !this.lines.some((line) => line.signal === signal && line.cell === cell);
     const added = cells.filter(isNew);
     for (const cell of added) {
       if (this.lines.length === MOST_LINES) this.lines.shift();
@@ -202,11 +217,20 @@ class Session {
 
   // One drag of a slider is one adjustment, and the run from before it stays as a faint line.
   adjust(position, value) {
-    if (!this.isAdjusting) for (const line of this.lines) line.earlier = this.history(line) ?? line.earlier;
+    if (!this.isAdjusting) {
+      for (const line of this.lines) line.earlier = this.history(line) ?? line.earlier;
+      this.earlierRow = this.look?.[0].row;
+    }
     this.isAdjusting = true;
     if (value === this.numbers[position]) this.edits.delete(position);
     else this.edits.set(position, value);
     this.refresh(true);
+  }
+
+  // A run of one step has no plot to compare, so the numbers that changed are marked instead.
+  hasChanged(signal, value) {
+    const before = this.lastStep === 0 && signal.model === 0 && this.earlierRow;
+    return Boolean(before) && !Object.is(before[signal.offsets[0]] + 0, value + 0);
   }
 
   endAdjustment() {
@@ -215,6 +239,7 @@ class Session {
 
   restore() {
     for (const line of this.lines) line.earlier = null;
+    this.earlierRow = null;
     this.edits.clear();
     this.refresh(true);
   }

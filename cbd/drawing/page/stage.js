@@ -59,14 +59,21 @@ class Stage {
     element.ariaLabel = label;
     element.onclick = action;
     element.addEventListener("keydown", (event) => event.key === "Enter" && action());
-    element.addEventListener("focus", () => element.matches(":focus-visible") && this.camera.reveal(element));
+    element.addEventListener(
+      "focus",
+      () => element.matches(":focus-visible") && this.camera.reveal(element),
+    );
   }
 
   // Lay a wide path under a net's wires, to be clicked, and clear the room for its value.
   prepareNet(id, net) {
     const signal = this.signalOf(net);
     const paths = [...document.querySelectorAll(`.edge.${id} > path`)];
-    const halo = shape("path", { id, class: "halo", d: paths.map((path) => path.getAttribute("d")).join("") });
+    const halo = shape("path", {
+      id,
+      class: "halo",
+      d: paths.map((path) => path.getAttribute("d")).join(""),
+    });
     document.querySelector(".node:not(.frame)").before(halo);
     this.activate(halo, `Plot ${net.name}`, () => this.choose(net));
     explain(halo, () => this.stated(net));
@@ -94,7 +101,8 @@ class Stage {
       return session.changed();
     }
     if (signal.size > 1) this.gallery.choose(signal);
-    if (signal.size === 1 || cell !== undefined) session.toggleLine(signal, session.shownCell(signal, cell ?? 0));
+    if (signal.size === 1 || cell !== undefined)
+      session.toggleLine(signal, session.shownCell(signal, cell ?? 0));
     else session.addLines(signal, firstCells(signal));
   }
 
@@ -120,7 +128,9 @@ class Stage {
 
   // The ids of the nets whose turn has not come yet.
   get pendingNets() {
-    return this.turn === null ? [] : this.view.schedule.slice(this.turn + 1).flatMap((later) => later.nets);
+    return this.turn === null
+      ? []
+      : this.view.schedule.slice(this.turn + 1).flatMap((later) => later.nets);
   }
 
   get pendingSignals() {
@@ -131,9 +141,14 @@ class Stage {
     for (const slot of this.slots) {
       const grid = this.session.grid(slot.signal);
       slot.element.replaceChildren(grid ? valueMark(slot, grid) : "");
+      slot.element.classList.toggle(
+        "changed",
+        Boolean(grid) && this.session.hasChanged(slot.signal, grid.at(0)),
+      );
     }
     const plotted = new Set(this.session.lines.map((line) => line.signal));
-    for (const [id, net] of Object.entries(this.view.nets)) $(id).classList.toggle("chosen", plotted.has(this.signalOf(net)));
+    for (const [id, net] of Object.entries(this.view.nets))
+      $(id).classList.toggle("chosen", plotted.has(this.signalOf(net)));
     this.showTurn();
   }
 
@@ -146,7 +161,8 @@ class Stage {
     $("turn").value = "";
     if (this.turn === null) return;
     for (const id of this.pendingNets) {
-      for (const element of document.querySelectorAll(`.${id}, #${id}`)) element.classList.add("pending");
+      for (const element of document.querySelectorAll(`.${id}, #${id}`))
+        element.classList.add("pending");
     }
     $(schedule[this.turn].item).classList.add("current");
     const results = schedule[this.turn].nets.map((id) => this.stated(nets[id])).join(", ");
@@ -158,9 +174,18 @@ function firstCells(signal) {
   return signal.size <= FEW_CELLS ? [...Array(signal.size).keys()] : [];
 }
 
+// In the panel, one scale serves the whole run. On a wire, even a faint pattern should show.
+function peakNow(signal, grid) {
+  let peak = 0;
+  for (let cell = 0; cell < signal.size; cell++) {
+    if (Number.isFinite(grid.at(cell))) peak = Math.max(peak, Math.abs(grid.at(cell)));
+  }
+  return peak;
+}
+
 // A number that is longer than its room was made for is written smaller.
 function valueMark({ signal, fill, box }, grid) {
-  if (signal.size > 1) return heatMap(signal, grid, box, 2);
+  if (signal.size > 1) return heatMap(signal, { ...grid, peak: peakNow(signal, grid) }, box, 2);
   const words = number(grid.at(0));
   const size = clamp((box.width + 6) / (0.56 * words.length), 7, 10);
   return shape("text", { x: box.x, y: box.y + 9.5, fill, "font-size": size }, words);

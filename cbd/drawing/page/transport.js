@@ -1,6 +1,7 @@
 // Moving through the run: the slider, the typed step and time, Play, and the rounds of Loops.
 
 const PLAY_TIME = 10000; // milliseconds, for a run of many steps
+const MANY_EPOCHS = 20; // from which a run is at first shown epoch by epoch
 const FRAME_TIME = 40;
 const SLOWEST = 600; // for one step, or one block of the schedule
 
@@ -11,8 +12,10 @@ class Transport {
     this.timer = null;
     this.rounds = new Map(); // the row of controls for each Loop on show
     const isSingle = (session.data.live?.models[0].clock.ticks ?? session.recording.length) === 1;
-    for (const element of document.querySelectorAll("#transport, .clock")) element.hidden = isSingle;
+    for (const element of document.querySelectorAll("#transport, .clock"))
+      element.hidden = isSingle;
     $("by-epoch").hidden = session.data.epoch === 1;
+    $("epochs").checked = session.recording.length >= MANY_EPOCHS * session.data.epoch;
     $("epochs").onchange = session.changed;
     $("slider").oninput = () => this.seek(+$("slider").value);
     onNumber($("step"), (step) => this.seek(step), session.changed);
@@ -57,12 +60,14 @@ class Transport {
   }
 
   wait() {
-    const each = this.stage.turn === null ? (PLAY_TIME * this.stride) / this.session.lastStep : SLOWEST;
+    const each =
+      this.stage.turn === null ? (PLAY_TIME * this.stride) / this.session.lastStep : SLOWEST;
     this.timer = setTimeout(() => this.advance(), clamp(each, FRAME_TIME, SLOWEST));
   }
 
   advance() {
     const { session, stage } = this;
+    if (session.result && session.engine.waitingSince !== null) return this.wait();
     if (stage.turn !== null) stage.follow(1);
     else this.move(Math.ceil((session.lastStep / this.stride) * (FRAME_TIME / PLAY_TIME)));
     if (session.step === session.lastStep && stage.turn === null) this.pause();
@@ -84,7 +89,8 @@ class Transport {
 
   showRounds() {
     const { session } = this;
-    for (const [model, row] of this.rounds) row.hidden = !session.wantedModels.has(model) || !session.result;
+    for (const [model, row] of this.rounds)
+      row.hidden = !session.wantedModels.has(model) || !session.result;
     for (const model of session.result ? session.wantedModels : []) {
       if (!this.rounds.has(model)) this.addRounds(model);
       const look = session.result.look?.[model];
@@ -100,8 +106,12 @@ class Transport {
     const { name } = this.session.data.live.models[model];
     const slider = html("input", { type: "range", min: 0, ariaLabel: `Round of ${name}` });
     // At its end, the slider stays at the last round however many there are.
-    slider.oninput = () => this.session.seekRound(model, slider.value === slider.max ? Infinity : +slider.value);
-    this.rounds.set(model, html("div", { className: "rounds" }, html("span", {}, name), slider, html("output")));
+    slider.oninput = () =>
+      this.session.seekRound(model, slider.value === slider.max ? Infinity : +slider.value);
+    this.rounds.set(
+      model,
+      html("div", { className: "rounds" }, html("span", {}, name), slider, html("output")),
+    );
     $("transport").after(this.rounds.get(model));
   }
 }

@@ -1,8 +1,14 @@
 // The page starts here. It makes the parts, gives the keys their commands, and paints.
 
+const PANEL = { width: 430, height: 300 }; // pixels, beside the drawing or below it
+const BARS = 130; // the height of the header and the footer
+
 const data = JSON.parse(new TextDecoder().decode(await unpacked($("data").textContent)));
 const numbers = new Float64Array(await unpacked(data.numbers));
-const recording = new Recording(data.recording, new Float64Array(await unpacked(data.recording.numbers)));
+const recording = new Recording(
+  data.recording,
+  new Float64Array(await unpacked(data.recording.numbers)),
+);
 const workerCode = data.live && (await unpacked(data.live.worker));
 
 let isPaintDue = false;
@@ -26,7 +32,8 @@ function enter(view) {
 
 // However many things change at once, the page is painted once.
 function paintSoon() {
-  if (!isPaintDue) queueMicrotask(paint);
+  if (!isPaintDue) requestAnimationFrame(paint);
+  $("side").ariaBusy = true;
   isPaintDue = true;
 }
 
@@ -49,7 +56,8 @@ function paint() {
 }
 
 function notice() {
-  if (session.reason) return `This is a replay with its controls locked, because ${session.reason}.`;
+  if (session.reason)
+    return `This is a replay with its controls locked, because ${session.reason}.`;
   if (session.isReplay && session.engine) {
     return (
       `This is a replay of the trace. The browser's own run differs from it by step ${session.departure}, ` +
@@ -62,6 +70,7 @@ function notice() {
 function hint() {
   if (!data.hasTrace) return "Click a shaded box to open it. This drawing was given no values.";
   const { result } = session;
+  if (session.engine?.isLate && result?.ended) return "Computing.";
   if (result && !result.ended) return `Computing: ${result.times.values.length} steps so far.`;
   return "Click a wire or a cell to plot it, and a shaded box to open it.";
 }
@@ -105,6 +114,15 @@ document.onkeydown = (event) => {
   action();
 };
 
+// A wide, flat drawing is better with the panel below it than beside it.
+function arrange() {
+  const { width, height } = camera.whole;
+  const room = innerHeight - BARS;
+  const beside = Math.min((innerWidth - PANEL.width) / width, room / height);
+  const above = Math.min(innerWidth / width, (room - PANEL.height) / height);
+  document.body.classList.toggle("stacked", data.hasTrace && above > 0.8 * beside);
+}
+
 function followAddress() {
   enter(address.read());
   session.refresh(true);
@@ -118,8 +136,13 @@ window.onpopstate = () => {
   else followAddress();
 };
 
-document.documentElement.classList.toggle("dark", matchMedia("(prefers-color-scheme: dark)").matches);
-const patterns = new Set(controls.all.filter((control) => control.pixels).map((control) => control.path));
+document.documentElement.classList.toggle(
+  "dark",
+  matchMedia("(prefers-color-scheme: dark)").matches,
+);
+const patterns = new Set(
+  controls.all.filter((control) => control.pixels).map((control) => control.path),
+);
 for (const { name, signal, asked } of data.pictures) {
   if (signal === null || patterns.has(name)) continue;
   gallery.add($(asked ? "patterns" : "pictures"), session.signals[signal], name, !asked);
@@ -131,5 +154,8 @@ stage.index = 0;
 address.atFirst = address.text();
 if (workerCode) session.connect(workerCode);
 followAddress();
+arrange();
+camera.start();
+window.onresize = arrange;
 new ResizeObserver(paintSoon).observe($("side"));
 globalThis.session = session; // for the browser's console, and for tests

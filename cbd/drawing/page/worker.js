@@ -66,7 +66,12 @@ function look(step) {
     const inner = new History(model, question.offsets[i]);
     inner.go(() => true);
     const round = Math.min(question.rounds[i] ?? Infinity, inner.rows - 1);
-    views[i] = { row: round < 0 ? null : inner.rowAt(round), peaks: inner.peaks, round, ...inner.take() };
+    views[i] = {
+      row: round < 0 ? null : inner.rowAt(round),
+      peaks: inner.peaks,
+      round,
+      ...inner.take(),
+    };
   });
   return views;
 }
