@@ -31,8 +31,6 @@ def test_every_estimator(name, call):
     estimator = getattr(models, name)()
     if "epochs" in estimator.get_params():
         estimator.set_params(epochs=3, random_state=0)
-    if name == "HeteroAssociator":
-        estimator.set_params(rule="pseudoinverse")
     values = name.endswith("Regressor") or name in ("Outstar", "HeteroAssociator")
     models.save(estimator.fit(X, VALUES if values else KINDS), "m")
     got = answers(call, X[["c", "a", "b"]]).iloc[:, 0].tolist()

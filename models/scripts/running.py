@@ -1,7 +1,6 @@
 """Running a trained network on the rows of a table."""
 
 from argparse import Namespace
-from itertools import compress
 
 import numpy as np
 
@@ -70,8 +69,8 @@ def meet_gaps(table: Table, inputs: list[int], x: Array, model: Model) -> Array:
             return table.numbers(inputs)  # which refuses the first gap, and says where it is
         add_filling(model)
     gaps = np.isnan(x)
-    where = some(list(compress(facts["features"], gaps.any(0))))
-    lines = list(compress(table.lines, gaps.any(1)))
+    where = some([facts["features"][i] for i in np.flatnonzero(gaps.any(0))])
+    lines = [table.lines[row] for row in np.flatnonzero(gaps.any(1)).tolist()]
     table.notes.append(
         f"{table.path}: {facts['gaps']} the gaps in {where}, "
         f"in {'rows' if len(lines) > 1 else 'row'} {some(lines)}."
