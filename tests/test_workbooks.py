@@ -122,7 +122,7 @@ def test_which_sheet():
     book["Old"].sheet_state = "hidden"
     table = read(book)
     assert_is_the_table(table)
-    assert "read the sheet 'Train', of 3" in table.notes[0]
+    assert "read the sheet 'Train'. For 'Sheet', 'Test 2', give" in table.notes[0]
     assert len(read_table("book.xlsx#test 2")) == 6
     assert read_patterns(["book.xlsx#Test 2"]).pixels.shape == (6, 2)
     with pytest.raises(DataError, match=r"no sheet 'New'\. It has 'Sheet', 'Old'"):

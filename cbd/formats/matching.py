@@ -3,11 +3,13 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from cbd.core.errors import DataError
 from cbd.formats.dialect import quote
 from cbd.formats.tables import Table, some
+
+Spelling = Callable[[str], str]
 
 # As in "speed (m/s)" or "speed [m/s]". The brackets of "x[0]" hold an index, and no unit.
 UNIT = re.compile(r"(\([^()]*\)|\[(?![\d, ]*\])[^\[\]]*\])$")
@@ -47,7 +49,11 @@ def find_columns(
     """
     free = {i: table.title(i) for i in (range(table.width) if among is None else among)}
     found: list[int | None] = [None] * len(names)
-    spellings = [(str, str), (loosely, loosely), (loosely, _without_unit)]
+    spellings: list[tuple[Spelling, Spelling]] = [
+        (str, str),
+        (loosely, loosely),
+        (loosely, _without_unit),
+    ]
     for spell_name, spell_title in spellings:
         wanted = {i: spell_name(name) for i, name in enumerate(names) if found[i] is None}
         if not wanted:

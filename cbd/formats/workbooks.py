@@ -15,6 +15,7 @@ from openpyxl.utils import get_column_letter, range_boundaries
 from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser
 
 from cbd.core.errors import DataError
+from cbd.formats.columns import some
 from cbd.formats.dialect import quote
 from cbd.formats.unpacking import SAVE_AS, most_unpacked, too_large
 
@@ -96,7 +97,7 @@ def _read_sheets(path: str, data: bytes, wanted: str | None) -> list[Sheet]:
     else:
         pages = [page for page in book.worksheets if page.title.lower() == wanted.lower()]
         if not pages:
-            names = ", ".join(quote(page.title) for page in book.worksheets[:20])
+            names = some([quote(page.title) for page in book.worksheets], 20)
             raise DataError(
                 f"{path} has no sheet {quote(wanted)}.", remedy=f"It has {names}.", file=path
             )
@@ -139,10 +140,10 @@ def _choose(path: str, sheets: list[Sheet], notes: list[str]) -> Sheet:
     counts = [sheet.count_numbers() for sheet in filled]
     enough = min(max(counts) / 4, FEW_NUMBERS)
     chosen = next(sheet for sheet, count in zip(filled, counts, strict=True) if count >= enough)
-    if others := [sheet.name for sheet in filled if sheet is not chosen]:
+    if others := [quote(sheet.name) for sheet in filled if sheet is not chosen]:
         notes.append(
-            f"{path}: read the sheet {quote(chosen.name)}, of {len(filled)}. "
-            f"For another, give its name as in {path}#{others[0]}"
+            f"{path}: read the sheet {quote(chosen.name)}. "
+            f"For {some(others)}, give {path}#NAME as the file."
         )
     return chosen
 

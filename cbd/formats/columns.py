@@ -1,0 +1,251 @@
+"""A table once it is read: its columns as numbers or labels, and where each cell came from."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from itertools import chain, compress
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cbd.core.errors import DataError
+from cbd.formats import dialect
+from cbd.formats.cells import Cells
+from cbd.formats.dialect import MISSING, NUMERAL, quote
+
+
+@dataclass(frozen=True)
+class Advice:
+    """How the caller's users ask for things, for the readers' errors and notes to name.
+
+    The defaults suit a call from Python. What is left empty is not suggested.
+    """
+
+    header: str = "header=True"
+    no_header: str = "header=False"
+    skip_missing: str = ""  # the option that leaves out rows with missing values
+    ignore: str = ""  # the option that leaves out columns, with {columns} in their place
+    # Whole sentences, which may hold {column}, about a cell that is no number:
+    text_column: str = ""  # if its column is mostly text
+    stray_word: str = ""  # if its column is mostly numbers
+
+
+IN_PYTHON = Advice()
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where something is in the user's data, in words for a message and as an error's fields."""
+
+    words: str
+    file: str | None = None
+    row: int | None = None
+    column: int | None = None
+
+    def __str__(self) -> str:
+        return self.words
+
+    def at_row(self, row: int) -> "Place":
+        return replace(self, words=f"{self}, row {row}", row=row)
+
+    def at_column(self, column: int) -> "Place":
+        return replace(self, words=f"{self}, column {column}", column=column)
+
+    def named(self, name: str) -> "Place":
+        return replace(self, words=f"{self} ({quote(name)})")
+
+    def error(self, problem: str, remedy: str = "") -> DataError:
+        return DataError(problem, remedy=remedy, file=self.file, row=self.row, column=self.column)
+
+
+@dataclass(eq=False)
+class Table:
+    """Cells as they were typed. Columns count from 0 in code, and from 1 in messages."""
+
+    path: str
+    names: list[str] | None
+    body: Cells = field(repr=False)
+    lines: Sequence[int] = field(repr=False)  # where each row is in the file
+    notes: list[str]  # what was skipped or assumed
+    decimal_comma: bool = False
+    advice: Advice = field(default=IN_PYTHON, repr=False)
+    # For a column with units or thousands separators, each of its cells as a bare number.
+    bare: dict[int, dict[str, str]] = field(default_factory=dict, repr=False)
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    @property
+    def width(self) -> int:
+        return len(self.body.words)
+
+    @property
+    def cells(self) -> NDArray[Any]:
+        """All the text, which is slow to make for a large table."""
+        return self.body.whole()
+
+    def title(self, column: int) -> str:
+        return (self.names and self.names[column]) or f"column {column + 1}"
+
+    def locate(self, row: int, column: int) -> Place:
+        """A cell's place. Rows are numbered as in an editor or a spreadsheet."""
+        place = Place(self.path, file=self.path).at_row(self.lines[row]).at_column(column + 1)
+        return place.named(self.names[column]) if self.names else place
+
+    def select(self, spec: str) -> list[int]:
+        """The columns of a list such as "species,1,64-70"."""
+        parts = [spec] if spec in (self.names or []) else spec.split(",")
+        return list(dict.fromkeys(chain.from_iterable(self._find(p.strip()) for p in parts)))
+
+    def is_numeric(self, column: int) -> bool:
+        """Whether every cell that is not missing is written as a number."""
+        unusable = self.numerals(column, np.isinf(self.values(column)))
+        return all(map(NUMERAL.fullmatch, unusable))
+
+    def is_text(self, column: int) -> bool:
+        """Whether most cells are no numbers. A column of numbers with a typo in it is not text."""
+        values = self.values(column)
+        unusable = self.numerals(column, np.isinf(values))
+        words = sum(not NUMERAL.fullmatch(cell) for cell in unusable)
+        return bool(2 * words > np.sum(~np.isnan(values)))
+
+    def numbers(self, columns: Sequence[int], missing_ok: bool = False) -> NDArray[np.float64]:
+        """The columns' values. If `missing_ok`, a missing one is NaN."""
+        if any(map(self.is_plain, columns)):
+            values = self.body.numbers.take(columns, axis=1)
+        else:
+            values = np.empty((len(self), len(columns)))
+        for i, column in enumerate(columns):
+            if not self.is_plain(column):
+                values[:, i] = self.values(column)
+        wrong = np.isinf(values) if missing_ok else ~np.isfinite(values)
+        if wrong.any():
+            row, i = divmod(int(wrong.argmax()), len(columns))
+            raise self._cell_error(row, columns[i])
+        return values
+
+    def labels(self, column: int) -> list[str]:
+        labels: list[str] = self.body.column(column).tolist()
+        if missing := MISSING.intersection(labels):
+            raise self._cell_error(min(map(labels.index, missing)), column)
+        return labels
+
+    def complete(self, columns: Sequence[int]) -> NDArray[np.bool_]:
+        """Which rows have a value in each of the columns."""
+        keep = np.ones(len(self), dtype=bool)
+        for column in columns:
+            keep &= ~np.isnan(self.values(column))
+        return keep
+
+    def rows(self, keep: NDArray[np.bool_]) -> "Table":
+        lines = list(compress(self.lines, keep))
+        return replace(self, body=self.body.rows(keep), lines=lines, notes=[*self.notes])
+
+    def without_missing(self, columns: Sequence[int]) -> "Table":
+        keep = self.complete(columns)
+        if keep.all():
+            return self
+        if not keep.any():
+            option = self.advice.ignore.format(columns="COLUMNS")
+            raise DataError(
+                f"{self.path}: every row has a missing value.",
+                remedy=f"Leave out its column with {option}." if option else "",
+                file=self.path,
+            )
+        table = self.rows(keep)
+        gone = list(compress(self.lines, ~keep))
+        table.notes.append(f"{self.path}: left out rows with missing values: {some(gone)}.")
+        return table
+
+    def _find(self, part: str) -> Sequence[int]:
+        """The columns that one name, number or range stands for."""
+        named = self._named(part)
+        numbered = self._numbered(part)
+        if len(named) > 1 or (named and numbered and named != numbered):
+            candidates = " or ".join(str(i + 1) for i in sorted({*named, *numbered}))
+            raise DataError(
+                f"{self.path}: {quote(part)} could be column {candidates}.",
+                remedy=f"Give its place as a range, such as {named[0] + 1}-{named[0] + 1}.",
+                file=self.path,
+            )
+        if not (named or numbered):
+            names = [quote(name) for name in self.names or []]
+            known = f"named {some(names, 20)}" if names else "with no header"
+            raise DataError(
+                f"{self.path} has no column {quote(part)}.",
+                remedy=f"Its columns are 1 to {self.width}, {known}.",
+                file=self.path,
+            )
+        return named or numbered
+
+    def _named(self, wanted: str) -> list[int]:
+        """The columns with this name or, if there are none, with it in other capitals."""
+        if not (wanted and self.names):
+            return []
+        exact = [i for i, name in enumerate(self.names) if name == wanted]
+        return exact or [i for i, name in enumerate(self.names) if name.lower() == wanted.lower()]
+
+    def _numbered(self, part: str) -> list[int]:
+        """The columns of a number such as 3 or a range such as 64-70, if the table has them."""
+        span = re.fullmatch(r"(\d{1,9})(?:\s*-\s*(\d{1,9}))?", part)
+        if not span:
+            return []
+        first = int(span[1])
+        last = int(span[2] or span[1])
+        return list(range(first - 1, last)) if 1 <= first <= last <= self.width else []
+
+    def is_plain(self, column: int) -> bool:
+        """Whether it was read in bulk, as numbers."""
+        return self.body.words[column] is None
+
+    def numerals(self, column: int, rows: Any = slice(None)) -> list[str]:
+        """Its cells, without any unit or thousands separators."""
+        cells: list[str] = self.body.column(column, rows).tolist()
+        return [self.bare[column][cell] for cell in cells] if column in self.bare else cells
+
+    def values(self, column: int) -> NDArray[np.float64]:
+        """A column as numbers: NaN where one is missing, and infinity where it is unusable."""
+        if self.is_plain(column):
+            return self.body.numbers[:, column]
+        cells = self.numerals(column)
+        text = "".join(cells)
+        if "_" not in text and not (self.decimal_comma and "." in text):
+            plain = [cell.replace(",", ".") for cell in cells] if self.decimal_comma else cells
+            with suppress(ValueError):
+                return np.array(plain, dtype=float)
+        value = {cell: dialect.to_number(cell, self.decimal_comma) for cell in set(cells)}
+        return np.array([value[cell] for cell in cells])
+
+    def _cell_error(self, row: int, column: int) -> DataError:
+        """Why a cell cannot be used, and what the user can do about it."""
+        cell = self.numerals(column, [row])[0]
+        advice = self.advice
+        missing = np.isnan(dialect.to_number(cell, self.decimal_comma))
+        hints = []
+        if missing:
+            problem = "the value is missing."
+            option = advice.skip_missing
+            remedy = f"Leave out such rows with {option}" if option else "Fill it in"
+        elif NUMERAL.fullmatch(cell) and re.search(r"[,\s]|\.\d{3}$", cell):
+            problem = f"{quote(cell)} may have a thousands separator or a decimal mark."
+            remedy = "Save the table with decimal points and no thousands separators"
+        else:
+            problem = f"{quote(cell)} is not a finite number."
+            remedy = "Correct it"
+            if row == 0 and not self.names:
+                hints.append(f"If this row names the columns, give {advice.header}.")
+        hint = advice.text_column if self.is_text(column) else advice.stray_word
+        if hint and not missing:
+            hints.append(hint.format(column=column + 1))
+        if advice.ignore:
+            remedy += f", or leave the column out with {advice.ignore.format(columns=column + 1)}"
+        place = self.locate(row, column)
+        return place.error(f"{place}: {problem}", " ".join([f"{remedy}.", *hints]))
+
+
+def some(items: Sequence[object], most: int = 5) -> str:
+    """The first few items, for a message."""
+    more = f" and {len(items) - most} more" if len(items) > most else ""
+    return ", ".join(map(str, items[:most])) + more
