@@ -106,7 +106,7 @@ PAGES = {
     "hopfield": (hopfield, "A Hopfield network", "Scribble on p, and watch the letter mend."),
     "xor": (xor, "Learning XOR", "Press Play. Then change the rate, and see if it still learns."),
     "map": (ring_map, "A self-organising map", "Press Play. Then make the radius small."),
-    "pid": (pid, "A PID loop", "Lower ki until the overshoot is gone."),
+    "pid": (pid, "A PID loop", "Drag the gains, and try to lose the overshoot."),
     "ball": (ball, "A bouncing ball", "Lower the spring until the bounces pile up."),
 }
 

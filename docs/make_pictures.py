@@ -1,12 +1,6 @@
-"""Regenerate the pictures in docs/pictures: python docs/make_pictures.py
+"""Regenerate the pictures in docs/pictures: python docs/make_pictures.py"""
 
-The viewer's screenshot needs Playwright and a Chromium on PATH. Without them it is left as it is.
-"""
-
-import shutil
-from importlib.util import find_spec
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -97,20 +91,6 @@ def ball():
     return d
 
 
-def screenshot(chromium):
-    from playwright.sync_api import sync_playwright
-
-    d = pid_loop()
-    trace = cbd.simulate(d, until=8, dt=0.02, record=True)
-    with TemporaryDirectory() as folder, sync_playwright() as playwright:
-        file = Path(folder) / "viewer.html"
-        cbd.draw(d, file, values=trace, step=90, open=["pid"])
-        browser = playwright.chromium.launch(executable_path=chromium)
-        page = browser.new_page(viewport={"width": 1400, "height": 480})
-        page.goto(file.as_uri())
-        page.screenshot(path=PICTURES / "viewer.png")
-
-
 if __name__ == "__main__":
     patterns = kunzle.pixel_inputs("x", kunzle.P1) | kunzle.pixel_inputs("y", kunzle.P2)
     weights = kunzle.weights_of(picture("kunzle_training", kunzle.training(), patterns), 4)
@@ -128,5 +108,3 @@ if __name__ == "__main__":
     for name, (training, recall) in NETWORKS.items():
         picture(name, training)
         picture(f"{name}_recall", recall)
-    if find_spec("playwright") and (chromium := shutil.which("chromium")):
-        screenshot(chromium)

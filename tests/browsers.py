@@ -173,7 +173,9 @@ class Firefox(Browser):
         self.leave_frame = self.driver.switch_to.default_content
 
     def js(self, function, argument=None):
-        return self.driver.execute_script(f"return ({function})(arguments[0])", argument)
+        """The result comes as text, since geckodriver would round a number's last digit."""
+        script = f"return JSON.stringify(({function})(arguments[0]) ?? null)"
+        return json.loads(self.driver.execute_script(script, argument))
 
     def key(self, key):
         name = key.upper().replace("ARROW", "ARROW_")

@@ -3,6 +3,7 @@
 import pickle
 import re
 from itertools import count
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,7 +13,9 @@ from test_random_diagrams import as_diagram, recipe
 import cbd
 from cbd.drawing import Lesson, to_html, viewer
 from cbd.drawing.marks import MINUS
+from cbd.formats.model import load_model
 from cbd.models import autoassociator, kunzle
+from cbd.models.scripts import run, train
 
 LETTERS = np.outer(kunzle.A, kunzle.A) + np.outer(kunzle.B, kunzle.B)
 DESKTOP = 1280, 800
@@ -350,6 +353,27 @@ def test_a_scribble_is_mended(show):
     assert floats(page.texts(labelled("state") + " text")) == kunzle.A
 
 
+def test_a_constant_of_the_course_starts_as_the_run_set_it(show):
+    d = cbd.Diagram()
+    d.output("y", d.add("c", cbd.course.block("Constant", value=2)) * d.tick)
+    page = show(d, cbd.simulate(d, 3, parameters={"c": 5}), step=-1)
+    assert page.get(labelled("Value of c"), "value") == "5" and not page.text("#notice")
+    set_value(page, "c", 7)
+    assert legend(page) == ["y = 14"]
+
+
+def test_a_step_that_is_not_computed_yet_shows_no_numbers(show):
+    d = cbd.Diagram()
+    root = cbd.loop(halving(), d.tick + 2, limit=10**15, until="done")["x"]
+    d.output("y", root)
+    page = show(d, cbd.simulate(d, 3), depth=0)
+    assert page.texts(".value text")
+    page.enter(labelled("Value of newton/room"), -1)
+    page.wait("!document.querySelector('.value text, .line:not(.earlier)')")
+    assert legend(page) == ["y"] and page.text("#hint") == "Computing."
+    page.go("about:blank")
+
+
 def test_one_number_of_an_array_can_be_set(show):
     d = cbd.Diagram()
     d.output("y", (d.parameter("w", [[1, 2], [3, 4]]) @ [10, 1])[1] + d.tick)
@@ -457,7 +481,7 @@ def test_random_diagrams_with_events_and_loops(seed, show):
 def test_a_run_turns_stiff_as_it_does_in_python(show):
     d = cbd.Diagram()
     x = d.output("x", d.integrator("x"))
-    x.derivative = (d.parameter("k", 1) * (cbd.cos(d.time) - x)).named("slope")
+    x.derivative = d.parameter("k", 1) * (cbd.cos(d.time) - x).named("gap")
     run = {"until": 20, "dt": 0.5}
     page = show(d, cbd.simulate(d, **run))
     require_agreement(page, d, run, {"k": 1e8}, 1e-6)
@@ -520,6 +544,8 @@ def unrunnable():
     simulation.run(3)
     yield d, simulation.run(3, parameters={"rate": 2}), "changed during the run"
     yield d, cbd.simulate(d, times=[1, 2, 3]), "not at its ticks"
+    d.replace(d.names["rate"], cbd.Parameter(3))
+    yield d, trace, "no longer the one"
     d, _ = lag()
     d.output("y", through_python(d["x"]))
     yield d, cbd.simulate(d, 5), "needs Python"
@@ -552,6 +578,19 @@ def test_a_run_that_rounding_leads_astray_still_shows_its_trace(show):
     set_value(page, "k", 1)
     assert not page.text("#notice")
     assert plotted(page)[0] == pytest.approx(cbd.simulate(d, 200, parameters={"k": 1})["x"])
+
+
+def test_a_large_system_runs_until_it_turns_stiff(show):
+    d = cbd.Diagram()
+    x = d.integrator("x", initial=np.zeros(400))
+    x.derivative = d.parameter("k", 1) * (cbd.concatenate([[1], x[:-1]]) - x)
+    d.output("y", (x[2] + 0).named("third"))
+    d.output("total", x.sum())
+    run = {"steps": 10}
+    page = show(d, cbd.simulate(d, **run))
+    require_agreement(page, d, run, {"k": 2}, 1e-6)
+    set_value(page, "k", 1e6)
+    assert "turns stiff" in page.text("#notice")
 
 
 def test_a_wide_replay_is_thinned_and_says_so(show):
@@ -725,3 +764,65 @@ def test_in_a_notebook_it_runs_inside_a_frame(browser, tmp_path):
     finally:
         browser.leave_frame()
     assert not browser.complaints
+
+
+# Networks
+
+
+def regions(page):
+    """The answer at the plane's corners: top left, top right, bottom left and bottom right."""
+    answers = page.js("""() => {
+        const {model, offset} = session.data.plane.regions;
+        return [...session.look[model].columns.get(offset)];
+    }""")
+    return np.reshape(answers, (60, 60))[[8, 8, 51, 51], [8, 51, 8, 51]].tolist()
+
+
+def test_xor_is_learned_unless_the_rate_is_zero(browser, call):
+    call(train, "mlp", "--draw", "x.html")
+    browser.open(Path("x.html").resolve().as_uri())
+    untrained = regions(browser)
+    browser.press("End")
+    assert regions(browser) == [1, 0, 0, 1] != untrained
+    assert len(browser.texts(".regions path")) == 2 and len(browser.texts(".sample")) == 4
+    assert browser.texts("#pictures figcaption")[0] == "layer 1/W"
+    [errors] = plotted(browser)
+    assert errors[-1] < errors[0] / 10
+    set_value(browser, "rate", 0)
+    assert regions(browser) == untrained
+    assert not browser.text("#notice") and not browser.complaints
+
+
+def test_a_map_unfolds_by_sample_or_by_epoch_into_the_saved_one(browser, call):
+    samples = np.random.default_rng(0).uniform(size=(30, 2))
+    np.savetxt("square.csv", samples, delimiter=",", header="x,y", comments="")
+    call(train, "som", "square.csv", "--shape", "3x4", "--epochs", 900, "--no-scale",
+         "-o", "m", "--draw", "m.html")  # fmt: skip
+    browser.open(Path("m.html").resolve().as_uri())
+    browser.press("ArrowRight")
+    assert browser.get("#step", "value") == "30" and len(plotted(browser)[0]) == 27_000
+    browser.click("#epochs")
+    browser.press("ArrowRight")
+    assert browser.get("#step", "value") == "31"
+    browser.press("End")
+    assert browser.get(".lattice", "getAttribute('d')").count("L") == 3 * 3 + 2 * 4
+    units = browser.js("""() => {
+        const grid = session.grid(session.signals[session.data.plane.points]);
+        return Array.from({length: 24}, (_, cell) => grid.at(cell));
+    }""")
+    assert units == pytest.approx(load_model("m").arrays["prototypes"].ravel(), abs=1e-9)
+    assert not browser.text("#notice") and not browser.complaints
+
+
+def test_a_hopfield_network_mends_its_probe_as_the_energy_falls(browser, call):
+    call(train, "hopfield", "-o", "m")
+    call(run, "m", "##.##/..#../.##../..#../..#.#", "--draw", "h.html")
+    browser.open(Path("h.html").resolve().as_uri())
+    [energy] = plotted(browser)
+    assert len(energy) == 4 and (np.diff(energy) < 0).all()
+    browser.click(labelled("p"), 0.1, 0.9)
+    browser.wait("step.value === '4' && play.textContent === 'Play'")
+    browser.settle()
+    state = floats(browser.texts(labelled("state") + " text"))
+    assert state == load_model("m").arrays["stored"][0].tolist()
+    assert not browser.text("#notice") and not browser.complaints

@@ -1,6 +1,7 @@
 """What a page shows of a network that learns: its epochs, and the plane of its two inputs."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from math import prod
 from typing import Any, NamedTuple
 
@@ -14,6 +15,7 @@ from cbd.core.block import as_array
 from cbd.core.errors import DiagramError
 from cbd.core.node import Node
 from cbd.drawing.live import Feed, Live, Model, counting, tunable
+from cbd.drawing.machines import CannotRun
 from cbd.drawing.marks import spelled
 from cbd.drawing.source import Source
 from cbd.run.setup import find
@@ -86,7 +88,8 @@ def plane(source: Source, lesson: Lesson) -> dict[str, Any] | None:
     if inputs and inputs[0].shape == (2,):
         facts["sample"] = source.signal(inputs[0].path, inputs[:1])
     if lesson.recall and source.live:
-        facts["regions"] = regions(source.live, lesson.recall, lesson.answer, grid(low, high))
+        with suppress(CannotRun):  # then the plane has its samples alone
+            facts["regions"] = regions(source.live, lesson.recall, lesson.answer, grid(low, high))
     return facts
 
 

@@ -5,6 +5,7 @@ of each Loop is another, which takes a step a round, so that the page can show a
 """
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from math import prod
 from typing import Any, NamedTuple
@@ -35,6 +36,7 @@ MOST_BLOCKS = 20_000
 MOST_NUMBERS = 4_000_000  # in all the signals of one step, and again in all that is fed in
 MOST_BYTES = 4_000_000  # of what is fed in, once it is packed
 FEW_INPUTS, MOST_INPUTS = 50_000, 16_000_000  # numbers of one input, counting repeats
+EDITED = "the diagram is no longer the one that was run"
 TOO_MUCH_DATA = "its data are too large for a page"
 
 
@@ -71,7 +73,8 @@ class Model:
         program = Program(d, request, dt)
         self.machines.append(Machine(program))
         if program.report and request.method == "auto":
-            self.machines.append(Machine(Program(d, request._replace(method="stiff"), dt)))
+            with suppress(CannotRun):  # that of a large system needs SciPy, and may not be needed
+                self.machines.append(Machine(Program(d, request._replace(method="stiff"), dt)))
 
     def offset(self, node: Node) -> int:
         """Where one of its signals is in a row."""
@@ -89,12 +92,15 @@ class Live:
         self.store = Store()
         self.positions: dict[Block, int] = {}  # of each Given's value in the store
         self.parameters = dict(recipe.parameters)  # and those that the rewrites add
-        self.top = Model(tunable(diagram, recipe.given_values()))
-        self.models = [self.top]
+        if diagram is recipe.setup.diagram and diagram.edits != recipe.setup.revision[1]:
+            raise CannotRun(EDITED)
         try:
+            diagram.order()
+            self.top = Model(tunable(diagram, recipe.given_values()))
             self.top.build(self._request(recipe), recipe.setup.dt)
         except (DiagramError, KeyError):
-            raise CannotRun("the diagram is no longer the one that was run") from None
+            raise CannotRun(EDITED) from None
+        self.models = [self.top]
         self.inputs = inputs_of(diagram, recipe, trace)
         self.top.clock = self._clock(recipe, trace)
         self._feed(recipe.setup.seed)

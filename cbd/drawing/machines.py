@@ -13,6 +13,7 @@ from cbd.backends.printer import Address, Value
 from cbd.backends.program import Program
 from cbd.blocks import Check
 from cbd.blocks.continuous import Log
+from cbd.blocks.sparse import SparseSolve
 from cbd.core.node import Node
 from cbd.run.driver import lasting_delays
 from cbd.solvers.report import MESSAGES, SOLVER, Failure
@@ -78,6 +79,8 @@ class Machine:
     def delegate(self, node: Node, inputs: Sequence[Tensor]) -> Tensor | None:
         if isinstance(node.block, Log):
             return self._add_to_log(inputs)
+        if isinstance(node.block, SparseSolve):
+            raise CannotRun("so large a stiff system needs SciPy, which a browser does not have")
         if not has_rule(node.block):
             raise CannotRun(f'"{node.owner.path}" needs Python, which a browser does not have')
         return None

@@ -3,8 +3,6 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-import numpy as np
-
 from cbd.blocks import Array
 from cbd.rewrite.initial import parameter_for
 from cbd.run.setup import Setup
@@ -50,5 +48,7 @@ class Recipe(NamedTuple):
 
     def _is_new(self, setting: tuple[str, Array]) -> bool:
         name, value = setting
-        default = self.setup.program.parameters[name].block.compute()
-        return not np.array_equal(value, self.parameters.get(name, default))
+        old = self.parameters.get(name)
+        if old is None:
+            old = self.setup.program.parameters[name].block.compute()
+        return value.tobytes() != old.tobytes()  # which is quicker than comparing arrays

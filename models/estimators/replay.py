@@ -45,8 +45,11 @@ def replay(estimator: Network, X: ArrayLike, y: ArrayLike | None, most: int) -> 
     with suppress(HeardEnough):
         Twin(**estimator.get_params()).fit(X, y)
     wanted = epoch * estimator.n_iter_
-    inputs = {name: np.concatenate([part[name] for part in heard])[:wanted] for name in heard[0]}
-    return Replay(inputs, epoch, samples_in(inputs) == wanted)
+    steps = min(wanted, sum(map(samples_in, heard)))
+    if steps > epoch:
+        steps -= steps % epoch
+    inputs = {name: np.concatenate([part[name] for part in heard])[:steps] for name in heard[0]}
+    return Replay(inputs, epoch, steps == wanted)
 
 
 def with_rows(inputs: Columns, steps: int, diagram: Any) -> Columns:

@@ -39,8 +39,9 @@ def draw_learning(path: str, estimator: Any, lesson: Lesson, options: Namespace)
     steps = replay(estimator, x, y, MOST_NUMBERS if x.size <= MOST_SAMPLES else MOST_SAMPLES // 2)
     trace = cbd.simulate(d, inputs=steps.inputs, record=list(d.inputs), backend=options.backend)
     if not steps.is_whole:
-        epochs = trace.steps / steps.epoch
-        print(f"The page has room for the first {count(trace.steps, 'step')}: {epochs:.3g} epochs.")
+        epochs = trace.steps // steps.epoch
+        part = count(epochs, "epoch") if epochs else count(trace.steps, "step")
+        print(f"Note: the page has room for only the first {part}.")
     teaching = Teaching(epoch=steps.epoch if trace.steps >= 3 * steps.epoch else 1)
     if x.shape[1] == 2 and np.isfinite(x).all():
         axes = inward.one_hot.names(lesson.facts)
@@ -51,7 +52,8 @@ def draw_learning(path: str, estimator: Any, lesson: Lesson, options: Namespace)
 
 def in_the_plane(teaching: Teaching, estimator: Any, lesson: Lesson, y: Any) -> Teaching:
     """What colours the plane: a class, a value, or the unit that wins. A map has a lattice."""
-    recall = estimator.recall_diagram_
+    recall = estimator.recall_diagram_.copy()
+    values = "net" if "net" in recall.outputs else "y"
     task = lesson.facts["task"]
     if hasattr(estimator, "grid_"):
         return teaching._replace(edges=lattice(estimator.grid_))
@@ -59,12 +61,11 @@ def in_the_plane(teaching: Teaching, estimator: Any, lesson: Lesson, y: Any) -> 
         units = [f"unit {number}" for number in range(len(estimator.weights_))]
         return teaching._replace(recall=recall, classes=units)
     if task == "classification":
-        teaching = teaching._replace(labels=lesson.t[:, 0], classes=lesson.facts["classes"])
-        answer = "winner"
-    else:
-        teaching = teaching._replace(labels=np.reshape(y, (len(y), -1))[:, 0])
-        answer = "y"
-    return teaching._replace(recall=recall, answer=answer) if answer in recall.outputs else teaching
+        if "winner" not in recall.outputs:  # an associator has a unit for each class
+            recall.output("winner", recall[values].argmax())
+        classes = lesson.facts["classes"]
+        return teaching._replace(recall=recall, labels=lesson.t[:, 0], classes=classes)
+    return teaching._replace(recall=recall, answer=values, labels=np.reshape(y, (len(y), -1))[:, 0])
 
 
 def lattice(grid: Grid) -> list[tuple[int, int]]:

@@ -129,6 +129,9 @@ class Run {
 
   turnStiff() {
     const old = this.machine;
+    if (this.model.machines.length === 1) {
+      return this.end("The system turns stiff, and is too large for the browser's stiff solver.");
+    }
     this.at.method = 1;
     this.load(null);
     this.machine.state.fill(0);
@@ -142,9 +145,13 @@ class Run {
     const short = (value) => +value.toPrecision(7);
     const when = `at step ${this.at.rows} (t = ${short(time)})`;
     const solver = report && failures[state[failure]];
-    if (solver) this.error = solver.replace("{t}", short(state[report.time]));
-    else if (verdict[1]) this.error = `A check failed ${when}. ${checks[verdict[1] - 1]}`;
-    else this.error = `A signal became infinite or NaN ${when}.`;
+    if (solver) this.end(solver.replace("{t}", short(state[report.time])));
+    else if (verdict[1]) this.end(`A check failed ${when}. ${checks[verdict[1] - 1]}`);
+    else this.end(`A signal became infinite or NaN ${when}.`);
+  }
+
+  end(error) {
+    this.error = error;
     this.at.ended = true;
   }
 }

@@ -38,7 +38,7 @@ function heatMap(signal, grid, box, digits) {
     const words = number(grid.at(cell), digits);
     const x = box.x + ((cell % columns) + 0.5) * width;
     const y = box.y + (Math.floor(cell / columns) + 0.5) * height;
-    const size = Math.min(0.62 * height, 13, (1.65 * width) / words.length);
+    const size = Math.min(0.62 * height, 13, (1.55 * width) / words.length);
     labels.push(shape("text", { x, y, "font-size": size }, words));
   }
   const cells = cellPaths(rows, columns, box, (cell) => shading(grid.at(cell), grid.peak));

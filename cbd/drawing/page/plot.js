@@ -125,7 +125,7 @@ class Plot {
     );
 
     const levels = ticks(low, high, height / 30);
-    const left = 12 + 6.8 * Math.max(3, ...levels.map((tick) => tick.label.length));
+    const left = 12 + 6.8 * Math.max(3, unit.length, ...levels.map((tick) => tick.label.length));
     const right = width - MARGIN.right;
     const bottom = height - MARGIN.bottom;
     const x = (this.x = scale(from, to, left, right));

@@ -59,9 +59,10 @@ function notice() {
   if (session.reason)
     return `This is a replay with its controls locked, because ${session.reason}.`;
   if (session.isReplay && session.engine) {
+    const cause = session.engine.result.error ?? "Rounding can cause that.";
     return (
-      `This is a replay of the trace. The browser's own run differs from it by step ${session.departure}, ` +
-      "as rounding can make it. Change a control to see the browser's run."
+      `This is a replay: the browser's own run differs from it by step ${session.departure}. ` +
+      `${cause} Change a setting to see the browser's run.`
     );
   }
   return session.result?.error ?? "";

@@ -4,12 +4,14 @@
 // in each model, and the `step` and the `rounds` whose rows are wanted.
 
 const SLICE = 30; // milliseconds of work between answers
+const WARM_UP = 800; // from the worker's start
 
 let setup; // what the page sent first
 let models, numbers;
 let question;
 let version = null;
-let history;
+let firstVersion;
+let history, rehearsal;
 let looked = false;
 let waiting = false;
 
@@ -38,22 +40,34 @@ function work() {
   waiting = false;
   if (question.version !== version) {
     version = question.version;
+    firstVersion ??= version;
     numbers.set(setup.numbers);
     for (const [position, value] of question.edits) numbers[position] = value;
     history = new History(models[0], question.offsets[0]);
   }
+  if (history.ended && looked) return warmUp();
   const wasOver = history.ended;
   const deadline = performance.now() + SLICE;
   history.go(() => performance.now() < deadline);
   const answer = { version, serial: question.serial, ...history.take() };
   const isReached = history.ended || question.step < history.rows;
-  if (isReached && history.rows > 0 && (!looked || (history.ended && !wasOver))) {
-    answer.look = look(Math.min(question.step, history.rows - 1));
+  if (isReached && (!looked || (history.ended && !wasOver))) {
+    if (history.rows > 0) answer.look = look(Math.min(question.step, history.rows - 1));
     looked = true;
   }
   if (history.ended && !wasOver && question.verify) answer.departure = departure();
   postMessage(answer);
-  if (!history.ended) workSoon();
+  workSoon();
+}
+
+// A browser compiles code well only once it has run for a while. So that the first move of a slider
+// is as quick as the rest, the run is made again for nothing, while the page is still new.
+function warmUp() {
+  if (question.version !== firstVersion || performance.now() > WARM_UP) return;
+  const deadline = performance.now() + SLICE / 4;
+  if (!rehearsal || rehearsal.ended) rehearsal = new History(models[0], question.offsets[0]);
+  rehearsal.go(() => performance.now() < deadline);
+  workSoon();
 }
 
 // Each model's row: the diagram's at a step, and each Loop's at a round of that step.

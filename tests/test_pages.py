@@ -1,0 +1,90 @@
+"""What goes into a page, as far as that can be seen without a browser."""
+
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pytest
+from browsers import data_of
+
+import cbd
+from cbd import models
+from cbd.drawing import Lesson, to_html
+from cbd.models.estimators.replay import replay
+from cbd.models.saving.networks import ESTIMATORS
+from cbd.models.scripts import train
+
+DOCS = Path(__file__).parents[1] / "docs"
+X = np.random.default_rng(0).normal(size=(45, 2))
+Y = (X[:, 0] * X[:, 1] > 0).astype(int)
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        models.MLPClassifier(epochs=7, batch_size=10, validation_fraction=0.2, random_state=1),
+        models.Perceptron(epochs=5, shuffle=True, random_state=1),
+        models.RBFClassifier(n_centres=6, random_state=1),
+        models.LVQ(epochs=3, random_state=1),
+        models.SOM(shape=(2, 3), epochs=4, rule="batch"),
+    ],
+    ids=lambda estimator: type(estimator).__name__,
+)
+def test_a_replay_learns_what_the_fit_learned(estimator):
+    steps = replay(estimator.fit(X, Y), X, Y, most=10**6)
+    trace = cbd.simulate(estimator.training_diagram_, inputs=steps.inputs)
+    assert steps.is_whole and trace.steps == steps.epoch * estimator.n_iter_
+    if isinstance(estimator, models.MLPClassifier):
+        np.testing.assert_allclose(trace.final["layer 1/W"], estimator.weights_[0], atol=1e-9)
+    else:
+        np.testing.assert_allclose(trace.final["W"], estimator.weights_, atol=1e-9)
+
+
+def test_a_long_fit_is_replayed_in_part():
+    estimator = models.SOM(shape=(2, 2), epochs=2000, random_state=0).fit(X)
+    steps = replay(estimator, X, None, most=1000)
+    assert not steps.is_whole and len(steps.inputs["x"]) < 45 * 1000
+
+
+@pytest.mark.parametrize("network", ESTIMATORS)
+def test_every_network_of_two_inputs_has_a_page_that_runs(network, call):
+    table = np.column_stack([X, Y])
+    np.savetxt("t.csv", table, delimiter=",", header="a,b,class", comments="")
+    call(train, network, "t.csv", "--target", "class", "--draw", "page.html")
+    data = data_of(Path("page.html").read_text("utf-8"))
+    assert data["live"] and data["plane"]["axes"] == ["a", "b"]
+    assert data["plane"]["edges"] if network == "som" else data["plane"]["regions"]
+
+
+@pytest.mark.parametrize(
+    "lesson, words",
+    [
+        (Lesson(samples=[[1, 2, 3]]), "rows of two"),
+        (Lesson(samples=[[1, 2]], labels=[0, 1]), "label for each"),
+        (Lesson(samples=[[1, 2]], points="y"), "points are rows of two"),
+        (Lesson(samples=[[1, 2]], recall=cbd.Diagram()), "one input"),
+    ],
+)
+def test_a_lesson_that_does_not_fit_is_refused(lesson, words):
+    d = cbd.Diagram()
+    d.output("y", d.time)
+    with pytest.raises(cbd.DiagramError, match=words):
+        to_html(d, cbd.simulate(d, 2), lesson=lesson)
+
+
+def test_a_page_has_the_inputs_as_they_were_in_the_run():
+    d = cbd.Diagram()
+    d.output("y", d.input("u") + 1)
+    u = np.arange(5.0)
+    trace = cbd.simulate(d, inputs={"u": u})
+    before = to_html(d, trace)
+    u[:] = 0
+    assert to_html(d, trace) == before and data_of(before)["live"]
+
+
+def test_the_gallery_has_the_pages_that_its_script_makes(tmp_path, capsys):
+    runpy.run_path(str(DOCS / "make_gallery.py"))["make_pages"](tmp_path)
+    pages = {page.name: page.read_text("utf-8") for page in tmp_path.iterdir()}
+    assert pages.keys() == {page.name for page in (DOCS / "gallery").glob("*.html")}
+    assert pages.pop("index.html") == (DOCS / "gallery" / "index.html").read_text("utf-8")
+    assert all(data_of(page)["live"] for page in pages.values())
