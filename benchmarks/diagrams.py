@@ -1,5 +1,6 @@
 """The targets for diagrams. The models are in ours.py and peers/."""
 
+from collections.abc import Callable
 from functools import partial
 from importlib import import_module
 from itertools import count
@@ -9,10 +10,10 @@ from time import perf_counter
 import numpy as np
 import ours
 from harness import CORES, Piece, Result, compare, cores, duration, figure, measure, python
+from shapes import SEED, drawn
 
 import cbd
 
-GAINS = np.linspace(0.5, 5, 1000)
 VAN_DER_POL = -1.5106069367  # x(3000)
 close = partial(isclose, rel_tol=1e-6)
 
@@ -55,16 +56,47 @@ def same_ends(own: np.ndarray, other: np.ndarray) -> bool:
     return np.allclose(own[-len(other) :], other, rtol=1e-6)
 
 
+def drawn_gains() -> np.ndarray:
+    return np.linspace(0.5, 5, *drawn(members=(600, 1500)))
+
+
 def sweep(title: str) -> Result:
-    peers = {name: peer(name).w5(GAINS) for name in ("CasADi", "diffrax", "jaxonomy")}
-    peers |= {name: Piece(peer(name).w5(GAINS[-1:]), len(GAINS)) for name in ("PathSim", "bdsim")}
-    return compare(title, ours.w5(GAINS), peers, same_ends, target=4)
+    gains = drawn_gains()
+    peers = {name: peer(name).w5(gains) for name in ("CasADi", "diffrax", "jaxonomy")}
+    peers |= {name: Piece(peer(name).w5(gains[-1:]), len(gains)) for name in ("PathSim", "bdsim")}
+    return compare(title, ours.w5(gains), peers, same_ends, target=4)
 
 
-def two_cores(title: str) -> Result:
+def oscillators(kp, *x):
+    """A ring of masses on hardening springs. `x` has each one's position and then its speed."""
+    places = x[::2]
+    for i, (place, speed) in enumerate(zip(places, x[1::2], strict=True)):
+        yield speed
+        yield kp * (1 / (i + 1) + 0.3 * places[i - 1] - place) - place * place * place - 0.2 * speed
+
+
+def drawn_ring() -> tuple[Callable[[], np.ndarray], dict]:
+    """Our sweep of such a ring, and CasADi's settings for it."""
+    gains = drawn_gains()
+    masses, steps = drawn(masses=(1, 6), steps=(1000, 3000))
+    d = cbd.Diagram("ring", method="rk4")
+    states = [d.integrator(f"x{i}") for i in range(2 * masses)]
+    for state, slope in zip(states, oscillators(d.parameter("kp", 1), *states), strict=True):
+        state.derivative = slope
+    d.output("y", states[0])
+    settings = {"gains": gains, "equations": oscillators, "states": len(states), "count": steps}
+    return lambda: cbd.sweep(d, {"kp": gains}, steps=steps + 1, dt=5e-3)["y"][:, -1], settings
+
+
+def ring_sweep(title: str) -> Result:
+    own, settings = drawn_ring()
+    return compare(title, own, {"CasADi": peer("CasADi").w5(**settings)}, same_ends, target=4)
+
+
+def two_cores(title: str, workload: Callable[[], Callable[[], np.ndarray]]) -> Result:
     if len(CORES) < 2:
         return Result(title, "needs two cores")
-    call = ours.w5(GAINS)
+    call = workload()
     call()  # compiles, so that neither side's first call does
     sides = {"cbd on one core": cores(1)(call)}
     result = compare(title, cores(2)(call), sides, np.array_equal, target=1.7)
@@ -96,6 +128,35 @@ def new_parameters(title: str) -> Result:
     median = float(np.median(times))
     spent = f"{duration(median)}, {' and '.join(sorted(set(backends)))}"
     return Result(title, spent, target="100 us", met=median <= 100e-6)
+
+
+def short_array_run(title: str) -> Result:
+    """As a fitting loop calls it. Every call must give the same bits."""
+    size, steps = drawn(size=(5, 40), steps=(50, 400))
+    weights = np.random.default_rng(SEED).normal(size=(size, size)) / size
+    answers = set()
+
+    def repeated(**settings: str) -> Callable[[], np.ndarray]:
+        d = cbd.Diagram("reservoir")
+        x = d.delay("x", initial=np.ones(size))
+        x.next = cbd.tanh(d.constant(weights) @ x + d.parameter("bias", 0))
+        d.output("y", x.sum())
+        return lambda: cbd.simulate(d, steps, parameters={"bias": 0.1}, **settings)["y"]
+
+    def noting_bits() -> np.ndarray:
+        y = own()
+        answers.add(y.tobytes())
+        return y
+
+    own = repeated()
+    for _ in range(3):  # a second of calls
+        measure(noting_bits)
+    peers = {'backend="native"': repeated(backend="native")}
+    result = compare(title, noting_bits, peers, np.allclose, target=1 / 1.5)
+    result.first = ""
+    result.target += ", with the same bits at every call"
+    result.met &= len(answers) == 1
+    return result
 
 
 def spent(code: str) -> list[float]:
@@ -130,9 +191,12 @@ WORKLOADS = {
     "w2-million-steps": partial(against_c, name="w2"),
     "w4": stiff,
     "w5-one-core": sweep,
-    "w5-two-cores": two_cores,
+    "w5-two-cores": partial(two_cores, workload=lambda: ours.w5(drawn_gains())),
+    "ring-one-core": ring_sweep,
+    "ring-two-cores": partial(two_cores, workload=lambda: drawn_ring()[0]),
     "cold-start": cold,
     "new-parameters": new_parameters,
+    "short-array-run": short_array_run,
     "growth-in-blocks": growth_in_blocks,
     "growth-in-steps": growth_in_steps,
 }

@@ -1,34 +1,24 @@
-"""Each network beside its nearest peer."""
+"""Each network beside its nearest peer, on shapes drawn from the seed."""
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
+from math import prod
 
 import numpy as np
 from harness import Result, apart, compare, duration, measure
 from scipy.sparse import csr_array
-from sklearn import cluster, datasets, linear_model, neural_network
+from shapes import SEED, data, drawn
+from sklearn import cluster, linear_model, neural_network
 from sklearn.metrics.pairwise import rbf_kernel
 
 from cbd import models
 
 same = partial(np.allclose, rtol=1e-6, atol=1e-8)
-
-
-@cache
-def data(name: str) -> tuple[np.ndarray, np.ndarray]:
-    """Digits, 1,797 x 64. Or large, 60,000 x 784: the same digits enlarged, with noise."""
-    x, y = datasets.load_digits(return_X_y=True)
-    if name == "digits":
-        return x / 16, y
-    random, pixel = np.random.default_rng(0), np.arange(28) * 8 // 28
-    rows = random.integers(len(x), size=60_000)
-    large = (x / 16).reshape(-1, 8, 8)[:, pixel][:, :, pixel].reshape(-1, 784)[rows]
-    large += 0.1 * random.random(large.shape)
-    return large, y[rows]
+Range = tuple[int, int]
 
 
 def one_hot(y: np.ndarray, off: float = 0) -> np.ndarray:
-    return np.where(y[:, None] == np.arange(10), 1.0, off)
+    return np.where(y[:, None] == np.unique(y), 1.0, off)
 
 
 def falling(first: float, last: float, steps: int) -> np.ndarray:
@@ -39,42 +29,44 @@ def fitted(model, *lesson, part: str = "weights_") -> Callable[[], np.ndarray]:
     return lambda: getattr(model.fit(*lesson), part)
 
 
-def minisom(x: np.ndarray, side: int, radius: float):
+def minisom(x: np.ndarray, shape: list[int], radius: float):
     """A map that starts on the first samples. Its rate and radius fall to a third."""
     from minisom import MiniSom
 
-    som = MiniSom(side, side, x.shape[1], sigma=radius, learning_rate=0.6)
-    som.get_weights()[:] = x[: side**2].reshape(side, side, -1)
+    som = MiniSom(*shape, x.shape[1], sigma=radius, learning_rate=0.6)
+    som.get_weights()[:] = x[: prod(shape)].reshape(*shape, -1)
     return som
 
 
-def som(x: np.ndarray, side: int, radius: float, **settings) -> models.SOM:
-    start = {"shape": (side, side), "initial_weights": x[: side**2], "shuffle": False}
+def som(x: np.ndarray, shape: list[int], radius: float, **settings) -> models.SOM:
+    start = {"shape": tuple(shape), "initial_weights": x[: prod(shape)], "shuffle": False}
     return models.SOM(radius=radius, final_radius=radius / 3, **start, **settings)
 
 
-def som_online(title: str, name: str, side: int, epochs: int, target: float) -> Result:
+def som_online(title: str, name: str, sides: Range, epochs: int, target: float) -> Result:
     x = data(name)[0][:10_000]  # MiniSom takes a minute for each pass over all of the large set
+    shape = drawn(map_rows=sides, map_columns=sides)
 
     def peer() -> np.ndarray:
-        network = minisom(x, side, 3)
+        network = minisom(x, shape, 3)
         network.train(x, epochs * len(x))
-        return network.get_weights().reshape(side**2, -1)
+        return network.get_weights().reshape(prod(shape), -1)
 
-    ours = som(x, side, 3, epochs=epochs, learning_rate=0.6, final_learning_rate=0.2)
+    ours = som(x, shape, 3, epochs=epochs, learning_rate=0.6, final_learning_rate=0.2)
     return compare(title, fitted(ours, x), {"MiniSom": peer}, same, target)
 
 
-def som_batch(title: str, name: str, side: int, epochs: int, target: float) -> Result:
+def som_batch(title: str, name: str, sides: Range, epochs: int, target: float) -> Result:
     x = data(name)[0]
-    places = np.indices((side, side)).reshape(2, -1).T
+    shape = drawn(map_rows=sides, map_columns=sides)
+    places = np.indices(shape).reshape(2, -1).T
     spread = ((places[:, None] - places) ** 2).sum(2)
 
     def winners(w: np.ndarray, part: np.ndarray) -> np.ndarray:
         return (part @ w.T - (w**2).sum(1) / 2).argmax(1)
 
     def numpy() -> np.ndarray:
-        w, rows = x[: side**2], np.arange(len(x))
+        w, rows = x[: prod(shape)], np.arange(len(x))
         for radius in falling(3, 1, epochs):
             won = np.concatenate([winners(w, x[i : i + 2000]) for i in range(0, len(x), 2000)])
             hits = csr_array((np.ones(len(x)), (won, rows)), (len(w), len(x)))
@@ -83,17 +75,17 @@ def som_batch(title: str, name: str, side: int, epochs: int, target: float) -> R
         return w
 
     def peer() -> np.ndarray:
-        network = minisom(x, side, 3)
+        network = minisom(x, shape, 3)
         network.train_batch_offline(x, epochs)
-        return network.get_weights().reshape(side**2, -1)
+        return network.get_weights().reshape(prod(shape), -1)
 
     def as_good(*maps: np.ndarray) -> bool:
         """MiniSom's batch rule moves only part of the way, so its weights differ."""
         own, other = (np.linalg.norm(x - w[winners(w, x)], axis=1).mean() for w in maps)
         return own < 1.03 * other
 
-    ours = fitted(som(x, side, 3, epochs=epochs, rule="batch"), x)
-    if name == "digits":
+    ours = fitted(som(x, shape, 3, epochs=epochs, rule="batch"), x)
+    if name == "small":
         return compare(title, ours, {"MiniSom": peer}, as_good, target)
     return compare(title, ours, {"NumPy": numpy}, same, target)
 
@@ -105,7 +97,7 @@ def mlps(x: np.ndarray, y: np.ndarray, hidden: int, batch: int, epochs: int):
         neural_network.MLPClassifier,
         nesterovs_momentum=False, n_iter_no_change=epochs, random_state=0, **shared,
     )  # fmt: skip
-    start = peer(learning_rate_init=1e-300).partial_fit(x[:batch], y[:batch], classes=range(10))
+    start = peer(learning_rate_init=1e-300).partial_fit(x[:batch], y[:batch], classes=np.unique(y))
     given = {"initial_weights": start.coefs_, "initial_bias": start.intercepts_}
     ours = models.MLPClassifier(learning_rate=0.001, epochs=epochs, **shared, **given)
     return ours, peer(learning_rate_init=0.001, max_iter=epochs)
@@ -115,15 +107,16 @@ def same_layers(own: list[np.ndarray], other: list[np.ndarray]) -> bool:
     return all(map(same, own, other))
 
 
-def mlp(title: str, name: str, hidden: int, batch: int, epochs: int, target: float) -> Result:
+def mlp(title: str, name: str, widths: Range, batches: Range, epochs: int, target: float) -> Result:
     x, y = data(name)
+    hidden, batch = drawn(hidden=widths, batch=batches)
     ours, peer = mlps(x, y, hidden, batch, epochs)
     peers = {"scikit-learn": fitted(peer, x, y, part="coefs_")}
     return compare(title, fitted(ours, x, y), peers, same_layers, target)
 
 
 def partial_fit(title: str) -> Result:
-    x, y = data("digits")
+    x, y = data("small")
 
     def learn(model, part: str) -> list[np.ndarray]:
         model.fit(x[:10], y[:10])  # to start again; these rows hold one of each class
@@ -131,20 +124,20 @@ def partial_fit(title: str) -> Result:
             model.partial_fit(x[row : row + 1], y[row : row + 1])
         return getattr(model, part)
 
-    ours, peer = mlps(x, y, 32, 1, 1)
+    ours, peer = mlps(x, y, *drawn(hidden=(17, 50)), 1, 1)
     peers = {"scikit-learn": partial(learn, peer, "coefs_")}
     return compare(title, partial(learn, ours, "weights_"), peers, same_layers, target=10)
 
 
 def perceptron(title: str) -> Result:
-    x, y = data("digits")
+    x, y = data("small")
     peer = linear_model.Perceptron(shuffle=False, max_iter=50, tol=None)
     ours = fitted(models.Perceptron(shuffle=False, epochs=50), x, y)
     return compare(title, ours, {"scikit-learn": fitted(peer, x, y, part="coef_")}, same, target=2)
 
 
 def lms(title: str) -> Result:
-    x, y = data("digits")
+    x, y = data("small")
     t = one_hot(y, off=-1)
     peer = linear_model.SGDRegressor(
         penalty=None, learning_rate="constant", eta0=0.01, shuffle=False, max_iter=50, tol=None
@@ -172,26 +165,28 @@ def lvq(title: str) -> Result:
     def rule(w, x, t, rate):
         gaps = x - w
         winner = np.einsum("ij,ij->i", gaps, gaps).argmin()
-        w[winner] += (rate if winner // 5 == t else -rate) * gaps[winner]
+        w[winner] += (rate if winner // each == t else -rate) * gaps[winner]
 
-    x, y = data("digits")
-    start = np.vstack([x[y == label][:5] for label in range(10)])
-    return online(title, models.LVQ, start, rule, x, y, target=10, prototypes_per_class=5)
+    x, y = data("small")
+    [each] = drawn(prototypes_per_class=(3, 8))
+    start = np.vstack([x[y == label][:each] for label in np.unique(y)])
+    return online(title, models.LVQ, start, rule, x, y, target=10, prototypes_per_class=each)
 
 
 def instar(title: str) -> Result:
     def rule(w, x, t, rate):
         w[t] += rate * (x - w[t])
 
-    return online(title, models.Instar, np.zeros((10, 64)), rule, *data("digits"))
+    x, y = data("small")
+    return online(title, models.Instar, np.zeros((y.max() + 1, x.shape[1])), rule, x, y)
 
 
 def outstar(title: str) -> Result:
     def rule(w, x, t, rate):
         w += (t[:, None] - w) * (rate * x)
 
-    x, y = data("digits")
-    return online(title, models.Outstar, np.zeros((64, 10)), rule, one_hot(y), x)
+    x, y = data("small")
+    return online(title, models.Outstar, np.zeros((x.shape[1], y.max() + 1)), rule, one_hot(y), x)
 
 
 def competitive(title: str) -> Result:
@@ -201,39 +196,43 @@ def competitive(title: str) -> Result:
         own, other = (np.linalg.norm(x[:, None] - w, axis=2).min(1).mean() for w in layers)
         return own < 1.03 * other
 
-    x = data("digits")[0]
-    ours = models.Competitive(n_units=50, initial_weights=x[:50], epochs=20, random_state=0)
+    x = data("small")[0]
+    [units] = drawn(units=(20, 80))
+    ours = models.Competitive(n_units=units, initial_weights=x[:units], epochs=20, random_state=0)
     peer = cluster.MiniBatchKMeans(
-        50, init=x[:50], max_iter=20, max_no_improvement=None, random_state=0
+        units, init=x[:units], max_iter=20, max_no_improvement=None, random_state=0
     )
     peers = {"MiniBatchKMeans": fitted(peer, x, part="cluster_centers_")}
-    return compare(title, fitted(ours, x), peers, as_good)
+    return compare(title, fitted(ours, x), peers, as_good, target=2)
 
 
 def rbf(title: str) -> Result:
-    x, y = data("digits")
+    x, y = data("small")
+    [units] = drawn(centres=(50, 150))
     peer = linear_model.RidgeClassifier(1e-3)
-    ours = fitted(models.RBFClassifier(centres=x[:100], sigma=2), x, y)
-    peers = {"scikit-learn": lambda: peer.fit(rbf_kernel(x, x[:100], gamma=1 / 8), y).coef_}
-    return compare(title, ours, peers, partial(np.allclose, atol=1e-5))
+    ours = fitted(models.RBFClassifier(centres=x[:units], sigma=2), x, y)
+    peers = {"scikit-learn": lambda: peer.fit(rbf_kernel(x, x[:units], gamma=1 / 8), y).coef_}
+    return compare(title, ours, peers, partial(np.allclose, atol=1e-5), target=2)
 
 
 def hebb(title: str) -> Result:
-    x, y = data("digits")
+    x, y = data("small")
     x = np.where(x > 0.5, 1.0, -1.0)
     peers = {"NumPy": lambda: one_hot(y, off=-1).T @ x}
     return compare(title, fitted(models.HebbClassifier(), x, y), peers, same)
 
 
 def patterns() -> tuple[np.ndarray, np.ndarray]:
-    """100 patterns of 1,024 pixels, and the same with a tenth of the pixels flipped."""
-    random = np.random.default_rng(0)
-    stored = random.choice([-1.0, 1.0], (100, 1024))
+    """A pattern for every ten pixels, and the same with a tenth of the pixels flipped."""
+    [pixels] = drawn(pixels=(700, 1300))
+    random = np.random.default_rng(SEED)
+    stored = random.choice([-1.0, 1.0], (pixels // 10, pixels))
     return stored, np.where(random.random(stored.shape) < 0.1, -stored, stored)
 
 
 def compiling(title: str) -> Result:
     """What the first `fit` of a process adds to a warm one, for the network where that is most."""
+    data("small")
     added = {kind: apart(first_fit, kind) for kind in ("Perceptron", "LVQ", "SOM", "MLPClassifier")}
     print(title, *(f"  {kind:30} {duration(added[kind])}" for kind in added), sep="\n")
     worst = max(added, key=added.get)
@@ -243,7 +242,7 @@ def compiling(title: str) -> Result:
 
 
 def first_fit(kind: str) -> float:
-    timing = measure(fitted(getattr(models, kind)(epochs=1), *data("digits")))
+    timing = measure(fitted(getattr(models, kind)(epochs=1), *data("small")))
     return timing.first - timing.warm
 
 
@@ -255,13 +254,14 @@ def hopfield(title: str) -> Result:
         return np.mean(own == stored) > np.mean(other == stored) - 0.001
 
     stored, probes = patterns()
-    ours = models.Hopfield(rule="hebb", order=np.arange(1024)).fit(stored)
-    peer = HopfieldNetwork(1024).fit(stored)
+    pixels = stored.shape[1]
+    ours = models.Hopfield(rule="hebb", order=np.arange(pixels)).fit(stored)
+    peer = HopfieldNetwork(pixels).fit(stored)
     peers = {"hopfieldkit": lambda: np.array([peer.recall(p, "sequential") for p in probes])}
     return compare(title, partial(ours.predict, probes), peers, as_good, target=10)
 
 
-def associator(title: str, kind, outputs: int) -> Result:
+def associator(title: str, kind, outputs: int | None = None) -> Result:
     """Store by the pseudoinverse rule, and recall."""
     stored, probes = patterns()
     t, ours = stored[:, :outputs], kind(rule="pseudoinverse")
@@ -270,14 +270,20 @@ def associator(title: str, kind, outputs: int) -> Result:
 
 
 WORKLOADS = {
-    "som-online-digits": partial(som_online, name="digits", side=20, epochs=10, target=10),
-    "som-online-large": partial(som_online, name="large", side=30, epochs=1, target=6),
-    "som-batch-digits": partial(som_batch, name="digits", side=20, epochs=10, target=12),
-    "som-batch-large": partial(som_batch, name="large", side=30, epochs=2, target=1),
-    "mlp-batch1": partial(mlp, name="digits", hidden=32, batch=1, epochs=10, target=100),
-    "mlp-batch32": partial(mlp, name="digits", hidden=32, batch=32, epochs=50, target=5),
-    "mlp-batch200": partial(mlp, name="digits", hidden=32, batch=200, epochs=100, target=2.5),
-    "mlp-large": partial(mlp, name="large", hidden=128, batch=32, epochs=1, target=2),
+    "som-online-small": partial(som_online, name="small", sides=(12, 26), epochs=10, target=10),
+    "som-online-large": partial(som_online, name="large", sides=(24, 34), epochs=1, target=6),
+    "som-batch-small": partial(som_batch, name="small", sides=(12, 26), epochs=10, target=12),
+    "som-batch-large": partial(som_batch, name="large", sides=(24, 34), epochs=2, target=1),
+    "mlp-batch1": partial(
+        mlp, name="small", widths=(17, 50), batches=(1, 1), epochs=10, target=100
+    ),
+    "mlp-batch32": partial(
+        mlp, name="small", widths=(17, 50), batches=(24, 40), epochs=50, target=5
+    ),
+    "mlp-batch200": partial(
+        mlp, name="small", widths=(17, 50), batches=(150, 250), epochs=100, target=2.5
+    ),
+    "mlp-large": partial(mlp, name="large", widths=(90, 170), batches=(24, 40), epochs=1, target=2),
     "partial-fit": partial_fit,
     "first-fit": compiling,
     "perceptron": perceptron,
@@ -285,7 +291,7 @@ WORKLOADS = {
     "lvq": lvq,
     "hopfield": hopfield,
     "hebb": hebb,
-    "autoassociator": partial(associator, kind=models.AutoAssociator, outputs=1024),
+    "autoassociator": partial(associator, kind=models.AutoAssociator),
     "heteroassociator": partial(associator, kind=models.HeteroAssociator, outputs=64),
     "rbf": rbf,
     "competitive": competitive,

@@ -2,6 +2,7 @@
 
 python benchmarks/run.py                 every target
 python benchmarks/run.py w1 mlp          the workloads whose names begin so
+python benchmarks/run.py --seed 7        with the shapes of an earlier run; by default they are new
 python benchmarks/run.py survey [names]  time and memory of everything else, at two sizes
 
 Needs Linux and gcc.
@@ -10,6 +11,7 @@ Needs Linux and gcc.
 import argparse
 import compileall
 import os
+import random
 import subprocess
 import sys
 import venv
@@ -37,9 +39,11 @@ def main() -> int:
     )
     parser.add_argument("names", nargs="*")
     parser.add_argument("--here", action="store_true", help="use this interpreter; install nothing")
+    parser.add_argument("--seed", type=int, default=random.randrange(1000), help="for the shapes")
     options = parser.parse_args()
     environment = {name: value for name, value in os.environ.items() if name not in UNSET}
     environment |= {"JAX_PLATFORMS": "cpu", "MPLBACKEND": "agg"}
+    environment["BENCHMARK_SEED"] = str(options.seed)
     if options.here:
         python, environment["PYTHONPATH"] = sys.executable, str(ROOT)
         for folder in (ROOT / "cbd", ROOT / "models"):

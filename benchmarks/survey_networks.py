@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from harness import python
+from programs import write_rows
 from sklearn import cluster, linear_model, neighbors, neural_network
 
 from cbd import models
@@ -72,17 +73,6 @@ def row_by_row(kind: str, method: str, rows: int) -> dict:
 def predict(kind: str, rows: int) -> dict:
     x = lesson(kind, rows)[0]
     return {tool: partial(model.predict, x) for tool, model in trained(kind).items()}
-
-
-def write_rows(megabytes: int, features: int = 20, form: str = "%.6f", label: str = "kind") -> None:
-    """table.csv: numbers, and a last column of classes."""
-    x, y = lesson("", 1000, features)
-    rows = "".join(
-        f"{','.join(form % v for v in row)},{label}{k}\n" for row, k in zip(x, y, strict=True)
-    )
-    header = ",".join([*(f"x{i}" for i in range(features)), "class\n"])
-    with Path("table.csv").open("w") as file:
-        file.writelines([header, *[rows] * max(1, round(megabytes * 1e6 / len(rows)))])
 
 
 def table(megabytes: int, features: int, **form) -> dict:

@@ -11,12 +11,14 @@ from pathlib import Path
 import adaptive
 import diagrams
 import networks
+import programs
 from harness import HEADING, Result, apart, chosen, cores
+from shapes import SEED
 from threadpoolctl import threadpool_limits
 
-WORKLOADS = diagrams.WORKLOADS | adaptive.WORKLOADS | networks.WORKLOADS
+WORKLOADS = diagrams.WORKLOADS | adaptive.WORKLOADS | networks.WORKLOADS | programs.WORKLOADS
 PEERS = {"bdsim", "casadi", "diffrax", "hopfieldkit", "jaxonomy", "minisom", "numpy", "pathsim"}
-PEERS |= {"cyrk", "heyoka", "numbalsoda", "scikit-learn", "scikit-sundae", "scipy"}
+PEERS |= {"cyrk", "heyoka", "numbalsoda", "pandas", "scikit-learn", "scikit-sundae", "scipy"}
 
 
 def run(name: str) -> Result:
@@ -31,7 +33,10 @@ def run(name: str) -> Result:
 def setting() -> str:
     processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     peers = sorted(f"{d.name} {d.version}" for d in distributions() if d.name.lower() in PEERS)
-    return ", ".join([*processor[:1], f"Python {platform.python_version()}", *peers]) + "."
+    return (
+        ", ".join([*processor[:1], f"Python {platform.python_version()}", *peers, f"seed {SEED}"])
+        + "."
+    )
 
 
 def main(*words: str) -> bool:
