@@ -3,6 +3,7 @@
 import json
 import random
 import re
+import tracemalloc
 import zlib
 from base64 import b64encode
 from itertools import count
@@ -240,6 +241,23 @@ def test_a_png(tmp_path, packing):
     assert run(load_drawio(png(*head, chunk, b"IEND"))) == {"n!": [0, 2, 4, 6]}
     assert "only a picture" in faults(png(*head, b"IEND"))
     assert "damaged" in faults(png(*head, chunk[:-60]))
+    assert load_drawio(png(*head, chunk, b"IDAT" + bytes(21_000_000))).name == "Counter"
+
+
+def test_a_packed_page_takes_memory_in_proportion(save):
+    path = save(f"<mxfile><diagram>{packed('%' * 1_000_000)}</diagram></mxfile>")
+    tracemalloc.start()
+    message = faults(path)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert "damaged" in message
+    assert peak < 40_000_000
+
+
+def test_packing_keeps_every_character(save):
+    name = "a=41 %41 =% é+中_"
+    cells = drawn("A", "t.OUT1>y", {"t": ("TimeBlock", {"block_name": name})})
+    assert list(cbd.schedule(load_drawio(save(mxfile(cells, pack=packed))))) == [name]
 
 
 def test_parameters_reach_nested_classes(save):

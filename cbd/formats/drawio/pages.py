@@ -2,10 +2,10 @@
 
 import zlib
 from base64 import b64decode
+from binascii import a2b_qp
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import unquote_to_bytes
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
@@ -50,6 +50,11 @@ def png_chunks(content: bytes) -> Iterator[tuple[bytes, bytes]]:
         start = end + 4
 
 
+def unquoted(text: bytes) -> bytes:
+    """Undo a URL's %20 as a mail's =20, since urllib needs over 200 bytes of memory for each."""
+    return a2b_qp(text.replace(b"=", b"=3D").replace(b"%", b"="))
+
+
 class Unpacker:
     """Counts all the XML of one file against the limits, since XML may be packed within XML."""
 
@@ -71,8 +76,11 @@ class Unpacker:
     def pages(self, content: bytes) -> list[tuple[str, dict[str, Cell]]]:
         if not content.strip():
             raise self.error("it is empty.")
-        self.spend(len(content))
-        root = self.parse(self.from_png(content), 1) if is_png(content) else self.parse(content)
+        if is_png(content):
+            root = self.parse(self.from_png(content), 1)
+        else:
+            self.spend(len(content))
+            root = self.parse(content)
         if root.tag == "svg":
             if "content" not in root.attrib:
                 raise self.only_a_picture()
@@ -88,16 +96,20 @@ class Unpacker:
         ]
 
     def from_png(self, content: bytes) -> bytes:
-        """The file that a picture holds in a text chunk, quoted as in a URL once or twice."""
+        """The file that a picture holds in a text chunk, quoted as in a URL once or twice.
+
+        It comes before the pixels, so those may be of any size.
+        """
         for kind, data in png_chunks(content):
             keyword, _, text = data.partition(b"\0")
             if kind in (b"tEXt", b"zTXt") and keyword in (b"mxfile", b"mxGraphModel"):
+                self.spend(len(data))
                 if kind == b"zTXt":
                     packed = text[1:]
                     has_header = packed.startswith(b"x")  # as PNG asks, but not every version does
                     text = self.inflate(packed[2:] if has_header else packed, 1).replace(b"+", b" ")
                 for _ in range(2):
-                    text = unquote_to_bytes(text) if text.startswith(b"%") else text
+                    text = unquoted(text) if text.startswith(b"%") else text
                 return text
         raise self.only_a_picture()
 
@@ -120,7 +132,7 @@ class Unpacker:
         except ValueError as error:
             raise self.damaged(error, self.lines[page]) from None
         quoted = self.inflate(packed, self.lines[page])
-        return self.parse(unquote_to_bytes(quoted), self.lines[page])
+        return self.parse(unquoted(quoted), self.lines[page])
 
     def cells(self, model: Element) -> dict[str, Cell]:
         cells = {}
