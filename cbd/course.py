@@ -96,10 +96,12 @@ def clock(d: Diagram, h: Signal, start_delta: Any, start_time: Any) -> dict[str,
 
 
 def log(d: Diagram, u: Signal, string: Any, lev: Any, logger: Any) -> dict[str, Signal]:
-    """Only an error has any effect."""
-    if not isinstance(lev, int | float):
+    """Only an error has any effect. A level is a number, or a name such as "ERROR"."""
+    levels = {None: logging.WARNING, **logging.getLevelNamesMapping()}
+    level = levels.get(lev) if isinstance(lev, str | None) else lev
+    if not isinstance(level, int | float):
         raise DiagramError(f"lev is a level such as logging.ERROR, not {lev!r}.")
-    if lev >= logging.ERROR:
+    if level >= logging.ERROR:
         d.check(u == 0, str(string or "its input is not 0."))
     return {}
 
@@ -166,7 +168,7 @@ KINDS = {
     "Delay": Kind("IN1 IC", lambda d, u, initial: apply(Delay(), u, initial)),
     "Integrator": Kind("IN1 IC", lambda d, u, initial: apply(Integrator(), u, initial)),
     "Derivator": Kind("IN1 IC", lambda d, u, initial: derivator(u, initial)),
-    "Logging": Kind("IN1", log, {"string": None, "lev": logging.WARNING, "logger": None}),
+    "Logging": Kind("IN1", log, {"string": None, "lev": None, "logger": None}),
     "Scope": Kind("IN1", scope, {"k": 1}),
 }
 # What a block becomes if it has a port that it need not have.
@@ -242,6 +244,8 @@ def block(
     for name, value in settings.items():
         if name not in defaults:
             raise DiagramError(f'{kind} has no setting "{name}".{choices(name, defaults)}')
+        if value is None and defaults[name] is not None:
+            raise DiagramError(f'its setting "{name}" is blank.')
         settings[name] = d.input(name) if isinstance(value, Signal) else value
     result = build(d, *inputs, **defaults | settings)
     for port, signal in (result if isinstance(result, dict) else {"OUT1": result}).items():

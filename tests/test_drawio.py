@@ -187,6 +187,8 @@ def test_further_ports_and_settings(save, kind, settings, wires, expected):
     [
         ("Logging", {"string": '"fell"', "lev": "logging.ERROR"}, "IN1", [0, 0, 2], "fell"),
         ("Logging", {"string": "", "lev": "level.FATAL"}, "IN1", [0, 0, -1], "is not 0"),
+        ("Logging", {"string": "it fell", "lev": "ERROR"}, "IN1", [0, 0, 1], "it fell"),
+        ("Logging", {"string": "DELTA_T", "lev": '"FATAL"'}, "IN1", [0, 0, 1], "DELTA_T"),
         ("Inverter", {"tolerance": "0.1"}, "IN1", [1, -0.1, 0.05], "tolerance"),
         ("Clock", {}, "h", [1, 1, 0.5], "not the run's dt"),
     ],
@@ -196,6 +198,19 @@ def test_blocks_that_stop_the_run(save, kind, settings, port, values, message):
     with pytest.raises(cbd.SimulationError, match=message) as caught:
         run(d, 3, inputs={"u": values})
     assert (caught.value.block, caught.value.step) == ("b", 2)
+
+
+@pytest.mark.parametrize("level", ["", "1", "WARNING", '"INFO"', "logging.DEBUG"])
+def test_a_low_level_of_logging_does_nothing(save, level):
+    parts = {"log": ("LoggingBlock", {"string": "", "lev": level})}
+    assert run(load_drawio(save(drawn("A", "u>log.IN1 u>y", parts))), 1, inputs={"u": 1})["y"] == [
+        1
+    ]
+
+
+def test_a_blank_setting_is_named(save):
+    cells = drawn("A", "u>c.IN1 c.OUT1>y", {"c": ("ClampBlock", {"min": "", "max": "2"})})
+    assert 'ClampBlock "c": its setting "min" is blank.' in faults(save(cells))
 
 
 def test_notes_are_no_parameters(save):
@@ -291,8 +306,8 @@ def test_collectors_are_outputs(save):
     parts["log"] = "LoggingBlock", {"string": "", "lev": "level.WARNING"}
     cells = drawn("A", "t.OUT1>plot.IN1 t.OUT1>xy.X t.OUT1>xy.Y t.OUT1>log.IN1", parts)
     assert run(load_drawio(save(cells)), 2) == {"plot": [0, 1], "xy.X": [0, 1], "xy.Y": [0, 1]}
-    outer = drawn("B", "", {"a": "A"})
-    assert list(run(load_drawio(save(cells + outer)))) == ["a/plot", "a/xy.X", "a/xy.Y"]
+    outer = drawn("B", "t.OUT1>own.IN1", {"a": "A", "t": "TimeBlock", "own": "SignalPlotBlock"})
+    assert list(run(load_drawio(save(cells + outer)))) == ["own", "a/plot", "a/xy.X", "a/xy.Y"]
 
 
 def test_choosing_the_class(save):

@@ -14,7 +14,7 @@ from cbd.formats.drawio.classes import Part
 
 COURSE = {f"{kind}Block": kind for kind in course.KINDS} | {"ABSBlock": "Abs", "Clock": "Clock"}
 COLLECTORS = ("CollectorBlock", "PlotBlock")  # how their names end
-WORDS = ("string", "logger")  # the settings of Logging, which may be text with no quotes
+WORDS = ("string", "lev", "logger")  # the settings of Logging, which may be text with no quotes
 
 
 def is_collector(part: Part) -> bool:
@@ -22,9 +22,9 @@ def is_collector(part: Part) -> bool:
 
 
 def recorded(d: Diagram) -> dict[str, Node]:
-    """What the Scopes and the collectors see, in any class, under their names."""
+    """What the Scopes and the collectors see, under their names. The top class's come first."""
     seen = {}
-    for group in d.groups.values():
+    for group in sorted(d.groups.values(), key=lambda group: group.depth):
         ports: dict[str, Node] = {}
         if group.is_block and group.kind == "ScopeBlock":
             ports = group.outputs

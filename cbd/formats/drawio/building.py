@@ -114,11 +114,12 @@ class Instance:
 
     def setting(self, key: str, text: str, parameters: Mapping[str, Any]) -> Any:
         try:
-            return evaluate(text, parameters, self.d)
+            value = evaluate(text, parameters, self.d)
         except DataError as error:
             if key in blocks.WORDS:
                 return text
             raise DataError(f'cannot use {key}="{text:.60}": {error}.') from None
+        return text if key in blocks.WORDS and isinstance(value, Signal) else value
 
     def place(self, part: Part) -> Placed:
         d, library, name = self.d, self.builder.library, self.free_name(part)
