@@ -116,8 +116,7 @@ def three_kinds():
     return d
 
 
-@pytest.mark.parametrize("dt", [0.1, None])
-@pytest.mark.parametrize("parts", [1, 3])
+@pytest.mark.parametrize(("dt", "parts"), [(0.1, 1), (0.1, 3), (None, 1)])
 def test_every_allowed_order_of_calls_gives_the_diagrams_numbers(dt, parts):
     """Gets may be repeated or left out, sets may be overruled, and the unit may be reset."""
     numbers = np.random.default_rng(0)
@@ -129,9 +128,8 @@ def test_every_allowed_order_of_calls_gives_the_diagrams_numbers(dt, parts):
         for k in range(40):
             unit.setReal([places["u"]], [99])
             unit.setReal([places["u"]], [u[k]])
-            count = parts if k or dt else 1
-            for i in range(count):
-                unit.doStep(0.1 * (k + i / count), 0.1 / count)
+            for i in range(parts):
+                unit.doStep(0.1 * (k + i / parts), 0.1 / parts)
             for _ in range(numbers.integers(3)):
                 area, delayed, direct, pid = unit.getReal([places[name] for name in wanted])
                 assert (area, delayed) == approx((wanted["area"][k + 1], wanted["delayed"][k + 1]))
@@ -153,20 +151,78 @@ def test_with_no_dt_it_takes_the_masters_step():
     for step in 0.5, 0.01:
         result = fmpy.simulate_fmu("unit.fmu", stop_time=1, output_interval=step)
         assert result["y"][-1] == approx((1 - step) ** (1 / step))
-    with pytest.raises(cbd.DiagramError, match=r"has a period.* Give dt"):
-        cbd.export(DIAGRAMS["awkward"](), "unit.fmu")
+    assert fmpy.simulate_fmu("unit.fmu", stop_time=1)["y"][-1] == approx(np.exp(-1), rel=0.01)
+
+
+def driven(build, times, u, method="euler", dt=None):
+    """The output at each time, under a master that gets, sets and steps."""
+    d = cbd.Diagram(method=method)
+    d.output("y", build(d.input("u")))
+    cbd.export(d, "unit.fmu", dt=dt)
+    unit, places = started("unit.fmu")
+    outputs = unit.getReal([places["y"]])
+    for time, step, value in zip(times, np.diff(times), u, strict=False):
+        unit.setReal([places["u"]], [value])
+        unit.doStep(time, step)
+        outputs += unit.getReal([places["y"]])
+    unit.freeInstance()
+    return np.array(outputs)
+
+
+@pytest.mark.parametrize("method", ["euler", "rk4", "auto"])
+def test_with_no_dt_it_follows_uneven_steps(method, capsys):
+    def build(u):
+        count = u.diagram.delay("count", 0)
+        count.next = count + 1
+        return cbd.derivator(u) + cbd.integral(u) + count + u.diagram.time
+
+    numbers = np.random.default_rng(1)
+    steps = np.array([1e-7, 1, 1, *numbers.choice([0.01, 0.1, 0.3, 2], 30)])
+    times = np.cumsum([0, *steps])
+    u = np.sin(times[:-1])
+    slope = [0, *np.diff(u) / steps[:-1]]
+    area = np.cumsum([0, *u * steps])[:-1]
+    wanted = slope + area + np.arange(len(u)) + times[:-1]
+    assert driven(build, times, u, method)[1:] == approx(wanted)
+    assert not capsys.readouterr().out
+
+
+def test_a_filtered_derivative_is_kept_or_noted(caplog):
+    def build(u):
+        return cbd.pid(u, kp=0, kd=3, bandwidth=100)
+
+    times = np.arange(20) / 100
+    assert driven(build, times, times)[2:] == approx(3)
+    assert not caplog.text
+    assert driven(build, times, times, "auto")[-1] == approx(3 / (np.e - 1), rel=1e-4)
+    assert "shorter than the lag" in caplog.text
 
 
 @pytest.mark.parametrize(
-    ("dt", "steps", "words"),
-    [(None, [1, 0.5, 0.5], "shorter than the first"), (0.1, [0.1, 1, 1], "longer than the FMU's")],
+    "build", [lambda u: cbd.sample_and_hold(u.diagram.time, 2), lambda u: slow_delay(u.diagram)]
 )
-def test_steps_that_do_not_suit_it_get_one_warning(dt, steps, words, capsys):
-    cbd.export(course_pid(), "unit.fmu", dt=dt)
-    unit, _ = started("unit.fmu")
-    for i, step in enumerate(steps):
-        unit.doStep(sum(steps[:i]), step)
-    unit.freeInstance()
+def test_with_a_period_and_no_dt_it_ticks_every_1_and_says_so(build, caplog, capsys):
+    times = np.arange(20) * 0.3
+    assert driven(build, times, times) == approx(times // 2 * 2)
+    assert "ticks every 1" in caplog.text
+    assert capsys.readouterr().out.count("ticks every 1") == 1
+
+
+def slow_delay(d):
+    y = d.delay("y", 0, period=2)
+    y.next = y + 2
+    return y
+
+
+@pytest.mark.parametrize(
+    ("build", "dt", "words"),
+    [
+        (cbd.derivator, 0.1, "longer than the FMU's dt"),
+        (lambda u: u + u.diagram.dt, None, "taken to be 1"),
+    ],
+)
+def test_steps_that_do_not_suit_it_get_one_warning(build, dt, words, capsys):
+    driven(build, [0, 0.1, 0.5, 0.9], [0, 0, 0], dt=dt)
     assert capsys.readouterr().out.count(words) == 1
 
 

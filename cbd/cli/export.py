@@ -24,7 +24,5 @@ def act(options: Namespace) -> None:
     d = open_diagram(options)
     cbd.export(d, options.output, dt=options.dt, form=options.form, binary=not options.no_binary)
     suffix = Path(options.output).suffix.lower()
-    if suffix == ".fmu" and options.dt is None:
-        note(f"{options.output} takes its master's first step for dt. To fix dt, give --dt.")
-    elif suffix in (".py", ".c", ".fmu"):
+    if suffix in (".py", ".c") or (suffix == ".fmu" and options.dt):
         note(f"{options.output} ticks every {options.dt or 1:g}, as --dt says.")

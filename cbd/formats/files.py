@@ -87,7 +87,7 @@ def export(
     """Write a diagram as equations (.tex), code (.py, .c), an FMU (.fmu), .drawio or .json.
 
     Equations have a `form`: "continuous", which is the default, "discrete" or "sorted". `dt` is 1
-    by default, but an FMU then takes its master's step. With `binary=False`, an FMU holds only
+    by default, but an FMU then follows its master's steps. With `binary=False`, an FMU holds only
     its sources.
     """
     suffix, stem = Path(path).suffix.lower(), Path(path).stem
@@ -110,7 +110,7 @@ def export(
     writer = import_module(f"cbd.formats.exports.{EXPORTS[suffix]}").write
     options: dict[str, Any] = {} if form is None else {"form": form}
     if suffix == ".fmu":
-        options |= {"takes_dt": dt is None, "binary": binary}
+        options |= {"is_chosen": dt is not None, "binary": binary}
     content = writer(
         diagram, stem, float(dt or 1), require_method(method or diagram.method), **options
     )

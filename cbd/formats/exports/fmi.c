@@ -33,15 +33,17 @@ typedef struct {
     ${name}_model model, preview;
     double start; /* the master's time at tick 0 */
     double now;   /* the time since */
-    int previewed, new_inputs, warned;
+    double since; /* when dt last changed, */
+    long long ticks_before; /* and the number of that tick */
+    int previewed, new_inputs, has_shown, warned;
     void (*logger)(void *, const char *, fmi2Status, const char *, const char *, ...);
     void *environment;
     char name[64];
 } Unit;
 
 enum {
-    TAKES_DT = $takes_dt,    /* the master's first step becomes dt */
-    NEEDS_TICKS = $needs_ticks, /* the result depends on dt */
+    FOLLOWS = $follows,     /* each of the master's steps is one tick */
+    DT_IS_CHOSEN = $is_chosen, /* and not just 1, for want of any other */
     INTEGRATES = $integrates,  /* outputs move between ticks */
     MAY_END = $ends,     /* an event can end the run */
     ANY_LATE = $any_late
@@ -84,7 +86,12 @@ static double rounding(const Unit *u, double step)
 
 static double next_tick(const Unit *u)
 {
-    return (double)u->model.tick * u->model.dt;
+    return u->since + (double)(u->model.tick - u->ticks_before) * u->model.dt;
+}
+
+static int take_tick(const Unit *u, ${name}_model *m)
+{
+    return ${name}_advance(m, next_tick(u), 1);
 }
 
 /* Bring `preview` up to `now`. Returns 0 if that failed. */
@@ -94,34 +101,65 @@ static int preview(Unit *u)
     if (u->previewed) return 1;
     u->preview = u->model;
     if (u->model.stopped) status = 0;
-    else if (u->now == next_tick(u)) status = ${name}_step(&u->preview);
+    else if (u->now == next_tick(u)) status = take_tick(u, &u->preview);
     else if (INTEGRATES) status = ${name}_advance(&u->preview, u->now, 0);
     u->previewed = status >= 0;
     return u->previewed;
 }
 
-/* Say once if the master's steps do not suit dt, since nothing else would show it. */
+static fmi2Status warn_once(Unit *u, const char *message)
+{
+    if (u->warned) return fmi2OK;
+    u->warned = 1;
+    return tell(u, fmi2Warning, message);
+}
+
+/* Say if a step that is not dt does harm, since nothing else would show it. */
 static fmi2Status judge_step(Unit *u, double step)
 {
-    const char *problem = NULL;
-    if (u->warned || fabs(step - u->model.dt) <= rounding(u, step)) return fmi2OK;
     if (ANY_LATE && step > u->model.dt)
-        problem = "this step is longer than the FMU's dt, so the outputs miss what a derivator or "
-                  "a delay does when an input changes. Step by the dt of the export.";
-    else if (TAKES_DT && NEEDS_TICKS && step < u->model.dt)
-        problem = "this step is shorter than the first, which the FMU took for its dt. It reads "
-                  "its inputs only at those ticks. To choose them, export it with a dt.";
-    if (!problem) return fmi2OK;
-    u->warned = 1;
-    return tell(u, fmi2Warning, problem);
+        return warn_once(u, "this step is longer than the FMU's dt, so the outputs miss what a "
+                            "derivator or a delay does when an input changes. Step by that dt.");
+    if (!DT_IS_CHOSEN && step < u->model.dt)
+        return warn_once(u, "this FMU ticks every 1, and reads its inputs only then. For shorter "
+                            "steps, export it with a dt.");
+    return fmi2OK;
+}
+
+/* After tick 0: say if the outputs that were shown before dt was known have turned out wrong. */
+static fmi2Status judge_start(Unit *u)
+{
+    for (unsigned i = 0; i < OUTPUTS; i++) {
+        const double shown = *variable(&u->preview, i);
+        const double truth = *variable(&u->model, i);
+        if (fabs(shown - truth) > 1e-6 * fabs(truth) + 1e-12)
+            return warn_once(u, "the outputs at the start depend on dt, which was taken to be 1 "
+                                "until the first step. Export the FMU with a dt.");
+    }
+    return fmi2OK;
+}
+
+/* Take the tick that is due, and make `step` the dt from it on. A block that reads dt gets the
+ * time since the tick before, which is what a derivator divides by. */
+static fmi2Status follow(Unit *u, double step)
+{
+    const int has_guessed = !u->model.started && u->has_shown && preview(u);
+    const long long tick = u->model.tick;
+    if (!u->model.started) u->model.dt = step;
+    if (take_tick(u, &u->model) < 0) return run_failed(u);
+    u->model.dt = step;
+    u->since = u->now;
+    u->ticks_before = tick;
+    return has_guessed ? judge_start(u) : fmi2OK;
 }
 
 API fmi2Status fmi2Reset(void *unit)
 {
     Unit *u = unit;
     ${name}_init(&u->model);
-    u->start = u->now = 0;
-    u->previewed = u->new_inputs = u->warned = 0;
+    u->start = u->now = u->since = 0;
+    u->ticks_before = 0;
+    u->previewed = u->new_inputs = u->has_shown = u->warned = 0;
     return fmi2OK;
 }
 
@@ -169,6 +207,7 @@ API fmi2Status fmi2GetReal(void *unit, const unsigned references[], size_t count
         if (references[i] < OUTPUTS && !(is_late[references[i]] && lacks_inputs)) {
             if (!preview(u)) return run_failed(u);
             m = &u->preview;
+            u->has_shown = 1;
         }
         values[i] = *variable(m, references[i]);
     }
@@ -179,19 +218,22 @@ API fmi2Status fmi2GetReal(void *unit, const unsigned references[], size_t count
 API fmi2Status fmi2DoStep(void *unit, double time, double step, int never_goes_back)
 {
     Unit *u = unit;
-    fmi2Status status;
+    const int is_new_step = fabs(step - u->model.dt) > rounding(u, step);
+    fmi2Status status = fmi2OK;
     (void)never_goes_back;
     if (step == 0) return fmi2OK;
     if (!u->model.started) u->start = time;
     if (!(step > 0 && fabs(u->start + u->now - time) < step / 2 + u->model.dt / 100))
         return tell(u, fmi2Error, "a step must go forward from where the last one ended");
-    if (TAKES_DT && !u->model.started) u->model.dt = step;
-    status = judge_step(u, step);
+    if (u->model.stopped) return fmi2Discard;
+    if (FOLLOWS && (is_new_step || !u->model.started)) status = follow(u, step);
+    else if (is_new_step) status = judge_step(u, step);
+    if (status == fmi2Error) return status;
 
     u->now += step;
     u->previewed = u->new_inputs = 0;
     while (!u->model.stopped && next_tick(u) < u->now - rounding(u, step))
-        if (${name}_step(&u->model) < 0) return run_failed(u);
+        if (take_tick(u, &u->model) < 0) return run_failed(u);
     if (fabs(next_tick(u) - u->now) <= rounding(u, step))
         u->now = next_tick(u); /* so that rounding errors cannot add up */
 

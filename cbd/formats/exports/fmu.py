@@ -13,7 +13,7 @@ from uuid import NAMESPACE_OID, uuid5
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from zipfile import ZIP_DEFLATED, ZipFile
 
-from cbd.blocks import Delay
+from cbd.blocks import Delay, Integrator, Tick, TimeStep
 from cbd.build.diagram import Diagram, Method
 from cbd.core.errors import DiagramError
 from cbd.core.node import Node
@@ -39,20 +39,18 @@ class Variable(NamedTuple):
 
 
 def write(
-    diagram: Diagram, name: str, dt: float, method: Method, takes_dt: bool, binary: bool
+    diagram: Diagram, name: str, dt: float, method: Method, is_chosen: bool, binary: bool
 ) -> bytes:
-    """With `takes_dt`, the master's first step takes the place of `dt`."""
+    """Unless the user chose `dt`, the FMU ticks at its master's steps if it can."""
     if not diagram.outputs:
         raise DiagramError(f'"{diagram.name}" has no outputs, so an FMU of it could show nothing.')
-    if takes_dt and (slow := next(filter(has_period, diagram.nodes), None)):
-        problem = f"{slow} has a period, so the FMU cannot take its dt from the master."
-        raise DiagramError(problem, remedy="Give dt.", block=slow.owner.path)
     model = CModel(standalone(diagram, dt, method), name, dt, diagram)
+    follows = not is_chosen and can_follow(diagram)
     variables = variables_of(diagram, model)
-    late = late_outputs(diagram)
+    late = late_outputs(diagram, method)
     outputs = [x for x in variables if x.causality == "output"]
     source = model.text()
-    guid = f"{{{uuid5(NAMESPACE_OID, f'{source} {takes_dt}')}}}"
+    guid = f"{{{uuid5(NAMESPACE_OID, f'{source} {follows}')}}}"
     source += template("fmi.c").substitute(
         name=model.name,
         guid=guid,
@@ -62,18 +60,33 @@ def write(
         offsets=wrapped(f"offsetof({model.name}_model, {x.place})" for x in variables),
         late=wrapped(str(int(x.node in late)) for x in outputs),
         any_late=int(bool(late)),
-        takes_dt=int(takes_dt),
-        needs_ticks=int(model.program.needs_ticks),
+        follows=int(follows),
+        is_chosen=int(is_chosen),
         integrates=int(model.program.integrates),
         ends=int(any(getattr(node.block, "ends", False) for node in diagram.nodes)),
     )
     with ZipFile(content := io.BytesIO(), "w", ZIP_DEFLATED) as archive:
-        archive.writestr("modelDescription.xml", description(model, variables, guid))
+        archive.writestr("modelDescription.xml", description(model, variables, guid, follows))
         archive.writestr(f"sources/{model.name}.c", source)
         if binary and (library := compiled(source)):
             for path in binary_paths(model.name):
                 archive.writestr(path, library)
     return content.getvalue()
+
+
+def note(text: str) -> None:
+    logging.getLogger("cbd").warning("Note: %s", text)
+
+
+def can_follow(diagram: Diagram) -> bool:
+    """Whether dt may change. Not if a block counts ticks to tell the time, as for a period."""
+    steps = descendants(diagram, [x for x in diagram.nodes if isinstance(x.block, TimeStep)])
+    for node in diagram.nodes:
+        counts = node in steps and any(isinstance(x.block, Tick) for x in node.inputs)
+        if counts or has_period(node):
+            note(f"{node} needs a fixed dt, so the FMU ticks every 1. To change that, give dt.")
+            return False
+    return True
 
 
 def variables_of(diagram: Diagram, model: CModel) -> list[Variable]:
@@ -106,28 +119,40 @@ def read_at_start(node: Node) -> Sequence[Node]:
     return node.inputs if node.block.feedthrough else node.inputs[1:]
 
 
-def late_outputs(diagram: Diagram) -> set[Node]:
+def late_outputs(diagram: Diagram, method: Method) -> set[Node]:
     """Those that combine this tick's inputs with earlier ones, as a derivator does.
 
     A master gets the outputs of a tick before it sets that tick's inputs. To take the last inputs
     for the new ones would hide every change from these outputs, so they keep the last tick's value.
     """
     inputs = set(diagram.inputs.values())
-    memories = {node for node in descendants(diagram, inputs) if type(node.block) is Delay}
+    driven = descendants(diagram, inputs)
     late = set()
-    for output in diagram.outputs.values():
+    for name, output in diagram.outputs.items():
         sources = ancestors([output], read_in_step)
-        if sources & inputs and sources & memories:
+        if not sources & inputs:
+            continue
+        has_delay = any(type(node.block) is Delay for node in sources & driven)
+        has_lag = any(map(is_lag, sources & driven))
+        if has_delay or (has_lag and method == "euler"):  # where a lag is a Delay in effect
             late.add(output)
+        elif has_lag:
+            note(
+                f'"{name}" combines an input with a lag of it, as a filtered derivative does. A '
+                "master misses that action unless its steps are much shorter than the lag."
+            )
     return late
+
+
+def is_lag(node: Node) -> bool:
+    """An integrator that feeds itself, and so may catch up with an input within one step."""
+    return isinstance(node.block, Integrator) and node in ancestors(node.inputs[:1], read_in_step)
 
 
 def compiled(source: str) -> bytes | None:
     compiler = find_compiler()
     if compiler is None:
-        logging.getLogger("cbd").warning(
-            f"Note: there is no C compiler, so the FMU has sources and no binary. {HOW_TO_INSTALL}"
-        )
+        note(f"there is no C compiler, so the FMU has sources and no binary. {HOW_TO_INSTALL}")
         return None
     level = "-O2" if source.count(";") < LONGEST_OPTIMISED else "-O0"
     options = ["-std=c99", level, "-fvisibility=hidden", "-DFMI2_OVERRIDE_FUNCTION_PREFIX"]
@@ -146,7 +171,7 @@ def binary_paths(name: str) -> list[str]:
     return [f"binaries/{folder}/{name}.{suffix}" for folder in folders]
 
 
-def description(model: CModel, variables: Sequence[Variable], guid: str) -> bytes:
+def description(model: CModel, variables: Sequence[Variable], guid: str, follows: bool) -> bytes:
     root = Element("fmiModelDescription", fmiVersion="2.0", guid=guid)
     root.set("modelName", legible(model.program.name))
     root.set("generationTool", "causal-blocks")
@@ -154,7 +179,8 @@ def description(model: CModel, variables: Sequence[Variable], guid: str) -> byte
     kind.set("canHandleVariableCommunicationStepSize", "true")
     kind.set("canNotUseMemoryManagementFunctions", "true")
     SubElement(SubElement(kind, "SourceFiles"), "File", name=f"{model.name}.c")
-    SubElement(root, "DefaultExperiment", startTime="0", stepSize=repr(model.dt))
+    if not follows:
+        SubElement(root, "DefaultExperiment", startTime="0", stepSize=repr(model.dt))
     list_variables(SubElement(root, "ModelVariables"), variables)
     structure = SubElement(root, "ModelStructure")
     list_unknowns(SubElement(structure, "Outputs"), variables, read_in_step, {"input"})
