@@ -18,6 +18,7 @@ from cbd.course import block
 FORMS = ["continuous", "discrete", "sorted"]
 PID = Path(__file__).parents[1] / "examples" / "course" / "pid.drawio"
 DT = 0.25
+WHERE = r"\qquad \text{where } "
 
 
 def lines_of(d, form, **options):
@@ -95,6 +96,27 @@ def test_a_multiplexer_lists_its_inputs():
     assert lines_of(d, "continuous")[3:] == [[rf"m(t) = \begin{{cases}} {rows} \end{{cases}}"]]
 
 
+@pytest.mark.parametrize("form", ["continuous", "discrete"])
+def test_a_library_blocks_states_are_set_in_below_its_line(form):
+    d = cbd.Diagram(method="euler")
+    u = d.input("u")
+    cbd.pid(u, 2, 1, 0.5)
+    d.add("seen", block("Scope", k=2), u)
+    d.add("log", block("Logging", lev="ERROR"), u)
+    starts = [line[0].removeprefix(WHERE + r"\frac{d}{dt} ") for line in lines_of(d, form)]
+    names = [re.match(r"(.*?)[(\[]", start.removeprefix(WHERE))[1] for start in starts]
+    assert names[:4] == ["u", "pid", "pid.integral", "pid.filter"]
+    assert names[-3:] == ["seen", "seen.held", r"\text{required: } u"]
+    assert sum(not line[0].startswith(WHERE) for line in lines_of(d, form)) == 4
+
+
+def test_names_use_only_what_notebooks_know():
+    """MathJax and KaTeX have neither \\char nor \\ensuremath, and then show nothing."""
+    d = cbd.Diagram()
+    d.constant(1, "θ^2<é")
+    assert r"\textit{\(\theta\)\^{}2\(<\)\'{e}} = 1" in cbd.equations(d)._repr_latex_()
+
+
 # Reading the discrete equations back, as Python.
 
 FUNCTIONS = vars(math) | {"ln": math.log, "min": min, "max": max, "abs": abs}
@@ -147,7 +169,7 @@ def as_python(text):
 def equations_in(text):
     """The name, the step ("0", "k" or None) and the right side of each, in order."""
     for equation in re.findall(r"\$(.*?)\$", text.partition("\\cbdline{")[2]):
-        left, is_equation, right = equation.partition(" = ")
+        left, is_equation, right = equation.removeprefix(WHERE).partition(" = ")
         if is_equation:
             step = re.search(r"\[(0|k)\]$", left)
             right = right.removesuffix(r" \quad \text{(a parameter)}")

@@ -16,6 +16,7 @@ from cbd.formats.exports.latex.writing import STEP, TIME, Moment, Writer
 
 Form: TypeAlias = Literal["continuous", "discrete", "sorted"]
 Line: TypeAlias = list[str]  # one block's equation, and perhaps its value at the start
+WHERE = r"\qquad \text{where } "
 
 
 class Run(NamedTuple):
@@ -78,12 +79,25 @@ class Listing:
             line.append(remark)
         return line
 
+    def entry(self, nodes: list[Node], now: Moment) -> list[Line]:
+        """One block's line. The states and long parts of a library block are set in below it."""
+        outputs = [node for node in nodes if node in self.symbols.own] or nodes
+        lines = [self.line(node, now) for node in outputs]
+        for node in nodes:
+            if node not in outputs:
+                first, *rest = self.line(node, now)
+                lines.append([WHERE + first, *rest])
+        return lines
+
     def by_group(self, now: Moment) -> list[Section]:
         """In the order of placing, with a section for each sub-diagram."""
-        lines: dict[Group, list[Line]] = defaultdict(list)
+        members: dict[Node | Group, list[Node]] = defaultdict(list)
         for node in self.nodes:
-            block = node.group.outermost_block
-            lines[block.parent or block if block else node.group].append(self.line(node, now))
+            members[node.group.outermost_block or node].append(node)
+        lines: dict[Group | None, list[Line]] = defaultdict(list)
+        for block, nodes in members.items():
+            home = block.parent if isinstance(block, Group) else block.group
+            lines[home] += self.entry(nodes, now)
         sections = [Section("", [Run(lines[self.d.root] + self.outputs(now))])]
         for group in self.d.groups.values():
             if group in lines:

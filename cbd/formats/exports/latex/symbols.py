@@ -25,6 +25,12 @@ def is_wrapping(node: Node) -> bool:
     return isinstance(node.block, blocks.Reshape) and prod(node.shape) == 1
 
 
+def is_requirement(node: Node) -> bool:
+    """A library block's checks only say when it fails, unless it does nothing else, as Logging."""
+    block = node.group.outermost_block
+    return node.block.checks and not (block and block.outputs)
+
+
 class Symbols(dict[Node, str]):
     """Each of the user's blocks has one. Any other gets one only where it cannot go in line."""
 
@@ -33,12 +39,12 @@ class Symbols(dict[Node, str]):
         self.taken: set[str] = set()
         self.numbers = count(1)
         self.changing = descendants(d, [node for node in d.nodes if node.block.time_varying])
-        for node, name in own_blocks(d).items():
+        self.own = own_blocks(d)
+        for node, name in self.own.items():
             self[node] = self.new(name)
         self.outputs = self.name_outputs()
 
-        # A library block's own checks say when it fails, and not what it computes.
-        self.checks = [x for x in d.nodes if x.block.checks and not x.group.outermost_block]
+        self.checks = [node for node in d.nodes if is_requirement(node)]
         events = [node for node in d.nodes if isinstance(node.block, blocks.Event)]
         self.nodes = sorted(ancestors([*self, *self.checks, *events]), key=by_number)
         for node in self.nodes:

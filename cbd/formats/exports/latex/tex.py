@@ -1,4 +1,4 @@
-"""Users' names and numbers as LaTeX that any installation can typeset."""
+"""Users' names and numbers as LaTeX that any installation, and any notebook, can typeset."""
 
 import re
 import unicodedata
@@ -11,6 +11,20 @@ GREEK = """
     upsilon phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega
 """
 LETTERS = dict(zip("αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ", GREEK.split(), strict=True))
+SIGNS = {
+    **{sign: sign for sign in " .,:;()/+=*@"},
+    **{sign: rf"\{sign}" for sign in "_#%&"},
+    **{sign: f"{{{sign}}}" for sign in "-'`!?[]"},  # in braces, they join no ligature or option
+    **{sign: rf"\({sign}\)" for sign in "<>|"},
+    **{letter: rf"\(\{name}\)" for letter, name in LETTERS.items()},
+    "{": r"\(\lbrace\)",
+    "}": r"\(\rbrace\)",
+    "\\": r"\(\backslash\)",
+    "$": r"\(\$\)",
+    "~": r"\(\sim\)",
+    "^": r"\^{}",
+    '"': "{''}",
+}
 ACCENTS = {"\u0300": "`", "\u0301": "'", "\u0302": "^", "\u0303": "~", "\u0308": '"', "\u0327": "c"}
 LONGEST = 80  # characters of a name
 
@@ -20,19 +34,15 @@ def text(name: str) -> str:
     parts = []
     for letter in unicodedata.normalize("NFC", name)[:LONGEST]:
         base, *marks = list(unicodedata.normalize("NFD", letter))
-        if letter.isascii() and (letter.isalnum() or letter in " .,:;()/+=*@"):
+        if letter.isascii() and letter.isalnum():
             parts.append(letter)
-        elif letter in "_#%&-'!?[]":
-            parts.append(f"\\{letter}" if letter in "_#%&" else f"{{{letter}}}")
-        elif letter in LETTERS:
-            parts.append(f"\\ensuremath{{\\{LETTERS[letter]}}}")
-        elif letter.isascii() and letter.isprintable():
-            parts.append(f"\\texttt{{\\char{ord(letter)}}}")
+        elif letter in SIGNS:
+            parts.append(SIGNS[letter])
         elif base.isascii() and base.isalpha() and len(marks) == 1 and marks[0] in ACCENTS:
             parts.append(f"\\{ACCENTS[marks[0]]}{{{base}}}")
         else:
-            parts.append(f"\\texttt{{\\scriptsize U+{ord(letter):04X}}}")
-    return "".join(parts) + "\\dots{}" * (len(name) > LONGEST)
+            parts.append(f"{{\\scriptsize U+{ord(letter):04X}}}")
+    return "".join(parts) + ("..." if len(name) > LONGEST else "")
 
 
 def symbol(name: str) -> str:
