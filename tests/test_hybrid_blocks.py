@@ -9,6 +9,7 @@ import pytest
 from browsers import drawings_in
 from pytest import approx
 from test_drawing import Picture
+from test_equations import lines_of
 from test_events import ball
 from test_exports import compiled, needs
 
@@ -138,20 +139,25 @@ def test_drawings(name):
 
 
 EQUATIONS = {
-    "limited": r"\text{ within } -0.2 \le x \le p, \qquad x(0) = 0",
-    "mode": r"\textit{way} \text{ changes only at events}, \qquad \textit{way}(0) = 1",
-    "motion": r"\frac{d}{dt} \textit{position} = \textit{speed} \text{ within } 0 \le",
-    "backlash": r"= y \text{ at the last tick, switch or event}",
-    "transport_delay": r"\right|_{t - p}, \qquad y(t) = 2 \text{ for } t < p",
+    "limited": r"\text{ within } -0.2 \le x(t) \le p, x(0) = 0",
+    "mode": r"bottom \text{ occurs when } x(t) \text{ falls through } 0: \quad way(t) \leftarrow 1",
+    "motion": r"\frac{d}{dt} motion.out1(t) = motion.out2(t) \text{ within } 0 \le",
+    "backlash": r"= backlash(t) \text{ at the last tick, switch or event}",
+    "transport_delay": r"2 & \text{if } t < p \\ \operatorname{sin}\left(3 \cdot \left(t - p\right)",
     "period": r"\frac{0.3}{\Delta t}",
-    "coefficients": r"\frac{d}{dt} x = ",
+    "coefficients": r"\frac{d}{dt} state\_space.x(t) = ",
 }
 
 
 @EACH
-def test_equations(name, tmp_path):
-    cbd.export(model(name), tmp_path / "d.tex")
-    assert EQUATIONS[name] in (tmp_path / "d.tex").read_text()
+def test_equations(name):
+    lines = lines_of(model(name), "continuous")
+    assert any(EQUATIONS[name] in ", ".join(line) for line in lines)
+
+
+def test_the_equation_of_a_mode():
+    line = [r"way(t) \text{ changes only at events}", "way(0) = 1"]
+    assert line in lines_of(model("mode"), "continuous")
 
 
 @needs("pdflatex")
@@ -166,7 +172,7 @@ def test_the_equations_compile(tmp_path):
 
 def test_the_equations_of_a_solver_say_how_its_loops_end(tmp_path):
     cbd.export(cbd.rewritten(ball()), tmp_path / "d.tex")
-    assert "step (a loop that runs while going: is above 0)" in (tmp_path / "d.tex").read_text()
+    assert "step (a loop that runs while going: is above 0," in (tmp_path / "d.tex").read_text()
 
 
 @EACH

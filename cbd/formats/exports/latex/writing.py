@@ -138,12 +138,12 @@ class Writer:
 
     def event(self, node: Node, block: blocks.Event) -> str:
         u, *resets = (self.seen(source, ANY_TIME).text for source in node.inputs)
-        acts = [rf"\text{{event }} {self.symbols[node]}"]
-        acts += [rf"{x} \leftarrow {to}" for x, to in zip(resets[::2], resets[1::2], strict=True)]
+        acts = [rf"{x} \leftarrow {to}" for x, to in zip(resets[::2], resets[1::2], strict=True)]
         if block.ends:
             acts.append(r"\text{stop}")
-        when = rf"\text{{when }} {u} \text{{ {CROSSINGS[block.direction]} }} 0"
-        return rf"{when}: \quad " + r",\ ".join(acts)
+        crossing = rf"{u} \text{{ {CROSSINGS[block.direction]} }} 0"
+        event = rf"{self.symbols[node]} \text{{ occurs when }} {crossing}"
+        return rf"{event}: \quad " + r",\ ".join(acts) if acts else event
 
     def evolution(self, node: Node, now: Moment) -> str:
         """How a state moves on after the start."""
