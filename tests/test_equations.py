@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from test_drawio import constant, drawn, mxfile
 from test_events import ball
 from test_exports import DIAGRAMS, Gearbox, needs
 
@@ -108,6 +109,23 @@ def test_a_library_blocks_states_are_set_in_below_its_line(form):
     assert names[:4] == ["u", "pid", "pid.integral", "pid.filter"]
     assert names[-3:] == ["seen", "seen.held", r"\text{required: } u"]
     assert sum(not line[0].startswith(WHERE) for line in lines_of(d, form)) == 4
+
+
+def test_each_drawn_block_has_a_line_whatever_file_it_is_kept_in(tmp_path):
+    parts = {"_c": constant("2 * p + 1"), "_t": "TimeBlock", "_sum": "AdderBlock"}
+    parts["y"] = "GainBlock", {"value": "p / 2"}
+    cells = drawn("A", "_c.OUT1>_sum.IN1 _t.OUT1>_sum.IN2 _sum.OUT1>y.IN1 y.OUT1>y", parts, p="1")
+    (tmp_path / "a.drawio").write_text(mxfile(cells))
+    d = cbd.load(tmp_path / "a.drawio")
+    lines = [re.sub(r"\\#\d+", "", line[0]) for line in lines_of(d, "continuous")]
+    assert lines[1:] == [
+        r"y(t) = Adder(t) \cdot \frac{p}{2}",
+        r"Adder = 2 \cdot p + 1",
+        "Time(t) = t",
+        "Adder(t) = Adder + Time(t)",
+    ]
+    cbd.save(d, tmp_path / "a.json")
+    assert lines_of(cbd.load(tmp_path / "a.json"), "continuous") == lines_of(d, "continuous")
 
 
 def test_names_use_only_what_notebooks_know():

@@ -143,7 +143,7 @@ EQUATIONS = {
     "mode": r"bottom \text{ occurs when } x(t) \text{ falls through } 0: \quad way(t) \leftarrow 1",
     "motion": r"\frac{d}{dt} motion.out1(t) = motion.out2(t) \text{ within } 0 \le",
     "backlash": r"= backlash(t) \text{ at the last tick, switch or event}",
-    "transport_delay": r"2 & \text{if } t < p \\ \operatorname{sin}\left(3 \cdot \left(t - p\right)",
+    "transport_delay": r"2 & \text{if } t < p \\ \operatorname{sin}\left(3 \cdot \left(t - p",
     "period": r"\frac{0.3}{\Delta t}",
     "coefficients": r"\frac{d}{dt} state\_space.x(t) = ",
 }

@@ -75,7 +75,7 @@ class Node:
     number: int  # in the order of placing
     origin: Origin
     shape: Any = None  # a Shape, once it is known
-    role: str = ""  # for drawings: "weight" or "backward"
+    role: str = ""  # "weight" or "backward" in learning; "drawn" if placed in draw.io
     original: Node | None = None  # the user's node, if this is a rewrite's copy of it
 
     @property

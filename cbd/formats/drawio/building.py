@@ -144,8 +144,10 @@ class Instance:
             placed = place_block(d, name, blocks.from_function(part, given, inner))
         elif part.kind == "ConstantBlock" and given.keys() == signals.keys() == {"value"}:
             node = signals["value"].node  # a parameter needs no second block of the same name
-            is_same = part.name in ("", node.name)
-            return Placed({}, {"OUT1": node if is_same else d.place(Wire(), [node], name)})
+            if part.name not in ("", node.name):
+                node = d.place(Wire(), [node], name)
+            d.set_role([node], "drawn")
+            return Placed({}, {"OUT1": node})
         else:
             placed = place_block(d, name, blocks.from_course(part, given))
         for key, signal in signals.items():

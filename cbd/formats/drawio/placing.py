@@ -26,12 +26,14 @@ def place_block(d: Diagram, name: str, inner: Diagram) -> Placed:
     if main is None or f"{main.block.kind}Block" != inner.name:
         return place_group(d, name, inner, ports, is_block=True)
     node = d.place(main.block, name=name or None)
+    d.set_role([node], "drawn")
     inputs = {port: (node, main.inputs.index(x)) for port, x in ports.items()}
     return Placed(inputs, dict.fromkeys(inner.outputs, node))
 
 
 def place_primitive(d: Diagram, name: str, block: Block) -> Placed:
     node = d.place(block, name=name or None)
+    d.set_role([node], "drawn")
     primitives.require_shape(node.shape)  # it may only be declared, so far
     inputs = {port: (node, number) for number, port in enumerate(primitives.ports_of(block))}
     return Placed(inputs, {"OUT1": node})

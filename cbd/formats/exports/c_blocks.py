@@ -16,7 +16,7 @@ from cbd.build.diagram import Diagram
 from cbd.core.node import Group, Node
 from cbd.core.schedule import ancestors
 from cbd.formats.exports.c_ticks import EulerSum, LoopSolution
-from cbd.formats.exports.own_blocks import is_drawn, own_blocks
+from cbd.formats.exports.own_blocks import own_blocks
 from cbd.rewrite.loops import LOOP
 
 MOST_NAMED = 30  # blocks in a remark on a loop
@@ -123,7 +123,7 @@ def reads_in(program: Program) -> Counter[Node]:
 def is_known(node: Node) -> bool:
     """Whether the user has a name for the block that a node is, or is a part or a copy of."""
     owner = node.owner
-    return isinstance(owner, Group) or bool(owner.name) or is_drawn(owner)
+    return isinstance(owner, Group) or bool(owner.name) or owner.role == "drawn"
 
 
 def remarks_on_loops(program: Program) -> dict[Group | None, list[str]]:

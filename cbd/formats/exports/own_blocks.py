@@ -1,33 +1,23 @@
 """The blocks that the user placed, each of which gets a line of an export."""
 
-from pathlib import PurePath
-
-from cbd.blocks import Wire
 from cbd.build.diagram import Diagram
 from cbd.build.naming import library_blocks, outputs_of
 from cbd.core.node import Node
-
-DRAWINGS = (".drawio", ".xml", ".svg", ".png")
 
 
 def own_blocks(d: Diagram) -> dict[Node, str]:
     """Each one's output, with the name that the schedule has for it. A library block is one.
 
-    What an operator made, as in `2 * x + 1`, is part of an expression unless it has a name.
+    What an operator made, as in `2 * x + 1`, is part of an expression unless it has a name. A
+    drawing has no operators: each of its blocks was put there by hand.
     """
     names = {
         node: node.path
         for node in d.nodes
-        if not node.group.outermost_block and (node.name or is_drawn(node))
+        if not node.group.outermost_block and (node.name or node.role == "drawn")
     }
     for block in library_blocks(d):
         for name, node in outputs_of(block).items():
             if node.group.outermost_block is block:
                 names.setdefault(node, name)
     return names
-
-
-def is_drawn(node: Node) -> bool:
-    """A drawing has no operators: each of its blocks was put there by hand."""
-    in_drawing = PurePath(node.origin.file).suffix.lower() in DRAWINGS
-    return in_drawing and type(node.block) is not Wire
