@@ -1,5 +1,7 @@
 """Causal block diagrams: the diagram you see is the program that runs."""
 
+from typing import TYPE_CHECKING
+
 from cbd import blocks, course, standard
 from cbd.backends.preparation import rewritten
 from cbd.blocks import *  # noqa: F403
@@ -12,10 +14,9 @@ from cbd.build.listing import Schedule, schedule
 from cbd.build.signals import Signal
 from cbd.build.stateful import Stateful
 from cbd.core.errors import DataError, DiagramError, SimulationError
-from cbd.drawing import dependencies, draw, plotting, show, to_drawio, to_svg
-from cbd.formats import files, traces
-from cbd.formats.exports.latex import equations
+from cbd.formats import files
 from cbd.formats.files import export, load, save
+from cbd.lazy import Lazy
 from cbd.rewrite.expansion import expand
 from cbd.run.ensemble import Sweep
 from cbd.run.linearisation import linearise
@@ -26,12 +27,34 @@ from cbd.run.trace import Trace
 from cbd.standard import *  # noqa: F403
 
 # Imports point inward only, so the outer packages hand these methods to the inner ones' classes.
-Diagram._repr_svg_ = to_svg
-Schedule.draw = dependencies.draw_dependencies
-Sweep.plot = plotting.plot_sweep
-Trace.plot = plotting.plot
-Trace.to_csv = traces.to_csv
-files.DRAWINGS[".drawio"] = to_drawio
+Diagram._repr_svg_ = Lazy("cbd.drawing:to_svg")
+Schedule.draw = Lazy("cbd.drawing.dependencies:draw_dependencies")
+Sweep.plot = Lazy("cbd.drawing.plotting:plot_sweep")
+Trace.plot = Lazy("cbd.drawing.plotting:plot")
+Trace.to_csv = Lazy("cbd.formats.traces:to_csv")
+files.DRAWINGS[".drawio"] = Lazy("cbd.drawing:to_drawio")
+
+# Most programs never draw, so these load when they are first asked for.
+_ON_DEMAND = {
+    "drawing": Lazy("cbd.drawing"),
+    "draw": Lazy("cbd.drawing:draw"),
+    "show": Lazy("cbd.drawing:show"),
+    "equations": Lazy("cbd.formats.exports.latex:equations"),
+}
+if TYPE_CHECKING:
+    from cbd import drawing as drawing
+    from cbd.drawing import draw, show
+    from cbd.formats.exports.latex import equations
+else:
+
+    def __getattr__(name):
+        if name not in _ON_DEMAND:
+            raise AttributeError(f"module 'cbd' has no attribute {name!r}")
+        return _ON_DEMAND[name].loaded
+
+    def __dir__():
+        return [*globals(), *_ON_DEMAND]
+
 
 __all__ = [
     "DataError", "Diagram", "DiagramError", "Schedule", "Signal", "Simulation", "SimulationError",

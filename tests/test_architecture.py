@@ -7,8 +7,8 @@ import networkx as nx
 
 ROOT = Path(__file__).parents[1]
 RINGS = [
-    "core", "blocks", "build", "standard", "course", "rewrite", "solvers", "backends", "run",
-    "formats", "drawing", "__init__", "pycbd", "cli", "__main__", "models",
+    "core", "lazy", "blocks", "build", "standard", "course", "rewrite", "solvers", "backends",
+    "run", "formats", "drawing", "__init__", "pycbd", "cli", "__main__", "models",
 ]  # fmt: skip
 
 

@@ -1,8 +1,6 @@
 """Wiring, hierarchy, the schedule, and what is said of mistakes."""
 
 import itertools
-import subprocess
-import sys
 
 import networkx as nx
 import numpy as np
@@ -194,9 +192,3 @@ def test_a_refused_wire_leaves_the_diagram_usable():
     d.connect(d.constant([1, 2]), "wait")
     d.output("y", d["sum"])
     assert cbd.simulate(d, 1, inputs={"u": np.ones(3)})["y"].tolist() == [[2, 3]]
-
-
-def test_importing_loads_nothing_heavy():
-    heavy = {"llvmlite", "graphviz", "pygraphviz", "PIL", "tqdm", "scipy", "sklearn", "matplotlib"}
-    code = f"import sys, cbd; print(sorted({heavy} & set(sys.modules)))"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"

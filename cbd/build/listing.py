@@ -5,14 +5,13 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cached_property
 from typing import ClassVar, NamedTuple, TypeAlias
 
-import networkx as nx
-
 from cbd.blocks import Compare, Constant, Input, Integrator, Select, Tick, Wire
 from cbd.build.diagram import Diagram
 from cbd.build.orders import OwnOrder, flattened, require_sorted
 from cbd.core.errors import DiagramError, choices
 from cbd.core.node import Group, Node
 from cbd.core.schedule import Needs, ancestors, in_order, needed_at_start, needed_in_step
+from cbd.lazy import nx
 
 Unit: TypeAlias = Node | Group  # one line of a schedule
 
@@ -229,10 +228,7 @@ class Phase(Waiting):
         super().__init__(units, nodes, needs)
         self.order = list(self.waits)
         if any(isinstance(unit, Group) for unit in self.waits):
-            graph: nx.DiGraph[Unit] = nx.DiGraph()
-            graph.add_nodes_from(self.waits)
-            graph.add_edges_from((x, unit) for unit in self.waits for x in self.waits[unit])
-            self.order = [unit for part in in_order(graph) for unit in part]
+            self.order = [unit for part in in_order(self.waits) for unit in part]
         places = {unit: place for place, unit in enumerate(self.order)}
         self.loops = [
             (sorted({units[node] for node in loop}, key=places.__getitem__), is_linear(loop))

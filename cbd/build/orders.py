@@ -3,10 +3,9 @@
 from collections.abc import Collection, Iterable
 from typing import TypeAlias
 
-import networkx as nx
-
 from cbd.core.errors import DiagramError, choices
 from cbd.core.schedule import in_order
+from cbd.lazy import nx
 
 OwnOrder: TypeAlias = Iterable[str | Iterable[str]]  # names, of which some may be grouped
 
@@ -49,7 +48,7 @@ def require_sorted(
     ready: dict[str, int] = {}  # the place from which each block's output is known
     awaited: dict[str, int] = {}  # and from which all that it waits for is
     looped: set[str] = set()
-    for part in in_order(graph):
+    for part in in_order(graph.pred):
         members = set(part)
         sources = [x for name in part for x in graph.predecessors(name) if x not in members]
         latest = max((ready[source] for source in sources), default=-1)

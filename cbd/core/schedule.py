@@ -1,10 +1,11 @@
 """The order in which blocks are evaluated: each after those that it waits for."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from graphlib import CycleError, TopologicalSorter
+from heapq import heappop, heappush
 from operator import attrgetter
 from typing import NamedTuple, TypeAlias, TypeVar
-
-import networkx as nx
 
 from .errors import DiagramError
 from .graph import Graph
@@ -79,27 +80,38 @@ def sort(nodes: Collection[Node], needs: Needs) -> tuple[list[Node], list[list[N
     return [node for part in parts for node in part], loops
 
 
-def dependencies(nodes: Collection[Node], needs: Needs) -> "nx.DiGraph[Node]":
-    """An edge leads to each block from each of the others that it waits for."""
-    graph: nx.DiGraph[Node] = nx.DiGraph()
-    graph.add_nodes_from(sorted(nodes, key=by_number))
-    graph.add_edges_from((x, node) for node in nodes for x in needs(node) if x in graph)
-    return graph
+def dependencies(nodes: Collection[Node], needs: Needs) -> dict[Node, list[Node]]:
+    """For each block, oldest first, those of the others that it waits for."""
+    among = set(nodes)
+    return {node: [x for x in needs(node) if x in among] for node in sorted(nodes, key=by_number)}
 
 
-def in_order(graph: "nx.DiGraph[T]") -> list[list[T]]:
-    """A topological sort into parts: each is one block, or all the blocks of a loop.
+def in_order(waits: Mapping[T, Iterable[T]]) -> list[list[T]]:
+    """A topological sort into parts: each is one block, or all the blocks of a loop."""
+    with suppress(CycleError):
+        return [[block] for block in oldest_first(waits)]
+    import networkx as nx  # which is slow to load, and only loops need it
 
-    Of the blocks that are ready, the oldest goes first, so the order reads as it was written.
-    """
-    age = {block: place for place, block in enumerate(graph)}.__getitem__
-    try:
-        return [[block] for block in nx.lexicographical_topological_sort(graph, key=age)]
-    except nx.NetworkXUnfeasible:
-        condensed = nx.condensation(graph)  # each loop shrinks to a point, so this can be sorted
-    parts = {i: sorted(condensed.nodes[i]["members"], key=age) for i in condensed}
-    order = nx.lexicographical_topological_sort(condensed, key=lambda i: age(parts[i][0]))
-    return [parts[i] for i in order]
+    graph = nx.from_dict_of_lists(dict(waits), create_using=nx.DiGraph)
+    condensed = nx.condensation(graph)  # each loop shrinks to a point
+    parts: dict[int, list[T]] = {}
+    for block in waits:
+        parts.setdefault(condensed.graph["mapping"][block], []).append(block)
+    return [parts[i] for i in oldest_first({i: condensed[i] for i in parts})]
+
+
+def oldest_first(waits: Mapping[T, Iterable[T]]) -> Iterator[T]:
+    """Of the blocks that are ready, the oldest goes first, so the order reads as it was written."""
+    age = {block: place for place, block in enumerate(waits)}
+    sorter = TopologicalSorter(waits)
+    sorter.prepare()
+    ready: list[tuple[int, T]] = []
+    while sorter.is_active():
+        for block in sorter.get_ready():
+            heappush(ready, (age[block], block))
+        _, oldest = heappop(ready)
+        sorter.done(oldest)
+        yield oldest
 
 
 def ancestors(

@@ -47,7 +47,7 @@ def draw_dependencies(schedule: Schedule, path: str | os.PathLike[str], iteratio
         kind = "" if name.startswith(block.kind) else f"({block.kind})"
         dot.add_node(ids[name], label=label(name, kind))
     dot.add_edges_from((ids[source], ids[target]) for source, target in graph.edges)
-    for part in in_order(graph):
+    for part in in_order(graph.pred):
         if len(part) > 1 or graph.has_edge(part[0], part[0]):
             members = [ids[name] for name in part]
             style = {"label": "algebraic loop", "color": ORANGE, "fontcolor": ORANGE}

@@ -4,13 +4,21 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from cbd.build.diagram import Diagram, Method, require_method
 from cbd.core.errors import DataError, DiagramError
 from cbd.formats.atomic import replacing
-from cbd.formats.exports.latex.forms import Form
-from cbd.formats.fmu import drawn_fmu, load_fmu
+from cbd.lazy import Lazy
+
+if TYPE_CHECKING:
+    from cbd.formats import drawio, fmu, model, text
+    from cbd.formats.exports.latex.forms import Form
+else:
+    drawio = Lazy("cbd.formats.drawio")
+    fmu = Lazy("cbd.formats.fmu")
+    model = Lazy("cbd.formats.model")
+    text = Lazy("cbd.formats.text")
 
 File = str | os.PathLike[str]
 EXPORTS = {".c": "c", ".fmu": "fmu", ".py": "python", ".tex": "latex"}
@@ -34,22 +42,16 @@ def load(
     as `path`, or in `library` for a drawing's FMU block.
     """
     if is_fmu(path):
-        loaded = load_fmu(path)
+        loaded = fmu.load_fmu(path)
     elif is_model(path):
-        from cbd.formats.model import load_model
-
-        loaded = load_model(path).diagram
+        loaded = model.load_model(path).diagram
     elif Path(path).suffix.lower() == ".json":
-        from cbd.formats.text import load_json
-
-        loaded = load_json(path)
+        loaded = text.load_json(path)
     else:
-        from cbd.formats.drawio import load_drawio
-
         named = [library] if isinstance(library, str | os.PathLike) else list(library)
         drawings = [file for file in named if not is_fmu(file)]
-        supplied = {"FMUBlock": drawn_fmu(list(filter(is_fmu, named))), **(blocks or {})}
-        return load_drawio(path, diagram, drawings, supplied)
+        supplied = {"FMUBlock": fmu.drawn_fmu(list(filter(is_fmu, named))), **(blocks or {})}
+        return drawio.load_drawio(path, diagram, drawings, supplied)
     if library or blocks:
         raise DataError(f"{path} is not a drawing, so it takes no library of classes.")
     if diagram not in (None, loaded.name):
@@ -69,11 +71,9 @@ def is_model(path: File) -> bool:
 
 def save(diagram: Diagram, path: File) -> None:
     """Write a diagram as JSON. Loading it gives the same names, hierarchy and bits."""
-    from cbd.formats.text import save_json
-
     if Path(path).suffix.lower() != ".json":
         raise DiagramError(f"a diagram is saved as .json, not as {path}. See also export and draw.")
-    save_json(diagram, path)
+    text.save_json(diagram, path)
 
 
 def export(
@@ -81,7 +81,7 @@ def export(
     path: File,
     dt: float | None = None,
     method: Method | None = None,
-    form: Form | None = None,
+    form: "Form | None" = None,
     binary: bool = True,
 ) -> None:
     """Write a diagram as equations (.tex), code (.py, .c), an FMU (.fmu), .drawio or .json.

@@ -12,6 +12,9 @@ from pathlib import Path
 from cbd.core.errors import DataError
 from cbd.formats.lrn import lrn_as_table
 from cbd.formats.unpacking import SAVE_AS, most_unpacked, too_large
+from cbd.lazy import Lazy
+
+UnicodeDammit = Lazy("bs4.dammit:UnicodeDammit")
 
 GZIP = b"\x1f\x8b"
 ZIP = b"PK\x03\x04"
@@ -86,20 +89,23 @@ def _gunzip(path: str, data: bytes) -> bytes:
 
 
 def _decode(path: str, data: bytes) -> tuple[str, list[str]]:
-    from bs4.dammit import UnicodeDammit  # which programs that only write tables never need
-
     if data in (b"", BOM_UTF8, BOM_UTF16_LE, BOM_UTF16_BE):
         raise DataError(f"{path} is empty.", file=path)
     for start, kind in NOT_READ.items():
         if data.startswith(start):
             raise DataError(f"{path} is {kind}, which cannot be read.", remedy=SAVE_AS, file=path)
 
-    # A byte-order mark comes first. Latin-1 fits any bytes, so nothing is left to a guess.
-    decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252", "latin-1"])
-    text = decoded.unicode_markup or ""
+    try:
+        text = data.decode("utf-8-sig")
+        encoding = "utf-8"
+    except UnicodeDecodeError:
+        # A byte-order mark comes first. Latin-1 fits any bytes, so nothing is left to a guess.
+        decoded = UnicodeDammit(data, user_encodings=["windows-1252", "latin-1"])
+        text = decoded.unicode_markup or ""
+        encoding = decoded.original_encoding
     if "\0" in text:
         raise DataError(f"{path} is not text.", remedy=SAVE_AS, file=path)
-    if decoded.original_encoding in ("windows-1252", "latin-1"):
+    if encoding in ("windows-1252", "latin-1"):
         return text, [f"{path}: read as Western European text, as it is not UTF-8."]
     return text, []
 

@@ -2,12 +2,11 @@
 
 import os
 
+from cbd.formats.tables import write_table
 from cbd.run.trace import Trace
 
 
 def to_csv(trace: Trace, path: str | os.PathLike[str]) -> None:
     """Write a column for `time`, and one for each number recorded."""
-    from cbd.formats.tables import write_table  # which most programs never need
-
     table = trace.columns()
     write_table(path, list(table), zip(*table.values(), strict=True))

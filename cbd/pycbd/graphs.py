@@ -2,10 +2,9 @@
 
 from typing import Any
 
-import networkx as nx
-
 from cbd.core.schedule import in_order
 from cbd.drawing import draw
+from cbd.lazy import nx
 from cbd.pycbd.base import BaseBlock
 from cbd.pycbd.model import CBD
 
@@ -44,7 +43,7 @@ def createDepGraph(model: CBD, curIteration: int) -> DepGraph:
 class TopologicalScheduler:
     def obtain(self, depGraph: DepGraph, curIt: int, time: float) -> list[list[BaseBlock]]:
         """The strong components in order: each is one block, or an algebraic loop."""
-        return in_order(depGraph.graph)
+        return in_order(depGraph.graph.pred)
 
     schedule = obtain
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from functools import partial
 from math import inf
 
-import networkx as nx
 import numpy as np
 
 from cbd import blocks
@@ -24,6 +23,7 @@ from cbd.core.schedule import (
     needed_in_step,
     needed_next,
 )
+from cbd.lazy import nx
 from cbd.rewrite.cones import Cone, Vector, is_held, joined, parted, separate_start
 from cbd.rewrite.jacobian import is_opaque, jacobian
 from cbd.rewrite.newton import find_root
@@ -64,7 +64,7 @@ def close_loops(d: Diagram, equations: "type[Equations] | None" = None) -> None:
 
 def cut(loop: Sequence[Node]) -> list[Node]:
     """A few blocks that every cycle passes through: the user's unknowns, then the busiest."""
-    graph = dependencies(loop, needed_in_step)
+    graph: nx.DiGraph[Node] = nx.DiGraph(dependencies(loop, needed_in_step))
     chosen = [node for node in loop if isinstance(node.block, Unknown) or is_held(node)]
     graph.remove_nodes_from(chosen)
 

@@ -2,13 +2,12 @@
 
 from copy import copy
 
-import networkx as nx
-
 from cbd.build.listing import Schedule
 from cbd.build.orders import OwnOrder, flattened
 from cbd.core.errors import DiagramError
 from cbd.core.node import Node
 from cbd.core.schedule import needed_in_step
+from cbd.lazy import nx
 from cbd.run.setup import Setup
 
 

@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
-import networkx as nx
 import numpy as np
 
 from cbd.blocks import Elementwise, Input, Math
 from cbd.core.node import Node
 from cbd.core.schedule import ancestors
+from cbd.lazy import nx
 from cbd.rewrite.sparsity import NONE, Pattern, colouring, identity, laid_over, pattern_of
 from cbd.solvers.flow import Flow
 from cbd.solvers.matrices import Structure

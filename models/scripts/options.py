@@ -17,7 +17,7 @@ ADVICE = Advice(
 )
 
 
-def add_common(parser: ArgumentParser) -> None:
+def add_common(parser: ArgumentParser, backend: str = "native") -> None:
     add = parser.add_argument
     add("--target", metavar="COLUMNS", help="the columns that hold the answer, such as 5 or kind")
     add("--ignore", metavar="COLUMNS", help="columns to leave out, such as id,3,64-70")
@@ -31,7 +31,12 @@ def add_common(parser: ArgumentParser) -> None:
         help="draw the diagram that ran",
     )
     add("--weights", type=ending("csv"), metavar="FILE.csv", help="write the network's weights")
-    add("--backend", choices=["native", "python", "auto"], default="native", help="default: native")
+    add(
+        "--backend",
+        choices=["native", "python", "auto"],
+        default=backend,
+        help=f"default: {backend}",
+    )
 
 
 def refuse(options: Namespace, names: Iterable[str], network: str) -> None:

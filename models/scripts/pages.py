@@ -9,7 +9,6 @@ import numpy as np
 import cbd
 from cbd import Array
 from cbd.cli.console import count
-from cbd.drawing import Lesson as Teaching
 from cbd.formats.model import Model
 from cbd.models.grid import Grid
 from cbd.models.saving.networks import MEMORIES
@@ -42,7 +41,7 @@ def draw_learning(path: str, estimator: Any, lesson: Lesson, options: Namespace)
         epochs = trace.steps // steps.epoch
         part = count(epochs, "epoch") if epochs else count(trace.steps, "step")
         print(f"Note: the page has room for only the first {part}.")
-    teaching = Teaching(epoch=steps.epoch if trace.steps >= 3 * steps.epoch else 1)
+    teaching = cbd.drawing.Lesson(epoch=steps.epoch if trace.steps >= 3 * steps.epoch else 1)
     if x.shape[1] == 2 and np.isfinite(x).all():
         axes = inward.one_hot.names(lesson.facts)
         teaching = in_the_plane(teaching._replace(samples=x, axes=axes), estimator, lesson, y)
@@ -50,7 +49,9 @@ def draw_learning(path: str, estimator: Any, lesson: Lesson, options: Namespace)
     cbd.draw(d, path, trace, lesson=teaching)
 
 
-def in_the_plane(teaching: Teaching, estimator: Any, lesson: Lesson, y: Any) -> Teaching:
+def in_the_plane(
+    teaching: "cbd.drawing.Lesson", estimator: Any, lesson: Lesson, y: Any
+) -> "cbd.drawing.Lesson":
     """What colours the plane: a class, a value, or the unit that wins. A map has a lattice."""
     recall = estimator.recall_diagram_.copy()
     values = "net" if "net" in recall.outputs else "y"

@@ -40,5 +40,5 @@ def main(argv: Sequence[str] | None = None) -> int:
     add("model", nargs="?", metavar="MODEL", help="a file that train-nn wrote")
     add("data", nargs="*", metavar="DATA", help="files as for training, or one row such as 1,0,2.5")
     add("-o", "--output", metavar="OUT.csv", help="write a row for each row of the data")
-    add_common(parser)
+    add_common(parser, backend="auto")  # a few rows are answered sooner than LLVM is loaded
     return execute(parser, run, argv)

@@ -9,10 +9,9 @@ from keyword import iskeyword
 from pathlib import Path
 from typing import NamedTuple
 
-from networkx.utils import UnionFind
-
 from cbd.core.errors import DataError
 from cbd.formats.drawio.pages import Cell, read_pages
+from cbd.lazy import nx
 
 DEEPEST = 32  # shapes within shapes, and classes within classes
 LONGEST_NAME = 200
@@ -144,11 +143,13 @@ class Page:
     def nets(self) -> list[list[Cell]]:
         """The arrows, in groups that meet at Waypoint shapes or begin on one another."""
         arrows = [cell for cell in self.cells.values() if "edge" in cell.links]
-        joined: UnionFind[Cell] = UnionFind()
-        for arrow in arrows:
-            for end in self.ends(arrow):
-                if end and is_junction(end):
-                    joined.union(arrow, end)
+        ends = [(arrow, end) for arrow in arrows for end in self.ends(arrow)]
+        meetings = [(arrow, end) for arrow, end in ends if end and is_junction(end)]
+        if not meetings:
+            return [[arrow] for arrow in arrows]
+        joined: nx.utils.UnionFind[Cell] = nx.utils.UnionFind()
+        for meeting in meetings:
+            joined.union(*meeting)
         nets = defaultdict(list)
         for arrow in arrows:
             nets[joined[arrow]].append(arrow)
