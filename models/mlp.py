@@ -74,7 +74,7 @@ def training(
     t = d.input("t", (batch, len(weights[-1][1])))
     count = d.input("count")
     rate = d.parameter("rate", 0.1)
-    decay = (d.constant(alpha, "alpha") / count).named("decay") if alpha else None
+    decay = (d.parameter("alpha", alpha) / count).named("decay") if alpha else None
     # Cross-entropy includes the last activation, since their two gradients mostly cancel.
     layers = forward(x, weights, hidden, output if loss == "squared" else "linear", learned)
 

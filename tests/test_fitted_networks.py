@@ -297,6 +297,15 @@ def test_the_validation_cost_is_that_of_the_rows_held_out(solver):
     assert not made("MLPClassifier", epochs=2).fit(x, y).validation_errors_
 
 
+def test_given_validation_rows_are_watched_and_not_learned_or_kept():
+    watched = made("MLPClassifier", epochs=5).fit(X[:100], Y[:100], X_val=X[100:], y_val=Y[100:])
+    plain = made("MLPClassifier", epochs=5).fit(X[:100], Y[:100])
+    assert watched.validation_errors_[-1] == approx(log_loss(Y[100:], plain.predict_proba(X[100:])))
+    assert (watched.predict_proba(X) == plain.predict_proba(X)).all()
+    assert X[120].tobytes() not in pickle.dumps(watched)
+    assert len(watched.partial_fit(X, Y).validation_errors_) == 5
+
+
 @pytest.mark.parametrize("y", [Y, Y > 0])
 def test_a_class_weight_of_2_is_each_of_its_samples_twice(y):
     shared = {"epochs": 5, "batch_size": 500, "solver": "sgd", "alpha": 0}

@@ -107,6 +107,21 @@ def test_early_stopping_and_the_validation_curve(call):
     assert "only with --early-stopping" in call(train, "mlp", "--patience", "4", status=1)
 
 
+def test_a_plain_plot_has_a_validation_curve_and_leaves_the_model_alone(call):
+    save("t.csv", fields(60))
+    call(train, "mlp", "t.csv", "--epochs", "5", "-o", "plain")
+    call(train, "mlp", "t.csv", "--epochs", "5", "-o", "plotted", "--plot", "p.svg")
+    assert "validation" in Path("p.svg").read_text("utf-8")
+    assert Path("plain").read_bytes() == Path("plotted").read_bytes()
+
+
+def test_noise_gets_the_stronger_decay_whatever_the_seed(call):
+    rng = np.random.default_rng(0)
+    save("t.csv", {name: rng.normal(size=80) for name in "abcd"} | {"t": ["no", "yes"] * 40})
+    for seed in range(4):
+        assert "alpha=0.1" in call(train, "mlp", "t.csv", "--seed", seed, "--epochs", "200")
+
+
 @pytest.mark.parametrize("weights, share", [("balanced", 0.5), ("rare=9", 0.75), ("usual=3", 0.1)])
 def test_class_weights_move_the_probabilities(weights, share, call):
     save("t.csv", {"x": [2] * 32, "kind": ["rare"] * 8 + ["usual"] * 24})

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -43,6 +43,27 @@ class MLP(Network):
     shuffle: bool = True
     random_state: Any = None
 
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike | None = None,
+        *,
+        X_val: ArrayLike | None = None,
+        y_val: ArrayLike | None = None,
+    ) -> Self:
+        """Learn from the start. `X_val` and `y_val`, if given, are the validation samples."""
+        if (X_val is None) != (y_val is None):
+            raise ValueError("give both X_val and y_val, or neither.")
+        self._forget()
+        columns = self._columns(X, y, None, first=True)
+        self._validation: Columns = {}
+        if X_val is not None:
+            self._validation = self._columns(X_val, y_val, None, first=False)
+        try:
+            return self._present(columns, first=True, whole=True)
+        finally:
+            self._validation = {}  # a fitted network keeps no samples
+
     def _ending(self) -> tuple[str, str]:
         """The last layer's activation, and the loss."""
         raise NotImplementedError
@@ -74,12 +95,13 @@ class MLP(Network):
         return w, b
 
     def _prepare(self, columns: Columns, whole: bool) -> Columns:
-        """Set the validation samples aside."""
+        """Set the validation samples aside, unless `fit` was given some."""
         fraction = self.validation_fraction
         if fraction is None:
             fraction = 0.1 if self.early_stopping else 0
-        self._validation: Columns = {}
-        if not (whole and (fraction or self.early_stopping)):
+        if not whole:
+            self._validation = {}
+        if not whole or self._validation or not (fraction or self.early_stopping):
             return columns
         held = held_out(columns["t"], positive("validation_fraction", fraction, 1), self._random)
         if held.all():
@@ -88,8 +110,7 @@ class MLP(Network):
         return {name: values[~held] for name, values in columns.items()}
 
     def _learn(self, columns: Columns, epochs: int, shuffle: bool) -> None:
-        validation = self.__dict__.pop("_validation")
-        if not validation:
+        if not self._validation:
             return super()._learn(columns, epochs, shuffle)
         patience = whole_number("n_iter_no_change", self.n_iter_no_change)
         parameters = self._parameters(columns)
@@ -98,7 +119,7 @@ class MLP(Network):
         with Progress(type(self).__name__, epochs, "epoch") as progress:
             for epoch in range(epochs):
                 self._round(columns, 1, shuffle, parameters)
-                costs.append(self._cost(validation))
+                costs.append(self._cost(self._validation))
                 if epoch == 0 or costs[epoch] < costs[best]:
                     best = epoch
                     best_state = self._state

@@ -1,12 +1,15 @@
 """Fitting an estimator to a lesson, and making a model of it."""
 
 from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone, is_classifier
+from sklearn.metrics import log_loss
 from sklearn.model_selection import GridSearchCV, KFold, PredefinedSplit
 
 from cbd import Array, DataError
@@ -14,27 +17,51 @@ from cbd.cli.console import count
 from cbd.formats.model import Model
 from cbd.models.errors import SettingError, TrainingError, bad_setting, lower_the_rate
 from cbd.models.saving.assembly import table_model
-from cbd.models.saving.preparation import Scale
+from cbd.models.saving.preparation import Facts, Preparation, Scale
 from cbd.models.scripts import scaling
 from cbd.models.scripts.answers import fingerprint
 from cbd.models.scripts.lessons import ENOUGH, Lesson, turns
-from cbd.models.scripts.settings import decays_to_try, option_for
+from cbd.models.scripts.settings import option_for
 
 STARTS = 20  # two ReLUs solve XOR from about one random start in four
 
 
-def fit(estimator: Any, lesson: Lesson, options: Namespace) -> Model:
-    facts = lesson.facts
-    inward = scaling.preparation(lesson.x, facts, options.network, scaled=not options.no_scale)
-    x = scaling.without_empty_columns(inward.of(lesson.x))
-    y, outward = targets_for(estimator, lesson, options)
-    decays = decays_to_try(estimator, facts, len(x), options)
-    train(estimator, x, y, decays, options)
+def tune(estimator: Any, decays: dict[str, Any], lesson: Lesson, options: Namespace) -> Facts:
+    """Give the estimator the best of the weight `decays` in cross-validation, and return it."""
+    if not decays:
+        return {}
+    x = prepared(lesson, options)[0]
+    y = targets_for(estimator, lesson, options)[0]
+    folds = folds_for(estimator, y, options.seed)
+    # Accuracy is a noisier judge than the probabilities, and often picks a network that overfits.
+    judge = log_likelihood if hasattr(estimator, "predict_proba") else None
+    search = GridSearchCV(
+        estimator, decays, scoring=judge, cv=folds, refit=False, error_score="raise"
+    )
+    with naming_options(options):
+        best: Facts = search.fit(x, y).best_params_
+    estimator.set_params(**best)
+    return best
 
-    facts = facts | {
-        "tuned": {name: getattr(estimator, name) for name in decays},
-        "rows": fingerprint(lesson.x),
-    }
+
+def log_likelihood(classifier: Any, x: Array, y: Any) -> float:
+    return -float(log_loss(y, classifier.predict_proba(x), labels=classifier.classes_))
+
+
+def fit(estimator: Any, lesson: Lesson, options: Namespace, held: Lesson | None = None) -> Model:
+    """A trial has `held` rows, which it does not learn from. An MLP's plot shows their cost."""
+    x, inward = prepared(lesson, options)
+    y, outward = targets_for(estimator, lesson, options)
+    validation = {}
+    if held and wants_validation_curve(estimator, options):
+        validation["X_val"] = inward.of(held.x)
+        validation["y_val"] = targets_for(estimator, held, options, outward)[0]
+    with naming_options(options):
+        estimator.fit(x, y, **validation)
+        if options.network == "mlp" and not held:
+            leave_local_minimum(estimator, x, y, options)
+
+    facts = lesson.facts | {"rows": fingerprint(lesson.x)}
     labels = None
     if facts["task"] == "clustering" and np.isfinite(lesson.t).any():
         labels = unit_labels(estimator, x, lesson.t[:, 0])
@@ -45,16 +72,30 @@ def fit(estimator: Any, lesson: Lesson, options: Namespace) -> Model:
     rows = scaling.without_empty_columns(lesson.x)
     model.arrays["low"] = np.nanmin(rows, axis=0)
     model.arrays["high"] = np.nanmax(rows, axis=0)
-    if (
-        not facts["gaps"] and facts["task"] != "clustering"
-    ):  # for run-nn to fill gaps with, if it meets any
+    if not facts["gaps"] and facts["task"] != "clustering":
+        # For run-nn to fill gaps with, if it meets any.
         sample = rows[:: len(rows) // 2000 + 1]
         model.arrays["usual"] = scaling.usual_values(sample, facts["words"])
     return model
 
 
-def targets_for(estimator: Any, lesson: Lesson, options: Namespace) -> tuple[Any, Scale | None]:
-    """The estimator's `y`, and the scale that it is in."""
+def wants_validation_curve(estimator: Any, options: Namespace) -> bool:
+    """Whether an MLP is to be plotted that sets no rows aside by itself."""
+    if options.network != "mlp" or not options.plot:
+        return False
+    return estimator.validation_fraction is None and not estimator.early_stopping
+
+
+def prepared(lesson: Lesson, options: Namespace) -> tuple[Array, Preparation]:
+    """The estimator's `X`, and the steps that make it."""
+    inward = scaling.preparation(lesson.x, lesson.facts, options.network, not options.no_scale)
+    return scaling.without_empty_columns(inward.of(lesson.x)), inward
+
+
+def targets_for(
+    estimator: Any, lesson: Lesson, options: Namespace, scale: Scale | None = None
+) -> tuple[Any, Scale | None]:
+    """The estimator's `y`, and the scale that it is in: by default, one that suits the lesson."""
     task, t = lesson.facts["task"], lesson.t
     if task == "clustering":
         return None, None
@@ -64,22 +105,18 @@ def targets_for(estimator: Any, lesson: Lesson, options: Namespace) -> tuple[Any
             return numbers, None
         # An associator learns a class as a pattern with one unit on.
         return np.eye(len(lesson.facts["classes"]))[numbers], None
-    as_they_are = task == "regression" and options.no_scale
-    scale = Scale.unchanged(t.shape[1]) if as_they_are else scaling.standard(t)
+    if scale is None:
+        as_they_are = task == "regression" and options.no_scale
+        scale = Scale.unchanged(t.shape[1]) if as_they_are else scaling.standard(t)
     y = scale.of(t)
     return y if t.shape[1] > 1 else y[:, 0], scale
 
 
-def train(estimator: Any, x: Array, y: Any, decays: dict[str, Any], options: Namespace) -> None:
-    """Fit with the best of the weight `decays`. An error names the user's own options."""
+@contextmanager
+def naming_options(options: Namespace) -> Iterator[None]:
+    """Put an estimator's errors in terms of the user's own options."""
     try:
-        if decays:
-            folds = folds_for(estimator, y, options.seed)
-            search = GridSearchCV(estimator, decays, cv=folds, refit=False, error_score="raise")
-            estimator.set_params(**search.fit(x, y).best_params_)
-        estimator.fit(x, y)
-        if options.network == "mlp":
-            leave_local_minimum(estimator, x, y, options)
+        yield
     except SettingError as error:
         raise bad_setting(option_for(error.setting, options), error.requirement) from None
     except TrainingError as error:

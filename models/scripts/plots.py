@@ -1,8 +1,8 @@
 """--plot: a model file and its answers, as the views that `cbd.models.plots` draws."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -20,16 +20,14 @@ def plot_answers(
     path: str,
     answers: Answers,
     t: Array,
-    estimator: Any = None,
+    curves: tuple[Sequence[float], Sequence[float]] = ((), ()),
     held: tuple[Answers, Array] | None = None,
     names: list[str] | None = None,
 ) -> None:
     """`t` is NaN where a target is not known. `held` is of a model trained without those rows."""
     view = view_of(answers, t, "training rows" if answers.seen else "rows")
     view.names = names
-    if estimator is not None:
-        view.errors = estimator.errors_
-        view.validation_errors = getattr(estimator, "validation_errors_", None) or []
+    view.errors, view.validation_errors = curves
     held_out = view_of(*held, "held-out rows") if held else None
     plots.summary(view, held_out=held_out, path=path)
 

@@ -88,7 +88,7 @@ def decays_to_try(estimator: Any, facts: Facts, rows: int, options: Namespace) -
     fewest = max(50, 3 * len(facts["classes"]))
     if task not in DECAYS or not fewest <= rows <= 5000 or settings.get("rule") == "lms":
         return {}
-    # Stopping early guards against overfitting by itself, and plain accuracy ignores weights.
+    # Stopping early guards against overfitting by itself, and the folds' scores ignore weights.
     if settings.get("early_stopping") or settings.get("class_weight"):
         return {}
     free = settings.keys() - dict(options.set or [])

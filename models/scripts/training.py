@@ -15,13 +15,13 @@ from cbd.models.scripts.answers import Answers
 from cbd.models.scripts.lessons import ENOUGH, Lesson, lesson_of, turns
 from cbd.models.scripts.printing import Column, show
 from cbd.models.scripts.reading import read
-from cbd.models.scripts.settings import estimator_for
+from cbd.models.scripts.settings import decays_to_try, estimator_for
 
 MOST_SHOWN = 16  # rows and columns of a training table
 
 
 def train(options: Namespace) -> Model:
-    from cbd.models.scripts.fitting import fit  # it loads scikit-learn, which running does not need
+    from cbd.models.scripts import fitting  # it loads scikit-learn, which running does not need
 
     lesson = lesson_of(read(options) if options.data else classics.table(options), options)
     rows = len(lesson.x)
@@ -30,13 +30,20 @@ def train(options: Namespace) -> Model:
     groups = lesson.t[:, 0] if lesson.facts["task"] == "classification" else np.zeros(rows)
     held = held_out(groups, options.seed)
     test = None
+    curves = None
+    lesson.facts["tuned"] = {}
     if held.any():
-        trial = fit(estimator, lesson.rows(~held), options)
+        seen = lesson.rows(~held)
+        decays = decays_to_try(estimator, lesson.facts, rows, options)
+        lesson.facts["tuned"] = fitting.tune(estimator, decays, seen, options)
+        trial = fitting.fit(estimator, seen, options, lesson.rows(held))
         unseen = Answers(trial, lesson.x[held], options.backend)
         unseen.report(f"On {count(len(unseen.x), 'held-out row')}", lesson.t[held])
         test = unseen, lesson.t[held]
+        if fitting.wants_validation_curve(estimator, options):
+            curves = curves_of(estimator)
 
-    model = fit(estimator, lesson, options)
+    model = fitting.fit(estimator, lesson, options)
     describe(estimator, model, again=test is not None)
     if options.network == "outstar" and ((lesson.x > lesson.x.min(0)).sum(1) > 1).any():
         print("Note: an outstar does well only where each row has one active input.")
@@ -51,7 +58,9 @@ def train(options: Namespace) -> Model:
     if options.plot:
         from cbd.models.scripts.plots import plot_answers
 
-        plot_answers(options.plot, answers, lesson.t, estimator, test, lesson.names)
+        plot_answers(
+            options.plot, answers, lesson.t, curves or curves_of(estimator), test, lesson.names
+        )
     return model
 
 
@@ -62,6 +71,11 @@ def held_out(groups: Array, seed: int) -> NDArray[np.bool_]:
     return np.asarray(turns(groups, seed) % 5 == 4)
 
 
+def curves_of(estimator: Any) -> tuple[list[float], list[float]]:
+    """Each epoch's error on the training rows, and on the validation rows if there were any."""
+    return estimator.errors_, getattr(estimator, "validation_errors_", [])
+
+
 def describe(estimator: Any, model: Model, again: bool) -> None:
     trained = "Trained again on all the rows" if again else "Trained on all the rows"
     if estimator.errors_:
@@ -69,7 +83,7 @@ def describe(estimator: Any, model: Model, again: bool) -> None:
     if hasattr(estimator, "rule_"):
         trained += f" by the {estimator.rule_} rule"
     print(f"{trained}. The inputs are {model.facts['scaling']}.")
-    if costs := getattr(estimator, "validation_errors_", None):
+    if costs := curves_of(estimator)[1]:
         best = int(np.argmin(costs))
         kept = ", whose weights are kept" if estimator.early_stopping else ""
         print(
