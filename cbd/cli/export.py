@@ -25,4 +25,4 @@ def act(options: Namespace) -> None:
     cbd.export(d, options.output, dt=options.dt, form=options.form, binary=not options.no_binary)
     suffix = Path(options.output).suffix.lower()
     if suffix in (".py", ".c") or (suffix == ".fmu" and options.dt):
-        note(f"{options.output} ticks every {options.dt or 1:g}, as --dt says.")
+        note(f"{options.output} ticks every {options.dt or 1:g}. For another step, use --dt.")

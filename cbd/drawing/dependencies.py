@@ -43,9 +43,8 @@ def draw_dependencies(schedule: Schedule, path: str | os.PathLike[str], iteratio
     dot.edge_attr.update(color=GREY, arrowsize=0.7)
     ids = {name: f"block{number}" for number, name in enumerate(graph)}
     for name in graph:
-        block = graph.nodes[name]["block"]
-        kind = "" if name.startswith(block.kind) else f"({block.kind})"
-        dot.add_node(ids[name], label=label(name, kind))
+        kind = graph.nodes[name]["block"].kind.removesuffix("Block")
+        dot.add_node(ids[name], label=label(name, "" if name.startswith(kind) else f"({kind})"))
     dot.add_edges_from((ids[source], ids[target]) for source, target in graph.edges)
     for part in in_order(graph.pred):
         if len(part) > 1 or graph.has_edge(part[0], part[0]):

@@ -24,7 +24,8 @@ class Builder:
     """What the classes of one diagram share while they are built."""
 
     def __init__(self, library: Library, supplied: Mapping[str, Supplied]) -> None:
-        self.library, self.supplied = library, supplied
+        self.library = library
+        self.supplied = supplied
         self.faults: dict[str, None] = {}  # each once, however often its class is used
         self.within: list[Class] = []
         self.work = 0
@@ -50,7 +51,8 @@ class Instance:
     """One use of a class."""
 
     def __init__(self, builder: Builder, drawn: Class, arguments: Mapping[str, Any]) -> None:
-        self.builder, self.drawn = builder, drawn
+        self.builder = builder
+        self.drawn = drawn
         self.d = Diagram(drawn.title or drawn.kind, method="euler")
         self.d.is_block = drawn.is_block
         self.parameters: dict[str, Any] = {}
@@ -122,7 +124,9 @@ class Instance:
         return text if key in blocks.WORDS and isinstance(value, Signal) else value
 
     def place(self, part: Part) -> Placed:
-        d, library, name = self.d, self.builder.library, self.free_name(part)
+        d = self.d
+        library = self.builder.library
+        name = self.free_name(part)
         inner = self.builder.supplied.get(part.kind) or library.find(part.kind, self.drawn.file)
         if not inner and blocks.is_collector(part):
             return place_block(d, name, blocks.collector(part))

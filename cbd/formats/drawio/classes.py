@@ -15,7 +15,8 @@ from cbd.lazy import nx
 
 DEEPEST = 32  # shapes within shapes, and classes within classes
 LONGEST_NAME = 200
-INPUTS, OUTPUTS = ("InputPort", "InputPortBlock"), ("OutputPort", "OutputPortBlock")
+INPUTS = ("InputPort", "InputPortBlock")
+OUTPUTS = ("OutputPort", "OutputPortBlock")
 COSMETIC = {
     "block_name", "class_name", "docstring", "id", "label", "link", "linkTarget", "placeholders",
     "symbol", "tags", "tooltip", "__docstring__",
@@ -88,7 +89,8 @@ def read_classes(path: Path) -> list[Class]:
 
 class Page:
     def __init__(self, file: Path, name: str, cells: dict[str, Cell]) -> None:
-        self.cells, self.loose = cells, Class(name, {}, 1, file, name)
+        self.cells = cells
+        self.loose = Class(name, {}, 1, file, name)
         self.frames: dict[Cell | None, Class] = {}
         self.parts: dict[Cell | None, Part] = {}
         ports = [cell for cell in cells.values() if kind_of(cell) in INPUTS + OUTPUTS]
@@ -125,7 +127,8 @@ class Page:
     def port(self, cell: Cell) -> Port:
         around = self.around(cell)
         owner = next((x for x in around if x in self.parts or x in self.frames), None)
-        part, name = self.parts.get(owner), tidy(cell.data.get("name", ""))
+        part = self.parts.get(owner)
+        name = tidy(cell.data.get("name", ""))
         is_input = kind_of(cell) in INPUTS
         if part:
             part.old = kind_of(cell).endswith("Block")
@@ -169,8 +172,10 @@ class Page:
 
     def arrow(self, start: Cell | None, end: Cell | None) -> None:
         """One that touches no port is a remark."""
-        source, target = self.ports.get(start), self.ports.get(end)
-        home, other = self.home(start), self.home(end)
+        source = self.ports.get(start)
+        target = self.ports.get(end)
+        home = self.home(start)
+        other = self.home(end)
         if source and target:
             arrow = f"the arrow from {source} to {target}"
             if home is not other:

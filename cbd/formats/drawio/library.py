@@ -14,7 +14,8 @@ MOST_NEIGHBOURS = 50  # files that are searched, to say where a missing class is
 
 class Library:
     def __init__(self, file: Path, others: Sequence[Path]) -> None:
-        self.file, self.own = file, read_classes(file)
+        self.file = file
+        self.own = read_classes(file)
         distinct = {other.resolve(): other for other in others if other.resolve() != file.resolve()}
         self.named: dict[str, list[Class]] = defaultdict(list)
         for classes in [self.own, *map(read_classes, distinct.values())]:

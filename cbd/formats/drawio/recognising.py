@@ -55,7 +55,8 @@ def from_primitive(node: Node) -> Piece:
 
 def scalar_piece(node: Node) -> Piece | None:
     """Only a block that gives the same bits will do: a / b is not a times the inverse of b."""
-    block, inputs = node.block, node.inputs
+    block = node.block
+    inputs = node.inputs
     if type(block) is not primitives.drawable_class(block.kind):
         return None
     if len(inputs) > course.MOST_PORTS:

@@ -67,9 +67,11 @@ def look_of(part: Part) -> Look:
     """Labels refer to the block's data, as in %value%, so that they follow when that is edited."""
     kind = COURSE.get(part.kind, "")
     if kind or part.kind.endswith(COLLECTORS):
-        label, style = SYMBOLS.get(kind, "%class_name%"), COURSES
+        label = SYMBOLS.get(kind, "%class_name%")
+        style = COURSES
     else:
-        label, style = "%class_name%", OURS if part.kind.startswith(PREFIX) else CLASSES
+        label = "%class_name%"
+        style = OURS if part.kind.startswith(PREFIX) else CLASSES
     if len(part.settings.get("value", "")) > LONGEST_SHOWN:
         label = "[…]"
     rest = [key for key in part.settings if f"%{key}%" not in label and key not in SEEN_AS_PORTS]
@@ -180,9 +182,11 @@ class Cells:
 
     def pin(self, box: str, port: Port, left: float, y: float, labelled: bool) -> None:
         if port.drives:
-            kind, style = "OutputPort", "points=[[1,0.5]];labelPosition=left;align=right;"
+            kind = "OutputPort"
+            style = "points=[[1,0.5]];labelPosition=left;align=right;"
         else:
-            kind, style = "InputPort", "points=[[0,0.5]];labelPosition=right;align=left;"
+            kind = "InputPort"
+            style = "points=[[0,0.5]];labelPosition=right;align=left;"
         data = {"label": "%name%" if labelled else "", "class_name": kind, "name": port.name}
         self.ports[port] = self.shape(box, PIN + style, (left, y - 5), (8, 10), data)
 

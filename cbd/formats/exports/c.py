@@ -65,7 +65,8 @@ class Section(dict[str, Member]):
     """A struct within the model's struct, with a member for each of the user's names."""
 
     def __init__(self, title: str, nodes: Iterable[tuple[str, Node]] = ()) -> None:
-        self.title, self.names = title, CNames()
+        self.title = title
+        self.names = CNames()
         for name, node in nodes:
             self[name] = self.member(name, node.shape)
 
@@ -93,7 +94,8 @@ class Section(dict[str, Member]):
 class NamedNests(Nests):
     def __init__(self, printer: C) -> None:
         super().__init__(printer, Address(""))
-        self.work, self.printer = Section("work"), printer
+        self.work = Section("work")
+        self.printer = printer
 
     def keep(self, x: Tensor) -> Tensor:
         return x if isinstance(x, InLine) else super().keep(x)
@@ -135,7 +137,8 @@ class CModel:
         self.lower(BlockByBlock(in_reading_order(program), self.nests, self, statements))
 
     def lower(self, code: BlockByBlock) -> None:
-        program, p = self.program, self.p
+        program = self.program
+        p = self.p
         for node in program.delays:
             home = self.state[node.path].address
             if node.shape:
