@@ -4,6 +4,7 @@ import csv
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
@@ -14,6 +15,8 @@ from test_scripts import rows_of
 from test_scripts_tables import figure
 
 import cbd
+from cbd import cli
+from cbd.formats import dates
 from cbd.formats.model import load_model
 from cbd.formats.tables import parse_table, write_table
 from cbd.models.saving.preparation import Filling, OneHot, Preparation, Scale
@@ -171,6 +174,8 @@ def test_a_column_whose_one_value_is_held_out(call):
         ("price index", range(100, 400, 5), Kind.NUMBERS),
         ("ticket", [f"PC {i}" if i % 4 == 0 else i for i in range(60)], Kind.IDS),
         ("children", [0, 1, 2, "3+"] * 15, Kind.WORDS),
+        ("cylinders", [4, 6, 8] * 20 + ["rotary"], Kind.WORDS),
+        ("rooms", [4, 6, 8] * 20 + ["unknown"], Kind.NUMBERS),
         ("typo", [0, 1] * 30 + ["l"], Kind.NUMBERS),
         ("dashes", [i if i % 3 == 0 else "-" for i in range(90)], Kind.NUMBERS),
         ("price", [f"${i}.50" for i in range(60)], Kind.NUMBERS),
@@ -253,3 +258,73 @@ def test_penguins(call, shared):
     assert figure(printed, "held-out") > 97
     call(run, "m", table, "-o", "out.csv")
     assert np.mean(np.equal(column("out.csv", "prediction"), column(table, "species"))) > 0.98
+
+
+@pytest.mark.parametrize(
+    "cells, first",
+    [
+        (["2024-07-02"], 2024.5),  # 183 of 366 days have gone
+        (["2023/07/02 12:00"], 2023.5),
+        (["2023-07-02T12:00:00Z"], 2023.5),
+        (["7/2/2023 12:00 PM", "7/13/2023 1:00 AM"], 2023.5),
+        (["2.7.2024", "13.7.2024", ""], 2024.5),
+        (["Jul 2, 2024"], 2024.5),
+        (["02-Jul-24"], 2024.5),
+        (["January 2000"], 2000),
+        (["01/02/2024", "01/03/2024"], None),
+        (["2024-07-02", "soon"], None),
+    ],
+)
+def test_dates_as_years(cells, first):
+    form = dates.form_of(cells)
+    assert (dates.year_of(cells[0], form) if form else None) == first
+
+
+def test_dates_that_repeat_give_a_trend(call):
+    days = [f"13/{month:02}/{year}" for year in (2020, 2021, 2022) for month in range(1, 13)]
+    save("t.csv", {"shop": "ab" * 36, "day": np.repeat(days, 2), "sold": np.arange(72) // 2 + 0.5})
+    assert "dates in day as years" in call(train, "adaline", "t.csv", "-o", "m")
+    for day in ("01/07/2023", "2023-07-01"):  # the first is read as in training
+        call(run, "m", f"a,{day}", "-o", "out.csv")
+        assert float(column("out.csv", "prediction")[0]) == pytest.approx(42.1, abs=0.1)
+    Path("new.csv").write_text("shop,day\na,01/07/2023\n")
+    call(cli, "run", "m", "--inputs", "new.csv", "-o", "out.csv")
+    assert float(rows_of("out.csv")[1][-1]) == pytest.approx(42.1, abs=0.1)
+    assert "'31/02/2023' is not a date" in call(run, "m", "a,31/02/2023", status=1)
+
+
+def test_dates_that_differ_are_an_input_only_if_kept_or_alone(call):
+    days = [f"{year}-01-01" for year in range(1990, 2020)]
+    save("t.csv", {"day": days, "noise": [0.5, 1.5] * 15, "t": np.arange(30) / 2})
+    assert "free text: day" in call(train, "adaline", "t.csv")
+    assert figure(call(train, "adaline", "t.csv", "--keep", "day"), "training rows") > 0.99
+    call(train, "adaline", "t.csv", "--ignore", "noise", "-o", "m")
+    call(run, "m", "Jan 1, 2030", "-o", "out.csv")
+    assert float(column("out.csv", "prediction")[0]) == pytest.approx(20, abs=0.01)
+
+
+@pytest.mark.parametrize("mark", ["-", ".", "Unknown", "None"])
+def test_a_mark_among_numbers_is_a_gap(mark, call):
+    for name, gap in {"marked": mark, "empty": ""}.items():
+        table = fields(40)
+        table["rain"] = [gap if value == "" else value for value in table["rain"]]
+        table["harvest"] = [gap, *table["harvest"][1:]]
+        pd.DataFrame(table).to_csv("t.csv", index=False)
+        printed = call(train, "adaline", "t.csv", "-o", "m")
+        assert (f"took '{mark}' in rain for a gap" in printed) == bool(gap)
+        call(run, "m", "t.csv", "-o", f"{name}.csv")
+    assert rows_of("marked.csv") == rows_of("empty.csv")
+
+
+def test_spellings_of_one_word_are_one_word(call):
+    table = {
+        "home": ["rent", "Rent", "own", "rent.", "own", "OWN"],
+        "genes": ["AA", "Aa", "aa"] * 2,
+        "letter": "AaB" * 2,
+        "pays": ["yes", "Yes", "no", "yes.", "no", "No"],
+    }
+    save("t.csv", table)
+    printed = call(train, "perceptron", "t.csv", "-o", "m")
+    assert "took 'Rent' for 'rent'" in printed
+    assert "Classes: no (3), yes (3)" in printed
+    assert load_model("m").facts["words"] == [["own", "rent"], ["AA", "Aa", "aa"], ["A", "B", "a"]]

@@ -19,7 +19,7 @@ from cbd.formats.files import is_model
 from cbd.formats.matching import find_columns, require_columns
 from cbd.formats.model import load_model
 from cbd.formats.tables import Advice, Table, read_table, some
-from cbd.formats.vocabularies import new_words, rows_of
+from cbd.formats.vocabularies import new_words, read_as_in_training, rows_of
 from cbd.standard import lookup
 
 DEFAULT_STEPS = 11
@@ -130,12 +130,14 @@ def network_inputs(d: Diagram, table: Table, wanted: list[str], facts: dict[str,
     vocabularies = facts.get("words") or [[] for _ in columns]
     if len(vocabularies) != len(columns):  # --set holds some of the inputs
         return table.numbers(columns)
+    noted = len(table.notes)
+    read_as_in_training(table, columns, vocabularies, facts.get("dates", ()))
     x = rows_of(table, columns, vocabularies)
     if not facts.get("gaps") and np.isnan(x).any():
         row, i = np.argwhere(np.isnan(x))[0]
         place = table.locate(row, columns[i])
         raise place.error(f"{place}: the value is missing.", "Fill it in.")
-    for text in new_words(table, columns, vocabularies, x):
+    for text in table.notes[noted:] + new_words(table, columns, vocabularies, x):
         note(text)
     return x
 

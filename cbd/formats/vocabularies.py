@@ -1,10 +1,13 @@
 """How a table's words reach a trained network: each as its place in the column's vocabulary."""
 
+import unicodedata
 from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
 
 from cbd.blocks import Array
+from cbd.formats.dates import read_dates
 from cbd.formats.dialect import MISSING, quote
 from cbd.formats.tables import Table, some
 
@@ -12,6 +15,9 @@ from cbd.formats.tables import Table, some
 # one-hot input on, and it lies halfway between two words that share a single input.
 NO_WORD = 0.5
 TRUTHS = {"false": 0, "0": 0, "true": 1, "1": 1}
+# Among numbers these mark a gap, though among words they may be words like any other.
+PLACEHOLDERS = {"-", "--", "\u2013", "\u2014", ".", ".."}
+PLACEHOLDERS |= {"none", "unknown", "missing", "n.a.", "#div/0!"}
 
 
 def cells_of(table: Table, column: int) -> list[str]:
@@ -19,17 +25,62 @@ def cells_of(table: Table, column: int) -> list[str]:
     return cells
 
 
+def plain(word: str) -> str:
+    """A word without what people vary by accident: capitals, blanks and a last full stop."""
+    return " ".join(unicodedata.normalize("NFKC", word).casefold().split()).removesuffix(".")
+
+
+def usual_spellings(counts: Counter[str]) -> dict[str, str]:
+    """Each word's commonest spelling.
+
+    Capitals still part single letters, and words that differ in nothing else, as AA, Aa and aa do.
+    """
+    if len({plain(word) for word in counts}) == 1:
+        return {word: word for word in counts}
+    usual: dict[str, str] = {}
+    return {
+        word: usual.setdefault(plain(word), word) if len(word) > 1 else word
+        for word, _ in counts.most_common()
+    }
+
+
+def by_plain_spelling(words: list[str]) -> dict[str, int]:
+    """Each word's place under its plain spelling, unless two of the words share that."""
+    spellings = Counter(map(plain, words))
+    return {plain(word): place for place, word in enumerate(words) if spellings[plain(word)] == 1}
+
+
+def read_placeholders(table: Table, column: int) -> None:
+    """Take a dash, "unknown" or the like for a gap, in a column that is to be read as numbers."""
+    if table.is_numeric(column):
+        return
+    cells = set(cells_of(table, column))
+    if marks := sorted(cell for cell in cells if cell.lower() in PLACEHOLDERS):
+        bare = table.bare.get(column) or {cell: cell for cell in cells}
+        table.bare[column] = bare | dict.fromkeys(marks, "")
+        listed = some([quote(mark) for mark in marks])
+        table.notes.append(f"{table.path}: took {listed} in {table.title(column)} for a gap.")
+
+
+def read_as_in_training(
+    table: Table, columns: list[int], vocabularies: list[list[str]], dates: Sequence[str] = ()
+) -> None:
+    """Read the dates and the gaps in a model's columns. `dates` is its fact of that name."""
+    forms = dates or [""] * len(columns)
+    for column, vocabulary, form in zip(columns, vocabularies, forms, strict=True):
+        if form:
+            read_dates(table, column, form)
+        elif not vocabulary:
+            read_placeholders(table, column)
+
+
 def numbered_words(cells: list[str], vocabulary: list[str]) -> Array:
     """Each cell's place in the vocabulary: NaN for a gap, and NO_WORD for a word not in it."""
     exact = {word: number for number, word in enumerate(vocabulary)}
-    # Capitals count only where they part two of the words.
-    spellings = Counter(word.lower() for word in vocabulary)
-    loose = {word.lower(): exact[word] for word in vocabulary if spellings[word.lower()] == 1}
-    if vocabulary == ["False", "True"]:
-        loose = TRUTHS
+    loose = TRUTHS if vocabulary == ["False", "True"] else by_plain_spelling(vocabulary)
 
     def number(cell: str) -> float:
-        return np.nan if cell in MISSING else exact.get(cell, loose.get(cell.lower(), NO_WORD))
+        return np.nan if cell in MISSING else exact.get(cell, loose.get(plain(cell), NO_WORD))
 
     numbers = {cell: number(cell) for cell in set(cells)}
     return np.array([numbers[cell] for cell in cells], dtype=float)

@@ -8,6 +8,7 @@ import numpy as np
 
 from cbd import DataError
 from cbd.cli.console import count
+from cbd.formats.dates import form_of_dates
 from cbd.formats.matching import find_columns, require_columns
 from cbd.formats.tables import Table, some
 from cbd.models.saving.preparation import Facts
@@ -34,6 +35,7 @@ class Roles:
 
     inputs: list[int]
     words: list[int]  # the inputs that hold words
+    dates: dict[int, str]  # those that hold dates, and their forms
     targets: list[int]
     ids: list[int]  # no input, but carried through to the answers
 
@@ -43,6 +45,7 @@ class Roles:
         return {
             "features": [table.title(column) for column in self.inputs],
             "targets": [table.title(column) for column in self.targets],
+            "dates": [self.dates.get(column, "") for column in self.inputs],
             "ids": [table.title(column) for column in self.ids],
             "roles": [roles.get(column, "ignored") for column in range(table.width)],
             "columns": table.names,
@@ -80,6 +83,8 @@ def choose(table: Table, options: Namespace, supervised: bool) -> Roles:
         targets = []  # unique names are no classes
 
     inputs = [c for c in free if kinds[c] in (Kind.NUMBERS, Kind.WORDS) or c in kept]
+    if not inputs:  # a series in time
+        inputs = [c for c in free if form_of_dates(table, c)]
     if not inputs and supervised:  # as where each fruit's name calls up its pattern
         inputs = [c for c in free if kinds[c] is Kind.IDS and len(table) <= FEW_CLASSES]
     if not inputs:
@@ -91,9 +96,12 @@ def choose(table: Table, options: Namespace, supervised: bool) -> Roles:
         )
     unused = sorted(set(range(table.width)) - {*inputs, *targets})
     note_left_out(table, sorted(set(free) - set(inputs)), kinds)
+    dates = {c: form for c in inputs if (form := form_of_dates(table, c))}
+    texts = [c for c in inputs if kinds[c] is not Kind.NUMBERS and not table.is_numeric(c)]
     return Roles(
         inputs=inputs,
-        words=[c for c in inputs if kinds[c] is not Kind.NUMBERS and not table.is_numeric(c)],
+        words=[column for column in texts if column not in dates],
+        dates=dates,
         targets=targets,
         ids=[column for column in unused if kinds[column] is Kind.IDS],
     )

@@ -7,9 +7,9 @@ from enum import Enum, auto
 import numpy as np
 
 from cbd import Array
-from cbd.formats.dialect import MISSING, NUMERAL
-from cbd.formats.tables import Table
-from cbd.formats.vocabularies import TRUTHS, cells_of
+from cbd.formats.dialect import MISSING, NUMERAL, quote
+from cbd.formats.tables import Table, some
+from cbd.formats.vocabularies import PLACEHOLDERS, TRUTHS, cells_of, usual_spellings
 
 FEW = 20  # different values, which a network can take as words even if they seldom repeat
 MOST_WORDS = 100  # in a vocabulary, since each is an input of the network
@@ -54,9 +54,15 @@ def holds_words(counts: Counter[str]) -> bool:
     if len(counts) <= min(FEW, counts.total() / 2):
         # Where a few values repeat, such as 1, 2 and "3 or more", nothing is lost as words.
         texts = sum(n for cell, n in counts.items() if not NUMERAL.fullmatch(cell))
-        return 2 * texts > counts.total() or texts >= max(5, counts.total() / 20)
-    words = sum(not AMOUNT.fullmatch(cell) for cell in counts)
+        is_common = 2 * texts > counts.total() or texts >= max(5, counts.total() / 20)
+        return is_common or any(map(is_whole_word, counts))
+    words = sum(not AMOUNT.fullmatch(cell) and cell.lower() not in PLACEHOLDERS for cell in counts)
     return 2 * words > len(counts) or words > max(FEW / 2, len(counts) / 20)
+
+
+def is_whole_word(cell: str) -> bool:
+    """Such as "rotary" among 4, 6 and 8 cylinders: no slip of the finger, and no gap."""
+    return len(cell) > 3 and cell.isalpha() and cell.lower() not in PLACEHOLDERS
 
 
 def seldom_repeats(different: int, rows: int) -> bool:
@@ -102,12 +108,26 @@ def vocabulary_of(table: Table, column: int) -> list[str]:
     counts = word_counts(table, column)
     if are_truths(counts):
         return ["False", "True"]
+    counts = merged(table, column, counts)
     if len(counts) > MOST_WORDS:
         table.notes.append(
             f"{table.title(column)} has {len(counts):,} different words. "
             f"The model learns only the {MOST_WORDS} commonest."
         )
     return sorted(word for word, _ in counts.most_common(MOST_WORDS))
+
+
+def merged(table: Table, column: int, counts: Counter[str]) -> Counter[str]:
+    """The counts with each word under its usual spelling, and a note if any had another."""
+    usual = usual_spellings(counts)
+    totals: Counter[str] = Counter()
+    for word, number in counts.items():
+        totals[usual[word]] += number
+    if pairs := [
+        f"{quote(word)} for {quote(usual[word])}" for word in counts if word not in totals
+    ]:
+        table.notes.append(f"in {table.title(column)}, took {some(pairs)}.")
+    return totals
 
 
 def row_names(table: Table, ids: list[int]) -> list[str] | None:

@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 from cbd import Array, DataError
 from cbd.cli.console import count
+from cbd.formats.dates import read_dates
 from cbd.formats.dialect import quote
 from cbd.formats.tables import Table, some
-from cbd.formats.vocabularies import rows_of
+from cbd.formats.vocabularies import read_placeholders, rows_of
 from cbd.models.parts import coding_of
 from cbd.models.saving.networks import ESTIMATORS
 from cbd.models.saving.preparation import Facts
@@ -49,6 +50,7 @@ def turns(groups: Array, seed: int) -> NDArray[np.intp]:
 def lesson_of(table: Table, options: Namespace) -> Lesson:
     supervised = "clustering" not in ESTIMATORS[options.network]
     roles = columns.choose(table, options, supervised)
+    read_as_numbers(table, roles, options)
     if options.skip_missing:
         table = table.without_missing(roles.inputs + roles.targets)
     elif supervised:
@@ -79,6 +81,20 @@ def lesson_of(table: Table, options: Namespace) -> Lesson:
     say_notes(table.notes + preparation_notes(lesson) + doubts(lesson, roles, options))
     describe(lesson, table, roles, options)
     return lesson
+
+
+def read_as_numbers(table: Table, roles: Roles, options: Namespace) -> None:
+    """Make numbers of the dates, and gaps of the dashes and the like that stand among numbers."""
+    for column in roles.inputs:
+        if column in roles.dates:
+            read_dates(table, column, roles.dates[column])
+            table.notes.append(f"read the dates in {table.title(column)} as years, such as 2024.5.")
+        elif column not in roles.words:
+            read_placeholders(table, column)
+    if options.task != "classification":
+        for column in roles.targets:
+            if kinds.kind_of(table, column) is kinds.Kind.NUMBERS:
+                read_placeholders(table, column)
 
 
 def with_targets(table: Table, outputs: list[int]) -> Table:

@@ -6,6 +6,7 @@ from argparse import Namespace
 from collections.abc import Sequence
 
 from cbd import DataError
+from cbd.formats.dates import is_date
 from cbd.formats.dialect import NUMERAL
 from cbd.formats.tables import Table, parse_table, read_table, some
 from cbd.models.scripts.options import ADVICE
@@ -17,11 +18,12 @@ def read(options: Namespace, first_words: Sequence[str] = ()) -> Table:
     """`first_words` are those that a typed row may begin with."""
     text = " ".join(options.data).strip("[]() ")
     first = re.split(r"[,;\s]", text)[0]
-    is_row = first == "?" or NUMERAL.fullmatch(first) or {first, text} & set(first_words)
-    is_row = is_row or ("," in text and not FILE_NAME.fullmatch(text))
+    is_row = first == "?" or NUMERAL.fullmatch(first) or first in first_words
+    is_one_cell = text in first_words or is_date(text)
+    is_row = is_row or is_one_cell or ("," in text and not FILE_NAME.fullmatch(text))
     if is_row and not os.path.exists(options.data[0]):  # noqa: PTH110
         cell = text.replace('"', '""')
-        row = f'"{cell}"' if text in first_words else text  # a word may hold blanks
+        row = f'"{cell}"' if is_one_cell else text  # a word or a date may hold blanks
         return parse_table("the typed row", [row], header=False, advice=ADVICE)
     if len(options.data) > 1:
         raise DataError(f"this network takes one table, not {some(options.data)}.")

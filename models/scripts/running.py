@@ -7,7 +7,13 @@ import numpy as np
 from cbd import Array
 from cbd.formats.model import Model
 from cbd.formats.tables import Table, some, write_table
-from cbd.formats.vocabularies import cells_of, new_words, rows_of
+from cbd.formats.vocabularies import (
+    cells_of,
+    new_words,
+    read_as_in_training,
+    read_placeholders,
+    rows_of,
+)
 from cbd.models.saving.assembly import add_filling
 from cbd.models.scripts import columns, kinds, targets
 from cbd.models.scripts.answers import Answers
@@ -26,6 +32,10 @@ def run(model: Model, options: Namespace) -> Array:
     whole = read(options, first_words=vocabularies[0])
     inputs, outputs = columns.match(whole, facts, options)
     ids = columns.carried(whole, facts, inputs + outputs, options)
+    read_as_in_training(whole, inputs, vocabularies, facts.get("dates", ()))
+    if not facts["classes"]:
+        for column in outputs:
+            read_placeholders(whole, column)
     table = whole.without_missing(inputs) if options.skip_missing else whole
     if facts.get("gaps") == "ignored":
         table = without_blank_rows(table, inputs)

@@ -1,5 +1,6 @@
 """What target columns ask of a network: classes, values, or patterns of on and off."""
 
+from collections import Counter
 from dataclasses import replace
 from math import isfinite
 
@@ -8,10 +9,11 @@ import numpy as np
 from cbd import Array, DataError
 from cbd.formats.dialect import to_number
 from cbd.formats.tables import Table
+from cbd.formats.vocabularies import by_plain_spelling, plain
 from cbd.models.parts import coding_of
 from cbd.models.saving.networks import ESTIMATORS
 from cbd.models.scripts.columns import listed
-from cbd.models.scripts.kinds import Kind, kind_of
+from cbd.models.scripts.kinds import Kind, kind_of, merged
 from cbd.models.scripts.options import ADVICE
 
 FEW = 30  # more different values than this are seldom classes
@@ -83,11 +85,11 @@ def with_known(table: Table, columns: list[int]) -> Table:
 
 def classes_of(table: Table, columns: list[int]) -> list[str]:
     titles = [table.title(column) for column in columns]
-    labels = dict.fromkeys(labels_of(with_known(table, columns), columns, titles))
+    labels = Counter(labels_of(with_known(table, columns), columns, titles))
     if len(columns) > 1:
         return [title for title in dict.fromkeys(titles) if title in labels]
     spellings: dict[tuple[float, str], str] = {}
-    for label in labels:
+    for label in merged(table, columns[0], labels):
         if (first := spellings.setdefault(identity(label), label)) != label:
             table.notes.append(f"{table.path}: took {first} and {label} for one class.")
     return [spellings[key] for key in sorted(spellings)]
@@ -109,7 +111,8 @@ def encoded(table: Table, columns: list[int], names: list[str], classes: list[st
         return table.numbers(columns)
     known = {identity(label): number for number, label in enumerate(classes)}
     labels = labels_of(table, columns, names)
-    numbers = {label: known.get(identity(label), -1) for label in set(labels)}
+    loose = by_plain_spelling(classes)
+    numbers = {word: known.get(identity(word), loose.get(plain(word), -1)) for word in set(labels)}
     return np.array([[numbers[label]] for label in labels], dtype=float)
 
 

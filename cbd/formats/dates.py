@@ -1,0 +1,80 @@
+"""Columns of dates, which a network reads as years: 2024-07-02 is 2024.5."""
+
+import re
+from collections.abc import Collection
+from datetime import datetime, timedelta
+
+from cbd.formats.dialect import MISSING, NUMERAL, quote
+from cbd.formats.tables import Table
+
+# The orders of a date's parts, in strptime's terms. Any marks may stand between the parts.
+FORMS = [
+    "%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %m %y", "%m %d %y",
+    "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y",
+    "%Y %m", "%b %Y", "%B %Y",
+]  # fmt: skip
+TIME_OF_DAY = re.compile(
+    r"[T ](\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))? ?([AP]M)?(?:Z|UTC|[-+]\d\d:?\d\d)?$", re.IGNORECASE
+)
+
+
+def year_of(cell: str, form: str) -> float:
+    """A date as its year and a fraction. It is a ValueError if the date is not in this form."""
+    day = TIME_OF_DAY.sub("", cell)
+    moment = datetime.strptime(re.sub(r"[-/., ]+", " ", day), form) + time_of_day(cell)
+    start = datetime(moment.year, 1, 1)
+    days = datetime(moment.year, 12, 31).timetuple().tm_yday
+    return moment.year + (moment - start) / timedelta(days)
+
+
+def time_of_day(cell: str) -> timedelta:
+    """As the clock showed it, in whatever time zone."""
+    time = TIME_OF_DAY.search(cell)
+    if not time:
+        return timedelta()
+    hours = int(time[1])
+    if time[4]:
+        hours = hours % 12 + (12 if time[4].upper() == "PM" else 0)
+    return timedelta(hours=hours, minutes=int(time[2]), seconds=float(time[3] or 0))
+
+
+def years_in(cells: Collection[str], form: str) -> dict[str, float] | None:
+    """Each cell's year, if all are dates in this form."""
+    try:
+        return {cell: year_of(cell, form) for cell in cells if cell not in MISSING}
+    except (ValueError, OverflowError):
+        return None
+
+
+def is_date(text: str) -> bool:
+    """Whether it is one date, and not a row of numbers such as 1,2,10."""
+    is_row = all(map(NUMERAL.fullmatch, re.split("[, ]+", text)))
+    return not is_row and any(years_in([text], form) for form in FORMS)
+
+
+def form_of(cells: Collection[str]) -> str:
+    """The form of these dates. It is "" if they have none, or if day and month could be swapped."""
+    readings = {form: years for form in FORMS if (years := years_in(cells, form))}
+    form = next(iter(readings), "")
+    return form if all(years == readings[form] for years in readings.values()) else ""
+
+
+def form_of_dates(table: Table, column: int) -> str:
+    return "" if table.is_numeric(column) else form_of(set(table.body.column(column).tolist()))
+
+
+def read_dates(table: Table, column: int, usual: str) -> None:
+    """Make numbers of dates, which are in the `usual` form or in one that is clear."""
+    if table.is_numeric(column):
+        return
+    typed = table.body.column(column).tolist()
+    cells = set(typed)
+    years = years_in(cells, usual) or years_in(cells, form_of(cells))
+    if years is None:
+        row = next(row for row, cell in enumerate(typed) if years_in([cell], usual) is None)
+        place = table.locate(row, column)
+        raise place.error(
+            f"{place}: {quote(typed[row])} is not a date in the form of those in training.",
+            "Write all the column's dates as in training, or as 2024-01-31.",
+        )
+    table.bare[column] = {cell: str(years.get(cell, "")) for cell in cells}
