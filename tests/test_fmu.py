@@ -6,7 +6,7 @@ import runpy
 import sys
 import tempfile
 from pathlib import Path
-from zipfile import ZipFile
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import numpy as np
 import pytest
@@ -368,6 +368,17 @@ def test_a_missing_or_unfit_binary_is_built(plant):
     assert Path("unit.fmu").exists()  # FMPy had left the working directory
 
 
+def test_sources_are_compiled_once_for_a_whole_class(monkeypatch):
+    cbd.export(decay(), "once.fmu", binary=False)
+    parts = {"c": constant("3"), "p": ("FMUBlock", {"fmu_path": '"once.fmu"'})}
+    Path("loop.drawio").write_text(mxfile(drawn("Loop", "c.OUT1>p.IN1 p.OUT1>.y", parts)))
+    cbd.simulate(cbd.load("once.fmu"), 1, inputs={"u": 0})
+    monkeypatch.setenv("CC", "no-such-compiler")
+    line = "mark loop.drawio loop.drawio --library once.fmu --steps 3 -o marks.csv"
+    assert cli.main(line.split()) == 0
+    assert "loop.drawio,right" in Path("marks.csv").read_text()
+
+
 def test_unusable_files_say_why(plant):
     xml = files_of(plant)["modelDescription.xml"]
     name = "modelDescription.xml"
@@ -383,8 +394,18 @@ def test_unusable_files_say_why(plant):
             cbd.simulate(cbd.load(zipped("unit.fmu", files)), 1, inputs={"u": 0})
     damaged = Path(zipped("unit.fmu", files_of(plant) | {"resources/a": "intact"}))
     damaged.write_bytes(damaged.read_bytes().replace(b"intact", b"broken"))
-    with pytest.raises(cbd.DataError, match="is damaged"):
+    with pytest.raises(cbd.DataError, match="cannot be unpacked: Bad CRC"):
         cbd.simulate(cbd.load(damaged), 1, inputs={"u": 0})
+    with ZipFile(zipped("unit.fmu", files_of(plant)), "a") as archive:
+        archive.writestr("resources/a", "intact")
+        archive.getinfo("resources/a").compress_type = 9  # as Windows packs large files
+    with pytest.raises(cbd.DataError, match="cannot be unpacked"):
+        cbd.simulate(cbd.load("unit.fmu"), 1, inputs={"u": 0})
+    with ZipFile(zipped("unit.fmu", files_of(plant)), "a", ZIP_DEFLATED) as archive:
+        archive.writestr("resources/a", bytes(30 * 10**6))
+    with pytest.raises(cbd.DataError, match="too many for a file of its size"):
+        cbd.load("unit.fmu")
+    assert not list(Path("temporary").iterdir())
     with pytest.raises(cbd.DataError, match=r'no variable "z".*"y"'):
         load_fmu(plant, outputs=["z"])
     with pytest.raises(cbd.DataError):  # only its suffix makes a file an FMU

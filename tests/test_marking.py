@@ -1,6 +1,8 @@
 """`cbd mark`."""
 
 import csv
+import sys
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +12,7 @@ import pytest
 import cbd
 from cbd import cli, course
 from cbd.cli.marking.comparing import Answer
+from cbd.cli.marking.forbidding import forbidden_blocks
 
 PID = (Path(__file__).parents[1] / "examples" / "course" / "pid.drawio").read_text("utf-8")
 RAMP = """
@@ -165,6 +168,69 @@ def test_forbidden_blocks(mark):
     assert verdicts(rows) == {"built": "forbidden", "slope": "wrong"}
 
 
+def test_a_students_own_block_hides_nothing(mark):
+    @cbd.block
+    def slope(u):
+        return cbd.derivator(u)
+
+    @cbd.block
+    def last(u):
+        return cbd.delay(u)
+
+    save("reference.json", y=lambda d: d.time)
+    for block in slope, last:
+        save(f"in/{block.__name__}.json", y=lambda d, block=block: block(d.time))
+    cbd.export(cbd.load("in/slope.json"), "in/drawn.drawio")
+    rows = mark("reference.json in --steps 3 --forbid Derivator,Delay")
+    assert verdicts(rows) == dict.fromkeys(["slope", "last", "drawn"], "forbidden")
+
+
+def test_a_students_own_block_may_have_a_forbidden_name():
+    class Integrator(cbd.Stateful):
+        def step(self, u):
+            return u
+
+    @cbd.block
+    def integrator(u):
+        return cbd.delay(u)
+
+    d = cbd.Diagram()
+    d.output("y", Integrator()(integrator(d.time)))
+    assert forbidden_blocks(d, {"integrator"}, []) == []
+
+
+def test_the_teachers_library_is_neither_forbidden_nor_the_students_answer(mark):
+    write("given.drawio", PID)
+    _, frame = [part for part in PID.split("<object") if 'class_name="PID"' in part]
+    apart = PID.replace(frame, frame.replace('class_name="PID"', 'class_name="Spare"'))
+    write("in/uses.drawio", apart)
+    line = "given.drawio in --library given.drawio --steps 5"
+    assert verdicts(mark(line + " --forbid Derivator")) == {"uses": "right"}
+    write("in/uses.drawio", apart.replace('"OUT1"', '"out"'))
+    assert 'it has no class "PID"' in mark(line + " --diagram PID --set IN1=1")["uses"]["detail"]
+
+
+def test_a_renamed_class_is_found_by_its_outputs(mark):
+    write("reference.drawio", PID)
+    for name in "Mine", "pid":
+        write(f"in/{name}.drawio", PID.replace('class_name="PID"', f'class_name="{name}"'))
+    rows = mark("reference.drawio in --diagram PID --set IN1=1 --steps 5")
+    assert verdicts(rows) == {"Mine": "right", "pid": "right"}
+
+
+def test_a_file_named_after_a_module_is_not_imported(mark, monkeypatch):
+    monkeypatch.setattr("sys.path", [folder for folder in sys.path if folder not in ("", ".")])
+    monkeypatch.setenv("PYTHONPATH", str(Path(cbd.__file__).parents[1]))
+    monkeypatch.delitem(sys.modules, "colorsys", raising=False)
+    write("reference.py", "import colorsys\nfrom given import slope\n" + RAMP.format(slope="slope"))
+    write("given.py", "slope = 2")
+    for name in "signal", "colorsys", "numpy":
+        write(f"{name}.py", "open('ran', 'w').close()")
+    save("right.json", y=lambda d: 2 * d.time)
+    assert mark("reference.py . --steps 3")["right"]["verdict"] == "right"
+    assert not Path("ran").exists()
+
+
 def test_code_runs_only_when_the_teacher_asks(mark):
     write("reference.py", RAMP.format(slope=2))
     program = "from helper import slope\nopen('ran', 'w').close()\n" + RAMP.format(slope="slope")
@@ -180,15 +246,19 @@ def test_code_runs_only_when_the_teacher_asks(mark):
     assert Path("in/ann/ran").exists()
 
 
-def test_no_submission_costs_another_its_mark(mark):
+def test_no_submission_costs_another_its_mark(mark, monkeypatch):
+    Path("temporary").mkdir()
+    monkeypatch.setenv("TMPDIR", str(Path("temporary").absolute()))
+    monkeypatch.setattr(tempfile, "tempdir", None)
     write("reference.py", RAMP.format(slope=2))
-    write("in/a_crash.py", "import os\nos._exit(3)")
+    write("in/a_crash.py", "import os, tempfile\ntempfile.mkdtemp()\nos._exit(3)")
     write("in/b_hungry.py", "import time\nheld = b'x' * 400_000_000\ntime.sleep(99)")
     write("in/c_asks.py", "print('Name?')\ninput()")
     write("in/d_right.py", RAMP.format(slope=2))
     rows = mark("reference.py in --steps 3 --run-code --memory 300 --timeout 60")
     assert list(verdicts(rows).values()) == ["failed", "too large", "faulty", "right"]
     assert "line 2: EOFError" in rows["c_asks"]["detail"]
+    assert not list(Path("temporary").iterdir())
 
 
 def test_an_endless_run_in_native_code_is_ended(mark):
@@ -209,10 +279,9 @@ def test_an_endless_run_in_native_code_is_ended(mark):
 
 def test_classes_come_from_a_students_folder_only_on_request(mark):
     write("reference.drawio", PID)
-    frame, use = [part for part in PID.split("<object") if 'class_name="PID"' in part]
-    renamed = frame.replace('class_name="PID"', 'class_name="Mine"')
+    use, frame = [part for part in PID.split("<object") if 'class_name="PID"' in part]
     write("in/ann/loop.drawio", PID.replace(use, use.replace('"PID"', '"Mine"')))
-    write("in/ann/parts.drawio", PID.replace(frame, renamed))
+    write("in/ann/parts.drawio", PID.replace(frame, frame.replace('"PID"', '"Mine"')))
     line = "reference.drawio in/*/loop.drawio --steps 5"
     assert verdicts(mark(line)) == {"loop": "faulty"}
     assert verdicts(mark(line + " --with-folder")) == {"loop": "right"}

@@ -1,9 +1,13 @@
 """Run students' files as the reference is run, and say which give its outputs."""
 
+import sys
 import time
 from argparse import ArgumentParser, Namespace
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from math import inf
+from pathlib import Path
 
 import cbd
 from cbd.cli import arguments
@@ -14,7 +18,8 @@ from cbd.cli.marking.comparing import Answer
 from cbd.cli.marking.forbidding import forbidden_kinds
 from cbd.cli.marking.judging import Assignment, Mark
 from cbd.cli.marking.submissions import find_submissions, is_program, printable
-from cbd.cli.opening import open_diagram
+from cbd.cli.opening import is_python, open_diagram
+from cbd.formats.fmu.archive import BUILT
 from cbd.formats.tables import write_table
 
 HEADER = ["file", "verdict", "output", "time", "expected", "found", "detail"]
@@ -50,15 +55,16 @@ def act(options: Namespace) -> None:
     check_outputs([options.output, options.plot], files)
 
     began = time.monotonic()
-    d = open_diagram(options)
-    trace = cbd.simulate(d, **run_arguments(d, options) | recording(d, options))
+    with helpers_last(options.file):
+        d = open_diagram(options)
+        trace = cbd.simulate(d, **run_arguments(d, options) | recording(d, options))
     seconds = time.monotonic() - began
     if not trace.steps:
         raise cbd.DataError("a run of no steps leaves nothing to compare.")
     options.method = d.method
     answer = Answer(trace, options.tolerance, options.abs_tolerance)
 
-    marks = mark_all(Assignment(options, d.name, answer, forbidden), files, seconds)
+    marks = mark_all(Assignment(options, d.name, answer, forbidden, BUILT), files, seconds)
     with drafts(options, [], note):
         if options.plot:
             trace.plot(path=options.plot)
@@ -71,6 +77,18 @@ def act(options: Namespace) -> None:
             print(f"{name:{width}}  {verdict:9}  {detail}".rstrip())
     tally = Counter(mark.verdict for mark in marks.values()).most_common()
     print(f"{count(len(files), 'file')}: {', '.join(f'{n} {verdict}' for verdict, n in tally)}.")
+
+
+@contextmanager
+def helpers_last(reference: str) -> Iterator[None]:
+    """Let a reference import its helpers, but no student's random.py in the place of Python's."""
+    before = sys.path.copy()
+    if is_python(reference):
+        sys.path.append(str(Path(reference).resolve().parent))
+    try:
+        yield
+    finally:
+        sys.path[:] = before
 
 
 def require_sensible(options: Namespace) -> None:

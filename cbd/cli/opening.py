@@ -52,7 +52,8 @@ def is_python(file: str) -> bool:
 def from_python(file: str, name: str | None, preferred: str | None = None) -> Diagram:
     """Run the user's own program, as `python` would but not as "__main__", and take its diagram."""
     Path(file).stat()
-    sys.path.insert(0, str(Path(file).resolve().parent))
+    if (folder := str(Path(file).resolve().parent)) not in sys.path:
+        sys.path.insert(0, folder)
     arguments, sys.argv = sys.argv, [file]
     try:
         with redirect_stdout(sys.stderr), chdir("."):  # to come back, if the program moves

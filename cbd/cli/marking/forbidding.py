@@ -1,11 +1,15 @@
 """Blocks that an assignment does not allow, such as the Integrator that is to be built."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from cbd import blocks, course, standard
+from cbd.blocks.stateful import Step
 from cbd.build.diagram import Diagram
 from cbd.core.errors import DataError, choices
 from cbd.core.node import Group, Node
+
+READY_MADE = dict.fromkeys([*course.KINDS, *standard.__all__])
 
 
 def plain(kind: str) -> str:
@@ -15,7 +19,7 @@ def plain(kind: str) -> str:
 
 def forbidden_kinds(words: Sequence[str]) -> set[str]:
     """A mistyped kind would forbid nothing, so it is refused."""
-    known = dict.fromkeys([*course.KINDS, *blocks.__all__, *standard.__all__])
+    known = dict.fromkeys([*READY_MADE, *blocks.__all__])
     kinds = [kind for word in words for kind in word.split(",")]
     for kind in kinds:
         if plain(kind) not in map(plain, known):
@@ -23,18 +27,33 @@ def forbidden_kinds(words: Sequence[str]) -> set[str]:
     return set(map(plain, kinds))
 
 
-def forbidden_blocks(d: Diagram, kinds: set[str]) -> list[str]:
-    """Those that the student placed, at any depth.
-
-    The Delay inside a Derivator is not the student's choice. An Integrator inside a library block
-    does count, since `integral` and `transfer_function` are other ways to ask for one.
-    """
+def forbidden_blocks(d: Diagram, kinds: set[str], libraries: Sequence[str]) -> list[str]:
+    """Those that the student placed, at any depth. The `libraries` are the teacher's."""
+    teachers = set(map(Path, libraries))
+    in_python = {
+        node.group for node in d.nodes if isinstance(node.block, Step)
+    }  # whatever its name
     found: dict[Node | Group, str] = {}
     for node in d.nodes:
-        owner = node.owner
-        used = {plain(owner.kind if isinstance(owner, Group) else node.block.kind)}
-        if isinstance(node.block, blocks.Integrator):
-            used.add("integrator")
-        if used & kinds:
-            found.setdefault(owner, str(node))
+        if node.group in in_python or Path(node.origin.file) in teachers:
+            continue
+        if kinds_at(node) & kinds:
+            found.setdefault(node.owner, str(node))
     return list(found.values())
+
+
+def kinds_at(node: Node) -> set[str]:
+    """Those of a primitive and of the ready-made blocks around it. A student's box hides nothing.
+
+    The Delay inside a Derivator is not the student's choice. An Integrator always counts, since
+    `integral` and `transfer_function` are other ways to ask for one.
+    """
+    kinds = set()
+    group: Group | None = node.group
+    while group:
+        if group.is_block and group.kind.removesuffix("Block") in READY_MADE:
+            kinds.add(plain(group.kind))
+        group = group.parent
+    if not kinds or isinstance(node.block, blocks.Integrator):
+        kinds.add(plain(node.block.kind))
+    return kinds

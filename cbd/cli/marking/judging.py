@@ -14,9 +14,10 @@ from cbd.cli.marking.comparing import Answer, Difference
 from cbd.cli.marking.forbidding import forbidden_blocks
 from cbd.cli.marking.submissions import DRAWINGS, drawings_beside
 from cbd.cli.opening import apply_settings, blame, from_python, is_python
-from cbd.core.errors import DataError, DiagramError, Error
+from cbd.core.errors import DataError, DiagramError, Error, choices
 from cbd.formats.drawio.classes import read_classes
 from cbd.formats.files import load
+from cbd.formats.fmu.archive import BUILT
 from cbd.run.simulation import simulate
 
 
@@ -34,6 +35,7 @@ class Assignment:
     name: str  # of the reference's diagram
     answer: Answer
     forbidden: set[str]
+    built: dict[bytes, bytes]  # the binaries of the teacher's FMUs, so that no worker compiles them
 
     def mark(self, file: str) -> Mark:
         """Whatever the submission does, this gives a Mark."""
@@ -52,8 +54,9 @@ class Assignment:
             return Mark("failed", message)
 
     def examine(self, file: str) -> Mark:
+        BUILT.update(self.built)
         d = self.read(file)
-        if used := forbidden_blocks(d, self.forbidden):
+        if used := forbidden_blocks(d, self.forbidden, self.options.library):
             return Mark("forbidden", f"it uses {', '.join(used)}.")
 
         options = copy(self.options)
@@ -64,16 +67,27 @@ class Assignment:
         return Mark("wrong", str(difference), difference) if difference else Mark("right")
 
     def read(self, file: str) -> Diagram:
-        """The diagram that has the reference's name, or else the only one that nothing uses."""
         path = Path(file)
         if is_python(file):
             with chdir(path.parent):  # where it finds its data, and saves its plots
                 return from_python(path.name, None, preferred=self.name)
         if not file.lower().endswith(DRAWINGS):
             return load(file)
-        classes = read_classes(path)
-        kinds = {drawn.kind for drawn in classes if drawn.parts}
-        unused = kinds - {part.kind for drawn in classes for part in drawn.parts}
-        name = self.name if self.name in kinds or len(unused) > 1 else None
         beside = drawings_beside(file) if self.options.with_folder else []
-        return load(file, name, library=self.options.library + beside)
+        return load(file, self.class_in(path), library=self.options.library + beside)
+
+    def class_in(self, path: Path) -> str | None:
+        """The class with the reference's name, or else the outermost one with its outputs."""
+        classes = [drawn for drawn in read_classes(path) if drawn.parts]
+        outputs = set(map(str.lower, self.answer.outputs))
+        candidates = (
+            [drawn for drawn in classes if drawn.kind == self.name]
+            or [drawn for drawn in classes if drawn.kind.lower() == self.name.lower()]
+            or [drawn for drawn in classes if outputs <= set(map(str.lower, drawn.outputs))]
+            or classes
+        )
+        kinds = {drawn.kind for drawn in candidates}
+        outermost = kinds - {part.kind for drawn in candidates for part in drawn.parts} or kinds
+        if len(outermost) > 1:
+            raise DataError(f'it has no class "{self.name}".{choices(self.name, sorted(kinds))}')
+        return next(iter(outermost), None)

@@ -14,8 +14,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from enum import Enum
 from multiprocessing.connection import wait
+from tempfile import TemporaryDirectory
 from threading import Thread
 from typing import Any, NamedTuple, TypeVar
+from unittest.mock import patch
 
 import psutil
 
@@ -25,6 +27,11 @@ GLANCE = 0.02  # seconds between two looks at the workers
 SEARCH = 0.5  # seconds between two searches for their children, which go through every process
 MOST_WORKERS = 16
 READY = "ready"
+ENVIRONMENT = {
+    "PYTHONSAFEPATH": "1",  # or a student's signal.py in the current folder would be imported
+    "PYTHONDONTWRITEBYTECODE": "1",  # into the students' folders
+    "MPLBACKEND": "agg",  # a plot's window would wait for ever
+}
 
 
 class Limits(NamedTuple):
@@ -48,12 +55,13 @@ def run_all(
     most = max(1, min(os.cpu_count() or 1, room, MOST_WORKERS))
     waiting = deque(jobs)
     workers: list[Worker] = []
+    scratch = TemporaryDirectory(ignore_cleanup_errors=True)  # a killed worker tidies nothing
     try:
         while waiting or any(worker.is_busy for worker in workers):
             while (
                 sum(not worker.is_busy for worker in workers) < len(waiting) and len(workers) < most
             ):
-                workers.append(Worker(work))
+                workers.append(Worker(work, scratch.name))
             wait([worker.pipe for worker in workers], GLANCE)
             for worker in list(workers):
                 if worker.is_busy and (result := worker.result(limits)) is not None:
@@ -74,16 +82,18 @@ def run_all(
     finally:
         for worker in workers:
             worker.kill()
+        scratch.cleanup()
 
 
 class Worker:
     """A process, as seen by the one that started it."""
 
-    def __init__(self, work: Callable[[Any], Any]) -> None:
+    def __init__(self, work: Callable[[Any], Any], scratch: str) -> None:
         context = multiprocessing.get_context("spawn")  # the one way that every system has
         self.pipe, far_end = context.Pipe()
         self.process = context.Process(target=serve, args=(far_end, work))
-        self.process.start()
+        with patch.dict(os.environ, ENVIRONMENT | {"TMPDIR": scratch, "TMP": scratch}):
+            self.process.start()
         far_end.close()
         self.has_started = False
         self.is_busy = False
@@ -147,7 +157,6 @@ def serve(pipe: Any, work: Callable[[Any], Any]) -> None:
     """The life of a worker."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to handle
     Thread(target=end_with_parent, daemon=True).start()
-    os.environ["MPLBACKEND"] = "agg"  # a plot's window would wait for ever
     nowhere = os.open(os.devnull, os.O_WRONLY)
     os.dup2(nowhere, 1)
     os.dup2(nowhere, 2)

@@ -1,24 +1,28 @@
 """An FMU's file: its variables, and its binary for this machine, which is built if need be."""
 
 import io
-import zlib
+from hashlib import sha256
 from importlib.util import find_spec
 from math import prod
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from threading import Lock
 from typing import Any, NamedTuple, Self
-from zipfile import BadZipFile, ZipFile
+from zipfile import ZipFile
 
 import numpy as np
 
 from cbd.blocks import Array, Shape
 from cbd.core.errors import DataError
 from cbd.formats.compiler import HOW_TO_INSTALL, find_compiler, shared_library
+from cbd.formats.unpacking import most_unpacked
 
-MOST_BYTES = 4 * 10**9  # unpacked
 MOST_DESCRIPTION_BYTES = 10**8
 MOST_NUMBERS = 10**7
+USUAL_RATIO = 10  # by which even the largest FMU may have been packed
+BUILT: dict[
+    bytes, bytes
+] = {}  # the binaries that this process has compiled, by their FMUs' digests
 BUILDING = Lock()  # the members of a sweep wait for one of them to compile
 NO_NUMBERS = ("String", "Binary", "Clock")
 # OpenModelica's sources need these, but say so only in their own makefiles.
@@ -46,7 +50,7 @@ class Archive:
             raise DataError(f"{path} is an FMU, which needs FMPy.", remedy="Run: pip install fmpy")
         self.name = path.name
         self.content = path.read_bytes()
-        self.built: bytes | None = None
+        self.digest = sha256(self.content).digest()
         self.variables: dict[str, Variable] = {}
         self.inputs: dict[str, Variable] = {}
         self.outputs: list[str] = []
@@ -59,8 +63,12 @@ class Archive:
             raise self.no_binary("nor any sources", "Export it again on this kind of machine.")
 
     def __deepcopy__(self, memo: Any) -> Self:
-        """Runs share it, and so the work of compiling."""
+        """It never changes, so runs share it."""
         return self
+
+    @property
+    def built(self) -> bytes | None:
+        return BUILT.get(self.digest)
 
     def read_description(self) -> None:
         import fmpy
@@ -69,9 +77,11 @@ class Archive:
             self.files = {file.filename: file.file_size for file in archive.infolist()}
         if "modelDescription.xml" not in self.files:
             raise ValueError("it has no modelDescription.xml.")
-        is_long = self.files["modelDescription.xml"] > MOST_DESCRIPTION_BYTES
-        if is_long or sum(self.files.values()) > MOST_BYTES:
-            raise ValueError("it is too large when it is unpacked.")
+        if self.files["modelDescription.xml"] > MOST_DESCRIPTION_BYTES:
+            raise ValueError(f"its description is over {MOST_DESCRIPTION_BYTES:,} bytes.")
+        most = max(most_unpacked(len(self.content)), USUAL_RATIO * len(self.content))
+        if sum(self.files.values()) > most:
+            raise ValueError(f"it unpacks to over {most:,} bytes, too many for a file of its size.")
         self.description = fmpy.read_model_description(io.BytesIO(self.content), validate=False)
         self.version = int(self.description.fmiVersion[0])
         if self.version == 1 or self.description.coSimulation is None:
@@ -124,7 +134,7 @@ class Archive:
         self.extract(folder, (binaries, "resources/", "modelDescription.xml"))
         with BUILDING:
             if self.built is None and (rebuild or self.binary not in self.files):
-                self.built = self.build()
+                BUILT[self.digest] = self.build()
         if self.built:
             (folder / self.binary).parent.mkdir(parents=True, exist_ok=True)
             (folder / self.binary).write_bytes(self.built)
@@ -134,8 +144,8 @@ class Archive:
         try:
             with ZipFile(io.BytesIO(self.content)) as archive:
                 archive.extractall(folder, names)
-        except (BadZipFile, zlib.error) as error:
-            raise DataError(f"{self.name} is damaged: {error}", file=self.name) from None
+        except Exception as error:  # each way of packing, and a password, has its own
+            raise DataError(f"{self.name} cannot be unpacked: {error}", file=self.name) from None
 
     def build(self) -> bytes:
         import fmpy
