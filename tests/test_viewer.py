@@ -537,6 +537,14 @@ def test_any_round_of_a_loop_at_any_step(show):
 # Replays
 
 
+class Total(cbd.Stateful):
+    total = 0.0
+
+    def step(self, u):
+        self.total += u
+        return self.total
+
+
 def unrunnable():
     d, trace = lag()
     yield d, pickle.loads(pickle.dumps(trace)), "does not say how it was run"
@@ -548,6 +556,9 @@ def unrunnable():
     yield d, trace, "no longer the one"
     d, _ = lag()
     d.output("y", through_python(d["x"]))
+    yield d, cbd.simulate(d, 5), "needs Python"
+    d, _ = lag()
+    d.output("y", Total()(d["x"]))
     yield d, cbd.simulate(d, 5), "needs Python"
     d, _ = lag()
     d.output("y", d.noise("hiss", 1000).sum())

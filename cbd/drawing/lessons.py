@@ -95,14 +95,14 @@ def plane(source: Source, lesson: Lesson) -> dict[str, Any] | None:
 
 def updated(node: Node) -> Node:
     """The plane shows what a step has learned, so that the last step's work is seen too."""
-    return node.inputs[0] if isinstance(node.block, Delay) else node  # type: ignore[no-any-return]
+    return node.inputs[0] if isinstance(node.block, Delay) else node
 
 
 def grid(low: Array, high: Array) -> Array:
     """The middle of each cell of the plane, row by row from the top."""
     shares = (np.arange(SIDE) + 0.5) / SIDE
     across, up = np.meshgrid(shares, shares[::-1])
-    return low + np.column_stack([across.ravel(), up.ravel()]) * (high - low)
+    return np.asarray(low + np.column_stack([across.ravel(), up.ravel()]) * (high - low))
 
 
 def regions(live: Live, recall: Diagram, answer: str, cells: Array) -> dict[str, int]:

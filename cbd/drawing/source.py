@@ -1,12 +1,12 @@
 """Where a page's numbers come from: the trace that it was given, and the run that it makes."""
 
 from collections.abc import Sequence
-from math import prod
 from typing import Any
 
 import numpy as np
 
 from cbd import blocks
+from cbd.blocks import Array
 from cbd.build.diagram import Diagram
 from cbd.core.node import Node
 from cbd.drawing.live import Live
@@ -83,17 +83,7 @@ class Source:
 
         Each is a step, an offset in its row, the value, and the room for error.
         """
-        histories = self.values.histories
-        outputs = [node.number for node in self.diagram.outputs.values()]
-        cells = {}
-        for number in [*outputs, *histories]:
-            history = histories.get(number, ())
-            if len(history) == self.values.steps and number in self.places[0]:
-                size = prod(histories[number].shape[1:])
-                for cell in {0, size // 2, size - 1}:
-                    if len(cells) < WITNESS_CELLS:
-                        at = np.unravel_index(cell, histories[number].shape[1:])
-                        cells[self.places[0][number] + cell] = histories[number][:, *at]
+        cells = self._witnessed_cells()
         steps = np.unique(np.linspace(0, self.values.steps - 1, WITNESS_STEPS).astype(int))
         peaks = {at: abs(x[np.isfinite(x)]).max(initial=0) for at, x in cells.items()}
         noise = 1e-12 * max(peaks.values(), default=0)  # a signal may be nothing but rounding
@@ -103,6 +93,21 @@ class Source:
             for at, column in cells.items()
             if np.isfinite(column[step])
         ]
+
+    def _witnessed_cells(self) -> dict[int, Array]:
+        """By offset, the histories of a few numbers of each signal, and of the outputs first."""
+        histories = self.values.histories
+        outputs = [node.number for node in self.diagram.outputs.values()]
+        cells: dict[int, Array] = {}
+        for number in [*outputs, *histories]:
+            if number not in self.places[0] or len(histories.get(number, ())) != self.values.steps:
+                continue
+            columns = histories[number].reshape(self.values.steps, -1).T
+            for cell in (0, len(columns) // 2, len(columns) - 1):
+                cells[self.places[0][number] + cell] = columns[cell]
+            if len(cells) >= WITNESS_CELLS:
+                break
+        return cells
 
     def _own_name(self, node: Node) -> str:
         names = (name for name, x in self.graph.outputs.items() if x.number == node.number)
