@@ -97,8 +97,9 @@ def clock(d: Diagram, h: Signal, start_delta: Any, start_time: Any) -> dict[str,
 
 def log(d: Diagram, u: Signal, string: Any, lev: Any, logger: Any) -> dict[str, Signal]:
     """Only an error has any effect. A level is a number, or a name such as "ERROR"."""
-    levels = {None: logging.WARNING, **logging.getLevelNamesMapping()}
-    level = levels.get(lev) if isinstance(lev, str | None) else lev
+    level = logging.WARNING if lev is None else lev
+    if isinstance(level, str):
+        level = logging.getLevelNamesMapping().get(level)
     if not isinstance(level, int | float):
         raise DiagramError(f"lev is a level such as logging.ERROR, not {lev!r}.")
     if level >= logging.ERROR:

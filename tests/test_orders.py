@@ -10,6 +10,7 @@ from test_equations import PID, oscillator, random_model
 
 import cbd
 from cbd.cli import main
+from cbd.course import block
 
 
 def test_a_state_waits_for_its_initial_value_only_in_iteration_0():
@@ -58,6 +59,18 @@ def looped():
 def test_a_wrong_order(order, message):
     with pytest.raises(cbd.DiagramError, match=message):
         cbd.simulate(looped(), 1, order=order)
+
+
+def test_a_loop_that_closes_at_an_initial_value_is_listed_in_a_right_order():
+    d = cbd.Diagram(method="euler")
+    d.add("half", block("Gain", value=0.5))
+    d.add("sum", block("Adder"), IN2=d.constant(1))
+    d.add("slope", block("Derivator"), 3 * d.time, d["half"])
+    d.connect("slope", "sum.IN1")
+    d.connect("sum", "half.IN1")
+    d.output("y", d["half"])
+    # At the start, y = (y + 1) / 2. After it, y = (3 + 1) / 2.
+    assert cbd.simulate(d, 3, order=list(cbd.schedule(d)))["y"] == pytest.approx([1, 2, 2])
 
 
 def test_a_loop_may_be_a_set():

@@ -228,7 +228,13 @@ class Phase(Waiting):
         super().__init__(units, nodes, needs)
         self.order = list(self.waits)
         if any(isinstance(unit, Group) for unit in self.waits):
-            self.order = [unit for part in in_order(self.waits) for unit in part]
+            parts = in_order(self.waits)
+            if loops and needs is needed_in_step:
+                # A loop that closes at a Derivator's IC is open after step 0, so it has an order.
+                later = in_order(Waiting(units, nodes, needed_in(1)).waits)
+                turns = {unit: turn for turn, part in enumerate(later) for unit in part}
+                parts = [sorted(part, key=turns.__getitem__) for part in parts]
+            self.order = [unit for part in parts for unit in part]
         places = {unit: place for place, unit in enumerate(self.order)}
         self.loops = [
             (sorted({units[node] for node in loop}, key=places.__getitem__), is_linear(loop))
