@@ -344,6 +344,7 @@ def all_that_is_read(read, text):
 
 def test_reading_in_bulk_changes_nothing(read, monkeypatch, rounds=600):
     monkeypatch.setattr(dialect, "SAMPLE", 4)  # so that surprises come after the sample
+    monkeypatch.setattr("cbd.formats.lines.BLOCK", 20)  # and in a later block
     rng = random.Random(0)
     kinds = [["1", "007", "-2"], ["1.234", "2.5", "1e3"], ["1.234"], ["a", '"b"', "c d"], [""]]
     kinds += [["1", "", "NA"], ["1,5", "2"], ["1,234"], ['"a,b;c"', '"d""e"'], ['"1"', "2"]]

@@ -120,6 +120,8 @@ class Table:
         for i, column in enumerate(columns):
             if not self.is_plain(column):
                 values[:, i] = self.values(column)
+        if np.isfinite(values).all():
+            return values
         wrong = np.isinf(values) if missing_ok else ~np.isfinite(values)
         if wrong.any():
             row, i = divmod(int(wrong.argmax()), len(columns))
@@ -128,7 +130,7 @@ class Table:
 
     def labels(self, column: int) -> list[str]:
         labels: list[str] = self.body.column(column).tolist()
-        if missing := MISSING.intersection(labels):
+        if missing := MISSING.intersection(self.body.vocabularies.get(column, labels)):
             raise self._cell_error(min(map(labels.index, missing)), column)
         return labels
 

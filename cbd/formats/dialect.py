@@ -8,6 +8,7 @@ from itertools import islice
 from typing import NamedTuple, TypeVar
 
 from cbd.core.errors import DataError
+from cbd.formats.lines import Lines
 
 T = TypeVar("T")
 
@@ -122,9 +123,9 @@ def _mixes_tabs_and_blanks(row: str) -> bool:
     return False
 
 
-def without_aligning_tabs(lines: list[str]) -> list[str]:
+def without_aligning_tabs(lines: Lines) -> Lines:
     """Make each run of tabs one tab, if the runs line the columns up and stand for no gaps."""
-    if not any("\t\t" in line for line in lines):
+    if not lines.have("\t\t"):
         return lines
     shapes = {
         tuple(bool(cell.strip()) for cell in line.split("\t"))
@@ -135,7 +136,7 @@ def without_aligning_tabs(lines: list[str]) -> list[str]:
     is_ragged = len({len(shape) for shape in shapes}) > 1
     is_doubled = all(not any(shape[1::2]) for shape in shapes)
     if len(filled) == 1 and (is_ragged or is_doubled):
-        return [re.sub(r"\t\s*", "\t", line.strip()) for line in lines]
+        return Lines.of(re.sub(r"\t\s*", "\t", line.strip()) for line in lines)
     return lines
 
 

@@ -1,6 +1,7 @@
 """Which of a table's lines are its titles, header, units, data and footnotes."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 from statistics import mode
@@ -33,7 +34,7 @@ class Top:
 class Layout:
     """What the first rows show: the table's width, and which of its columns hold numbers."""
 
-    def __init__(self, text: list[str], rows: list[Row], separator: str) -> None:
+    def __init__(self, text: Sequence[str], rows: list[Row], separator: str) -> None:
         self.text = text
         self.rows = rows
         self.separator = separator

@@ -2,8 +2,9 @@
 
 import math
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import numpy as np
 
@@ -103,10 +104,9 @@ def drawing(source: Place, rows: list[Line], alphabet: Alphabet, name: str = "")
     return Batch(source, values, [name], locate, (len(grid), width), drawn=not alphabet.is_numeric)
 
 
-def _find_alphabet(lines: list[str]) -> Alphabet | None:
+def _find_alphabet(lines: Iterable[str]) -> Alphabet | None:
     """The two marks that the most lines are drawn with, if at least half are."""
-    filled = [line for line in lines if line.strip()]
-    sample = filled[:1000]
+    sample = list(islice(filter(str.strip, lines), 1000))
     present = set("".join(sample))
     ons = [mark for mark in ON_MARKS if mark in present or mark == "#"]
     offs = [mark for mark in OFF_MARKS if mark in present or mark in ".0"]

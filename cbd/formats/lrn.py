@@ -4,12 +4,14 @@ Up to four lines that begin with % give the number of rows, the number of column
 type and each column's name. The rows follow.
 """
 
+from collections.abc import Sequence
+
 from cbd.core.errors import DataError
 
 NOT_DATA = {"0": "unused", "9": "the key"}  # types of column
 
 
-def lrn_as_table(path: str, lines: list[str], notes: list[str]) -> list[str]:
+def lrn_as_table(path: str, lines: Sequence[str], notes: list[str]) -> list[str]:
     """The same lines with only a header and the columns of data, and tabs between the cells."""
     heading = [i for i, line in enumerate(lines) if line.startswith("%")]
     rows = {i: _cells(line) for i, line in enumerate(lines) if line.strip() and line[0] not in "#%"}

@@ -23,7 +23,7 @@ def _find_units(table: Table) -> None:
     for column, words in enumerate(table.body.words):
         if words is None or not common_unit(words[: dialect.SAMPLE]):
             continue
-        cells = set(words.tolist())
+        cells = set(table.body.spellings(column))
         if unit := common_unit(cells):
             table.bare[column] = {cell: without_unit(cell, unit) for cell in cells}
             how = "as fractions of 1" if unit == "%" else f"without their unit, {unit}"
@@ -35,9 +35,12 @@ def _find_thousands(table: Table) -> None:
     decimal, other = ",." if table.decimal_comma else ".,"
     is_proven = cache(partial(_is_decimal_mark, table))
     for column in range(table.width):
-        if table.is_plain(column) or not any(other in cell for cell in table.numerals(column)):
+        if table.is_plain(column):
             continue
-        typed = set(table.body.column(column).tolist())
+        cells = table.body.spellings(column)
+        if other not in "".join(cells):
+            continue
+        typed = set(cells)
         bare = table.bare.get(column) or {cell: cell for cell in typed}
         if not has_thousands(bare.values(), other):
             continue

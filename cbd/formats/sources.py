@@ -6,10 +6,12 @@ import os
 import unicodedata
 import zlib
 from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from cbd.core.errors import DataError
+from cbd.formats.lines import Lines, blocks_of
 from cbd.formats.lrn import lrn_as_table
 from cbd.formats.unpacking import SAVE_AS, most_unpacked, too_large
 from cbd.lazy import Lazy
@@ -32,7 +34,7 @@ NOT_READ = {
 
 @dataclass
 class Source:
-    lines: list[str]
+    lines: Sequence[str]
     notes: list[str]  # what was skipped or assumed
     separator: str | None = None  # between the cells, if the format settles it
 
@@ -50,6 +52,7 @@ def read_source(path: str) -> Source:
         return Source(_lines(text), notes, separator=",")
 
     text, notes = _decode(file, data)
+    del data  # a large file is not to be in memory three times
     if file.lower().removesuffix(".gz").endswith(".lrn"):
         return Source(lrn_as_table(file, _lines(text), notes), notes)
     return Source(_lines(text), notes)
@@ -110,6 +113,10 @@ def _decode(path: str, data: bytes) -> tuple[str, list[str]]:
     return text, []
 
 
-def _lines(text: str) -> list[str]:
+def _lines(text: str) -> Lines:
+    return Lines(map(_normalised, blocks_of(text)))
+
+
+def _normalised(text: str) -> str:
     text = unicodedata.normalize("NFC", text)  # a Mac may keep an accent apart from its letter
-    return text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text

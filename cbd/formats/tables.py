@@ -1,8 +1,9 @@
 """Tables of data, read as people save them and written as CSV.
 
-`sources` turns a file into lines, `dialect` splits them into cells, and `layout` tells the header
-and the data from the rest. `cells` holds the data, `notation` settles how their numbers are
-written, and `summaries` drops the totals. The result is the `Table` of `columns`.
+`sources` turns a file into `lines`, `dialect` splits them into cells, and `layout` tells the header
+and the data from the rest. `bulk` reads plain rows quickly, `cells` holds the data, `notation`
+settles how their numbers are written, and `summaries` drops the totals. The result is the `Table`
+of `columns`.
 """
 
 import csv
@@ -17,10 +18,12 @@ import numpy as np
 from cbd.core.errors import DataError
 from cbd.formats import dialect
 from cbd.formats.atomic import replacing
-from cbd.formats.cells import Cells, packed, read_in_bulk
+from cbd.formats.bulk import read_in_bulk
+from cbd.formats.cells import Cells, packed
 from cbd.formats.columns import IN_PYTHON, Advice, Place, Table, some
 from cbd.formats.dialect import NUMERAL, Row, quote
 from cbd.formats.layout import Layout, Top
+from cbd.formats.lines import Lines
 from cbd.formats.notation import settle_notation
 from cbd.formats.sources import Source, read_source
 from cbd.formats.summaries import without_summaries
@@ -66,13 +69,14 @@ def table_of(path: str, source: Source, header: bool | None, advice: Advice) -> 
 
 def parse_table(
     path: str,
-    text: list[str],
+    text: Sequence[str],
     header: bool | None = None,
     *,
     advice: Advice = IN_PYTHON,
     separator: str | None = None,
 ) -> Table:
     """The table in the lines of a file."""
+    text = Lines.of(text)
     separator = separator or dialect.find_separator(text)
     if separator == "\t":
         text = dialect.without_aligning_tabs(text)
@@ -105,7 +109,7 @@ def parse_table(
 def _read_body(path: str, layout: Layout, top: list[Row], last: int) -> tuple[Cells, Sequence[int]]:
     """The cells from the first row of data to line `last`, and the line of each row."""
     first = top[0].line
-    lines = layout.text[first - 1 : last]
+    lines = Lines.of(layout.text)[first - 1 : last]
     top = [row for row in top if row.line <= last]
     if body := read_in_bulk(lines, layout.separator, top, layout.width):
         return body, range(first, last + 1)
@@ -138,7 +142,8 @@ def _note_skipped(table: Table, layout: Layout, top: Top, footnotes: list[Row]) 
 
     unread = np.ones(len(layout.text) + 1, dtype=bool)
     unread[[0, top.heading.line if top.heading else 0]] = False
-    unread[np.array(table.lines)] = False
+    lines = table.lines
+    unread[slice(lines.start, lines.stop) if isinstance(lines, range) else lines] = False
     comments = []
     empty = []
     for number in np.flatnonzero(unread).tolist():
@@ -225,10 +230,16 @@ def write_table(
 
 
 def spell(value: object) -> str:
+    if isinstance(value, float):  # first, since the tests for any kind of number are slow
+        return repr(float(value) + 0.0).removesuffix(".0")  # adding 0.0 turns -0.0 into 0.0
+    if isinstance(value, str):
+        return _as_text(str(value))
     if isinstance(value, Integral | np.bool_):
         return str(int(value))
-    if isinstance(value, Real):
-        return repr(float(value) + 0.0).removesuffix(".0")  # adding 0.0 turns -0.0 into 0.0
-    text = str(value)
+    return spell(float(value) if isinstance(value, Real) else str(value))
+
+
+def _as_text(text: str) -> str:
+    """Keep a spreadsheet from taking it for a formula."""
     formula = text.lstrip().startswith(("=", "+", "-", "@")) and not NUMERAL.fullmatch(text)
     return "'" + text if formula else text
