@@ -70,7 +70,9 @@ class OwnDelay(py.BaseBlock):
         super().__init__(name, ["IN1", "IC"], ["OUT1"])
 
     def getDependencies(self, curIteration):
-        return [] if curIteration else [self.getPortConnectedToInput("IC")]
+        source = self.getInputPortByName("IC").getIncoming().source
+        assert source is self.getPortConnectedToInput("IC")
+        return [] if curIteration else [source]
 
     def compute(self, curIteration):
         port = (curIteration - 1, "IN1") if curIteration else (0, "IC")
@@ -80,6 +82,13 @@ class OwnDelay(py.BaseBlock):
 def highest(**settings):
     blocks = [py.SequenceBlock("u", [1, 3, 2, 5]), Highest("top", **settings)]
     return model(blocks, "u>top top>y")
+
+
+def test_an_input_that_nothing_reads_may_stay_unconnected():
+    inner = model([py.NegatorBlock("n")], "u>n n>y", inputs=["u", "spare"], name="inner")
+    assert run(model([inner, py.TimeBlock("t")], "t>inner.u inner.y>y"), 3) == [0, -1, -2]
+    with pytest.raises(cbd.DiagramError, match=r'port "u" .* is not connected'):
+        run(model([inner.clone(), py.TimeBlock("t")], "t>inner.spare inner.y>y"), 3)
 
 
 def test_every_block_of_the_course_is_there():

@@ -29,7 +29,8 @@ class BaseBlock:
         return f'{self.getBlockType()} "{self.getPath()}"'
 
     def compute(self, curIteration: int) -> None:
-        raise DiagramError(f"{self} has no method compute.")
+        remedy = "Write it in full: a standard block has none to inherit."
+        raise DiagramError(f"{self} has no method compute.", remedy=remedy)
 
     def getDependencies(self, curIteration: int) -> list[Port]:
         """The ports that it waits for in this iteration."""
@@ -143,6 +144,10 @@ class BaseBlock:
             twin.attach(copies[id(port.block)], twins.get(port.source) if port.source else None)
         clone._run_clock = None
         return clone
+
+    def _driven(self) -> list[Port]:
+        """The ports that its own connections end at. Only a CBD has any."""
+        return []
 
     def _all_ports(self) -> list[Port]:
         return self.getInputPorts() + self.getOutputPorts()

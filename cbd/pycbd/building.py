@@ -32,6 +32,12 @@ class Timing(NamedTuple):
     h: Signal  # a wire from the Clock's input: the next iteration's next_delta
 
 
+def is_spare(port: Port) -> bool:
+    """An input of an inner CBD that nothing in it reads, which pyCBD lets stay unconnected."""
+    is_input = isinstance(port.block, CBD) and port in port.block.getInputPorts()
+    return is_input and not port.getOutgoing()
+
+
 class Builder:
     """Builds `d`, and notes the node of each port in `nodes`.
 
@@ -77,9 +83,12 @@ class Builder:
 
     def connect(self, model: CBD) -> None:
         for port in model._driven():
-            if port.source not in self.nodes:
+            if port.source in self.nodes:
+                self.d.wire(self.nodes[port.source], self.nodes[port], 0)
+            elif is_spare(port):
+                self.d.wire(self.d.constant(0).node, self.nodes[port], 0)
+            else:
                 raise DiagramError(f"{port} ({port.block._origin}) is not connected.")
-            self.d.wire(self.nodes[port.source], self.nodes[port], 0)
         for block in model.getBlocks():
             if isinstance(block, CBD):
                 self.connect(block)

@@ -139,7 +139,6 @@ class CBD(BaseBlock):
         return super()._all_ports() + inner
 
     def _driven(self) -> list[Port]:
-        """The ports that this CBD's connections end at."""
         inputs = [port for block in self.getBlocks() for port in block.getInputPorts()]
         return inputs + self.getOutputPorts()
 

@@ -13,6 +13,13 @@ class Signal(NamedTuple):
     value: Any
 
 
+class Connector(NamedTuple):
+    """One wire."""
+
+    source: "Port"
+    target: "Port"
+
+
 class Port:
     """`source` is the port that drives this one. A CBD's own ports both drive and are driven."""
 
@@ -40,6 +47,15 @@ class Port:
         if target.source:
             raise DiagramError(f"{target} is already driven by {target.source}.")
         target.source = self
+
+    def getIncoming(self) -> Connector | None:
+        return Connector(self.source, self) if self.source else None
+
+    def getOutgoing(self) -> list[Connector]:
+        is_input = self in self.block.getInputPorts()
+        model = self.block if is_input else self.block._parent
+        targets = model._driven() if model else []
+        return [Connector(self, target) for target in targets if target.source is self]
 
     def getHistory(self) -> list[Signal]:
         if self.recorded:

@@ -8,8 +8,9 @@ from cbd.blocks.stateful import Step
 from cbd.build.diagram import Diagram
 from cbd.core.errors import DataError, choices
 from cbd.core.node import Group, Node
+from cbd.formats.drawio.blocks import COURSE
 
-READY_MADE = dict.fromkeys([*course.KINDS, *standard.__all__])
+READY_MADE = dict.fromkeys([*course.KINDS, *standard.__all__, *COURSE])
 
 
 def plain(kind: str) -> str:
@@ -51,7 +52,7 @@ def kinds_at(node: Node) -> set[str]:
     kinds = set()
     group: Group | None = node.group
     while group:
-        if group.is_block and group.kind.removesuffix("Block") in READY_MADE:
+        if group.is_block and group.kind in READY_MADE:
             kinds.add(plain(group.kind))
         group = group.parent
     if not kinds or isinstance(node.block, blocks.Integrator):
