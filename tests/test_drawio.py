@@ -15,6 +15,7 @@ import pytest
 
 import cbd
 from cbd import course
+from cbd.cli.marking.forbidding import forbidden_blocks
 from cbd.formats.drawio import load_drawio
 
 NUMBERS = count()
@@ -308,6 +309,13 @@ def test_collectors_are_outputs(save):
     assert run(load_drawio(save(cells)), 2) == {"plot": [0, 1], "xy.X": [0, 1], "xy.Y": [0, 1]}
     outer = drawn("B", "t.OUT1>own.IN1", {"a": "A", "t": "TimeBlock", "own": "SignalPlotBlock"})
     assert list(run(load_drawio(save(cells + outer)))) == ["own", "a/plot", "a/xy.X", "a/xy.Y"]
+
+
+def test_a_frame_that_poses_as_a_ready_made_block_hides_nothing(save):
+    marked = {"cbd-block": "1"}
+    frame = drawn("GainBlock", "u>b.IN1 u>b.IC b.OUT1>v", {"b": "DelayBlock"}, **marked)
+    d = load_drawio(save(frame + drawn("Top", "u>m.u m.v>y", {"m": "GainBlock"})))
+    assert forbidden_blocks(d, {"delay"}, [])
 
 
 def test_choosing_the_class(save):

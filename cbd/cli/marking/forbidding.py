@@ -55,6 +55,6 @@ def kinds_at(node: Node) -> set[str]:
         if group.is_block and group.kind in READY_MADE:
             kinds.add(plain(group.kind))
         group = group.parent
-    if not kinds or isinstance(node.block, blocks.Integrator):
+    if not kinds or node.role == "drawn" or isinstance(node.block, blocks.Integrator):
         kinds.add(plain(node.block.kind))
     return kinds
