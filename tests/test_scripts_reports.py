@@ -155,3 +155,10 @@ def test_a_map_with_no_neighbourhood_and_a_random_start(call):
     call(run, "m", "t.csv", "-o", "out.csv")
     a, b, c, d = column("out.csv", "winner")
     assert a == c != b == d
+
+
+@pytest.mark.parametrize("row", ["0,1", "0,?"])
+def test_the_picture_of_an_answer_shows_the_layers(row, call):
+    call(train, "mlp", "--epochs", "1", "-o", "m")
+    call(run, "m", row, "--draw", "d.svg")
+    assert Path("d.svg").read_text("utf-8").count(">W<") == 2

@@ -98,7 +98,8 @@ def initial(state: Node, setting: Node, values: Values) -> str:
     first = values.first(state)
     own = setting.block.value if isinstance(setting.block, Constant) else None
     if first is None or own is None or np.allclose(first, own, rtol=0, atol=0, equal_nan=True):
-        return f"initial {written(setting)}"
+        is_zero = own is not None and not setting.name and not np.any(own)
+        return "initial 0" if is_zero else f"initial {written(setting)}"
     return f"initial {literal(first)} in this run"
 
 

@@ -6,6 +6,7 @@ from cbd.blocks import Array
 from cbd.drawing.marks import GREY, INK, ROLES, Mark, dimensions, number, text
 from cbd.drawing.values import Values
 from cbd.drawing.view import Net
+from cbd.drawing.wrappers import is_port, is_wire
 
 NUMBERED = 6  # rows or columns of a heat map that holds its numbers
 # Purple through white to orange: both ends stay apart for every kind of colour blindness.
@@ -18,7 +19,8 @@ def tag(net: Net, values: Values) -> list[Mark]:
     source = net.source
     colour = ROLES.get(net.role, INK)
     above = []
-    if values.has(nodes):
+    is_repeat = source.kind == "block" and is_wire(nodes[0]) and is_port(nodes[0])
+    if values.has(nodes) and (values.live or not is_repeat):  # it is on the wire outside the frame
         if values.live:
             some = range(0, values.steps, values.steps // 23 + 1)
             above = [room(values.at(nodes, [*some, values.steps - 1]), colour)]

@@ -91,6 +91,8 @@ class Values:
         size, side = prod(shape), isqrt(prod(shape))
         if len(shape) > 1:
             return size // shape[-1], shape[-1]
+        if size < 25 and len(nodes) == 1 and nodes[0].shape == (1, size):  # a matrix of one row
+            return 1, size
         return self.shapes.get(size, (side, side) if side >= 5 and side**2 == size else (size, 1))
 
 

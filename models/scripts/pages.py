@@ -1,5 +1,6 @@
 """What --draw makes of a network: a picture of its diagram or, for .html, a page that runs it."""
 
+import re
 from argparse import Namespace
 from pathlib import Path
 from typing import Any
@@ -84,12 +85,23 @@ def draw_storing(path: str, training: cbd.Diagram, pixels: Array, shape: tuple[i
     cbd.draw(training, path, trace, pictures={"p": shape})
 
 
+def draw_network(path: str, model: Model, trace: cbd.Trace) -> None:
+    """The boxes around a network must not hide it, and a map's distances lie as its units do."""
+    d = model.diagram
+    opened = [name for name in d.groups if re.fullmatch(r"(model/)?network(/layer \d+)?", name)]
+    pictures: dict[str, Any] = {}
+    heights = model.arrays.get("heights")
+    if heights is not None and heights.size >= 25 and "network/distances" in d.names:
+        pictures["network/distances"] = heights.shape  # fewer are drawn as a column
+    cbd.draw(d, path, trace, open=opened, pictures=pictures)
+
+
 def draw_answer(path: str, model: Model, row: Array) -> None:
     """A network's answer to one row. The page of one that settles has a step for each round."""
     d = model.diagram
     trace = cbd.simulate(d, 1, inputs=dict.fromkeys(d.inputs, row), record=True)
     if model.network not in MEMORIES:
-        return cbd.draw(d, path, trace, open=["network"])  # the boxes around it must not hide it
+        return draw_network(path, model, trace)
     shape = tuple(model.facts["shape"])
     node = next((node for node in d.nodes if isinstance(node.block, cbd.Loop)), None)
     if node is None or not is_page(path):
