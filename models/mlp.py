@@ -13,6 +13,7 @@ from cbd import Array, Signal
 from cbd.models.costs import LOSSES, mean_cost
 from cbd.models.descent import descend
 from cbd.models.parts import choose_class, fixed, learned, require
+from cbd.models.schedules import falling, horizon_of
 
 ACTIVATIONS: dict[str, Callable[[Signal], Signal]] = {
     "sigmoid": cbd.sigmoid,
@@ -62,6 +63,7 @@ def training(
     momentum: float = 0,
     alpha: float = 0,
     class_weights: ArrayLike | None = None,
+    rate_falls: bool = False,
 ) -> cbd.Diagram:
     """One step is one batch, of which `count` rows are real. E is their mean cost.
 
@@ -73,8 +75,8 @@ def training(
     x = d.input("x", (batch, len(weights[0][0])))
     t = d.input("t", (batch, len(weights[-1][1])))
     count = d.input("count")
-    rate = d.parameter("rate", 0.1)
-    decay = (d.parameter("alpha", alpha) / count).named("decay") if alpha else None
+    rate = falling("rate", 0.1, 0, horizon_of(d)) if rate_falls else d.parameter("rate", 0.1)
+    decay = (d.parameter("alpha", alpha) / count).named("weight decay") if alpha else None
     # Cross-entropy includes the last activation, since their two gradients mostly cancel.
     layers = forward(x, weights, hidden, output if loss == "squared" else "linear", learned)
 

@@ -3,7 +3,7 @@
 from typing import TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 import cbd
 from cbd import Array, Signal
@@ -33,6 +33,11 @@ def coding_of(values: Array) -> str:
     if np.isin(values, (-1, 1)).all():
         return "bipolar"
     return "binary" if np.isin(values, (0, 1)).all() else "linear"
+
+
+def some_rows(rows: int, most: int) -> NDArray[np.intp]:
+    """A fair sample of rows' numbers, in order. Every nth row would miss what takes turns."""
+    return np.sort(np.random.default_rng(0).choice(rows, min(rows, most), replace=False))
 
 
 @cbd.block

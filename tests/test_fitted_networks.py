@@ -288,13 +288,27 @@ def test_early_stopping_keeps_the_best_epoch():
     assert (short.predict_proba(x) == model.predict_proba(x)).all()
 
 
-@pytest.mark.parametrize("solver", ["adam", "sgd"])
-def test_the_validation_cost_is_that_of_the_rows_held_out(solver):
+@pytest.mark.parametrize("more", [{}, {"solver": "sgd"}, {"final_learning_rate": 0.005}])
+def test_the_validation_cost_is_that_of_the_rows_held_out(more):
     x = np.repeat(X[[0, 1, 2]], 50, axis=0)  # any fair share of these rows has the same cost
     y = np.repeat([0, 1, 2], 50)
-    model = made("MLPClassifier", validation_fraction=0.3, epochs=2, solver=solver).fit(x, y)
+    model = made("MLPClassifier", validation_fraction=0.3, epochs=2, **more).fit(x, y)
     assert model.validation_errors_[-1] == approx(log_loss(y, model.predict_proba(x)))
     assert not made("MLPClassifier", epochs=2).fit(x, y).validation_errors_
+
+
+def test_an_mlps_rate_falls_to_0_in_a_line():
+    shared = {"solver": "sgd", "momentum": 0, "batch_size": 150, "learning_rate": 0.4}
+    falling = made("MLPClassifier", epochs=4, final_learning_rate=0, **shared).fit(X, Y)
+    by_hand = made("MLPClassifier", **shared)
+    for rate in (0.4, 0.3, 0.2, 0.1):
+        by_hand.set_params(learning_rate=rate).partial_fit(X, Y)
+    np.testing.assert_allclose(falling.weights_[0], by_hand.weights_[0])
+    with pytest.raises(cbd.DiagramError, match="above 0 for learning to go on"):
+        falling.partial_fit(X, Y)
+    assert falling.set_params(final_learning_rate=0.1).partial_fit(X, Y).n_iter_ == 5
+    with pytest.raises(cbd.DiagramError, match="fit again"):
+        by_hand.set_params(final_learning_rate=0.1).partial_fit(X, Y)
 
 
 def test_given_validation_rows_are_watched_and_not_learned_or_kept():

@@ -328,3 +328,26 @@ def test_spellings_of_one_word_are_one_word(call):
     assert "took 'Rent' for 'rent'" in printed
     assert "Classes: no (3), yes (3)" in printed
     assert load_model("m").facts["words"] == [["own", "rent"], ["AA", "Aa", "aa"], ["A", "B", "a"]]
+
+
+@pytest.mark.parametrize(
+    "others, code, noted",
+    [
+        (range(50), -200, True),
+        (range(50), 999, True),
+        (range(-25, 25), -999, True),
+        (range(-25, 25), -30, False),
+        (range(950, 998), 999, False),
+        (range(1, 50), 0, False),
+    ],
+)
+def test_a_number_that_may_stand_for_a_gap(others, code, noted, call):
+    values = [*others, code, code]
+    save("t.csv", {"a": np.arange(len(values)) / 2, "level": values[::-1], "t": np.cos(values)})
+    assert (f"{code} in level may stand" in call(train, "adaline", "t.csv")) == noted
+
+
+def test_rows_that_take_turns_are_all_sampled(call):
+    save("t.csv", {"a": [1, 2, 1, 2, 3, 2] * 400, "t": np.arange(2400) % 7 / 2})
+    call(train, "adaline", "t.csv", "--epochs", "1", "-o", "m")
+    assert load_model("m").arrays["usual"] == [2]

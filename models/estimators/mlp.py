@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
+from math import ceil
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -22,6 +23,8 @@ from cbd.run.progress import Progress
 class MLP(Network):
     """`errors_` is each epoch's mean cost. `momentum` is for "sgd"; `alpha` is weight decay.
 
+    The rate is constant, unless it is to fall to a `final_learning_rate` over the first fit.
+
     `fit` holds out `validation_fraction` of the samples, and lists their cost after each epoch in
     `validation_errors_`. With `early_stopping` that is a tenth by default: training ends once
     their cost has not fallen for `n_iter_no_change` epochs, and the best epoch's weights are kept.
@@ -32,6 +35,7 @@ class MLP(Network):
     solver: str = "adam"
     epochs: int = 200
     learning_rate: float = 0.01
+    final_learning_rate: float | None = None
     momentum: float = 0.9
     alpha: float = 1e-4
     batch_size: int = 32
@@ -78,6 +82,7 @@ class MLP(Network):
             layers = getattr(self, name)
             if layers is not None and len(layers) != len(shapes):
                 raise bad_setting(name, f"must be a list, for {len(shapes)} layers.")
+        self._rate_falls = self.final_learning_rate is not None
         self._scale = 1.0  # of the targets' squares
         self._class_weights: cbd.Array | None = None
         self.validation_errors_: list[float] = []
@@ -132,8 +137,9 @@ class MLP(Network):
     def _cost(self, columns: Columns) -> float:
         """The training diagram's mean cost on these samples: at a rate of 0 it learns nothing."""
         weights = {path: self._state[path] for path in self._paths("W") + self._paths("b")}
+        rates = {"rate": 0, "final rate": 0} if self._rate_falls else {"rate": 0}
         still = cbd.Simulation(
-            self._diagram, initial=weights, parameters={"rate": 0}, backend=self.backend
+            self._diagram, initial=weights, parameters=rates, backend=self.backend
         )
         for steps, inputs in slices(columns, self._rows, epochs=1):
             still.run(steps, inputs=inputs)
@@ -145,7 +151,17 @@ class MLP(Network):
     def _parameters(self, columns: Columns) -> dict[str, float]:
         t = columns["t"]
         self._scale = max(self._scale, float(np.vdot(t, t)) / len(t))
-        return {"rate": positive("learning_rate", self.learning_rate)}
+        rates = {"rate": positive("learning_rate", self.learning_rate)}
+        if self._rate_falls != (self.final_learning_rate is not None):
+            raise bad_setting("final_learning_rate", "was set or unset after training: fit again.")
+        if not self._rate_falls:
+            return rates
+        final = not_negative("final_learning_rate", self.final_learning_rate)
+        if not self.errors_:
+            self._horizon = self.epochs * ceil(len(t) / self._batch(len(t)))
+        elif final == 0 and self._state["decay/seen"] >= self._horizon:
+            raise bad_setting("final_learning_rate", "must be above 0 for learning to go on.")
+        return rates | {"final rate": final, "horizon": self._horizon}
 
     def _converged(self, errors: list[float]) -> int | None:
         if errors[-1] > 1000 * max(self._scale, (self.errors_ or errors)[0]):
@@ -155,7 +171,9 @@ class MLP(Network):
     def _training(self, batch: int | None) -> cbd.Diagram:
         output, loss = self._ending()
         settings = self.activation, output, loss, self.solver, self.momentum, self.alpha
-        return mlp.training(self._start, batch or 1, *settings, self._class_weights)
+        return mlp.training(
+            self._start, batch or 1, *settings, self._class_weights, self._rate_falls
+        )
 
     def _paths(self, name: str) -> list[str]:
         return [f"layer {number}/{name}" for number in range(1, len(self._start) + 1)]

@@ -13,7 +13,7 @@ from cbd.models.estimators.batches import Columns
 from cbd.models.estimators.checks import given, not_negative, whole_numbers
 from cbd.models.estimators.prototypes import Quantiser, filled
 from cbd.models.grid import Grid
-from cbd.models.parts import require
+from cbd.models.parts import require, some_rows
 
 
 class SOM(Quantiser):
@@ -43,7 +43,7 @@ class SOM(Quantiser):
         elif self.init == "random":
             self._start = self._random.uniform(x.min(0), x.max(0), (units, x.shape[1]))
         else:
-            self._start = sheet(x[:: len(x) // 2000 + 1], self.grid_)
+            self._start = sheet(x[some_rows(len(x), 2000)], self.grid_)
 
     def _batch(self, samples: int) -> int | None:
         return samples if self.rule == "batch" else None

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cbd import Array
+from cbd.models.parts import some_rows
 from cbd.models.plots.view import View
 
 SAMPLE = 1000  # rows that are enough to place the plane
@@ -31,7 +32,7 @@ class Plane:
 
 def plane_of(view: View, inputs: Sequence[int | str] | None = None) -> Plane:
     """The plane of two inputs, or else of two principal components. It passes near the rows."""
-    x = view.x[:: len(view.x) // SAMPLE + 1]
+    x = view.x[some_rows(len(view.x), SAMPLE)]
     if len(x) <= 2 and view.prototypes is not None:  # two rows span no plane of their own
         x = np.vstack([x, view.prototypes])
     if not len(x):

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
-from cbd.models.parts import coding_of
+from cbd.models.parts import coding_of, some_rows
 from cbd.models.plots.canvas import axes_or_new, ink_on, label, name_ticks, short, whole_ticks
 from cbd.models.plots.reading import view_of
 
@@ -141,16 +141,16 @@ def fitted_values(
     name = short(view.targets[target], 30)
     predicted = view.y[:, target]
     known = np.isfinite(view.t[:, target])
-    every = len(predicted) // MOST_POINTS + 1
+    drawn = some_rows(int(known.sum()) or len(known), MOST_POINTS)
     if not known.any():
-        ax.scatter(np.arange(1, len(predicted) + 1, every), predicted[::every], 18)
+        ax.scatter(drawn + 1, predicted[drawn], 18)
         whole_ticks(ax.xaxis)
         label(ax, f"Predictions for {view.counted(len(predicted))}", "row", f"prediction of {name}")
         return ax
 
     truth = view.t[known, target]
     predicted = predicted[known]
-    ax.scatter(truth[::every], predicted[::every], 22, alpha=0.7, linewidths=0)
+    ax.scatter(truth[drawn], predicted[drawn], 22, alpha=0.7, linewidths=0)
     ends = [min(truth.min(), predicted.min()), max(truth.max(), predicted.max())]
     ax.plot(ends, ends, color="0.5", linewidth=0.8, zorder=0)
     ax.set_box_aspect(1)

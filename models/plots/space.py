@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from cbd import Array
 from cbd.models.grid import Grid
+from cbd.models.parts import some_rows
 from cbd.models.plots.canvas import axes_or_new, class_keys, colours, label, legend, short
 from cbd.models.plots.plane import Plane, plane_of
 from cbd.models.plots.reading import view_of
@@ -111,8 +112,8 @@ def scatter(
     keys = draw_rows(ax, view, plane) + draw_prototypes(ax, view, plane)
     wrong = view.known & (view.y != view.t).any(axis=1)
     if view.task == "classification" and wrong.any():
-        every = len(view.x) // MOST_POINTS + 1
-        u, v = plane.project(view.x[::every][wrong[::every]]).T
+        drawn = some_rows(len(view.x), MOST_POINTS)
+        u, v = plane.project(view.x[drawn][wrong[drawn]]).T
         size = np.sqrt(dot_area(view)) + 3.5
         [rings] = ax.plot(u, v, "o", markersize=size, color="black", fillstyle="none", mew=0.7)
         keys.append((rings, "wrong"))
@@ -190,10 +191,10 @@ def fitted_curve(
     if len(view.features) != 1 or not len(view.x):
         raise ValueError("a fitted curve needs rows X of one input. For more, use fitted_values.")
     ax = axes_or_new(ax)
-    every = len(view.x) // MOST_POINTS + 1
+    drawn = some_rows(len(view.x), MOST_POINTS)
     known = view.known.any()
-    heights = (view.t if known else view.y)[::every, target]
-    dots = ax.scatter(view.x[::every, 0], heights, 18, alpha=0.6, linewidths=0)
+    heights = (view.t if known else view.y)[drawn, target]
+    dots = ax.scatter(view.x[drawn, 0], heights, 18, alpha=0.6, linewidths=0)
     seen = view.x if view.bounds is None else np.vstack([view.x, view.bounds])
     line = np.linspace(np.nanmin(seen), np.nanmax(seen), PIXELS)[:, None]
     [curve] = ax.plot(line, view.predict(line)[:, target], "C1", linewidth=2)
@@ -204,9 +205,9 @@ def fitted_curve(
 
 def agreement(view: View, plane: Plane) -> float:
     """The share of the rows that keep their answer when they are moved onto the plane."""
-    every = len(view.x) // MOST_POINTS + 1
-    moved = plane.rows_at(plane.project(view.x[::every]))
-    return float(np.mean(view.predict(moved) == view.y[::every]))
+    drawn = some_rows(len(view.x), MOST_POINTS)
+    moved = plane.rows_at(plane.project(view.x[drawn]))
+    return float(np.mean(view.predict(moved) == view.y[drawn]))
 
 
 def frame(view: View, plane: Plane) -> tuple[Array, Array]:
@@ -242,17 +243,17 @@ def dot_area(view: View) -> float:
 
 
 def draw_rows(ax: Axes, view: View, plane: Plane, faint: bool = False) -> Keys:
-    every = len(view.x) // MOST_POINTS + 1
-    points = plane.project(view.x[::every])
+    drawn = some_rows(len(view.x), MOST_POINTS)
+    points = plane.project(view.x[drawn])
     keys: Keys = []
     if view.classes and view.known.any():
-        inks = colours(view.t[::every, 0])
+        inks = colours(view.t[drawn, 0])
         keys = class_keys(view.classes)
     elif view.task == "classification":
-        inks = colours(view.y[::every, 0])
+        inks = colours(view.y[drawn, 0])
         keys = class_keys(view.classes)
     elif view.task == "clustering" and view.grid is None:
-        inks = colours(view.y[::every, 0])
+        inks = colours(view.y[drawn, 0])
     else:
         inks = colours(np.zeros(len(points)))
     size = dot_area(view)

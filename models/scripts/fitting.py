@@ -16,6 +16,7 @@ from cbd import Array, DataError
 from cbd.cli.console import count
 from cbd.formats.model import Model
 from cbd.models.errors import SettingError, TrainingError, bad_setting, lower_the_rate
+from cbd.models.parts import some_rows
 from cbd.models.saving.assembly import table_model
 from cbd.models.saving.preparation import Facts, Preparation, Scale
 from cbd.models.scripts import scaling
@@ -74,7 +75,7 @@ def fit(estimator: Any, lesson: Lesson, options: Namespace, held: Lesson | None 
     model.arrays["high"] = np.nanmax(rows, axis=0)
     if not facts["gaps"] and facts["task"] != "clustering":
         # For run-nn to fill gaps with, if it meets any.
-        sample = rows[:: len(rows) // 2000 + 1]
+        sample = rows[some_rows(len(rows), 2000)]
         model.arrays["usual"] = scaling.usual_values(sample, facts["words"])
     return model
 
@@ -171,8 +172,8 @@ def is_stuck(mlp: Any, x: Array, y: Any) -> bool:
 
 def nearest_rows(estimator: Any, x: Array) -> NDArray[np.intp]:
     """For each unit, the row that is nearest to it. Of very many rows, a sample is searched."""
-    every = len(x) // 5000 + 1
-    return np.asarray(every * estimator.transform(x[::every]).argmin(0))
+    rows = some_rows(len(x), 5000)
+    return np.asarray(rows[estimator.transform(x[rows]).argmin(0)])
 
 
 def unit_labels(estimator: Any, x: Array, numbers: Array) -> Array:

@@ -14,7 +14,7 @@ from cbd.formats.dates import read_dates
 from cbd.formats.dialect import quote
 from cbd.formats.tables import Table, some
 from cbd.formats.vocabularies import read_placeholders, rows_of
-from cbd.models.parts import coding_of
+from cbd.models.parts import coding_of, some_rows
 from cbd.models.saving.networks import ESTIMATORS
 from cbd.models.saving.preparation import Facts
 from cbd.models.scripts import columns, kinds, targets
@@ -23,6 +23,7 @@ from cbd.models.scripts.printing import say_notes
 from cbd.models.scripts.scaling import usual_values
 
 ENOUGH = 50  # rows, for what they have in common to be more than chance
+NINES = (99, 999, 9999, 99999)
 
 
 @dataclass
@@ -175,14 +176,31 @@ def doubts(lesson: Lesson, roles: Roles, options: Namespace) -> list[str]:
             notes.append(f"{name} gives the target away. To leave it out, --ignore {column + 1}.")
         elif not options.keep and kinds.may_be_ids(values, name, first=column == 0):
             notes.append(f"{name} looks like an ID. If so, --ignore {column + 1}.")
+    codes = zip(facts["features"], map(code_for_gaps, x[some_rows(len(x), 5000)].T), strict=True)
+    if found := [f"{code:g} in {name}" for name, code in codes if code is not None]:
+        notes.append(f"{some(found)} may stand for a gap. If so, empty those cells.")
     return notes
+
+
+def code_for_gaps(values: Array) -> float | None:
+    """A value that repeats far outside the others: 999 or the like, or the only one below 0."""
+    different, counts = np.unique(values[np.isfinite(values)], return_counts=True)
+    if len(different) <= kinds.FEW:
+        return None
+    if counts[0] > 1 and different[0] <= -9 and different[1] >= 0:
+        return float(different[0])
+    for end, neighbour in [(0, 1), (-1, -2)]:
+        size = abs(different[end])
+        if counts[end] > 1 and size in NINES and size > 3 * abs(different[neighbour]):
+            return float(different[end])
+    return None
 
 
 def is_alias(values: Array, labels: Array) -> bool:
     """Whether each value goes with one class, and each class with one value."""
-    every = len(labels) // 1000 + 1  # a sample tells as well
-    values = values[::every]
-    labels = labels[::every]
+    rows = some_rows(len(labels), 1000)  # a sample tells as well
+    values = values[rows]
+    labels = labels[rows]
     if len(labels) < ENOUGH or np.isnan(values).any():
         return False
     pairs = set(zip(values.tolist(), labels.tolist(), strict=True))

@@ -10,6 +10,7 @@ from cbd.formats.dialect import quote
 from cbd.formats.tables import some
 from cbd.models.saving.networks import ESTIMATORS
 from cbd.models.saving.preparation import Facts
+from cbd.models.scripts.lessons import ENOUGH
 from cbd.models.scripts.options import flag, refuse
 from cbd.models.scripts.targets import identity
 
@@ -56,6 +57,10 @@ def estimator_for(facts: Facts, rows: int, options: Namespace) -> Any:
         if isinstance(value, str) and isinstance(defaults[name], int | float):
             raise DataError(f"{name} takes a value such as {defaults[name]}, not {value!r}.")
         chosen[name] = value
+    # At a constant rate the weights jitter to the end, and the model is wherever they stop.
+    is_plain = not (chosen.keys() & {"learning_rate", "early_stopping"})
+    if network == "mlp" and rows >= ENOUGH and is_plain:
+        chosen.setdefault("final_learning_rate", 0)
     rule = str((defaults | chosen).get("rule"))
     refuse(options, UNUSED.get(rule, []), f"{network} with --rule {rule}")
     if options.patience is not None and not chosen.get("early_stopping"):
@@ -85,7 +90,7 @@ def decays_to_try(estimator: Any, facts: Facts, rows: int, options: Namespace) -
     """None with too few rows to judge by, or so many that decay hardly matters."""
     settings = estimator.get_params()
     task = facts["task"]
-    fewest = max(50, 3 * len(facts["classes"]))
+    fewest = max(ENOUGH, 3 * len(facts["classes"]))
     if task not in DECAYS or not fewest <= rows <= 5000 or settings.get("rule") == "lms":
         return {}
     # Stopping early guards against overfitting by itself, and the folds' scores ignore weights.
