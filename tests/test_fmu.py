@@ -3,6 +3,7 @@
 import copy
 import pickle
 import runpy
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -73,8 +74,9 @@ def test_fmpy_finds_no_fault(name, tmp_path):
     assert validation.validate_fmu(str(tmp_path / "unit.fmu")) == []
 
 
-def test_an_fmu_between_ticks_and_at_its_end(tmp_path):
-    cbd.export(landing(), tmp_path / "ball.fmu", dt=0.1)
+@pytest.mark.parametrize("dt", [0.1, None])
+def test_an_fmu_between_ticks_and_at_its_end(dt, tmp_path):
+    cbd.export(landing(), tmp_path / "ball.fmu", dt=dt)
     result = fmpy.simulate_fmu(str(tmp_path / "ball.fmu"), stop_time=5, output_interval=0.25)
     np.testing.assert_allclose(result["height"][:5], 10 - 9.81 / 2 * result["time"][:5] ** 2)
     assert result["time"][-1] == pytest.approx(cbd.simulate(landing(), until=5).time[-1])
@@ -366,6 +368,23 @@ def test_a_missing_or_unfit_binary_is_built(plant):
         d = cbd.load(zipped("unit.fmu", variant))
         assert cbd.simulate(d, 2, dt=0.5, inputs={"u": 0})["y"].tolist() == [1, 0.5]
     assert Path("unit.fmu").exists()  # FMPy had left the working directory
+
+
+def test_a_compiler_in_a_folder_with_a_blank(monkeypatch):
+    Path("my tools").symlink_to(Path(shutil.which("cc")).parent)
+    monkeypatch.setenv("CC", str(Path("my tools/cc").absolute()))
+    cbd.export(decay(), "unit.fmu")
+    assert any(name.startswith("binaries/") for name in files_of("unit.fmu"))
+
+
+def test_fmus_are_run_and_marked_with_a_table_of_inputs(plant):
+    Path("u.csv").write_text("u\n3\n0\n0\n")
+    table = ["--inputs", "u.csv", "--dt", "0.5", "-o", "out.csv"]
+    assert cli.main(["run", str(plant), *table]) == 0
+    assert np.loadtxt("out.csv", delimiter=",", skiprows=1)[:, 1].tolist() == [1, 2, 1]
+    cbd.export(decay(), "mine.fmu", binary=False)
+    assert cli.main(["mark", str(plant), "mine.fmu", "--run-code", *table]) == 0
+    assert "mine.fmu,right" in Path("out.csv").read_text()
 
 
 def test_sources_are_compiled_once_for_a_whole_class(monkeypatch):

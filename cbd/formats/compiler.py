@@ -9,6 +9,7 @@ from pathlib import Path
 
 from cbd.core.errors import DataError
 
+SHOWN_LINES = 6  # of a compiler's errors. The later ones tend to follow from the first.
 HOW_TO_INSTALL = (
     "Install gcc (`apt install gcc` on Debian or Ubuntu, `xcode-select --install` on macOS, MSYS2 "
     "on Windows), or name a compiler in CC."
@@ -17,8 +18,9 @@ HOW_TO_INSTALL = (
 
 def find_compiler() -> list[str] | None:
     """The first words of its command."""
-    named = shlex.split(os.environ.get("CC", ""))
-    candidates = [named] if named else [["cc"], ["gcc"], ["clang"]]
+    named = os.environ.get("CC", "").strip()
+    # As a whole first, since splitting would ruin a path with blanks or backslashes.
+    candidates = [[named], shlex.split(named)] if named else [["cc"], ["gcc"], ["clang"]]
     return next((words for words in candidates if shutil.which(words[0])), None)
 
 
@@ -27,5 +29,6 @@ def shared_library(compiler: Sequence[str], folder: Path, arguments: Sequence[st
     command = [*compiler, "-shared", "-fPIC", *arguments, "-o", "library.bin", "-lm"]
     result = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
     if result.returncode:
-        raise DataError(f"{compiler[0]} could not compile the FMU:\n{result.stderr[-2000:]}")
+        first = "\n".join(line[:200] for line in result.stderr.splitlines()[:SHOWN_LINES])
+        raise DataError(f"{compiler[0]} could not compile the FMU:\n{first}")
     return (folder / "library.bin").read_bytes()

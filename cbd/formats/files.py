@@ -66,7 +66,7 @@ def is_fmu(path: File) -> bool:
 
 def is_model(path: File) -> bool:
     with Path(path).open("rb") as stream:
-        return stream.read(2) == b"PK"
+        return stream.read(2) == b"PK" and not is_fmu(path)  # both are ZIP files
 
 
 def save(diagram: Diagram, path: File) -> None:
