@@ -183,6 +183,7 @@ def test_a_students_own_block_hides_nothing(mark):
     cbd.export(cbd.load("in/slope.json"), "in/drawn.drawio")
     rows = mark("reference.json in --steps 3 --forbid Derivator,Delay")
     assert verdicts(rows) == dict.fromkeys(["slope", "last", "drawn"], "forbidden")
+    assert 'the derivator in slope "slope"' in rows["slope"]["detail"]
 
 
 def test_a_students_own_block_may_have_a_forbidden_name():

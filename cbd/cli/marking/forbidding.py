@@ -31,15 +31,16 @@ def forbidden_kinds(words: Sequence[str]) -> set[str]:
 def forbidden_blocks(d: Diagram, kinds: set[str], libraries: Sequence[str]) -> list[str]:
     """Those that the student placed, at any depth. The `libraries` are the teacher's."""
     teachers = set(map(Path, libraries))
-    in_python = {
-        node.group for node in d.nodes if isinstance(node.block, Step)
-    }  # whatever its name
+    # A block that is written in Python is the student's own, whatever it is called.
+    in_python = {node.group for node in d.nodes if isinstance(node.block, Step)}
     found: dict[Node | Group, str] = {}
     for node in d.nodes:
         if node.group in in_python or Path(node.origin.file) in teachers:
             continue
-        if kinds_at(node) & kinds:
-            found.setdefault(node.owner, str(node))
+        if used := kinds_at(node) & kinds:
+            owner = node.owner
+            is_inside = isinstance(owner, Group) and plain(owner.kind) not in used
+            found.setdefault(owner, f"the {min(used)} in {node}" if is_inside else str(node))
     return list(found.values())
 
 
