@@ -30,19 +30,19 @@ XOR = [(np.full((2, 2), 8.0), np.array([-4.0, -12])), (np.array([[8.0], [-8]]), 
 LETTERS = np.outer(kunzle.A, kunzle.A) + np.outer(kunzle.B, kunzle.B)
 PIXELS = {"I": (5, 3), "O": (5, 3)}
 GRID = Grid((4, 4))
-UNITS = np.zeros((16, 3))
+UNITS = np.ones((16, 3))  # units that are points do not start at 0
 CENTRES = np.zeros((4, 3))
 HIDDEN = np.zeros((2, 4))
 MEMORY = np.outer(kunzle.P1, kunzle.P1)
 NETWORKS = {  # training, and recall
     "adaline": (adaline.training(W, B), adaline.recall(W, B, classify=False)),
     "autoassociator": (autoassociator.training(4), autoassociator.recall(MEMORY)),
-    "competitive": (competitive.training(W), competitive.recall(W)),
+    "competitive": (competitive.training(UNITS[:2]), competitive.recall(W)),
     "hebb": (hebb.training(W, B), hebb.recall(W, B)),
     "heteroassociator": (heteroassociator.training(3, 2), heteroassociator.recall(W)),
     "hopfield": (hopfield.training(4), hopfield.recall(hopfield.settling(MEMORY, range(4)))),
     "instar": (instar.training(W), instar.recall(W)),
-    "lvq": (lvq.training(W, [0, 1]), lvq.recall(W, [0, 1])),
+    "lvq": (lvq.training(UNITS[:2], [0, 1]), lvq.recall(W, [0, 1])),
     "mlp": (mlp.training(XOR, batch=4), mlp.recall(XOR)),
     "outstar": (outstar.training(W), outstar.recall(W)),
     "perceptron": (perceptron.training(W, B), perceptron.recall(W, B)),
@@ -101,7 +101,7 @@ if __name__ == "__main__":
     picture("hopfield_neurons", cbd.expand(hopfield_rule(weights - 2 * np.eye(4))))
     backward = [f"{box}/gradient" for box in ("gradients 1", "gradients 2", "back to layer 1")]
     picture("mlp_backward", mlp.training(XOR, batch=4), open=backward)
-    picture("grossberg", grossberg.training(W))
+    picture("grossberg", grossberg.training(UNITS[:2]))
     picture("pid", pid_loop())
     picture("rk4", cbd.rewritten(cooling(), "rk4"))
     picture("solver", cbd.rewritten(ball()))

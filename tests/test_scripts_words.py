@@ -290,7 +290,8 @@ def test_dates_that_repeat_give_a_trend(call):
     Path("new.csv").write_text("shop,day\na,01/07/2023\n")
     call(cli, "run", "m", "--inputs", "new.csv", "-o", "out.csv")
     assert float(rows_of("out.csv")[1][-1]) == pytest.approx(42.1, abs=0.1)
-    assert "'31/02/2023' is not a date" in call(run, "m", "a,31/02/2023", status=1)
+    for day in ("31/02/2023", "45108"):
+        assert f"'{day}' is not a date" in call(run, "m", f"a,{day}", status=1)
 
 
 def test_dates_that_differ_are_an_input_only_if_kept_or_alone(call):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection
-from datetime import datetime, timedelta
+from datetime import MAXYEAR, datetime, timedelta
 
 from cbd.formats.dialect import MISSING, NUMERAL, quote
 from cbd.formats.tables import Table
@@ -65,8 +65,8 @@ def form_of_dates(table: Table, column: int) -> str:
 
 def read_dates(table: Table, column: int, usual: str) -> None:
     """Make numbers of dates, which are in the `usual` form or in one that is clear."""
-    if table.is_numeric(column):
-        return
+    if table.is_numeric(column) and not (table.values(column) > MAXYEAR).any():
+        return  # they are years already, and not a spreadsheet's numbers for days
     typed = table.body.column(column).tolist()
     cells = set(typed)
     years = years_in(cells, usual) or years_in(cells, form_of(cells))

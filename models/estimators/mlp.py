@@ -220,10 +220,12 @@ class MLPClassifier(Scoring, MLP):
             return
         if self._target_shape:
             raise bad_setting("class_weight", "needs a y of one column.")
-        if not isinstance(self.class_weight, Mapping):
-            require("class_weight", self.class_weight, ("balanced",))
         t = columns["t"]
         y = self.classes_[t.argmax(1) if t.shape[1] > 1 else t[:, 0].astype(int)]
+        if not isinstance(self.class_weight, Mapping):
+            require("class_weight", self.class_weight, ("balanced",))
+            if len(np.unique(y)) < len(self.classes_):
+                raise bad_setting("class_weight", 'can be "balanced" only if y has every class.')
         weights = compute_class_weight(self.class_weight, classes=self.classes_, y=y)
         self._class_weights = np.array([not_negative("class_weight", w) for w in weights.tolist()])
 

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone, is_classifier
-from sklearn.metrics import log_loss
 from sklearn.model_selection import GridSearchCV, KFold, PredefinedSplit
 
 from cbd import Array, DataError
@@ -35,7 +34,7 @@ def tune(estimator: Any, decays: dict[str, Any], lesson: Lesson, options: Namesp
     y = targets_for(estimator, lesson, options)[0]
     folds = folds_for(estimator, y, options.seed)
     # Accuracy is a noisier judge than the probabilities, and often picks a network that overfits.
-    judge = log_likelihood if hasattr(estimator, "predict_proba") else None
+    judge = minus_brier_score if hasattr(estimator, "predict_proba") else None
     search = GridSearchCV(
         estimator, decays, scoring=judge, cv=folds, refit=False, error_score="raise"
     )
@@ -45,8 +44,10 @@ def tune(estimator: Any, decays: dict[str, Any], lesson: Lesson, options: Namesp
     return best
 
 
-def log_likelihood(classifier: Any, x: Array, y: Any) -> float:
-    return -float(log_loss(y, classifier.predict_proba(x), labels=classifier.classes_))
+def minus_brier_score(classifier: Any, x: Array, y: Any) -> float:
+    """How near the probabilities are. Unlike their logarithm, no few rows can decide it."""
+    truth = y[:, None] == classifier.classes_
+    return -float(np.mean((classifier.predict_proba(x) - truth) ** 2))
 
 
 def fit(estimator: Any, lesson: Lesson, options: Namespace, held: Lesson | None = None) -> Model:

@@ -31,7 +31,7 @@ SETTINGS = {
 UNUSED = {"solve": ["epochs", "rate"], "batch": ["rate"]}  # by these rules
 # No one decay suits both clean and noisy data, so training tries a few. The first wins a tie.
 DECAYS = {
-    "regression": {"alpha": [1e-4, 0.03, 1], "ridge": [1e-3, 0.03, 1]},
+    "regression": {"alpha": [1e-4, 0.03, 0.2, 1], "ridge": [1e-3, 0.03, 1]},
     "classification": {"alpha": [0.1, 1e-4], "ridge": [0.3, 1e-3]},
 }
 
