@@ -147,9 +147,9 @@ def test_a_parameter_never_shows_a_value_that_the_run_did_not_use():
     d = cbd.Diagram()
     d.output("y", d.parameter("k", 3) * d.time)
     assert "3" in Picture(d).texts
-    for record, shown in [((), set()), (True, {"8"})]:
+    for record in [(), True]:
         trace = cbd.simulate(d, 1, parameters={"k": 8}, record=record)
-        assert {"3", "8"} & set(Picture(d, values=trace).texts) == shown
+        assert {"3", "8"} & set(Picture(d, values=trace).texts) == {"8"}
 
 
 @pytest.mark.parametrize("name", ["step", "step.out"])

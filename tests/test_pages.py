@@ -1,5 +1,7 @@
 """What goes into a page, as far as that can be seen without a browser."""
 
+import pickle
+import re
 import runpy
 from pathlib import Path
 
@@ -80,6 +82,22 @@ def test_a_page_has_the_inputs_as_they_were_in_the_run():
     before = to_html(d, trace)
     u[:] = 0
     assert to_html(d, trace) == before and data_of(before)["live"]
+
+
+@pytest.mark.parametrize("record", [(), True])
+@pytest.mark.parametrize("pickled", [False, True])
+def test_a_drawing_never_shows_a_default_that_the_run_replaced(record, pickled):
+    d = cbd.Diagram()
+    x = d.delay("x", initial=77)
+    x.next = x + d.constant(22, "goal") + d.parameter("rate", 33)
+    d.output("y", x + 0.5)
+    run = {"parameters": {"goal": 55, "rate": 66}, "initial": {"x": 100}, "record": record}
+    trace = cbd.simulate(d, 3, **run)
+    trace = pickle.loads(pickle.dumps(trace)) if pickled else trace
+    words = set(re.findall(r">([^<>]+)</text>", cbd.drawing.to_svg(d, trace)))
+    assert not words & {"22", "33"}
+    if record or not pickled:
+        assert words >= {"55", "66", "initial 100 in this run"}
 
 
 def test_the_gallery_has_the_pages_that_its_script_makes(tmp_path, capsys):

@@ -569,7 +569,7 @@ def test_what_cannot_be_run_is_replayed_with_its_controls_locked(show):
     for d, trace, reason in unrunnable():
         page = show(d, trace, step=-1)
         assert reason in page.text("#notice")
-        assert page.get(labelled("goal"), "disabled")
+        assert trace.recipe is None or page.get(labelled("goal"), "disabled")
         assert not page.texts(".control input:enabled")
         assert plotted(page)[0] == trace["x"].tolist()
     page.get(labelled("Plot hiss"), "focus()")

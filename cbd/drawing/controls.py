@@ -6,9 +6,10 @@ from typing import Any
 from cbd.blocks import Given, Parameter
 from cbd.core.node import Node
 from cbd.drawing.groups import is_generated
-from cbd.drawing.live import Live, settings_of
+from cbd.drawing.live import Live
 from cbd.drawing.marks import spelled
 from cbd.drawing.source import Source
+from cbd.drawing.values import settings_of
 
 Control = dict[str, Any]
 
@@ -61,14 +62,9 @@ def given_controls(source: Source, live: Live) -> Iterator[Control]:
 
 def locked_controls(source: Source) -> Iterator[Control]:
     """A replay shows the single numbers that it is sure of, and lets none be changed."""
-    trace = source.values.trace
-    if trace is None:
+    if source.values.trace is None:
         return
-    given = trace.recipe.given_values() if trace.recipe and not trace.recipe.retuned else None
     for node, name in settings_of(source.graph).items():
-        if given is None:
-            value = source.values.setting(node)
-        else:
-            value = given.get(node.number, node.block.compute())
+        value = source.values.setting(node)
         if value is not None and not node.shape and not is_generated(node.group):
             yield control(source, name, [node], [source.store.add(value)])

@@ -24,7 +24,7 @@ from cbd.core.node import Node
 from cbd.drawing.machines import CannotRun, Machine
 from cbd.drawing.marks import spelled
 from cbd.drawing.packing import Store
-from cbd.rewrite.constants import settable, settable_names
+from cbd.drawing.values import settings_of
 from cbd.rewrite.initial import parameter_for
 from cbd.run.feeds import NoiseStream
 from cbd.run.recipe import Recipe
@@ -292,11 +292,6 @@ def inputs_of(diagram: Diagram, recipe: Recipe, trace: Trace) -> dict[str, Array
         else:
             raise CannotRun(f'the input "{name}" was not recorded. Simulate with record=True')
     return inputs
-
-
-def settings_of(d: Diagram) -> dict[Node, str]:
-    """Its parameters and named constants, each with the name that a run would set it by."""
-    return {node: name for name in settable_names(d) if (node := settable(d, name))}
 
 
 def tunable(diagram: Diagram, values: Mapping[int, Array]) -> Diagram:

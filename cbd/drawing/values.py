@@ -15,6 +15,7 @@ from cbd.build.diagram import Diagram
 from cbd.core.errors import DiagramError, choices
 from cbd.core.node import Node
 from cbd.drawing.wrappers import is_wire
+from cbd.rewrite.constants import settable, settable_names
 from cbd.run.setup import find
 from cbd.run.trace import Trace
 
@@ -47,6 +48,7 @@ class Values:
         self.step = 0 if trace is None else int(step) % self.steps
         self.live = live  # whether to leave room for the viewer to write them in
         self.histories = histories(diagram, graph, trace)
+        self.initials = initial_values(trace)
         self.computed: set[int] = set()  # by the page itself, whose user may change them
         self.pictures = {name: pixels(graph, name, shape) for name, shape in pictures.items()}
         self.shapes = {prod(shape): as_shape(shape) for shape in pictures.values()}
@@ -80,9 +82,9 @@ class Values:
         return np.asarray(rows[min(self.step, len(rows) - 1)])
 
     def first(self, node: Node) -> Array | None:
-        """Its value at time 0, if that was recorded."""
+        """Its value at time 0, if that is known."""
         if self.trace is None or self.trace.time[0] or not self.is_recorded([node]):
-            return None
+            return self.initials.get(node.number)
         return np.asarray(self.histories[node.number][0])
 
     def grid(self, nodes: Sequence[Node]) -> tuple[int, ...]:
@@ -98,15 +100,11 @@ class Values:
 
 def histories(diagram: Diagram, graph: Diagram, trace: Trace | None) -> dict[int, Array]:
     """A row for each step, or one for all. `graph` is the diagram with its Loops' bodies."""
-    found = {}
-    for node in graph.nodes:
-        # A run may have set a parameter, so beside a trace its default could mislead.
-        is_shown = not node.shape if trace is None else isinstance(node.block, Constant)
-        if is_shown and isinstance(node.block, Given):
-            found[node.number] = np.asarray(node.block.value)[None]
+    fixed = fixed_values(diagram, graph, trace)
+    found = {number: value[None] for number, value in fixed.items()}
     if trace is not None:
         for name in trace.recorded:
-            found[owner(diagram, name, trace[name][0]).number] = trace[name]
+            found[owner(diagram, name, trace[name][0], fixed).number] = trace[name]
     wires = [(n.number, n.inputs[0].number) for n in graph.nodes if is_wire(n)]
     for a, b in [*reversed(wires), *(wire[::-1] for wire in wires)]:  # both ends are one signal
         if a in found:
@@ -114,11 +112,43 @@ def histories(diagram: Diagram, graph: Diagram, trace: Trace | None) -> dict[int
     return found
 
 
-def owner(diagram: Diagram, name: str, value: Array) -> Node:
+def fixed_values(diagram: Diagram, graph: Diagram, trace: Trace | None) -> dict[int, Array]:
+    """The constants and parameters that are known to have had one value for the whole run."""
+    own = {node.number: node.block.value for node in graph.nodes if isinstance(node.block, Given)}
+    if trace is None:
+        return {number: value for number, value in own.items() if not value.shape}
+    recipe = trace.recipe
+    if recipe is None or recipe.setup.request.lanes:  # then any of them may have been set
+        doubtful = {node.number for node in settings_of(diagram)}
+        return {number: value for number, value in own.items() if number not in doubtful}
+    for number, value in recipe.given_values().items():
+        if number in own and number < diagram.size:  # and so is not one that a solver added
+            if recipe.retuned or value.shape != own[number].shape:
+                del own[number]
+            else:
+                own[number] = value
+    return own
+
+
+def initial_values(trace: Trace | None) -> dict[int, Array]:
+    """Those that the run was given in place of the diagram's own."""
+    recipe = None if trace is None else trace.recipe
+    if recipe is None or recipe.setup.request.lanes:
+        return {}
+    states = recipe.setup.program.states
+    return {states[name].number: value for name, value in recipe.initial_values().items()}
+
+
+def settings_of(d: Diagram) -> dict[Node, str]:
+    """Its parameters and named constants, each with the name that a run would set it by."""
+    return {node: name for name in settable_names(d) if (node := settable(d, name))}
+
+
+def owner(diagram: Diagram, name: str, value: Array, fixed: Mapping[int, Array]) -> Node:
     """The block that gave a recorded value."""
     with suppress(DiagramError):
         node = find(diagram, name)
-        expected = node.block.value if isinstance(node.block, Constant) else value
+        expected = fixed.get(node.number, value) if isinstance(node.block, Constant) else value
         if value.shape == node.shape and np.array_equal(value, expected, equal_nan=True):
             return node
     raise DiagramError(

@@ -34,9 +34,11 @@ class Recipe(NamedTuple):
         return Recipe(self.setup, {**self.parameters, **parameters}, ticks, until, copies)
 
     def given_values(self) -> dict[int, Array]:
-        """The values that it gave to parameters and constants, by the numbers of their blocks."""
-        nodes = self.setup.program.parameters
-        return {nodes[name].number: value for name, value in self.parameters.items()}
+        """What its parameters, and the constants that it set, began as, by block number."""
+        return {
+            node.number: self.parameters.get(node.path, node.block.compute())
+            for node in self.setup.program.parameters.values()
+        }
 
     def initial_values(self) -> dict[str, Array]:
         """Those that the run was given, by the names of their states."""
