@@ -1,4 +1,4 @@
-"""Time and memory of every interface, at one size and at ten times it: survey.py [names]
+"""Processor time and memory of every interface, at one size and at ten times it: survey.py [names]
 
 A case takes a size, prepares, and returns the calls to time: ours, and the usual tool's if any.
 Each runs in a new process, on one core. Memory is the peak that the first call adds, which for
@@ -6,6 +6,7 @@ compiled code includes about 70 MB of LLVM.
 """
 
 import gc
+import resource
 import signal
 import sys
 import warnings
@@ -13,15 +14,15 @@ from concurrent.futures.process import BrokenProcessPool
 from contextlib import chdir
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from time import perf_counter
 from typing import NamedTuple
 
+import survey_course
 import survey_diagrams
 import survey_networks
 from harness import apart, chosen, cores, duration, megabytes
 from threadpoolctl import threadpool_limits
 
-CASES = survey_networks.CASES | survey_diagrams.CASES
+CASES = survey_networks.CASES | survey_diagrams.CASES | survey_course.CASES
 LIMIT = 40  # seconds for a case at one size
 SUPERLINEAR = 15
 
@@ -36,18 +37,24 @@ class Cost(NamedTuple):
         return f"{duration(self.first):>9} {again:>9} {self.memory:5.0f} MB"
 
 
+def processor_time() -> float:
+    """Of this process and of those that it ran. Other work on the machine hardly changes it."""
+    uses = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    return sum(use.ru_utime + use.ru_stime for use in uses)
+
+
 def seconds(call) -> float:
     gc.collect()  # or one call pays for the garbage of another
-    began = perf_counter()
+    began = processor_time()
     call()
-    return perf_counter() - began
+    return processor_time() - began
 
 
 def cost(call) -> Cost:
     Path("/proc/self/clear_refs").write_text("5")  # starts the peak afresh
     before, first = megabytes("VmRSS"), seconds(call)
     memory = getattr(call, "peak", megabytes("VmHWM") - before)  # a script reports its own
-    return Cost(first, seconds(call) if first < 0.5 else None, memory)
+    return Cost(first, seconds(call) if first < 1 else None, memory)
 
 
 def costs(name: str, size: int, folder: str) -> dict[str, Cost]:

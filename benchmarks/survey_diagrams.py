@@ -130,6 +130,60 @@ def export(blocks: int) -> dict:
     return {suffix: partial(cbd.export, stages(blocks), f"d.{suffix}") for suffix in suffixes}
 
 
+def delayed(delays: int, seconds: int) -> dict:
+    """Lags, each with its own dead time in its feedback."""
+    d = cbd.Diagram("dead times")
+    for i in range(delays):
+        x = d.output(f"y{i}", d.integrator(f"x{i}"))
+        x.derivative = cbd.sin(d.time) - cbd.transport_delay(x, 0.5 + i / (2 * delays))
+    return {"cbd": partial(cbd.simulate, d, until=seconds, dt=0.1)}
+
+
+def switches(count: int, kind: str) -> dict:
+    """Separate systems, each of which switches at times of its own."""
+    d = cbd.Diagram(kind)
+    for i, size in enumerate(np.linspace(1, 2, count)):
+        if kind == "motion":
+            x, _ = cbd.motion(d.constant(-9.8), position=size, low=0, restitution=0.8)
+        elif kind == "backlash":
+            x = cbd.backlash(cbd.sin(3 * size * d.time), 0.2)
+        elif kind == "limit":
+            x = d.integrator(f"x{i}", high=size / 3)
+            x.derivative = cbd.cos(d.time)
+        else:
+            x = d.integrator(f"x{i}", initial=size / 2)
+            x.derivative = -cbd.sign(x) if kind == "sliding" else cbd.where(x > 0, -1, -2)
+        d.output(f"y{i}", x)
+    return {"cbd": partial(cbd.simulate, d, until=1.5, dt=0.1)}
+
+
+def steady(states: int) -> dict:
+    d = cbd.Diagram("tanks")
+    inflow = d.constant(1)
+    for i in range(states):
+        level = d.integrator(f"x{i}", initial=0.5)
+        outflow = level + level * level * level
+        level.derivative = inflow - outflow
+        inflow = outflow
+    d.output("y", inflow)
+    return {"steady_state": partial(cbd.steady_state, d), "linearise": partial(cbd.linearise, d)}
+
+
+def chosen_times(rows: int) -> dict:
+    d = pid_loop()
+    d.method = "auto"
+    return {"cbd": partial(cbd.simulate, d, times=np.geomspace(0.01, 10, rows))}
+
+
+def plot(steps: int) -> dict:
+    trace = cbd.simulate(pid_loop(), steps, dt=1e-3, record=["v", "area", "lag"])
+    runs = cbd.sweep(pid_loop(), {"kp": np.linspace(1, 5, steps // 1000)}, until=10, dt=0.01)
+    return {
+        "trace": partial(trace.plot, path="a.png"),
+        "sweep": partial(runs.plot, "y", path="b.png"),
+    }
+
+
 CASES = {
     "build": (build, 1000, "blocks"),
     "save-and-load": (save_and_load, 3000, "blocks"),
@@ -144,4 +198,11 @@ CASES = {
     "draw": (draw, 100, "blocks"),
     "viewer": (viewer, 10_000, "steps"),
     "export": (export, 300, "blocks"),
+    "delay-long": (partial(delayed, 1), 1000, "seconds"),
+    "delay-many": (partial(delayed, seconds=10), 5, "delays"),
+    "steady-state": (steady, 100, "states"),
+    "chosen-times": (chosen_times, 10_000, "rows"),
+    "plot": (plot, 100_000, "steps"),
 }
+for kind in ("where", "sliding", "limit", "motion", "backlash"):
+    CASES[f"switches-{kind}"] = partial(switches, kind=kind), 50, "switches"

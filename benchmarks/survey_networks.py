@@ -11,6 +11,7 @@ from sklearn import cluster, linear_model, neighbors, neural_network
 
 from cbd import models
 from cbd.formats.tables import read_table
+from cbd.models import plots
 
 EPOCHS = 5
 PASSES = {"max_iter": EPOCHS, "tol": None}
@@ -108,6 +109,51 @@ def scripts(network: str, megabytes: int) -> dict:
     }
 
 
+def raw_table(rows: int) -> pd.DataFrame:
+    """An id, numbers with gaps, columns of words, and a class."""
+    random = np.random.default_rng(0)
+    x, y = lesson("", rows, features=4, classes=3)
+    table = pd.DataFrame(x.round(3), columns=list("abcd")).mask(random.random(x.shape) < 0.02)
+    table.insert(0, "name", [f"person {row}" for row in range(rows)])
+    for count in (2, 5, 30):
+        table[f"one of {count}"] = [f"word{k}" for k in random.integers(count, size=rows)]
+    return table.assign(kind=[f"kind{k}" for k in y])
+
+
+def words(rows: int) -> dict:
+    raw_table(rows).to_csv("table.csv", index=False)
+    train = "mlp", "table.csv", "--epochs", str(EPOCHS), "-o", "a.model"
+    return {
+        "read": partial(read_table, "table.csv"),
+        "pandas": partial(pd.read_csv, "table.csv"),
+        "train-nn": Script("train", *train),
+        "run-nn": Script("run", "a.model", "table.csv", "-o", "answers.csv"),
+    }
+
+
+def workbook(rows: int) -> dict:
+    raw_table(rows).to_excel("table.xlsx", index=False)
+    return {
+        "cbd": partial(read_table, "table.xlsx"),
+        "pandas": partial(pd.read_excel, "table.xlsx"),
+    }
+
+
+def summary(kind: str, rows: int, features: int = 8, **settings) -> dict:
+    data = lesson(kind, rows, features, classes=3)
+    network = estimators(kind, **settings)["cbd"].fit(*data)
+    return {
+        "plot": lambda: plots.summary(network, *data).savefig("summary.png"),
+        "save": partial(models.save, network, "a.model"),
+    }
+
+
+def page(network: str, rows: int) -> dict:
+    raw_table(rows)[["a", "b", "kind"]].dropna().to_csv("table.csv", index=False)
+    train = partial(Script, "train", network, "table.csv", "--epochs", str(EPOCHS))
+    return {"no page": train(), "page": train("--draw", "a.html")}
+
+
 CASES = {}
 for kind in models.__all__:
     name = kind.lower()
@@ -126,12 +172,20 @@ for rule in ("online", "batch"):
     for features, rows in [(3, 2000), (1000, 500)]:
         case = partial(fit, "SOM", features=features, shape=(7, 13), rule=rule)
         CASES[f"shape-som-7x13-{rule}-{features}-features"] = case, rows, "rows"
+for kind in ("MLPClassifier", "MLPRegressor", "SOM", "LVQ", "Hopfield"):
+    CASES[f"summary-{kind.lower()}"] = partial(summary, kind), 5000, "rows"
 large_map = partial(fit, "SOM", features=784, shape=(30, 30), rule="batch", epochs=1)
 CASES |= {
     "som-batch-memory": (large_map, 6000, "rows of 784; ten times that is 359 MB"),
     "table-20-columns": (partial(table, features=20), 10, "MB"),
     "table-3-columns": (partial(table, features=3), 10, "MB"),
     "table-784-digits": (partial(table, features=784, form="%d", label=""), 10, "MB"),
+    "summary-map-size": (lambda units: summary("SOM", 2000, shape=(20, units // 20)), 400, "units"),
+    "summary-features": (partial(summary, "SOM", 500), 30, "features"),
+    "table-of-words": (words, 50_000, "rows"),
+    "workbook": (workbook, 3000, "rows"),
+    "page-mlp": (partial(page, "mlp"), 2000, "rows"),
+    "page-som": (partial(page, "som"), 2000, "rows"),
     "scripts-mlp": (partial(scripts, "mlp"), 1, "MB"),
     "scripts-som": (partial(scripts, "som"), 1, "MB"),
 }
