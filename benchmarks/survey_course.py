@@ -69,7 +69,17 @@ def mark(files: int) -> dict:
         shutil.copy(
             PID.parent / "handed-in" / f"team-{team % 3 + 1}.drawio", f"class/{team}.drawio"
         )
-    run = "--inputs", PID.with_name("error.csv"), "--dt", 0.001, "-o", "marks.csv"
+    run = (
+        "--diagram",
+        "PID",
+        "--inputs",
+        PID.with_name("error.csv"),
+        "--interpolate",
+        "--dt",
+        0.001,
+        "-o",
+        "marks.csv",
+    )
     return {"cbd mark": command("cbd", "mark", PID, "class", *run)}
 
 
@@ -77,7 +87,20 @@ def input_table(rows: int) -> dict:
     times = np.cumsum(np.random.default_rng(0).uniform(0.5, 1.5, rows)) / 100
     table = np.column_stack([times - times[0], np.sin(times)])
     np.savetxt("u.csv", table, delimiter=",", header="time,IN1", comments="")
-    run = partial(command, "cbd", "run", PID, "--inputs", "u.csv", "--dt", 0.01, "-o", "y.csv")
+    run = partial(
+        command,
+        "cbd",
+        "run",
+        PID,
+        "--diagram",
+        "PID",
+        "--inputs",
+        "u.csv",
+        "--dt",
+        0.01,
+        "-o",
+        "y.csv",
+    )
     return {"held": run(), "interpolated": run("--interpolate")}
 
 
