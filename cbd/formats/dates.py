@@ -18,10 +18,15 @@ TIME_OF_DAY = re.compile(
 )
 
 
-def year_of(cell: str, form: str) -> float:
-    """A date as its year and a fraction. It is a ValueError if the date is not in this form."""
+def moment_of(cell: str, form: str) -> datetime:
+    """It is a ValueError if the cell is no date in this form."""
     day = TIME_OF_DAY.sub("", cell)
-    moment = datetime.strptime(re.sub(r"[-/., ]+", " ", day), form) + time_of_day(cell)
+    return datetime.strptime(re.sub(r"[-/., ]+", " ", day), form) + time_of_day(cell)
+
+
+def year_of(cell: str, form: str) -> float:
+    """A date as its year and a fraction."""
+    moment = moment_of(cell, form)
     start = datetime(moment.year, 1, 1)
     days = datetime(moment.year, 12, 31).timetuple().tm_yday
     return moment.year + (moment - start) / timedelta(days)
@@ -56,7 +61,15 @@ def form_of(cells: Collection[str]) -> str:
     """The form of these dates. It is "" if they have none, or if day and month could be swapped."""
     readings = {form: years for form in FORMS if (years := years_in(cells, form))}
     form = next(iter(readings), "")
-    return form if all(years == readings[form] for years in readings.values()) else ""
+    if all(years == readings[form] for years in readings.values()):
+        return form
+    return next((form for form in readings if is_monthly(readings[form], form)), "")
+
+
+def is_monthly(cells: Collection[str], form: str) -> bool:
+    """Whether they are the firsts of months. In one year alone they might be days of January."""
+    moments = [moment_of(cell, form) for cell in cells]
+    return {moment.day for moment in moments} == {1} and len({m.year for m in moments}) > 1
 
 
 def form_of_dates(table: Table, column: int) -> str:

@@ -63,7 +63,7 @@ def fit(estimator: Any, lesson: Lesson, options: Namespace, held: Lesson | None 
         if options.network == "mlp" and not held:
             leave_local_minimum(estimator, x, y, options)
 
-    facts = lesson.facts | {"rows": fingerprint(lesson.x)}
+    facts: Facts = lesson.facts | {"rows": fingerprint(lesson.x)}
     labels = None
     if facts["task"] == "clustering" and np.isfinite(lesson.t).any():
         labels = unit_labels(estimator, x, lesson.t[:, 0])

@@ -89,7 +89,9 @@ def read_as_numbers(table: Table, roles: Roles, options: Namespace) -> None:
     for column in roles.inputs:
         if column in roles.dates:
             read_dates(table, column, roles.dates[column])
-            table.notes.append(f"read the dates in {table.title(column)} as years, such as 2024.5.")
+            cell, year = max(table.bare[column].items(), key=lambda pair: pair[1])
+            title = table.title(column)
+            table.notes.append(f"read the dates in {title} as years: {cell} is {float(year):.3f}.")
         elif column not in roles.words:
             read_placeholders(table, column)
     if options.task != "classification":
