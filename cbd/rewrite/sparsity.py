@@ -58,7 +58,7 @@ def passed_on(node: Node, x: Sequence[Sets]) -> Any:
             result = np.bitwise_or(result, each if fits else filled((), union(each)))
         return result
     if isinstance(block, Reduce):
-        return np.bitwise_or.reduce(x[0], block.axis)
+        return unions_along(x[0], block.axis)
     if isinstance(block, Take) and known[1] is not None:
         return x[0].take(known[1].astype(int), block.axis, mode="wrap")
     if isinstance(block, AddAt) and known[1] is not None:
@@ -91,6 +91,11 @@ def product(a: Sets, b: Sets, known_a: Any = None, known_b: Any = None) -> Sets:
 
 def union(sets: Sets) -> frozenset[int]:
     return NONE.union(*set(sets.flat))
+
+
+def unions_along(sets: Sets, axis: int) -> Sets:
+    """All at once, since to add them one by one would copy the growing set each time."""
+    return np.apply_along_axis(lambda line: filled((), union(line)), axis, sets)
 
 
 def colouring(pattern: Pattern, columns: int) -> list[int]:

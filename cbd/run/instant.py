@@ -14,7 +14,7 @@ from cbd.core.errors import DiagramError
 from cbd.core.node import Node
 from cbd.rewrite.cones import Cone, descendants
 from cbd.rewrite.constants import constants_among, with_parameters
-from cbd.rewrite.jacobian import is_opaque, jacobian
+from cbd.rewrite.jacobian import sparse_jacobian
 from cbd.rewrite.loops import close_loops
 from cbd.run.setup import Values
 from cbd.run.simulation import simulate
@@ -62,9 +62,7 @@ class Instant:
         d = self.d
         varying = descendants(d, leaves, lambda x: not isinstance(x.block, State | Piecewise))
         cone = Cone(d, leaves, [result.node for result in results], varying)
-        rows = sum(result.size for result in results)
-        matrix = jacobian(cone, [Signal(d, node) for node in leaves], rows, is_opaque(cone))
-        return matrix.reshape(rows, -1)
+        return sparse_jacobian(cone)
 
     def show(self, signals: Mapping[str, Signal]) -> None:
         """Make these the outputs. The states stay as they start, so no solver is needed."""
