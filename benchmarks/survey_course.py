@@ -84,7 +84,7 @@ def mark(files: int) -> dict:
 
 
 def input_table(rows: int) -> dict:
-    times = np.cumsum(np.random.default_rng(0).uniform(0.5, 1.5, rows)) / 100
+    times = np.cumsum(np.random.default_rng(0).integers(1, 4, rows)) / 100
     table = np.column_stack([times - times[0], np.sin(times)])
     np.savetxt("u.csv", table, delimiter=",", header="time,IN1", comments="")
     run = partial(
@@ -159,7 +159,7 @@ def pycbd_run(stages: int, steps: int) -> dict:
 
 
 CASES = {
-    "mark": (mark, 200, "files"),
+    "mark": (mark, 50, "files"),
     "input-table": (input_table, 10_000, "rows"),
     "sweep-command": (sweep_command, 100, "members"),
     "fmu-in-a-loop": (fmu_in_a_loop, 10_000, "steps"),

@@ -39,7 +39,8 @@ def read_in_bulk(lines: Lines, separator: str, top: list[Row], width: int) -> Ce
         words[column] = np.array(vocabulary, object)[codes]  # equal cells are shared
     mark = "," if parser.swap else "."
     cells = Cells(words, numbers, lines, separator, mark, list(range(width)), width, vocabularies)
-    may_have_comments = any(COMMENT_MARK.match(c) or RULE.match(c) for c in parser.codes.get(0, ()))
+    marked = (cell for cell in parser.codes.get(0, ()) if not cell[:1].isalnum())
+    may_have_comments = any(COMMENT_MARK.match(cell) or RULE.match(cell) for cell in marked)
     return None if may_have_comments or _has_empty_row(cells) else cells
 
 

@@ -101,6 +101,8 @@ class Table:
 
     def is_numeric(self, column: int) -> bool:
         """Whether every cell that is not missing is written as a number."""
+        if not self.is_plain(column) and any(map(self._is_word, self.numerals(column, slice(9)))):
+            return False  # with no need to read the rest
         unusable = self.numerals(column, np.isinf(self.values(column)))
         return all(map(NUMERAL.fullmatch, unusable))
 
@@ -160,6 +162,9 @@ class Table:
         gone = list(compress(self.lines, ~keep))
         table.notes.append(f"{self.path}: left out rows with missing values: {some(gone)}.")
         return table
+
+    def _is_word(self, cell: str) -> bool:
+        return dialect.to_number(cell, self.decimal_comma) == np.inf and not NUMERAL.fullmatch(cell)
 
     def _find(self, part: str) -> Sequence[int]:
         """The columns that one name, number or range stands for."""

@@ -113,7 +113,7 @@ def encoded(table: Table, columns: list[int], names: list[str], classes: list[st
     labels = labels_of(table, columns, names)
     loose = by_plain_spelling(classes)
     numbers = {word: known.get(identity(word), loose.get(plain(word), -1)) for word in set(labels)}
-    return np.array([[numbers[label]] for label in labels], dtype=float)
+    return np.array([numbers[label] for label in labels], dtype=float)[:, None]
 
 
 def where_known(table: Table, columns: list[int], names: list[str], classes: list[str]) -> Array:
