@@ -35,7 +35,7 @@ def forced_pendulum(m, t, angle, speed):
 
 
 @pytest.mark.parametrize(
-    "method, order", [("euler", 1), ("heun", 2), ("rk4", 4), ("rk45", 5), ("stiff", 4)]
+    "method, order", [("euler", 1), ("heun", 2), ("rk4", 4), ("rk45", 5), ("stiff", 5)]
 )
 def test_order_of_convergence(method, order, backend):
     """With so loose a tolerance, an adaptive method takes one step for each change of input."""

@@ -8,6 +8,7 @@ from cbd import blocks
 from cbd.backends.elementary import VECTOR_FORMS
 from cbd.backends.nests import Nests
 from cbd.backends.printer import Printer, Value
+from cbd.blocks.quiet import QuietCompare, QuietExtreme, QuietSelect
 
 
 @singledispatch
@@ -64,6 +65,27 @@ def select(block: blocks.Select, n: Nests, x: Sequence[Value]) -> Value:
     condition, then, otherwise = x
     holds = p.op("!=", condition, p.number(0))
     return unless_nan(p, p.op("select", holds, then, otherwise), condition)
+
+
+@formula.register
+def quiet_compare(block: QuietCompare, n: Nests, x: Sequence[Value]) -> Value:
+    p = n.p
+    if block.relation == "!=":
+        holds = p.op("or", p.op("<", *x), p.op(">", *x))
+    else:
+        holds = p.op(block.relation, *x)
+    return p.op("select", holds, p.number(1), p.number(0))
+
+
+@formula.register
+def quiet_select(block: QuietSelect, n: Nests, x: Sequence[Value]) -> Value:
+    condition, then, otherwise = x
+    return n.p.op("select", n.p.op("!=", condition, n.p.number(0)), then, otherwise)
+
+
+@formula.register
+def quiet_extreme(block: QuietExtreme, n: Nests, x: Sequence[Value]) -> Value:
+    return n.p.op("select", n.p.op(block.relation, *x), *x)
 
 
 @formula.register

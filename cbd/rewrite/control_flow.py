@@ -1,14 +1,16 @@
 """`while` and `if` for rewrites, as While blocks.
 
 The variables are any nest of tuples and lists of signals. A function says how one round changes
-them, and every block that it builds goes into the While's body.
+them, and every block that it builds goes into the While's body. There, logic is quiet: a
+comparison with NaN is false, and `maximum(a, b)` passes on a NaN only from b.
 """
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 from cbd.blocks import Block, Constant, Delay, Result, Wire
 from cbd.blocks.control import While
+from cbd.blocks.quiet import quiet_form
 from cbd.build.diagram import Diagram
 from cbd.build.functions import broadcast_to
 from cbd.build.signals import Signal, Value, diagram_of
@@ -80,6 +82,7 @@ def repeat(name: str, going: Signal, variables: T, one_round: Callable[[T], tupl
     finally:
         outer.open_body = None
 
+    quieten(body, body.nodes)
     inputs = body.ports()
     with outer.instance(name, is_block=True, generated=True) as group:
         rounds = outer.put(While(body.copy(), 1, "going:"), *inputs)
@@ -87,6 +90,13 @@ def repeat(name: str, going: Signal, variables: T, one_round: Callable[[T], tupl
     group.outputs = {label: signal.node for label, signal in results.items()}
     finals = [results.get(f"{label}:", value) for label, value in before[1:]]
     return rebuilt(variables, iter(finals))
+
+
+def quieten(d: Diagram, nodes: Iterable[Node]) -> None:
+    """Give a rewrite's own logic its quiet form. Copies of the user's blocks stay as they are."""
+    for node in nodes:
+        if node.original is None and (block := quiet_form(node.block)):
+            d.replace(node, block)
 
 
 def remember(body: Body, variable: Signal, value: Signal) -> None:

@@ -18,7 +18,7 @@ from cbd.build.signals import Signal, apply
 from cbd.core.node import Node
 from cbd.core.schedule import ancestors
 from cbd.rewrite.cones import separate_start, unchanging
-from cbd.rewrite.control_flow import leaves, rebuilt, when
+from cbd.rewrite.control_flow import leaves, quieten, rebuilt, when
 from cbd.solvers import history, solver
 from cbd.solvers.controller import Tolerances, finest_step
 from cbd.solvers.fixed import take_fixed_steps
@@ -82,6 +82,7 @@ class Installation:
 
         with d.group(SOLVER, generated=True):
             self.set_task(method)
+            first = d.size
             self.recall()
             self.memory = solver.advance(self.task, self.memory, self.log)
             with d.group("sampler", generated=True):
@@ -89,6 +90,7 @@ class Installation:
                 self.raise_failures()
             with d.group("held values", generated=True):
                 self.follow_changes()
+            quieten(d, d.nodes[first:])
             self.report = self.remember()
             on_tick = d.put(blocks.OnTick()) * self.arrived
         for node in clocks:
@@ -226,7 +228,7 @@ class Installation:
             *map(self.signal, self.last_held),
             *(Signal(d, x.inputs[0]) for x in flow.discrete_states),
         ]
-        changed = finite_or(Vector(new) != Vector(old), 1).any() * self.arrived
+        changed = (~(Vector(new) == Vector(old))).any() * self.arrived
         memory = solver.rewind(self.task, memory, either(self.is_first, changed), self.now, self.x)
 
         # Values that have just changed are likely to again, so the next step ends on its tick.

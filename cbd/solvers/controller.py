@@ -55,7 +55,6 @@ def error_scale(
     steep = (trial.slope * age * trial.x >= trial.x * trial.x * ONSET) & (
         control.at_rest_until >= 0
     )
-    steep = finite_or(steep, 0)
     floor = where(steep, maximum(floor, peak.max() * UNBORN), floor)
     just_started = steep & (control.peak == 0) & (curve.size < BRIEF * maximum(end, dt))
     just_started = just_started | (steep & (age < BLURRED * end))
@@ -87,7 +86,9 @@ def inherited(system: System, trial: Trial, end: Signal, peak: Vector, noise: Ve
 
 def error_ratios(trial: Trial, scale: Vector) -> Vector:
     """Above 1 for a state that is too far out, and HUGE for one that is not finite."""
-    size = reduce(maximum, map(abs, trial.errors), trial.x - trial.x) + (trial.slope - trial.slope)
+    size = reduce(maximum, map(abs, trial.errors or [trial.x - trial.x]))
+    for values in (trial.x, trial.slope, *trial.errors[:-1]):
+        size = size + (values - values)  # 0, unless they are not finite
     ratios: Vector = finite_or(size / scale, HUGE)
     return ratios
 
@@ -106,14 +107,14 @@ def feature_ratio(system: System, stages: Sequence[Evaluation]) -> Any:
         feature.room if feature.periodic else maximum(away, max(feature.room, 1e-300))
         for feature, away in zip(features, distance, strict=True)
     )
-    return finite_or(minimum((high - low) / rooms, HUGE) * matters, 0).max()
+    return finite_or(minimum(HUGE, (high - low) / rooms) * matters, 0).max()
 
 
 def growth(error: Any, order: int) -> Any:
     """A little under error^(-1 / order). Square roots are quick, and exact on every machine."""
     fourth = sqrt(sqrt(error))
     eighth = sqrt(fourth)
-    return {4: 0.9 / fourth, 5: 0.9 / (eighth * sqrt(eighth)), 8: 0.75 / eighth}[order]
+    return {5: 0.9 / (eighth * sqrt(eighth)), 8: 0.75 / eighth}[order]
 
 
 def next_size(size: Signal, h: Signal, growth: Any) -> Any:

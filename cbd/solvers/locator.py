@@ -67,7 +67,7 @@ def toward_pole(start: Reading, end: Reading, finest: Signal) -> tuple[Any, Any]
     grows = (abs(end.value) > abs(start.value)) & (abs(start.value) > start.noise * 64)
     rushed = grows & (now * 8 < before) & (now < RUSHED * finest)
     near = grows & (now < before) & (now < POLE * finest)
-    return finite_or(rushed, 0).any(), finite_or(near, 0).any()
+    return rushed.any(), near.any()
 
 
 def bend_ratios(
@@ -93,7 +93,7 @@ def bend_ratios(
     turns = turns | (flattens & ((nearest < 0) | (minimum(a, b) > abs(chord))))
     share = where(switches.sliding, 0.2, ~turns * 0.5)
     room = maximum(abs(chord) * share, nearest * 0.25) + noise * 2 + 1e-300
-    ratios: Vector = minimum(reduce(maximum, strays) / room, HUGE)
+    ratios: Vector = minimum(HUGE, reduce(maximum, strays) / room)
     return ratios
 
 

@@ -149,7 +149,7 @@ class Rosenbrock:
     coupling: Sequence[Row]
     drift: Row
     dense: Sequence[Row]
-    terms = 3
+    terms = 4
 
     def step(
         self, f: Any, t: Signal, end: Signal, x: Vector, slope: Vector, sizes: Vector, is_read: Any
@@ -169,11 +169,12 @@ class Rosenbrock:
             )
             stages.append(solve(right * self.gamma))
         change = mixed(1, [*self.a[-1], 1], stages)
-        curve = Curve(t, h, x, [change, *(mixed(1, row, stages) for row in self.dense)])
+        first, second, third = (mixed(1, row, stages) for row in self.dense)
+        curve = Curve(t, h, x, [change, first, second + third, -third])  # its last factor is s
 
         # A stiff state is pulled onto its path, so a step may end well and be wrong on the way.
         s = 0.3
-        pace = mixed(1, [1, 1 - 2 * s, s * (2 - 3 * s)], curve.terms)
+        pace = mixed(1, [1, 1 - 2 * s, s * (2 - 3 * s), 2 * s * (1 - s) * (1 - 2 * s)], curve.terms)
         inside = t + s * h
         defect = f.slope(inside, curve.at(inside)) * h - pace
         errors = [stages[-1], solve(defect * self.gamma)]

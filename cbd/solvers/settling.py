@@ -109,7 +109,7 @@ class Pass:
         inputs = self.system.at(memory.t, memory.x, "holds").values(self.wiring.flow.next_discrete)
         stale = (~self.wiring.is_event & self.jumped).any()
         self.latched = where(stale, Vector(memory.discrete), Vector(inputs))
-        self.latching = finite_or(self.latched != Vector(memory.discrete), 0).any()
+        self.latching = (self.latched != Vector(memory.discrete)).any()
 
     def choose_sides(self) -> None:
         wiring = self.wiring

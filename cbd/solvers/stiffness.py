@@ -4,7 +4,7 @@ from typing import Any
 
 from cbd.build.signals import Signal
 from cbd.solvers.methods import Trial
-from cbd.solvers.vectors import Vector, finite_or, maximum, where
+from cbd.solvers.vectors import Vector, maximum, where
 
 STRAINED = 1.5  # h times the largest eigenvalue; no accurate step goes so far
 FEW_STEPS = 4  # a tick, which cost little more than its sample does
@@ -22,6 +22,6 @@ def counted(count: Signal, trial: Trial, scale: Vector, dt: Signal) -> Any:
     h = trial.curve.size
     gap = (abs(second - first) / scale).max()
     change = (abs(second_slope - first_slope) / scale).max()
-    strained = finite_or(h * change > STRAINED * gap, 0) * (h * FEW_STEPS < dt)
+    strained = (h * change > STRAINED * gap) * (h * FEW_STEPS < dt)
     evidence = where(h * MANY_STEPS < dt, 4, 1)  # with more at stake, less patience
     return maximum(count + where(strained, evidence, -1), 0)

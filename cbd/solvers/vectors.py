@@ -79,7 +79,7 @@ rint = each(np.rint)
 
 
 def clip(x: Any, low: Any, high: Any) -> Any:
-    return minimum(maximum(x, low), high)
+    return minimum(high, maximum(low, x))  # in this order, a NaN in x is passed on
 
 
 class Vector(list[Any]):
