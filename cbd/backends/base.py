@@ -1,6 +1,7 @@
 """What the driver and the back ends agree on."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeAlias
 
 from cbd.blocks import Array
@@ -21,11 +22,17 @@ class Outcome(NamedTuple):
 Runner: TypeAlias = Callable[[Array, Sequence[Array], Array, bool], Outcome]
 
 
-def with_log(run: Runner, *arguments: Any) -> Outcome:
-    """Run Python, and gather what its Log block adds."""
+@contextmanager
+def event_log() -> Iterator[list[Array]]:
+    """Gather the rows that Log blocks add."""
     rows: list[Array] = []
     token = EVENT_LOG.set(rows)
     try:
-        return run(*arguments)._replace(log=rows)
+        yield rows
     finally:
         EVENT_LOG.reset(token)
+
+
+def with_log(run: Runner, *arguments: Any) -> Outcome:
+    with event_log() as rows:
+        return run(*arguments)._replace(log=rows)

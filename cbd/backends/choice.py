@@ -8,10 +8,12 @@ from typing import Literal, TypeAlias, get_args
 
 from cbd.backends.base import Runner, with_log
 from cbd.backends.interpreted import interpret
+from cbd.backends.kernels import has_rule
 from cbd.backends.program import Program, Routine
 from cbd.backends.python import PythonCode
 from cbd.backends.threads import cores, is_stateless, shared_among
-from cbd.blocks import Function, Loop, MatMul, Solve, Source, State
+from cbd.blocks import Delay, Elementwise, Function, Loop, MatMul, Result, Solve, Source, State
+from cbd.blocks.continuous import Log
 from cbd.blocks.control import While
 from cbd.core.errors import DiagramError
 from cbd.core.node import Node
@@ -25,6 +27,7 @@ OPTIMISE_SCALAR, GAIN_SCALAR = 300e-6, 0.3e-9  # what optimising a block costs, 
 COMPILE_PLAINLY = 25e-6  # a block, with no optimising
 THREAD = 0.02  # the work, timed as in Python, that is worth starting a thread for
 ALWAYS_OPTIMISED = 1000  # blocks
+STRIP = 16  # members; whole strips of SIMD lanes make this many on every processor
 TYPICAL_ROUNDS = 10  # of a Loop that may stop early
 
 
@@ -64,6 +67,12 @@ def python_seconds(routine: Routine, worst: bool = False) -> float:
     return 4 * PYTHON_SCALAR + sum(map(seconds, routine.step))
 
 
+def fits_lanes(node: Node) -> bool:
+    if node.inputs and isinstance(node.block, Elementwise):
+        return has_rule(node.block)
+    return isinstance(node.block, Source | Delay | While | Result | Log)
+
+
 class Costs:
     def __init__(self, program: Program) -> None:
         blocks = list(program.blocks())
@@ -75,6 +84,7 @@ class Costs:
         self.blocks = len(blocks)
         self.arrays = arrays
         self.scalar = not any(node.shape for node in blocks)
+        self.fits_lanes = self.scalar and all(map(fits_lanes, blocks))
         self.step = python_seconds(program)
         self.worst_step = python_seconds(program, worst=True)
         a_block = COMPILE_SCALAR if len(blocks) <= ALWAYS_OPTIMISED else COMPILE_PLAINLY
@@ -141,6 +151,7 @@ class Chooser:
         step = costs.worst_step
         if self.name == "native":  # which does not pay NumPy's cost for each call
             step = max(step - PYTHON_ARRAY * costs.arrays, step / 20)
+            step *= 1 + self.program.lanes / 100
         return int(seconds / step) or 1
 
     def _steps_that_count(self) -> int:
@@ -163,12 +174,15 @@ class Chooser:
         )
 
     def _native(self, count: int) -> Runner:
+        from cbd.backends import lanes, native  # they load LLVM
+
         optimise = self._is_worth_optimising()
+        if self.program.lanes:
+            threads = min(cores(), self.program.lanes // STRIP)
+            return lanes.lanes_runner(self.program, optimise, threads)
         worth = int(count * self.costs.step / THREAD) if self.costs.stateless else 0
         threads = min(worth, count, cores()) if worth > 1 else 1
         runners = self.runners.setdefault(optimise, [])
         while len(runners) < threads:
-            from cbd.backends.native import native_runner  # loads LLVM
-
-            runners.append(native_runner(self.program, optimise))
+            runners.append(native.Caller(native.code_for(self.program, optimise)).run)
         return shared_among(runners[:threads], self.program) if threads > 1 else runners[0]

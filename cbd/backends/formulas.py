@@ -56,7 +56,7 @@ def hard_limit(block: blocks.HardLimit, n: Nests, x: Sequence[Value]) -> Value:
 def compare(block: blocks.Compare, n: Nests, x: Sequence[Value]) -> Value:
     p = n.p
     holds = p.op(block.relation, *x)
-    return unless_nan(p, p.op("select", holds, p.number(1), p.number(0)), *x)
+    return unless_nan(p, p.one_if(holds), *x)
 
 
 @formula.register
@@ -74,7 +74,7 @@ def quiet_compare(block: QuietCompare, n: Nests, x: Sequence[Value]) -> Value:
         holds = p.op("or", p.op("<", *x), p.op(">", *x))
     else:
         holds = p.op(block.relation, *x)
-    return p.op("select", holds, p.number(1), p.number(0))
+    return p.one_if(holds)
 
 
 @formula.register
@@ -92,7 +92,7 @@ def quiet_extreme(block: QuietExtreme, n: Nests, x: Sequence[Value]) -> Value:
 def finite(block: blocks.Finite, n: Nests, x: Sequence[Value]) -> Value:
     p = n.p
     holds = p.op("<", p.op("absolute", x[0]), p.number(inf))
-    return p.op("select", holds, p.number(1), p.number(0))
+    return p.one_if(holds)
 
 
 @formula.register

@@ -273,5 +273,8 @@ class LLVM(Printer):
         bad = self.any_lane(self.emit(f"fcmp ueq {typed(size)}, {limit.text}", value.lanes, True))
         self.set(self.bad, self.op("or", self.failed(), bad))
 
+    def forget_failure(self) -> None:
+        self.set(self.bad, Value("false", truth=True))
+
     def failed(self) -> Value:
         return self.get(self.bad)

@@ -137,14 +137,20 @@ class Lowering:
                 self.n.write(jobs)
             return
         for node, value in group:
-            self.p.set(self.variables[node], value())
+            self.set_variable(node, value())
             if node in self.watched:
                 self.p.watch(value())
+
+    def new_variable(self) -> Value:
+        return self.p.variable(self.p.number(0))
+
+    def set_variable(self, node: Node, value: Value) -> None:
+        self.p.set(self.variables[node], value)
 
     def loop(self, node: Node, block: Loop, inputs: Sequence[Tensor]) -> Tensor:
         p = self.p
         routine = self.routine.bodies[node]
-        body = Lowering(routine, self.n, self.host)
+        body = type(self)(routine, self.n, self.host)
         body.given = dict(zip(routine.inputs, inputs, strict=True))
         lent = self.lent_to(node) if isinstance(block, While) else {}
         for delay in routine.delays:
@@ -153,7 +159,7 @@ class Lowering:
             elif delay.shape:
                 body.arrays[delay] = self.n.allocate(delay.shape)
             else:
-                body.variables[delay] = p.variable(p.number(0))
+                body.variables[delay] = self.new_variable()
         body.prepare()
         body.start()
         if isinstance(block, While):
@@ -175,7 +181,7 @@ class Lowering:
         with p.loop() as done:
             rounds = p.hold(p.value_of(done))
             going = p.op(">", p.get(body.variables[routine.stop]), p.number(0))
-            p.leave(p.op("==", p.op("select", going, p.number(1), p.number(0)), p.number(0)))
+            p.leave(self.is_over(body, going))
             body.step([])
             body.update()
         # The memory of an array may be a Delay's of this routine, which the result then reads.
@@ -187,6 +193,9 @@ class Lowering:
             for name, x in routine.outputs.items()
         }
         return scalar(rounds)
+
+    def is_over(self, body: Lowering, going: Value) -> Value:
+        return self.p.op("==", self.p.one_if(going), self.p.number(0))
 
     def lent_to(self, loop: Node) -> dict[Node, Address]:
         """The memory that a While's arrays can go on in, since nothing else will read it."""

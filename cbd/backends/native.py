@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cbd.backends.base import Outcome, Runner, with_log
+from cbd.backends.base import Outcome, event_log
 from cbd.backends.jit import machine_code, register_width
 from cbd.backends.kernels import has_rule
 from cbd.backends.layout import CACHE_LINE
@@ -56,46 +56,63 @@ class NativeCode:
     def __init__(self, program: Program, optimise: bool) -> None:
         self.program = program
         self.p = LLVM(register_width())
-        self.nests = Nests(self.p, Address("%scratch"), program.in_lanes)
+        self.nests = Nests(self.p, Address("%scratch"), exact=bool(program.lanes))
         self.slots = {node: slot for slot, node in enumerate(program.sources)}
         self.calls: list[Call] = []
         self.log: Place | None = None
         self.step = Index()
-        self.write(Lowering(program, self.nests, self))
+        self.report = self.nests.allocate((CACHE_LINE,))
+        self.p.store(self.report.plus(LOGGED), self.p.number(0))
+        self.write()
         self.machine = machine_code(self.p.module(PARAMETERS), optimise)
         self.function = SIGNATURE(self.machine.address)
         self.p.lines.clear()
 
-    def write(self, code: Lowering) -> None:
+    def write(self) -> None:
+        p = self.p
+        done, stopped = self.write_run(Lowering(self.program, self.nests, self))
+        for cell, value in enumerate([done, p.one_if(stopped), p.one_if(p.failed())]):
+            p.store(self.report.plus(cell), value)
+
+    def write_run(self, code: Lowering) -> tuple[Value, Value]:
+        """The loop over the steps. Returns how many it did, and whether it was told to stop."""
         program = self.program
         p = self.p
         zero = p.number(0)
-        report = self.nests.allocate((CACHE_LINE,))
-        p.store(report.plus(LOGGED), zero)
-        homes = {n: Address("%state").plus(offset) for n, offset in program.state.offsets.items()}
-        code.arrays = {node: home for node, home in homes.items() if node.shape}
-        code.variables = {n: p.variable(p.load(home)) for n, home in homes.items() if not n.shape}
+        for node in program.delays:
+            if node.shape:
+                code.arrays[node] = self.home(node)
+            else:
+                code.variables[node] = code.new_variable()
+                p.set(code.variables[node], p.load(self.home(node)))
         code.prepare()
         with p.when(p.op("!=", Value("%starting"), zero)):
             code.start()
         with p.loop() as self.step:
             code.step((node, name) for name, node in program.outputs.items())
-            row = Address("%rows", self.step.times(program.row.size))
             watched = set(program.watched)
             for name, node in program.records.items():
-                place = row.plus(program.row.offsets[name])
-                self.nests.write([(place, code.values[node], node in watched)])
+                self.nests.write([(self.column(name), code.values[node], node in watched)])
             stop = code.values[program.stop]() if program.stop else zero
             p.watch(stop)
             code.update()
             done = p.value_of(self.step.plus(1))
-            over = p.op("or", p.op(">=", done, Value("%count")), p.op("!=", stop, zero))
+            stopped = p.any_lane(p.op("!=", stop, zero))
+            over = p.op("or", p.op(">=", done, Value("%count")), stopped)
             p.leave(p.op("or", over, p.failed()))
         code.finish()
         for node, variable in code.variables.items():
-            p.store(homes[node], p.get(variable))
-        for i, value in enumerate([done, stop, p.op("select", p.failed(), p.number(1), zero)]):
-            p.store(report.plus(i), value)
+            p.store(self.home(node), p.get(variable))
+        return done, stopped
+
+    def home(self, node: Node) -> Address:
+        """Where a Delay's value is between calls."""
+        return Address("%state").plus(self.program.state.offsets[node])
+
+    def column(self, name: str) -> Address:
+        """Where a signal is recorded at this step."""
+        row = self.program.row
+        return Address("%rows", self.step.times(row.size)).plus(row.offsets[name])
 
     def source(self, node: Node) -> Address:
         """The table of sources has two entries for each: its address, and its bytes a step."""
@@ -210,45 +227,60 @@ def aligned(size: int) -> tuple[Array, int]:
     return spare[skip : skip + size], address + 8 * skip
 
 
-def native_runner(program: Program, optimise: bool) -> Runner:
-    """A runner with scratch memory of its own, so that threads can share the code."""
+def copied(state: Array) -> tuple[Array, int]:
+    """A copy for native code to change, and its address."""
+    copy, address = aligned(len(state))
+    copy[:] = state
+    return copy, address
+
+
+def code_for(program: Program, optimise: bool, kind: type[NativeCode] = NativeCode) -> NativeCode:
     key = ("native", optimise)
     with BUILDING:
         if key not in program.compiled:
-            program.compiled[key] = NativeCode(program, optimise)
+            program.compiled[key] = kind(program, optimise)
     code: NativeCode = program.compiled[key]
-    scratch, scratch_address = aligned(code.nests.used)
-    table = (c_int64 * (2 * len(program.sources)))()
-    known = [scratch] * len(program.sources)  # the array whose address each entry holds
+    return code
 
-    def run(state: Array, sources: Sequence[Array], rows: Array, starting: bool) -> Outcome:
-        after, address = aligned(len(state))
-        after[:] = state
+
+class Caller:
+    """It has scratch memory of its own, so that threads can share the code."""
+
+    def __init__(self, code: NativeCode) -> None:
+        self.code = code
+        self.scratch, self.address = aligned(code.nests.used)
+        self.table = (c_int64 * (2 * len(code.slots)))()
+        self.known = [self.scratch] * len(code.slots)  # the array whose address each entry holds
+
+    def call(
+        self, state: int, sources: Sequence[Array], rows: Array, starting: bool
+    ) -> tuple[list[BaseException], list[Array]]:
+        """Run on the state at this address. Returns what Python raised, and the event log."""
+        code = self.code
         for i, x in enumerate(sources):
-            if x is not known[i]:  # asking for an address takes longer than a small step
-                table[2 * i], table[2 * i + 1] = x.ctypes.data, x.ndim and x.strides[0]
-                known[i] = x
-        arguments = len(rows), starting, address, scratch_address, rows.ctypes.data, table
+            if x is not self.known[i]:  # asking for an address takes longer than a small step
+                self.table[2 * i] = x.ctypes.data
+                self.table[2 * i + 1] = x.ndim and x.strides[0]
+                self.known[i] = x
+        arguments = len(rows), starting, state, self.address, rows.ctypes.data, self.table
         errors: list[BaseException] = []
-        if code.calls:
-            server = serve(code.calls, scratch, errors)
-            next(server)
-            with np.errstate(all="ignore"):
-                code.function(*arguments, CALLBACK(server.send))
-        else:
+        if not code.calls:
             code.function(*arguments, None)
-        done, stopped, failed = scratch[:3].tolist()
+            return errors, []
+        server = serve(code.calls, self.scratch, errors)
+        next(server)
+        with np.errstate(all="ignore"), event_log() as full:
+            code.function(*arguments, CALLBACK(server.send))
+        if not code.log:
+            return errors, []
+        last = code.log.view(self.scratch)[: int(self.scratch[LOGGED])].copy()
+        return errors, [*(batch.reshape(code.log.shape) for batch in full), last]
+
+    def run(self, state: Array, sources: Sequence[Array], rows: Array, starting: bool) -> Outcome:
+        after, address = copied(state)
+        errors, log = self.call(address, sources, rows, starting)
+        done, stopped, failed = self.scratch[:3].tolist()
         if failed:
-            return Outcome(
-                int(done) - 1, state, error=errors[0] if errors else numerics.NotFinite()
-            )
-        return Outcome(int(done), after, bool(stopped))
-
-    def run_with_log(*arguments: Any) -> Outcome:
-        assert code.log
-        outcome = with_log(run, *arguments)
-        batches = [batch.reshape(code.log.shape) for batch in outcome.log]
-        last = code.log.view(scratch)[: int(scratch[LOGGED])].copy()
-        return outcome._replace(log=[*batches, last])
-
-    return run_with_log if code.log else run
+            error = errors[0] if errors else numerics.NotFinite()
+            return Outcome(int(done) - 1, state, error=error)
+        return Outcome(int(done), after, bool(stopped), log=log)

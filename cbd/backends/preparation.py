@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from cbd.blocks import Hold
 from cbd.build.diagram import Diagram, Method, require_method
 from cbd.build.signals import Signal
 from cbd.core.errors import DiagramError
@@ -9,12 +10,13 @@ from cbd.core.node import Node
 from cbd.core.schedule import Order
 from cbd.rewrite.constants import with_parameters
 from cbd.rewrite.initial import open_initial_values
-from cbd.rewrite.lanes import widen
 from cbd.rewrite.loops import close_loops
 from cbd.rewrite.periods import has_period, remove_periods
 from cbd.rewrite.twins import find_twins
 from cbd.solvers.continuous import STOP, discretise, is_continuous
 from cbd.solvers.report import Report
+
+DROPPED = "(dropped)"  # the state that is 1 for each member that lanes could not finish
 
 
 class Request(NamedTuple):
@@ -67,9 +69,8 @@ def prepare(diagram: Diagram, request: Request, dt: float) -> Prepared:
     if any(map(is_continuous, d.nodes)):
         report = discretise(d, request.method, request.standalone, bool(request.lanes))
     if request.lanes:
-        widen(d, request.swept, request.lanes)
-        if STOP in d.outputs and d.outputs[STOP].shape:  # if any lane stops, all do
-            d.set_outputs(d.outputs | {STOP: Signal(d, d.outputs[STOP]).max().node})
+        dropped = d.put(Hold(0), name=DROPPED)
+        dropped.next = dropped
     return Prepared(d, d.outputs, d.order(), report)
 
 

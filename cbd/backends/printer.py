@@ -70,6 +70,10 @@ class Printer(ABC):
         """`value`, computed here and not again."""
         return value
 
+    def one_if(self, truth: Value) -> Value:
+        """A truth value as a number: 1, or else 0."""
+        return self.op("select", truth, self.number(1), self.number(0))
+
     @abstractmethod
     def number(self, value: float) -> Value: ...
 

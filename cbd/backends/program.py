@@ -5,7 +5,7 @@ from threading import RLock
 from typing import Any
 
 from cbd.backends.layout import CACHE_LINE, Layout
-from cbd.backends.preparation import Request, prepare
+from cbd.backends.preparation import DROPPED, Request, prepare
 from cbd.blocks import (
     Constant,
     Hold,
@@ -102,7 +102,8 @@ class Program(Routine):
         self.diagram, outputs, order, self.report = prepare(diagram, request, dt)
         super().__init__(self.diagram, outputs, order, STOP)
         self.name = diagram.name
-        self.in_lanes = bool(request.lanes)
+        self.lanes = request.lanes  # the members of a sweep that it runs at once
+        members = (self.lanes,) if self.lanes else ()
         self.compiled: dict[Any, Any] = {}  # by the back ends
 
         # What goes in.
@@ -111,18 +112,21 @@ class Program(Routine):
             constant = settable(diagram, name)
             assert constant
             self.parameters[name] = self.diagram.nodes[constant.number]
+        self.swept = {self.diagram.names[path] for path in request.swept}
         self.named_inputs = self.diagram.inputs
         self.sources = list(dict.fromkeys(self.handed_in()))
 
         # What comes out. What is recorded only on request may be NaN, as in an unselected branch.
         self.records = {name: node for name, node in outputs.items() if name != STOP}
         self.watched = [x for name, x in outputs.items() if name == STOP or name in diagram.outputs]
-        self.row = Layout({name: node.shape for name, node in self.records.items()})
+        self.row = Layout({name: node.shape + members for name, node in self.records.items()})
 
         # What it remembers.
-        self.state = Layout({node: node.shape for node in self.delays}, align=CACHE_LINE)
+        self.state = Layout({node: node.shape + members for node in self.delays}, align=CACHE_LINE)
         self.watched_delays = [node for node in self.delays if not isinstance(node.block, Hold)]
         self._name_states(diagram)
+        if self.lanes:
+            self.hidden[DROPPED] = self.diagram.names[DROPPED]
 
         # How time passes.
         self.has_periods = any(has_period(node) for node in self._own_states)

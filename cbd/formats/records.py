@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 from cbd.blocks import Array, Block, Function, Guard, Input, Loop, Noise, Parameter, Result
 from cbd.blocks.continuous import Log
 from cbd.blocks.control import While
+from cbd.blocks.quiet import QuietCompare, QuietExtreme, QuietSelect
 from cbd.build.composites import require_loopable
 from cbd.build.diagram import Diagram
 from cbd.build.shapes import require_size
@@ -55,7 +56,7 @@ def block_record(node: Node, put_array: PutArray) -> Record:
     block = node.block
     cls: Any = type(block)
     if cls is not settings.block_class(block.kind):
-        if isinstance(block, While | Log | Guard):
+        if isinstance(block, While | Log | Guard | QuietCompare | QuietExtreme | QuietSelect):
             problem = f"{node} is part of a solver, so it cannot be saved in a data file."
             remedy = "Save the diagram as it was before cbd.rewritten."
             raise DiagramError(problem, remedy=remedy, block=node.owner.path)

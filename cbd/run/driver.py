@@ -256,8 +256,6 @@ class Driver:
 
     def _listen(self, stretch: Stretch, outcome: Outcome, nodes: Report[Node]) -> None:
         """The solver has something to report, and may not have reached the step's time."""
-        if self._program.in_lanes:
-            raise SimulationError("members that run in lanes cannot pause one by one.")
         offsets = self._program.state.offsets
         report = Report(*(outcome.state.item(offsets[node]) for node in nodes))
         self.stopped = bool(report.ended or report.asked_to_stop)

@@ -1,6 +1,6 @@
 """Sweep: what the members of a sweep recorded."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
@@ -80,9 +80,8 @@ class Sweep(Mapping[str, Array]):
         for members, listed, lanes in self._logs:
             each = listed() if lanes else [listed()]
             for member, events in zip(range(members.start, members.stop), each, strict=False):
-                if events:
-                    found[self._index(member)] = events
-        return found
+                found[member] = events  # in the place of any from lanes that dropped it
+        return {self._index(member): events for member, events in sorted(found.items()) if events}
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"events": self.events, "_logs": []}
@@ -95,8 +94,8 @@ class Sweep(Mapping[str, Array]):
         lines = [f"<{title}: {len(self.errors)} failed>"]
         return "\n".join(lines + [f"{at}: {error}" for at, error in [*self.errors.items()][:5]])
 
-    def gather(self, parts: Sequence[Part], each: Callable[..., Iterable[None]]) -> None:
-        """Take in the members' traces. `each` is a `map`, which may use threads."""
+    def gather(self, parts: Sequence[Part]) -> None:
+        """Take in the members' traces. Of two for one member, the later counts."""
         longest = max(parts, key=lambda part: part.trace.steps)
         self.time = longest.trace.time
         count = self.end.size
@@ -105,8 +104,9 @@ class Sweep(Mapping[str, Array]):
             self.time = np.full((*self.shape, rows), np.nan)
         self._listed = list(longest.trace)
         for name in longest.trace.recorded:
-            values = longest.trace[name]
-            self._signals[name] = np.empty((rows, count, *per_member(values, 1, longest).shape[2:]))
+            values = per_member(longest.trace[name], 1, longest)
+            is_whole = values.shape[:2] == (rows, count)  # then it needs no copy
+            self._signals[name] = values if is_whole else np.empty((rows, count, *values.shape[2:]))
         self.final.aliases = longest.trace.final.aliases
         for name, value in longest.trace.final.items():
             self.final[name] = np.full(self.shape + per_member(value, 0, longest).shape[1:], np.nan)
@@ -114,7 +114,8 @@ class Sweep(Mapping[str, Array]):
         for members, _, error, _ in parts:
             if error:
                 self.errors[self._index(members.start)] = error
-        list(each(self._copy, parts))
+        for part in parts:
+            self._copy(part)
 
     def _copy(self, part: Part) -> None:
         members, trace, error, _ = part
@@ -126,13 +127,13 @@ class Sweep(Mapping[str, Array]):
         for name, table in self._signals.items():
             table[:rows, members] = per_member(trace[name][:rows], 1, part)
             table[rows:, members] = np.nan
-        for name, table in self.final.items() if not error else ():
-            value = per_member(trace.final[name], 0, part)
-            table.reshape(self.end.size, *value.shape[1:])[members] = value
+        for name, table in self.final.items():
+            value = np.nan if error else per_member(trace.final[name], 0, part)
+            table.reshape(self.end.size, *table.shape[len(self.shape) :])[members] = value
 
 
 def per_member(values: Array, axis: int, part: Part) -> Array:
-    """With an axis for the members. In lanes, what no swept value reaches has stayed a scalar."""
-    if part.lanes and values.ndim > axis:
+    """With an axis for the members."""
+    if part.lanes:
         return values[..., : part.members.stop - part.members.start]
     return np.expand_dims(values, axis)

@@ -30,7 +30,12 @@ def events_in(log: Log | None, batches: Sequence[Array], count: int, lanes: int)
     rows = np.concatenate(batches[:count])
     if not lanes:
         return listed(log, rows)
-    return [listed(log, rows[:, lane::lanes]) for lane in range(lanes)]
+    # Each entry of a row is then a strip of lanes, and the first is the members' numbers.
+    entries = 2 + len(log.events) + len(log.states)
+    rows = rows.reshape(len(rows), entries, -1).transpose(0, 2, 1).reshape(-1, entries)
+    rows = rows[rows[:, 0].argsort(kind="stable")]
+    starts = np.searchsorted(rows[:, 0], np.arange(1, lanes))
+    return [listed(log, own) for own in np.split(rows[:, 1:], starts)]
 
 
 def listed(log: Log, rows: Array) -> list[EventRecord]:

@@ -1,38 +1,37 @@
 """Many runs of one diagram: compiled once, on every core, and in SIMD lanes where they fit."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import dataclass
 from math import ceil, inf, prod
 from threading import Event
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cbd.backends.choice import can_compile, costs_of
-from cbd.backends.kernels import has_rule
+from cbd.backends.choice import STRIP, can_compile, costs_of
+from cbd.backends.preparation import DROPPED
 from cbd.backends.threads import cores
-from cbd.blocks import Array, Elementwise
+from cbd.blocks import Array
 from cbd.build.diagram import Diagram
 from cbd.build.naming import first_names, state_names
 from cbd.core.block import as_array
-from cbd.core.errors import DiagramError, SimulationError, choices
+from cbd.core.errors import DiagramError, choices
 from cbd.rewrite.constants import settable_names
-from cbd.rewrite.lanes import fits_lanes
 from cbd.run.ensemble import Part, Sweep
 from cbd.run.progress import Progress
 from cbd.run.setup import Setup, Values, find, recorded, set_up
 from cbd.run.states import FinalState
 from cbd.run.times import AtTicks, Length, prepare
 
-LANES = 512  # the most members in one array run
-SOLVER_LANES = 32  # fewer with a solver, since all wait for the one that needs most steps
+LANES = 4096  # the most members in one run in lanes
 MEMBER_SECONDS = 100e-6  # to set one member's run up
 COMPILE_IN_LANES = 250e-6  # seconds a block
 BATCH = 128  # the most members in one job, where they run one after another
 WORTH_LANES = 200_000  # member-steps, below which compiling a second form does not pay
+Task: TypeAlias = Callable[[Sequence[int], Mapping[str, Array]], list[Part]]
 
 
 @dataclass
@@ -44,19 +43,20 @@ class Job:
     length: Length
     kinds: dict[str, str]  # the setting that each swept name belongs to
     final_only: bool
-    lanes: int = 0
     cancelled: Event | None = None
 
-    def __call__(self, first: int, values: Mapping[str, Array]) -> list[Part]:
-        """Run some members, numbered from `first`."""
-        members = list(zip(*values.values(), strict=True))
-        if self.lanes:
-            with suppress(SimulationError):  # one failure must not cost the others their results
-                run = self.prepare(self.setup_in_lanes(values))
-                run.go()
-                return [Part(slice(first, first + len(members)), run.trace(), lanes=True)]
+    def in_lanes(self, members: Sequence[int], values: Mapping[str, Array]) -> list[Part]:
+        """Run some members that have consecutive numbers, all at once."""
+        wide = {name: np.resize(column, lanes_for(len(members))) for name, column in values.items()}
+        settings: dict[str, Any] = self.settings | {"backend": "native", "in_lanes": wide}
+        run = self.prepare(set_up(self.diagram, **settings))
+        run.go()
+        return [Part(slice(members[0], members[-1] + 1), run.trace(), lanes=True)]
+
+    def singly(self, members: Sequence[int], values: Mapping[str, Array]) -> list[Part]:
+        """Run some members one by one. One's failure does not cost the others their results."""
         parts = []
-        for i, member in enumerate(members, first):
+        for i, *member in zip(members, *values.values(), strict=True):
             run = self.prepare(self.setup(dict(zip(values, member, strict=True))))
             failure = None
             try:
@@ -79,14 +79,22 @@ class Job:
                 settings[kind] = settings[kind] | {name: value}
         return set_up(self.diagram, **settings)
 
-    def setup_in_lanes(self, values: Mapping[str, Array]) -> Setup:
-        wide = {name: np.resize(column, self.lanes) for name, column in values.items()}
-        settings: dict[str, Any] = self.settings | {"backend": "native", "in_lanes": wide}
-        return set_up(self.diagram, **settings)
-
     def prepare(self, setup: Setup) -> AtTicks:
         setup = setup._replace(last_row_only=self.final_only, cancelled=self.cancelled)
         return prepare(setup, self.length)
+
+
+def lanes_for(count: int) -> int:
+    """At most a quarter more, so that sweeps of about the same size share their code."""
+    unit = max(STRIP, 2 ** (count.bit_length() - 3))
+    return ceil(count / unit) * unit
+
+
+def dropped(part: Part) -> list[int]:
+    """The members that a run in lanes left unfinished."""
+    members = np.arange(part.members.start, part.members.stop)
+    marks = part.trace.final.hidden[DROPPED][: len(members)]
+    return list(map(int, members[marks != 0]))
 
 
 def sweepable(diagram: Diagram) -> dict[str, str]:
@@ -151,12 +159,8 @@ def are_lanes_worth_it(setup: Setup, count: int, work: int) -> bool:
         worth = costs.seconds + count * MEMBER_SECONDS > costs.blocks * COMPILE_IN_LANES
     else:
         worth = work >= WORTH_LANES
-    if count < 16 or not worth or setup.backend not in ("auto", "native") or setup.request.stop:
-        return False
-    operations = [
-        x.block for x in program.blocks() if x.inputs and isinstance(x.block, Elementwise)
-    ]
-    return fits_lanes(program.blocks()) and all(map(has_rule, operations)) and can_compile()
+    fits = costs.fits_lanes and setup.backend in ("auto", "native") and not setup.request.stop
+    return count >= STRIP and work > 0 and worth and fits and can_compile()
 
 
 def sweep(
@@ -188,32 +192,38 @@ def sweep(
     # Bad arguments raise here, just once.
     first = job.setup({name: column[0] for name, column in members.items()})
     work = count * prepare(first, length).plan.ticks
-    workers = cores()
     share_ticks_and_noise = {"dt", "seed"}.isdisjoint(kinds.values())
-    if share_ticks_and_noise and are_lanes_worth_it(first, count, work):
-        most = SOLVER_LANES if first.program.report else LANES
-        size = job.lanes = min(most, 16 * ceil(count / max(8, workers) / 16))
-    else:
-        size = max(1, min(BATCH, count // (4 * workers)))
-        costs = costs_of(first.program)
-        costs.steps += work  # so that a scalar diagram compiles at once
-        costs.seconds += count * MEMBER_SECONDS
 
     parts: list[Part] = []
     with ExitStack() as stack:
-        if executor is None:
-            executor = stack.enter_context(ThreadPoolExecutor(workers))
-            job.cancelled = Event()
-            stack.callback(job.cancelled.set)
-        futures = []
-        for start in range(0, count, size):
-            some = {name: column[start : start + size] for name, column in members.items()}
-            futures.append(executor.submit(job, start, some))
-            stack.callback(futures[-1].cancel)
-        with Progress(diagram.name, count, "run") as progress:
-            for future in futures:
-                parts += future.result()
-                progress.reach(parts[-1].members.stop)
-        result = Sweep(members, shape, final_only, own_times="dt" in kinds.values())
-        result.gather(parts, executor.map if job.cancelled and len(parts) <= 64 else map)
+        progress = stack.enter_context(Progress(diagram.name, count, "run"))
+
+        def run(task: Task, numbers: Sequence[int], size: int, pool: Executor | None) -> list[Part]:
+            batches = [numbers[start : start + size] for start in range(0, len(numbers), size)]
+            values = [{name: x[batch] for name, x in members.items()} for batch in batches]
+            done: list[Part] = []
+            for some in (pool.map if pool else map)(task, batches, values):
+                done += some
+                progress.reach(done[-1].members.stop)
+            return done
+
+        left: Sequence[int] = range(count)
+        if share_ticks_and_noise and are_lanes_worth_it(first, count, work):
+            # Here, one run uses every core. An executor gets several, to spread over its workers.
+            batches = max(ceil(count / LANES), 8 if executor else 1)
+            parts = run(job.in_lanes, left, lanes_for(ceil(count / batches)), executor)
+            left = [member for part in parts for member in dropped(part)]
+            parts = parts if len(left) < count else []
+        if left:
+            costs = costs_of(first.program)
+            costs.steps += work  # so that a scalar diagram compiles at once
+            costs.seconds += len(left) * MEMBER_SECONDS
+            if executor is None:
+                executor = stack.enter_context(ThreadPoolExecutor(cores()))
+                job.cancelled = Event()
+                stack.callback(job.cancelled.set)
+            size = max(1, min(BATCH, len(left) // (4 * cores())))
+            parts += run(job.singly, left, size, executor)
+    result = Sweep(members, shape, final_only, own_times="dt" in kinds.values())
+    result.gather(parts)
     return result
