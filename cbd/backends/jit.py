@@ -60,11 +60,18 @@ def link_c_library(module: Any, engine: Any) -> None:
             engine.add_global_mapping(function, address)
 
 
+def features_for(text: str) -> str:
+    """With AVX-512, LLVM passes each scalar choice through a mask register, which is slow."""
+    flags: str = features().flatten()
+    is_mostly_logic = " x double>" not in text and text.count("select") * 10 > text.count("\n")
+    return flags.replace("+avx512", "-avx512") if is_mostly_logic else flags
+
+
 @lru_cache(maxsize=64)
 def machine_code(text: str, optimise: bool) -> Machine:
     """Equal diagrams give equal text, so one that is built again is not compiled again."""
     with LOCK:
-        flags = features().flatten()
+        flags = features_for(text)
         machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(
             llvm.get_host_cpu_name(), flags, opt=2 if optimise else 0, jit=True
         )

@@ -31,8 +31,8 @@ class InLanes(Lowering):
     p: LLVM
     active: Value | None = None  # in a While's body, the lanes for which it is running
 
-    def new_variable(self, lanes: int = 1) -> Value:
-        return super().new_variable(self.p.lanes)
+    def new_variable(self) -> Value:
+        return self.p.variable(self.p.number(0), self.p.lanes)
 
     def is_over(self, body: Any, going: Value) -> Value:
         p = self.p

@@ -1,7 +1,7 @@
 """The printer for LLVM IR. Array loops are printed as vectors, so no vectoriser has to guess."""
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import reduce
 from itertools import count
@@ -11,7 +11,7 @@ from cbd.backends.printer import C_NAMES, NEUTRAL, Address, Index, Printer, Valu
 
 LONGEST_RUN = 500  # instructions; LLVM takes quadratic time within one basic block
 ARITHMETIC = {"+": "fadd", "-": "fsub", "*": "fmul", "/": "fdiv", "negate": "fneg"}
-LOGIC = {"and": "and", "or": "or"}
+LOGIC = {"and": "and", "or": "or", "xor": "xor"}
 EXTREMES = {"minimum": "fmin", "maximum": "fmax"}
 RELATIONS = {
     "<": "olt", "<=": "ole", "==": "oeq", "!=": "une", ">=": "oge", ">": "ogt", "unordered": "uno",
@@ -62,6 +62,7 @@ class LLVM(Printer):
         self.run_start = 0
         self.exits: list[str] = []
         self.numbers = count()
+        self.truths: dict[Value, Value] = {}  # the truth behind each number that is 0 or 1
         self.bad = self.variable(Value("false", truth=True))
 
     def module(self, parameters: str) -> str:
@@ -123,7 +124,33 @@ class LLVM(Printer):
         self.declare(result, name, *map(type_of, x))
         return self.emit(f"call {flags} {result} @{name}({typed(*x)}) {after}", lanes)
 
+    def one_if(self, truth: Value) -> Value:
+        number = super().one_if(truth)
+        self.truths[number] = truth
+        return number
+
+    def as_logic(self, name: str, operands: Sequence[Value]) -> Value | None:
+        """Arithmetic on numbers that are 0 or 1 is logic, which is far quicker on single bits."""
+        a, b = (self.truths.get(x) for x in (operands[0], operands[-1]))
+        zero, one = self.number(0), self.number(1)
+        if name == "*" and a and b:
+            return self.one_if(self.op("and", a, b))
+        if name == "-" and operands[0] == one and b:
+            return self.one_if(self.op("xor", b, Value("true", truth=True)))
+        if name in ("!=", ">") and a and operands[-1] == zero:
+            return a
+        if name == "unordered" and a and b:
+            return Value("false", truth=True)
+        if name == ">" and a and b:
+            return self.op("and", a, self.op("xor", b, Value("true", truth=True)))
+        if name == "select" and b and (then := self.truths.get(operands[1])):
+            chosen = self.op("select", operands[0], then, b)
+            return self.one_if(chosen)
+        return None
+
     def op(self, name: str, *operands: Value) -> Value:
+        if simpler := self.as_logic(name, operands):
+            return simpler
         lanes = max(value.lanes for value in operands)
         x = [self.spread(value, lanes) for value in operands] if lanes > 1 else operands
         if name == "/":
@@ -138,7 +165,7 @@ class LLVM(Printer):
         if name in LOGIC:
             return self.emit(f"{LOGIC[name]} {listed}", lanes, truth=True)
         if name == "select":
-            return self.emit(f"select {typed(*x)}", lanes)
+            return self.emit(f"select {typed(*x)}", lanes, x[1].truth)
         if name == "two_to":  # a whole number, moved into the bits of the exponent
             whole, low = type_of(x[0], "i64"), self.op("+", x[0], self.number(2**52 + 1023))
             bits = self.emit(f"bitcast {typed(low)} to {whole}").text

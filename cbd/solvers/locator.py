@@ -4,7 +4,6 @@ from collections.abc import Callable
 from functools import reduce
 from typing import Any, NamedTuple
 
-from cbd.build.functions import fmod
 from cbd.build.signals import Signal
 from cbd.rewrite.control_flow import repeat
 from cbd.solvers.controller import finest_step
@@ -25,6 +24,7 @@ from cbd.solvers.vectors import (
 )
 
 PROBES = (0.38, 0.71)  # where in a step to look; not symmetric, so not fooled by symmetry
+PATIENCE = 9  # rounds, after which every fourth halves the bracket, so that it is sure to end
 POLE = 2**10  # finest steps from a pole, at which the solver leaps over it
 LEAP = 2**15
 RUSHED = 2**7  # no step may end so near, unless it started nearly as near
@@ -127,7 +127,8 @@ def locate(
         edge = where(b.after < bounds.low, bounds.low, bounds.high)
         ahead = abs(edge - b.before) * b.bias
         shares = where(bounds.crossed(b.after), ahead / (ahead + abs(b.after - edge)), 1)
-        share = where(fmod(b.rounds, 4) == 3, 0.5, finite_or(shares, 0.5).min(1))  # sure to end
+        halves = b.rounds >= PATIENCE
+        share = where(halves, 0.5, finite_or(shares, 0.5).min(1))
         t = clip(b.early + share * (b.late - b.early), b.early + finest / 2, b.late - finest / 2)
         values = values_at(t)
         hit = abs(bounds.crossed(values)).any()
@@ -139,7 +140,7 @@ def locate(
             after=where(hit, values, b.after),
             bias=where(moved == b.moved, b.bias * where(hit, 0.5, 2), 1),
             moved=moved,
-            rounds=b.rounds + 1,
+            rounds=where(halves, PATIENCE - 3, b.rounds + 1),
         )
         return b, is_wide(b)
 
