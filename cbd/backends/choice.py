@@ -25,6 +25,7 @@ PYTHON_SCALAR, PYTHON_ARRAY, ELEMENT = 25e-9, 1.2e-6, 0.5e-9  # a block, a block
 LOAD_LLVM, COMPILE_SCALAR, COMPILE_ARRAY = 0.03, 70e-6, 1e-3  # once, a block, a block
 OPTIMISE_SCALAR, GAIN_SCALAR = 300e-6, 0.3e-9  # what optimising a block costs, and saves a step
 COMPILE_PLAINLY = 25e-6  # a block, with no optimising
+A_MOMENT = 0.3  # that an array diagram may take to compile, however short its run
 THREAD = 0.02  # the work, timed as in Python, that is worth starting a thread for
 ALWAYS_OPTIMISED = 1000  # blocks
 STRIP = 16  # members; whole strips of SIMD lanes make this many on every processor
@@ -93,6 +94,7 @@ class Costs:
         self.adaptive = program.report is not None  # then a step's work cannot be foreseen
         self.steps = 0  # asked of this program by every run so far
         self.seconds = 0.0  # and spent on them
+        self.safe_steps = 0  # that native code was last seen to run in a moment
 
 
 def costs_of(program: Program) -> Costs:
@@ -133,9 +135,19 @@ class Chooser:
         if self.name != "interpreter":  # whose time says nothing of what compiling would save
             self.costs.seconds += seconds
 
+    def found_safe(self, steps: int) -> None:
+        """Later runs may begin with so many. A solver pauses by itself if they take long."""
+        if self.name == "native" and self.costs.adaptive and not self.program.lanes:
+            self.costs.safe_steps = steps
+
     def runner(self, count: int) -> Runner:
         """For a stretch of `count` steps."""
-        if self.backend == "auto" and self._is_worth_compiling() and can_compile():
+        if (
+            self.name == "python"
+            and self.backend == "auto"
+            and self._is_worth_compiling()
+            and can_compile()
+        ):
             self.name = "native"
         if self.name == "native":
             return self._native(count)
@@ -152,7 +164,8 @@ class Chooser:
         if self.name == "native":  # which does not pay NumPy's cost for each call
             step = max(step - PYTHON_ARRAY * costs.arrays, step / 20)
             step *= 1 + self.program.lanes / 100
-        return int(seconds / step) or 1
+        known = costs.safe_steps if self.backend in ("auto", "native") else 0
+        return max(int(seconds / step), known, 1)
 
     def _steps_that_count(self) -> int:
         # Scalars give the same bits in every back end, so earlier runs may count toward compiling.
@@ -161,8 +174,11 @@ class Chooser:
 
     def _is_worth_compiling(self) -> bool:
         costs = self.costs
-        busy = costs.seconds > costs.compiling if costs.scalar else costs.adaptive
-        return busy or self._steps_that_count() * costs.step > costs.compiling
+        if costs.scalar:
+            pays = costs.seconds > costs.compiling
+        else:  # even a short run may be the first of many, and all must give the same bits
+            pays = costs.adaptive or costs.compiling < A_MOMENT
+        return pays or self._steps_that_count() * costs.step > costs.compiling
 
     def _is_worth_optimising(self) -> bool:
         costs = self.costs
@@ -174,15 +190,17 @@ class Chooser:
         )
 
     def _native(self, count: int) -> Runner:
-        from cbd.backends import lanes, native  # they load LLVM
-
         optimise = self._is_worth_optimising()
         if self.program.lanes:
+            from cbd.backends import lanes  # loads LLVM
+
             threads = min(cores(), self.program.lanes // STRIP)
             return lanes.lanes_runner(self.program, optimise, threads)
         worth = int(count * self.costs.step / THREAD) if self.costs.stateless else 0
         threads = min(worth, count, cores()) if worth > 1 else 1
         runners = self.runners.setdefault(optimise, [])
         while len(runners) < threads:
-            runners.append(native.Caller(native.code_for(self.program, optimise)).run)
+            from cbd.backends.native import Caller, code_for  # loads LLVM
+
+            runners.append(Caller(code_for(self.program, optimise)).run)
         return shared_among(runners[:threads], self.program) if threads > 1 else runners[0]

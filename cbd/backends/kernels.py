@@ -237,39 +237,3 @@ def product(n: Nests, a: Tensor, b: Tensor) -> Tensor:
                 total = reduce(partial(p.op, "+"), totals[row * strands : (row + 1) * strands])
                 p.store(result.plus(offset(shape, (i, j))), total)
     return n.stored(shape, result)
-
-
-@kernel.register
-def solve(block: blocks.Solve, n: Nests, shape: Shape, x: Sequence[Tensor]) -> Tensor:
-    """Gauss-Jordan elimination with partial pivoting, on whole rows of [matrix | right]."""
-    p, size = n.p, shape[0]
-    right = reshaped(n, x[1], (size, prod(shape[1:])))
-    width = size + right.shape[1]
-    table = kernel(blocks.Concatenate(2, 1), n, (size, width), [x[0], right])
-
-    def set_row(i: Index, value: Callable[[Index], Value]) -> None:
-        assert table.address
-        for j in n.along(width, lanes=True):
-            p.store(table.address.plus(offset(table.shape, (i, j))), value(j))
-
-    def eliminate(column: Index) -> None:
-        largest, pivot = p.variable(p.number(-1)), p.variable(p.value_of(column))
-        for i in n.along(size):
-            magnitude, free = p.op("absolute", table(i, column)), p.value_of(i)
-            below = p.op(">=", free, p.value_of(column))
-            better = p.op("and", below, p.op(">", magnitude, p.get(largest)))
-            p.set(largest, p.op("select", better, magnitude, p.get(largest)))
-            p.set(pivot, p.op("select", better, free, p.get(pivot)))
-        best = p.index_of(p.get(pivot))
-        regular = p.op(">", p.get(largest), p.number(0))
-        scale = p.op("select", regular, table(best, column), p.number(nan))
-        unit = n.copy(Tensor((width,), lambda at: p.op("/", table(best, *at), scale)))
-        set_row(best, partial(table, column))
-        for i in n.along(size):
-            factor = p.op("negate", table(i, column))
-            set_row(i, lambda j, i=i, by=factor: p.op("fma", by, unit(j), table(i, j)))  # type: ignore[misc]
-        set_row(column, unit)
-
-    for column in n.along(size):
-        eliminate(column)
-    return reshaped(n, kernel(blocks.Slice(1, size, width), n, right.shape, [table]), shape)

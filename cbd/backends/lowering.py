@@ -7,6 +7,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from math import prod
 from typing import Protocol
 
+from cbd.backends import elimination  # noqa: F401  (which adds its rules to `kernel`)
 from cbd.backends.formulas import formula
 from cbd.backends.fusion import MEMORY, fused, is_last_reader, lasting, sparse_updates
 from cbd.backends.kernels import has_rule, kernel, scatter

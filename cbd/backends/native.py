@@ -1,7 +1,7 @@
 """The native back end: a program as one function of machine code, and the calls to and from it."""
 
 from collections.abc import Callable, Generator, Sequence
-from ctypes import CFUNCTYPE, c_double, c_int64, c_void_p
+from ctypes import CFUNCTYPE, addressof, c_char, c_double, c_int64, c_void_p
 from functools import partial
 from math import nan, prod
 from typing import Any, NamedTuple
@@ -219,10 +219,18 @@ def serve(
         yield nan
 
 
+def address_of(array: Array) -> int:
+    """NumPy's own way takes longer than a small step, but it is the only one for some arrays."""
+    flags = array.flags
+    if flags.writeable and flags.c_contiguous and array.size:
+        return addressof(c_char.from_buffer(array))
+    return int(array.ctypes.data)
+
+
 def aligned(size: int) -> tuple[Array, int]:
     """An array that starts on a cache line, where vector loads are quickest, and its address."""
     spare = np.empty(size + CACHE_LINE)
-    address = spare.ctypes.data
+    address = address_of(spare)
     skip = -(address // 8) % CACHE_LINE
     return spare[skip : skip + size], address + 8 * skip
 
@@ -258,11 +266,11 @@ class Caller:
         """Run on the state at this address. Returns what Python raised, and the event log."""
         code = self.code
         for i, x in enumerate(sources):
-            if x is not self.known[i]:  # asking for an address takes longer than a small step
-                self.table[2 * i] = x.ctypes.data
+            if x is not self.known[i]:
+                self.table[2 * i] = address_of(x)
                 self.table[2 * i + 1] = x.ndim and x.strides[0]
                 self.known[i] = x
-        arguments = len(rows), starting, state, self.address, rows.ctypes.data, self.table
+        arguments = len(rows), starting, state, self.address, address_of(rows), self.table
         errors: list[BaseException] = []
         if not code.calls:
             code.function(*arguments, None)

@@ -1,8 +1,11 @@
 """A diagram made ready to run: the one description that every back end works from."""
 
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from threading import RLock
 from typing import Any
+
+import numpy as np
 
 from cbd.backends.layout import CACHE_LINE, Layout
 from cbd.backends.preparation import DROPPED, Request, prepare
@@ -21,10 +24,11 @@ from cbd.blocks.control import While
 from cbd.build.diagram import Diagram
 from cbd.build.naming import first_names, state_names
 from cbd.core.node import Node
-from cbd.core.schedule import Order
+from cbd.core.schedule import Order, by_number
 from cbd.rewrite.constants import settable
 from cbd.rewrite.periods import has_period, held_name
 from cbd.solvers.continuous import STOP, is_continuous
+from cbd.solvers.report import CURVE
 from cbd.solvers.sampling import sampled_blocks
 from cbd.solvers.tableaus import FIXED_STEP
 
@@ -159,6 +163,12 @@ class Program(Routine):
                 self.hidden[held_name(node)] = self.diagram.names[held_name(node)]
         self.states = self.finals | self.hidden
         self.state_aliases = {name: listed[x] for name, x in names.items() if name != listed[x]}
+
+    @cached_property
+    def lasting_cells(self) -> Any:
+        """Those of the state that every method has: all but the curve through the last step."""
+        delays = sorted((x for x in self.delays if x.group.name != CURVE), key=by_number)
+        return np.r_[tuple(self.state.spans[x] for x in delays)]
 
     def __getstate__(self) -> dict[str, Any]:
         """Generated code is made again when it is needed."""

@@ -15,7 +15,6 @@ from cbd.blocks import Check
 from cbd.blocks.continuous import Log
 from cbd.blocks.sparse import SparseSolve
 from cbd.core.node import Node
-from cbd.run.driver import lasting_delays
 from cbd.solvers.report import MESSAGES, SOLVER, Failure
 
 STOP = Address("verdict")  # the value of the program's stop
@@ -66,7 +65,7 @@ class Machine:
         report = program.report._asdict() if program.report else {}
         return {
             "report": {name: offsets[node] for name, node in report.items()} or None,
-            "lasting": [[offsets[x], prod(x.shape)] for x in lasting_delays(program)],
+            "lasting": program.lasting_cells.tolist() if report else [],
             "events": list(program.log.events) if program.log else [],
             "checks": [failure_of(node) for node in self.checks],
             "failure": next((offsets[x] for x in program.delays if is_failure(x)), None),

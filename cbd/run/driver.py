@@ -9,13 +9,12 @@ import numpy as np
 
 from cbd.backends.base import Outcome
 from cbd.backends.choice import Chooser, python_code
-from cbd.backends.program import Program, program_for
+from cbd.backends.program import program_for
 from cbd.blocks import Array
 from cbd.blocks.numerics import NotFinite
 from cbd.blocks.ticks import last_tick, whole_ticks
 from cbd.core.errors import DiagramError, SimulationError
 from cbd.core.node import Node
-from cbd.core.schedule import by_number
 from cbd.run.diagnosis import explain
 from cbd.run.events import events_in
 from cbd.run.feeds import Feeds, input_values, parameter_values
@@ -25,7 +24,7 @@ from cbd.run.setup import Setup, Values
 from cbd.run.states import FinalState, final_state
 from cbd.run.timeline import Stretch, Timeline
 from cbd.run.trace import Trace
-from cbd.solvers.report import CURVE, Report
+from cbd.solvers.report import Report
 
 CHUNK_SECONDS = 0.03  # native code cannot hear Ctrl-C, so it returns this often
 CHUNK_NUMBERS = 1 << 18  # of noise and time, drawn ahead
@@ -224,6 +223,7 @@ class Driver:
         fitting = outcome.done * CHUNK_SECONDS / (seconds or 1e-9)
         grown = 4 * outcome.done if outcome.stopped else max(4 * outcome.done, self._chunk)
         self._chunk = int(min(fitting, grown)) or 1
+        self._chooser.found_safe(self._chunk)
         if outcome.stopped and self._program.report:
             self._listen(stretch, outcome, self._program.report)
         else:
@@ -274,8 +274,7 @@ class Driver:
         old = self._program
         new = program_for(setup.diagram, setup.request._replace(method="stiff"), setup.dt)
         state = np.zeros(new.state.size)
-        for before, after in zip(lasting_delays(old), lasting_delays(new), strict=True):
-            new.state.view(state, after)[...] = old.state.view(self._at.state, before)
+        state[new.lasting_cells] = self._at.state[old.lasting_cells]
         self._program = new
         self._chooser = Chooser(new, setup.backend)
         self._at = self._at._replace(state=state)
@@ -327,8 +326,3 @@ class Driver:
             ) from None
         table[:kept] = self._table[:kept]
         self._table = table
-
-
-def lasting_delays(program: Program) -> list[Node]:
-    """Those that are the same under every method: all but the curve through the last step."""
-    return sorted((x for x in program.delays if x.group.name != CURVE), key=by_number)

@@ -109,6 +109,8 @@ class Feeds:
 
     def close(self) -> None:
         """Close every Python object, even if one of them raises."""
+        if not self.steppers:
+            return
         with ExitStack() as stack:
             for stepper in self.steppers.values():
                 stack.callback(stepper.close)
@@ -120,7 +122,7 @@ class Feeds:
     def values(self, program: Program, stretch: Stretch) -> list[Array]:
         """The sources' values for some steps."""
         values = []
-        clocks: dict[Block, Array] = {}
+        clocks: dict[type[Block], Array] = {}
         for node in program.sources:
             block = node.block
             if isinstance(block, Given):
@@ -130,9 +132,10 @@ class Feeds:
             elif isinstance(block, Instance):
                 values.append(self.steppers[node.path].handle(stretch.tick))
             else:
-                if block not in clocks:
-                    clocks[block] = self.reading(block, stretch)
-                values.append(clocks[block])
+                kind = type(block)
+                if kind not in clocks:
+                    clocks[kind] = self.reading(block, stretch)
+                values.append(clocks[kind])
         return values
 
     def samples(self, node: Node, stretch: Stretch) -> Array:

@@ -6,8 +6,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from cbd.blocks.sparse import SparseSolve
-from cbd.build.functions import add_at, solve, take
+from cbd.blocks.sparse import BandSolve, Factorise, SparseSolve
+from cbd.build.functions import add_at, concatenate, solve, take
 from cbd.build.signals import Signal, apply, diagram_of
 from cbd.rewrite.control_flow import repeat
 from cbd.rewrite.sparsity import Pattern
@@ -15,6 +15,7 @@ from cbd.solvers.vectors import Packing, Vector, times, where
 
 Solver: TypeAlias = Callable[[Vector], Vector]
 LARGEST_DENSE = 48  # rows, up to which the inverse is quicker than a call to SciPy
+NARROW = 8  # entries on each side of the diagonal, up to which a band is solved in native code
 
 
 class Structure:
@@ -202,4 +203,18 @@ class Entries:
             inverse = solve(dense.reshape(size, size), np.eye(size))
             return lambda right: packing.from_array(inverse @ packing.to_array(right))
         block = self.structure.sparse_solve
-        return lambda right: packing.from_array(apply(block, values, packing.to_array(right)))
+        order, place, width = block.band
+        if not 0 < width <= NARROW:
+            return lambda right: packing.from_array(apply(block, values, packing.to_array(right)))
+
+        # Each cell of the band takes its entry or, if it has none, a 0 from after the last.
+        cells = np.full((size, 2 * width + 1), len(self.rows))
+        rows = place[self.rows]
+        cells[rows, width + place[self.columns] - rows] = np.arange(len(rows))
+        factors = apply(Factorise(), take(concatenate([values, [0]]), cells))
+
+        def solved(right: Vector) -> Vector:
+            reordered = take(d.signal_of(packing.to_array(right)), order)
+            return packing.from_array(take(apply(BandSolve(), factors, reordered), place))
+
+        return solved

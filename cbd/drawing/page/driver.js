@@ -135,8 +135,8 @@ class Run {
     this.at.method = 1;
     this.load(null);
     this.machine.state.fill(0);
-    old.lasting.forEach(([offset, size], i) => {
-      this.machine.state.set(old.state.subarray(offset, offset + size), this.machine.lasting[i][0]);
+    old.lasting.forEach((cell, i) => {
+      this.machine.state[this.machine.lasting[i]] = old.state[cell];
     });
   }
 
