@@ -76,7 +76,7 @@ def fits_lanes(node: Node) -> bool:
 
 class Costs:
     def __init__(self, program: Program) -> None:
-        blocks = list(program.blocks())
+        blocks = program.nodes
         arrays = sum(
             any(x.shape for x in (node, *node.inputs))
             and not isinstance(node.block, Source | State)
@@ -202,5 +202,5 @@ class Chooser:
         while len(runners) < threads:
             from cbd.backends.native import Caller, code_for  # loads LLVM
 
-            runners.append(Caller(code_for(self.program, optimise)).run)
+            runners.append(Caller(self.program, code_for(self.program, optimise)).run)
         return shared_among(runners[:threads], self.program) if threads > 1 else runners[0]

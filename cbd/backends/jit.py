@@ -2,7 +2,7 @@
 
 import ctypes
 import sys
-from functools import cache, lru_cache
+from functools import cache
 from threading import Lock
 from typing import Any, NamedTuple
 
@@ -67,9 +67,7 @@ def features_for(text: str) -> str:
     return flags.replace("+avx512", "-avx512") if is_mostly_logic else flags
 
 
-@lru_cache(maxsize=64)
 def machine_code(text: str, optimise: bool) -> Machine:
-    """Equal diagrams give equal text, so one that is built again is not compiled again."""
     with LOCK:
         flags = features_for(text)
         machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(

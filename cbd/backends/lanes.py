@@ -94,7 +94,7 @@ class LanesCode(NativeCode):
 
 def lanes_runner(program: Program, optimise: bool, threads: int) -> Runner:
     code = code_for(program, optimise, LanesCode)
-    callers = [Caller(code) for _ in range(threads)]
+    callers = [Caller(program, code) for _ in range(threads)]
     for number, caller in enumerate(callers):
         caller.scratch[[THREAD, THREADS]] = number, threads
 

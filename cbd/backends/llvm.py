@@ -28,9 +28,10 @@ def width(lanes: int) -> int:
     return 1 << (lanes - 1).bit_length()
 
 
-def in_use(lanes: int) -> Value:
-    flags = ", ".join(f"i1 {str(i < lanes).lower()}" for i in range(width(lanes)))
-    return Value(f"<{flags}>", lanes, truth=True)
+def in_use(lanes: int, among: int | None = None) -> Value:
+    among = among or lanes
+    flags = ", ".join(f"i1 {str(i < lanes).lower()}" for i in range(width(among)))
+    return Value(f"<{flags}>", among, truth=True)
 
 
 def repeated(constant: str, lanes: int) -> str:
@@ -99,6 +100,13 @@ class LLVM(Printer):
         if width(vector.lanes) == vector.lanes:
             return vector
         return self.op("select", in_use(vector.lanes), vector, self.number(filler))
+
+    def widened(self, value: Value, lanes: int, more: int, filler: float) -> Value:
+        if value.lanes > 1:
+            picks = ", ".join(f"i32 {i % width(lanes)}" for i in range(more))
+            both = typed(value, value)
+            value = self.emit(f"shufflevector {both}, <{more} x i32> <{picks}>", more)
+        return self.op("select", in_use(lanes, more), value, self.number(filler))
 
     def any_lane(self, truths: Value) -> Value:
         if truths.lanes == 1:

@@ -1,6 +1,6 @@
 """The native back end: a program as one function of machine code, and the calls to and from it."""
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Hashable, Sequence
 from ctypes import CFUNCTYPE, addressof, c_char, c_double, c_int64, c_void_p
 from functools import partial
 from math import nan, prod
@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cbd.backends.base import Outcome, event_log
-from cbd.backends.jit import machine_code, register_width
+from cbd.backends.jit import Machine, machine_code, register_width
 from cbd.backends.kernels import has_rule
 from cbd.backends.layout import CACHE_LINE
 from cbd.backends.llvm import LLVM
 from cbd.backends.lowering import Lowering
 from cbd.backends.nests import Nests, Tensor, scalar
+from cbd.backends.outline import outline
 from cbd.backends.printer import Address, Index, Value
 from cbd.backends.program import BUILDING, Program
 from cbd.blocks import Array, MatMul, Shape, Solve, numerics
@@ -29,6 +30,7 @@ SIGNATURE = CFUNCTYPE(None, c_double, c_double, *[c_void_p] * 5)
 CALLBACK = CFUNCTYPE(c_double, c_int64)
 LARGE_PRODUCT, LARGE_SYSTEM = 1 << 23, 64  # multiplications and rows, from which BLAS is quicker
 LOG_NUMBERS = 1 << 15  # in a batch of the event log
+MOST_KEPT = 64  # pieces of machine code; the one least lately used goes first
 LOGGED, SPARE = 3, 4  # cells of scratch, after the report: the rows in that batch, and one unused
 
 
@@ -45,28 +47,40 @@ class Place(NamedTuple):
 
 
 class Call(NamedTuple):
-    function: Callable[..., Any]
+    block: int | None  # its number in the program, or None for the event log
     inputs: list[Place]
     output: Place
 
 
-class NativeCode:
-    """The compiled function. It reports in the first cells of scratch: done, stopped, failed."""
+class Compiled(NamedTuple):
+    """It holds nothing of the program, so all that have its outline can share it."""
 
-    def __init__(self, program: Program, optimise: bool) -> None:
+    function: Callable[..., None]
+    machine: Machine
+    scratch: int  # how many numbers it needs
+    calls: list[Call]
+    log: Place | None
+
+
+class NativeCode:
+    """Writes the function, which reports in the first cells of scratch: done, stopped, failed."""
+
+    def __init__(self, program: Program) -> None:
         self.program = program
         self.p = LLVM(register_width())
         self.nests = Nests(self.p, Address("%scratch"), exact=bool(program.lanes))
         self.slots = {node: slot for slot, node in enumerate(program.sources)}
+        self.numbers = {node: number for number, node in enumerate(program.nodes)}
         self.calls: list[Call] = []
         self.log: Place | None = None
         self.step = Index()
         self.report = self.nests.allocate((CACHE_LINE,))
         self.p.store(self.report.plus(LOGGED), self.p.number(0))
         self.write()
-        self.machine = machine_code(self.p.module(PARAMETERS), optimise)
-        self.function = SIGNATURE(self.machine.address)
-        self.p.lines.clear()
+
+    def compiled(self, optimise: bool) -> Compiled:
+        machine = machine_code(self.p.module(PARAMETERS), optimise)
+        return Compiled(SIGNATURE(machine.address), machine, self.nests.used, self.calls, self.log)
 
     def write(self) -> None:
         p = self.p
@@ -128,13 +142,12 @@ class NativeCode:
     def delegate(self, node: Node, inputs: Sequence[Tensor]) -> Tensor | None:
         if isinstance(node.block, Log):
             return self.add_to_log(inputs)
-        function = host_function(node)
-        if function is None:
+        if host_function(node) is None:
             return None
         given = [self.handed_over(x) for x in inputs]
         result = self.nests.allocate(node.shape)
         self.p.watch(self.p.emit(f"call double %host(i64 {len(self.calls)})"))
-        self.calls.append(Call(function, given, Place(result.at.offset, node.shape)))
+        self.calls.append(Call(self.numbers[node], given, Place(result.at.offset, node.shape)))
         return self.nests.stored(node.shape, result)
 
     def add_to_log(self, inputs: Sequence[Tensor]) -> Tensor:
@@ -144,7 +157,7 @@ class NativeCode:
         if self.log is None:
             shape = (LOG_NUMBERS // width or 1, width)
             self.log = Place(self.nests.allocate(shape).at.offset, shape)
-            self.calls.append(Call(numerics.add_to_log, [self.log], Place(SPARE, ())))
+            self.calls.append(Call(None, [self.log], Place(SPARE, ())))
             self.log_call = len(self.calls) - 1
         counter = Address("%scratch").plus(LOGGED)
         place = Address("%scratch", p.index_of(p.load(counter)).times(width)).plus(self.log.offset)
@@ -196,14 +209,13 @@ def solve_large(matrix: Array, right: Array) -> Any:
 
 
 def serve(
-    calls: Sequence[Call], scratch: Array, errors: list[BaseException]
+    bound: Sequence[tuple[Callable[..., Any], list[Array], Array]], errors: list[BaseException]
 ) -> Generator[float, int, None]:
     """Answer native code's calls with 0, or with NaN once one has failed.
 
     ctypes swallows whatever a callback raises. A generator resumes inside its `try`, so unlike
     a function it catches even the Ctrl-C that Python delivers as it is entered.
     """
-    bound = [(f, [x.view(scratch) for x in xs], y.view(scratch)) for f, xs, y in calls]
     try:
         while True:
             function, inputs, output = bound[(yield 0.0)]
@@ -242,23 +254,34 @@ def copied(state: Array) -> tuple[Array, int]:
     return copy, address
 
 
-def code_for(program: Program, optimise: bool, kind: type[NativeCode] = NativeCode) -> NativeCode:
-    key = ("native", optimise)
+KEPT: dict[Hashable, Compiled] = {}
+
+
+def code_for(program: Program, optimise: bool, writer: type[NativeCode] = NativeCode) -> Compiled:
     with BUILDING:
-        if key not in program.compiled:
-            program.compiled[key] = kind(program, optimise)
-    code: NativeCode = program.compiled[key]
-    return code
+        if ("native", optimise) not in program.compiled:
+            key = outline(program), optimise
+            code = KEPT.pop(key, None) or writer(program).compiled(optimise)
+            program.compiled["native", optimise] = KEPT[key] = code
+            if len(KEPT) > MOST_KEPT:
+                del KEPT[next(iter(KEPT))]
+        compiled: Compiled = program.compiled["native", optimise]
+        return compiled
 
 
 class Caller:
     """It has scratch memory of its own, so that threads can share the code."""
 
-    def __init__(self, code: NativeCode) -> None:
+    def __init__(self, program: Program, code: Compiled) -> None:
         self.code = code
-        self.scratch, self.address = aligned(code.nests.used)
-        self.table = (c_int64 * (2 * len(code.slots)))()
-        self.known = [self.scratch] * len(code.slots)  # the array whose address each entry holds
+        self.scratch, self.address = aligned(code.scratch)
+        self.table = (c_int64 * (2 * len(program.sources)))()
+        self.known = [self.scratch] * len(program.sources)  # the array that each entry is for
+        self.bound: list[Any] = []
+        for block, inputs, output in code.calls:
+            function = numerics.add_to_log if block is None else host_function(program.nodes[block])
+            views = [place.view(self.scratch) for place in inputs]
+            self.bound.append((function, views, output.view(self.scratch)))
 
     def call(
         self, state: int, sources: Sequence[Array], rows: Array, starting: bool
@@ -275,7 +298,7 @@ class Caller:
         if not code.calls:
             code.function(*arguments, None)
             return errors, []
-        server = serve(code.calls, self.scratch, errors)
+        server = serve(self.bound, errors)
         next(server)
         with np.errstate(all="ignore"), event_log() as full:
             code.function(*arguments, CALLBACK(server.send))

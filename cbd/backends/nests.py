@@ -152,17 +152,17 @@ class Nests:
         The terms have `lanes` lanes of their own; with None, the lanes run along the sequence.
         """
         p = self.p
-        results: list[Value] = []
-        for span in spans(size, 1 if lanes else p.lanes):
-            totals = [p.variable(p.number(NEUTRAL[name]), lanes or span.step) for _ in range(count)]
+        pieces = spans(size, 1 if lanes else p.lanes)
+        width = lanes or pieces[0].step
+        totals = [p.variable(p.number(NEUTRAL[name]), width) for _ in range(count)]
+        for span in pieces:
             for k in self.pieces(span):
                 for total, x in zip(totals, term(k), strict=True):
+                    if span is not pieces[0]:  # what is left over, in the first few lanes
+                        x = x if isinstance(x, Value) else p.op("*", *x)
+                        x = p.widened(x, span.step, width, NEUTRAL[name])
                     if isinstance(x, Value):
                         p.set(total, self.combine(name, p.get(total), x))
                     else:
                         p.set(total, p.op("fma", *x, p.get(total)))
-            parts = [p.get(total) if lanes else p.across(name, p.get(total)) for total in totals]
-            if results:
-                parts = [self.combine(name, a, b) for a, b in zip(results, parts, strict=True)]
-            results = parts
-        return results
+        return [p.get(total) if lanes else p.across(name, p.get(total)) for total in totals]

@@ -85,6 +85,10 @@ class Printer(ABC):
     def across(self, name: str, vector: Value) -> Value:
         """The "+", "minimum" or "maximum" of a vector's lanes."""
 
+    def widened(self, value: Value, lanes: int, more: int, filler: float) -> Value:
+        """A vector of `more` lanes, with `value` in the first few. Only SIMD printers need it."""
+        raise NotImplementedError
+
     @abstractmethod
     def load(self, address: Address) -> Value: ...
 

@@ -109,6 +109,7 @@ class Program(Routine):
         self.lanes = request.lanes  # the members of a sweep that it runs at once
         members = (self.lanes,) if self.lanes else ()
         self.compiled: dict[Any, Any] = {}  # by the back ends
+        self.nodes = list(self.blocks())
 
         # What goes in.
         self.parameters = self.diagram.parameters
@@ -116,7 +117,7 @@ class Program(Routine):
             constant = settable(diagram, name)
             assert constant
             self.parameters[name] = self.diagram.nodes[constant.number]
-        self.swept = {self.diagram.names[path] for path in request.swept}
+        self.swept = [self.diagram.names[path] for path in request.swept]
         self.named_inputs = self.diagram.inputs
         self.sources = list(dict.fromkeys(self.handed_in()))
 
@@ -138,7 +139,7 @@ class Program(Routine):
         self.needs_ticks = (
             not self.report or request.method in FIXED_STEP or bool(sampled_blocks(diagram))
         )
-        self.log = next((x.block for x in self.blocks() if isinstance(x.block, Log)), None)
+        self.log = next((x.block for x in self.nodes if isinstance(x.block, Log)), None)
         # A solver is told that step 0 takes no time, so that step runs apart from the rest.
         self.reads_span = any(isinstance(node.block, Span | OnTick) for node in self.sources)
 
