@@ -144,6 +144,7 @@ def test_any_signal_as_an_initial_value_against_the_interpreter(seed):
 @pytest.mark.parametrize("longest", range(3, 30))
 def test_native_code_may_be_cut_into_blocks_anywhere(longest, monkeypatch):
     monkeypatch.setattr("cbd.backends.llvm.LONGEST_RUN", longest)
+    monkeypatch.setattr(native, "KEPT", {})
     printed = []
     monkeypatch.setattr(native, "machine_code", lambda text, _: printed.append(text) or 1 / 0)
     plan = recipe(0, [(N, N)])

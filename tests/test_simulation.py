@@ -14,7 +14,8 @@ import numpy as np
 import pytest
 
 import cbd
-from cbd.backends.jit import machine_code
+from cbd.backends import native
+from cbd.backends.base import Picked
 
 
 def counter():
@@ -293,14 +294,47 @@ def test_a_trace_prints_as_a_table():
     assert (len(lines), lines[11].strip(), lines[-1].split()) == (22, "...", ["999"] * 3)
 
 
-def test_auto_compiles_only_when_it_pays_and_only_once():
+def test_auto_compiles_only_when_it_pays_and_only_once(monkeypatch):
     d = counter()
     assert cbd.simulate(d, 10).backend == "python"
     assert cbd.simulate(d, 10**6).backend == "native"
-    compiled = machine_code.cache_info().misses
+    monkeypatch.delattr(native.NativeCode, "write")  # so that lowering it again would fail
     assert cbd.simulate(d, 10, parameters={"by": 3}).backend == "native"
     assert cbd.simulate(counter(), 10**6).backend == "native"
-    assert machine_code.cache_info().misses == compiled
+
+
+def test_diagrams_share_code_only_if_their_outlines_are_the_same():
+    def run(gain=2.0, relation="<", swap=False, table=(1.0, 2.0), python=abs):
+        d = cbd.Diagram()
+        a, b = (d.input(name, 2) for name in ("ba" if swap else "ab"))
+        d.output("y", gain * a - b + d.add("c", cbd.Compare(relation), a, table))
+        d.output("z", cbd.function(lambda u: python(u))(a - b))
+        return d
+
+    changes = [{"gain": 3.0}, {"relation": ">"}, {"swap": True}, {"table": (5.0, -5.0)}]
+    inputs = {"a": [0.5, 3], "b": [4, 1]}
+    for change in [{}, *changes, {"python": np.negative}]:
+        got, wanted = (
+            cbd.simulate(run(**change), 1, inputs=inputs, backend=backend).rows
+            for backend in ("native", "interpreter")
+        )
+        assert got.tolist() == wanted.tolist()
+
+
+def test_a_short_array_run_is_native_from_its_first_call():
+    d = cbd.Diagram()
+    d.output("y", cbd.exp(d.input("u", 3)).sum())
+    assert cbd.simulate(d, 1, inputs={"u": [1, 2, 3]}).backend == "native"
+
+
+def test_picked_rows_are_read_in_their_order(backend):
+    table = np.arange(12.0).reshape(4, 3)
+    order = np.random.default_rng(0).integers(4, size=50)
+    d = cbd.Diagram()
+    d.output("y", d.input("u", 3) + d.input("v", 3))
+    inputs = {"u": Picked(table, order), "v": table[order[::-1]]}
+    trace = cbd.simulate(d, inputs=inputs, backend=backend)
+    assert (trace["y"] == table[order] + table[order[::-1]]).all()
 
 
 def test_without_llvm_it_runs_in_python_and_says_so_once():

@@ -2,10 +2,41 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
+from math import prod
 from typing import Any, NamedTuple, TypeAlias
 
-from cbd.blocks import Array
+import numpy as np
+from numpy.typing import NDArray
+
+from cbd.blocks import Array, Shape
 from cbd.blocks.numerics import EVENT_LOG
+
+
+@dataclass
+class Picked:
+    """An input whose rows are `table[order]`. Native code reads them where they lie."""
+
+    table: Array
+    order: NDArray[np.int64]
+
+    def __len__(self) -> int:
+        return len(self.order)
+
+    def __getitem__(self, key: int | slice) -> Any:
+        rows = self.order[key]
+        return Picked(self.table, rows) if isinstance(key, slice) else self.table[rows]
+
+    @property
+    def shape(self) -> Shape:
+        return (len(self), *self.table.shape[1:])
+
+    @property
+    def size(self) -> int:
+        return prod(self.shape)
+
+    def copy(self) -> Array:
+        return self.table[self.order]
 
 
 class Outcome(NamedTuple):

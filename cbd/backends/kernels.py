@@ -42,7 +42,10 @@ def kernel(block: blocks.Block, n: Nests, shape: Shape, x: Sequence[Tensor]) -> 
         for node, aligned in t.reads.items():
             reads[node] = reads.get(node, True) and aligned and t.shape == shape
     flat = all(t.flat and t.shape in ((), shape) for t in x)
-    return Tensor(shape, element, flat=flat, transposed=any(t.transposed for t in x), reads=reads)
+    result = Tensor(shape, element, flat=flat, transposed=any(t.transposed for t in x), reads=reads)
+    if type(block) is blocks.Product and len(x) == 2:
+        result.factors = x[0], x[1]
+    return result
 
 
 @kernel.register
@@ -182,11 +185,17 @@ def reduction(block: blocks.Reduce, n: Nests, shape: Shape, x: Sequence[Tensor])
         def term(k: Index) -> Value:
             return source(*at[:axis], k, *at[axis:])
 
+        def factors(k: Index) -> tuple[Value, Value]:
+            assert source.factors
+            a, b = (t.broadcast(source.shape, (*at[:axis], k, *at[axis:])) for t in source.factors)
+            return a, b
+
         def place(k: Index) -> Value:
             return p.op("select", p.op("==", term(k), best), p.value_of(k), p.number(size))
 
         lanes = None if innermost else max(i.lanes for i in at)
-        [best] = n.fold(name, size, lambda k: [term(k)], lanes=lanes)
+        fuses = name == "+" and source.factors  # a multiplication and an addition in one
+        [best] = n.fold(name, size, lambda k: [factors(k) if fuses else term(k)], lanes=lanes)
         if not block.operation.startswith("arg"):
             return best
         [first] = n.fold("minimum", size, lambda k: [place(k)], lanes=lanes)

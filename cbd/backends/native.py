@@ -7,8 +7,9 @@ from math import nan, prod
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from cbd.backends.base import Outcome, event_log
+from cbd.backends.base import Outcome, Picked, event_log
 from cbd.backends.jit import Machine, machine_code, register_width
 from cbd.backends.kernels import has_rule
 from cbd.backends.layout import CACHE_LINE
@@ -30,6 +31,7 @@ SIGNATURE = CFUNCTYPE(None, c_double, c_double, *[c_void_p] * 5)
 CALLBACK = CFUNCTYPE(c_double, c_int64)
 LARGE_PRODUCT, LARGE_SYSTEM = 1 << 23, 64  # multiplications and rows, from which BLAS is quicker
 LOG_NUMBERS = 1 << 15  # in a batch of the event log
+ENTRY = 3  # numbers for each source: its address, its bytes a row, and the address of any order
 MOST_KEPT = 64  # pieces of machine code; the one least lately used goes first
 LOGGED, SPARE = 3, 4  # cells of scratch, after the report: the rows in that batch, and one unused
 
@@ -129,14 +131,23 @@ class NativeCode:
         return Address("%rows", self.step.times(row.size)).plus(row.offsets[name])
 
     def source(self, node: Node) -> Address:
-        """The table of sources has two entries for each: its address, and its bytes a step."""
+        """Where a source's value is at this step, by its entry in the table of sources."""
         p = self.p
-        entry = Address("%sources").plus(2 * self.slots[node])
+        entry = Address("%sources").plus(ENTRY * self.slots[node])
         first = p.emit(f"load ptr, ptr {p.pointer(entry)}").text
         if not node.block.time_varying:
             return Address(first)
+        row = p.integer(self.step)
+        if node.shape:  # it may be Picked. If it is not, the entry itself is read, to no effect
+            place = p.pointer(entry.plus(2))
+            order = p.emit(f"load ptr, ptr {place}").text
+            is_plain = p.emit(f"icmp eq ptr {order}, null").text
+            at = p.emit(f"getelementptr i64, ptr {order}, i64 {row}").text
+            safe = p.emit(f"select i1 {is_plain}, ptr {place}, ptr {at}").text
+            picked = p.emit(f"load i64, ptr {safe}").text
+            row = p.emit(f"select i1 {is_plain}, i64 {row}, i64 {picked}").text
         stride = p.emit(f"load i64, ptr {p.pointer(entry.plus(1))}").text
-        distance = p.emit(f"mul i64 {stride}, {p.integer(self.step)}").text
+        distance = p.emit(f"mul i64 {stride}, {row}").text
         return Address(p.emit(f"getelementptr i8, ptr {first}, i64 {distance}").text)
 
     def delegate(self, node: Node, inputs: Sequence[Tensor]) -> Tensor | None:
@@ -231,12 +242,18 @@ def serve(
         yield nan
 
 
-def address_of(array: Array) -> int:
+def address_of(array: NDArray[Any]) -> int:
     """NumPy's own way takes longer than a small step, but it is the only one for some arrays."""
     flags = array.flags
     if flags.writeable and flags.c_contiguous and array.size:
         return addressof(c_char.from_buffer(array))
     return int(array.ctypes.data)
+
+
+def entry_for(source: Array | Picked) -> tuple[int, int, int]:
+    if isinstance(source, Picked):
+        return address_of(source.table), source.table.strides[0], address_of(source.order)
+    return address_of(source), source.ndim and source.strides[0], 0
 
 
 def aligned(size: int) -> tuple[Array, int]:
@@ -275,7 +292,7 @@ class Caller:
     def __init__(self, program: Program, code: Compiled) -> None:
         self.code = code
         self.scratch, self.address = aligned(code.scratch)
-        self.table = (c_int64 * (2 * len(program.sources)))()
+        self.table = (c_int64 * (ENTRY * len(program.sources)))()
         self.known = [self.scratch] * len(program.sources)  # the array that each entry is for
         self.bound: list[Any] = []
         for block, inputs, output in code.calls:
@@ -290,8 +307,7 @@ class Caller:
         code = self.code
         for i, x in enumerate(sources):
             if x is not self.known[i]:
-                self.table[2 * i] = address_of(x)
-                self.table[2 * i + 1] = x.ndim and x.strides[0]
+                self.table[ENTRY * i : ENTRY * (i + 1)] = entry_for(x)
                 self.known[i] = x
         arguments = len(rows), starting, state, self.address, address_of(rows), self.table
         errors: list[BaseException] = []

@@ -26,6 +26,7 @@ class Tensor:
     flat: bool = False  # the last index may run on past its axis, through the whole array
     transposed: bool = False  # neighbours on the last axis are far apart in memory
     flipped: Tensor | None = None  # the matrix that it is the transpose of
+    factors: tuple[Tensor, Tensor] | None = None  # that it is the product of, element by element
     # The Delays whose memory it reads, and whether each only at the element's own index.
     reads: Mapping[Node, bool] = field(default_factory=dict)
 

@@ -4,10 +4,12 @@ from collections.abc import Mapping
 from contextlib import ExitStack
 from hashlib import sha256
 from math import prod
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from cbd.backends.base import Picked
 from cbd.backends.program import Program
 from cbd.blocks import Age, Array, Block, Given, Input, Noise, OnTick, Span, Tick, Time
 from cbd.blocks.stateful import Instance, Stepper
@@ -48,10 +50,11 @@ def input_values(program: Program, inputs: Mapping[str, ArrayLike]) -> dict[str,
     """Each checked: it is one value to hold, or has a row a step."""
     if not hasattr(inputs, "items"):
         raise DiagramError('inputs are given by name, as in inputs={"u": [1, 2, 3]}.')
-    values = {}
+    values: dict[str, Any] = {}
     for name, value in by_element(inputs, program.named_inputs).items():
         node = named(program, name, program.named_inputs, "input")
-        values[name] = as_array(value, f'the input "{name}"')
+        is_ready = isinstance(value, Picked)
+        values[name] = value if is_ready else as_array(value, f'the input "{name}"')
         shape = values[name].shape
         if node.shape not in (shape, shape[1:]):
             raise DiagramError(

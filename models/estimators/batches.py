@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from cbd import Array
+from cbd.backends.base import Picked
 
 Columns = dict[str, Array]  # a diagram's inputs, with a row for each sample
 SLICE = 1 << 17  # numbers handed over at once, which then stay in cache
@@ -31,20 +32,29 @@ def slices(
     """
     samples = samples_in(columns)
     rows = batch or 1
-    order: Any = np.zeros((epochs, ceil(samples / rows) * rows), dtype=np.intp)
+    order: Any = np.zeros((epochs, ceil(samples / rows) * rows), dtype=np.int64)
     for epoch in order:
         epoch[:samples] = np.arange(samples) if random is None else random.permutation(samples)
-    order = order.reshape(-1, batch) if batch else order.ravel()
+    if not batch:
+        yield order.size, {name: picked(values, order.ravel()) for name, values in columns.items()}
+        return
 
+    batches = order.reshape(-1, batch)
     width = sum(values.size for values in columns.values()) // samples
-    length = max(1, max(FEWEST_ROWS, SLICE // width) // rows)
-    for start in range(0, len(order), length):
-        chosen = order[start : start + length]
+    length = max(1, max(FEWEST_ROWS, SLICE // width) // batch)
+    for start in range(0, len(batches), length):
+        chosen = batches[start : start + length]
         inputs = {name: values.take(chosen, axis=0) for name, values in columns.items()}
-        if batch:
-            steps = np.arange(start, start + len(chosen))
-            inputs["count"] = batch_sizes(samples, batch).take(steps, mode="wrap")
+        steps = np.arange(start, start + len(chosen))
+        inputs["count"] = batch_sizes(samples, batch).take(steps, mode="wrap")
         yield len(chosen), inputs
+
+
+def picked(values: Array, order: Any) -> Any:
+    """The rows in that order. Copying them would take as long as a simple rule does."""
+    if values.ndim == 1:
+        return values[order]
+    return Picked(np.ascontiguousarray(values, dtype=np.float64), order)
 
 
 def epoch_means(errors: Array, samples: int, batch: int | None) -> list[float]:
