@@ -190,7 +190,7 @@ def test_lrn(read):
     [
         (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", r"old Excel workbook .* as \.xlsx or \.csv"),
         (b"<!DOCTYPE html>\n<p>1,2", "a web page"),
-        (gzip.compress(PLAIN.encode())[:-9], "is damaged"),
+        (gzip.compress(PLAIN.encode(), mtime=0)[:-9], "is damaged"),
         (b"\x1f\x8b" + PLAIN.encode(), "is damaged"),
     ],
 )

@@ -1,6 +1,6 @@
 """The native rule of each primitive that works on whole arrays, as loops."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial, reduce, singledispatch
 from math import nan, prod
 from typing import Any
@@ -181,31 +181,44 @@ def reduction(block: blocks.Reduce, n: Nests, shape: Shape, x: Sequence[Tensor])
     name = {"sum": "+", "min": "minimum", "max": "maximum"}[block.operation.removeprefix("arg")]
     innermost = prod(source.shape[axis + 1 :]) == 1  # then the lanes run along the reduced axis
 
-    def element(at: At) -> Value:
-        def term(k: Index) -> Value:
-            return source(*at[:axis], k, *at[axis:])
+    def term(at: At, k: Index) -> Value:
+        return source(*at[:axis], k, *at[axis:])
 
-        def factors(k: Index) -> tuple[Value, Value]:
-            assert source.factors
-            a, b = (t.broadcast(source.shape, (*at[:axis], k, *at[axis:])) for t in source.factors)
-            return a, b
+    def summand(at: At, k: Index) -> Value | tuple[Value, Value]:
+        """A product is left as its factors, to be multiplied and added in one operation."""
+        if name != "+" or not source.factors:
+            return term(at, k)
+        a, b = (t.broadcast(source.shape, (*at[:axis], k, *at[axis:])) for t in source.factors)
+        return a, b
 
-        def place(k: Index) -> Value:
-            return p.op("select", p.op("==", term(k), best), p.value_of(k), p.number(size))
+    def first_place(at: At, best: Value, lanes: int | None) -> Value:
+        def place(k: Index) -> list[Value]:
+            return [p.op("select", p.op("==", term(at, k), best), p.value_of(k), p.number(size))]
 
-        lanes = None if innermost else max(i.lanes for i in at)
-        fuses = name == "+" and source.factors  # a multiplication and an addition in one
-        [best] = n.fold(name, size, lambda k: [factors(k) if fuses else term(k)], lanes=lanes)
-        if not block.operation.startswith("arg"):
-            return best
-        [first] = n.fold("minimum", size, lambda k: [place(k)], lanes=lanes)
+        [first] = n.fold("minimum", size, place, lanes=lanes)
         return unless_nan(p, first, best)
 
+    def elements(tile: list[At]) -> list[Value]:
+        lanes = None if innermost else max(i.lanes for i in tile[0])
+        bests = n.fold(name, size, lambda k: [summand(at, k) for at in tile], len(tile), lanes)
+        if not block.operation.startswith("arg"):
+            return bests
+        return [first_place(at, best, lanes) for at, best in zip(tile, bests, strict=True)]
+
+    def tiles() -> Iterator[list[At]]:
+        """Sums along rows go a few at a time, so that they share the loads of a common vector."""
+        if innermost and name == "+":
+            for at in n.every(shape[:-1], lanes=False):
+                yield from ([(*at, i) for i in rows] for rows in n.tiles(shape[-1], most=4))
+        else:
+            yield from ([at] for at in n.every(shape, lanes=not innermost))
+
     if not shape:
-        return scalar(element(()))
+        return scalar(elements([()])[0])
     result = n.allocate(shape)
-    for at in n.every(shape, lanes=not innermost):
-        p.store(result.plus(offset(shape, at)), element(at))
+    for tile in tiles():
+        for at, value in zip(tile, elements(tile), strict=True):
+            p.store(result.plus(offset(shape, at)), value)
     return n.stored(shape, result)
 
 

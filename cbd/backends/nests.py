@@ -92,9 +92,9 @@ class Nests:
         for span in spans(size, self.p.lanes if lanes else 1):
             yield from self.pieces(span)
 
-    def tiles(self, size: int) -> Iterator[list[Index]]:
+    def tiles(self, size: int, most: int = 8) -> Iterator[list[Index]]:
         """Loop over an axis a few positions at a time, which share loads and hide latency."""
-        for span in spans(size, self.p.rows):
+        for span in spans(size, min(most, self.p.rows)):
             for first in self.pieces(span, lanes=False):
                 yield [first.plus(row) for row in range(span.step)]
 

@@ -38,6 +38,10 @@ def slices(
     if not batch:
         yield order.size, {name: picked(values, order.ravel()) for name, values in columns.items()}
         return
+    if batch == 1:
+        inputs = {name: picked(values[:, None], order.ravel()) for name, values in columns.items()}
+        yield order.size, inputs | {"count": np.ones(order.size)}
+        return
 
     batches = order.reshape(-1, batch)
     width = sum(values.size for values in columns.values()) // samples
