@@ -58,6 +58,15 @@ def spans(size: int, width: int) -> list[range]:
     ]
 
 
+def halves(span: range) -> list[range]:
+    """A piece of 11 as pieces of 8, 2 and 1."""
+    if span.step.bit_count() == 1:
+        return [span]
+    middle = span.start + 2 ** (span.step.bit_length() - 1)
+    rest = range(middle, span.stop, span.stop - middle)
+    return [range(span.start, middle, middle - span.start), *halves(rest)]
+
+
 class Nests:
     """Prints loops, and hands out scratch memory."""
 
@@ -109,13 +118,26 @@ class Nests:
             for rest in self.every(shape[1:], lanes):
                 yield (i, *rest)
 
+    def row_by_row(self, shape: Shape) -> Iterator[At]:
+        """Like `every`, but with no vector that is only partly used.
+
+        Its spare lanes would reach into the next row, whose load must then wait for the store.
+        """
+        for at in self.every(shape[:-1], lanes=False):
+            for span in spans(shape[-1], self.p.lanes):
+                for half in halves(span):
+                    yield from ((*at, i) for i in self.pieces(half))
+
     def write(self, jobs: Sequence[tuple[Address, Tensor, bool]]) -> None:
         """Fill arrays of one shape in one loop, watching those so marked for NaN.
 
         At each index all are read before any is written, so they may be each other's inputs.
         """
         shape = jobs[0][1].shape
-        for at in self.every(shape, flat=all(x.flat for _, x, _ in jobs)):
+        flat = all(x.flat for _, x, _ in jobs)
+        has_rows = not flat and len(shape) > 1 and shape[-1] > 1
+        in_place = any(x.reads for _, x, _ in jobs)
+        for at in self.row_by_row(shape) if has_rows and in_place else self.every(shape, flat=flat):
             values = [self.p.hold(x(*at)) for _, x, _ in jobs]
             for (address, _, watch), value in zip(jobs, values, strict=True):
                 self.p.store(address.plus(offset(shape, at)), value)
