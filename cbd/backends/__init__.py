@@ -2,5 +2,8 @@
 
 interpreted    The core's own loop. The others must agree with it.
 python         A line for each block, which `tracing` gets from the block's `compute`.
-native         Fused loops (`fusion`, `nests`, `kernels`, `lowering`), printed as `llvm` or as `c`.
+native         Fused loops (`fusion`, `nests`, `kernels`, `lowering`), printed as `llvm`.
+
+The same loops are printed as `c` for exports and as `javascript` for pages,
+and run in `lanes` for sweeps.
 """
