@@ -21,7 +21,7 @@ import cbd
 MEMBERS = 1000
 EVENTS = 10_000
 TOLERANCES = 10 ** np.arange(-4, -15.6, -0.5)
-SETTLING = 2  # seconds of calls, since a short run is compiled only once that would pay
+SETTLING = 6  # seconds of calls: a short run is compiled, and then optimised, only once that pays
 WRONG = 1e-2  # an error that no tolerance excuses; even the orbits magnify ours to less
 
 

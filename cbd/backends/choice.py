@@ -181,12 +181,13 @@ class Chooser:
         return pays or self._steps_that_count() * costs.step > costs.compiling
 
     def _is_worth_optimising(self) -> bool:
+        """Optimising changes no bit, so earlier runs may always count toward it."""
         costs = self.costs
         a_block = COMPILE_SCALAR if costs.adaptive else OPTIMISE_SCALAR  # a solver's are quicker
         return (
             costs.blocks <= ALWAYS_OPTIMISED
             or self._steps_that_count() * GAIN_SCALAR > OPTIMISE_SCALAR
-            or (costs.scalar and costs.seconds > a_block * costs.blocks)
+            or costs.seconds > a_block * costs.blocks
         )
 
     def _native(self, count: int) -> Runner:

@@ -277,6 +277,7 @@ class Driver:
         state[new.lasting_cells] = self._at.state[old.lasting_cells]
         self._program = new
         self._chooser = Chooser(new, setup.backend)
+        self._chunk = self._chooser.steps_within(CHUNK_SECONDS)
         self._at = self._at._replace(state=state)
 
     def _edited(self) -> DiagramError:
