@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 
 import pytest
@@ -29,3 +30,10 @@ def call(tmp_path, monkeypatch, capsys):
         return printed.err if status else printed.out
 
     return call
+
+
+@pytest.fixture(autouse=True)
+def no_figure_left_open():
+    yield
+    if pyplot := sys.modules.get("matplotlib.pyplot"):
+        pyplot.close("all")

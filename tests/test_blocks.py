@@ -7,6 +7,8 @@ import cbd
 from cbd.backends.formulas import formula
 from cbd.backends.kernels import kernel
 from cbd.blocks.maths import FUNCTIONS
+from cbd.blocks.quiet import QuietCompare, QuietExtreme, QuietSelect
+from cbd.blocks.sparse import BandSolve, Factorise
 
 
 def add_at(x, index, amount, axis):
@@ -130,7 +132,43 @@ def test_every_primitive_with_a_rule_has_a_row():
     ruled = {
         kind for kind in (*formula.registry, *kernel.registry) if kind.__module__[:4] == "cbd."
     }
-    assert ruled - built == {cbd.Guard, cbd.Verdict}  # whose NaN is an error: see test_loops.py
+    errors = {cbd.Guard, cbd.Verdict}  # whose NaN is an error: see test_loops.py
+    assert ruled - built == errors | {QuietCompare, QuietExtreme, QuietSelect, BandSolve, Factorise}
+
+
+@pytest.mark.parametrize("wide", [False, True])
+def test_quiet_logic_takes_a_comparison_with_nan_for_false(wide, backend):
+    a, b = np.reshape(np.meshgrid(*[[-1, 0, 2, np.inf, np.nan]] * 2), (2, -1))
+    d = cbd.Diagram()
+    x, y = (d.input(name, len(a) if wide else ()) for name in "ab")
+    wanted = {"<": a < b, "<=": a <= b, "==": a == b, "!=": (a < b) | (a > b), ">": a > b}
+    for relation in wanted:
+        d.add(relation, QuietCompare(relation), x, y)
+    d.add("least", QuietExtreme("minimum"), x, y)
+    d.add("most", QuietExtreme("maximum"), x, y)
+    d.add("chosen", QuietSelect(), x, y, 7)
+    # Logic on truths, which the LLVM printer does on bits.
+    both = d["<="] * d["=="]
+    d.add("logic", QuietSelect(), 1 - both, d.put(QuietExtreme("maximum"), d["<"], d[">"]), both)
+    wanted |= {"least": np.where(a < b, a, b), "most": np.where(a > b, a, b)}
+    wanted |= {"chosen": np.where(a, b, 7), "logic": ~np.isnan(a) & ~np.isnan(b)}
+    inputs = {"a": a, "b": b}
+    trace = cbd.simulate(d, 1 if wide else None, inputs=inputs, record=wanted, backend=backend)
+    for name, values in wanted.items():
+        np.testing.assert_equal(trace[name].ravel(), values, name)
+
+
+@pytest.mark.parametrize("size, width", [(3, 1), (5, 4), (40, 2), (61, 8)])
+def test_a_band_is_solved(size, width, backend):
+    random = np.random.default_rng(size)
+    matrix = np.triu(np.tril(random.normal(size=(size, size)), width), -width) + 9 * np.eye(size)
+    padded = np.pad(matrix, [(0, 0), (width, width)])
+    band = [row[i : i + 2 * width + 1] for i, row in enumerate(padded)]
+    right = random.normal(size=(2, size))
+    d = cbd.Diagram()
+    d.output("y", d.put(BandSolve(), d.put(Factorise(), band), d.input("right", size)))
+    trace = cbd.simulate(d, inputs={"right": right}, backend=backend)
+    np.testing.assert_allclose(trace["y"], np.linalg.solve(matrix, right.T).T)
 
 
 SPECIAL = [

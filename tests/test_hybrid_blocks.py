@@ -93,7 +93,7 @@ def test_json_keeps_the_bits_and_the_picture(name, tmp_path):
     cbd.save(model(name), tmp_path / "d.json")
     again = cbd.load(tmp_path / "d.json")
     assert run(again)["y"].tobytes() == wanted(name).tobytes()
-    assert cbd.to_svg(again) == cbd.to_svg(model(name))
+    assert cbd.drawing.to_svg(again) == cbd.drawing.to_svg(model(name))
 
 
 @pytest.mark.parametrize("name", [name for name in BLOCKS if name != "period"])  # it has no solver

@@ -7,6 +7,7 @@ import pytest
 
 import cbd
 from cbd.backends import jit, native
+from cbd.backends.choice import Chooser
 
 STEPS = 9
 N = 19  # more than one SIMD vector, and no multiple of one
@@ -107,6 +108,19 @@ def test_arrays(seed, backend):
         np.testing.assert_allclose(trace[f"y{k}"], expected, atol=1e-12)
     for i, expected in enumerate(final):
         np.testing.assert_allclose(trace.final[f"x{i}"], expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_optimising_changes_no_bit(seed, monkeypatch):
+    plan = recipe(seed, [(N,), (N, N)])
+    d = as_diagram(*plan)
+    wide = cbd.exp(np.random.default_rng(seed).normal(size=(21, 37)) * d["x0"].sum() / 9)
+    d.output("sums", (wide * wide).sum(1) + wide @ wide[0] + cbd.tanh(wide).sum())
+    rows = []
+    for optimise in (False, True):
+        monkeypatch.setattr(Chooser, "_is_worth_optimising", lambda _, answer=optimise: answer)
+        rows.append(cbd.simulate(d, dt=0.1, inputs={"u": plan[2]}, backend="native").rows)
+    assert rows[0].tobytes() == rows[1].tobytes()
 
 
 @pytest.mark.parametrize("seed", range(40))

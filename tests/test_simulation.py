@@ -353,8 +353,9 @@ print(cbd.sweep(d, {"k": range(16)}, steps=20_000, final_only=True)["y"][2])
 
 def test_for_arrays_auto_ignores_earlier_runs():
     d = cbd.Diagram()
-    d.output("y", d.noise("n", 3).sum())
-    assert [cbd.simulate(d, n).backend for n in (10, 10**5, 10)] == ["python", "native", "python"]
+    noise = d.noise("n", 3)
+    d.output("y", sum(noise * i for i in range(200)).sum())  # too many blocks to compile at once
+    assert [cbd.simulate(d, n).backend for n in (10, 10**4, 10)] == ["python", "native", "python"]
 
 
 def test_threads_share_code_but_not_memory(backend):

@@ -201,7 +201,7 @@ def test_a_filters_picture_has_its_period_and_its_coefficients_wires():
     y = cbd.transfer_function(y, [1], [1, 3], period=d.parameter("period", 1))
     d.output("y", cbd.transfer_function(y, [1], [1, d.parameter("pole", 1)]))
     for words in ["z \N{MINUS SIGN} 0.5", "z + 3", "period = 0.25", "denominator[1]"]:
-        assert words in cbd.to_svg(d)
+        assert words in cbd.drawing.to_svg(d)
 
 
 @pytest.mark.parametrize(

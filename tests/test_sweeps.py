@@ -196,6 +196,31 @@ def test_rows_at_chosen_times(kind, count, final_only, monkeypatch):
     assert runs.end.tolist() == [4.25] * count
 
 
+@pytest.mark.parametrize("final_only", [False, True])
+def test_members_that_leave_the_lanes_cost_only_their_own_strips(final_only, monkeypatch):
+    monkeypatch.setattr(sweeps, "COMPILE_IN_LANES", 0)
+    singles = []
+    singly = sweeps.Job.singly
+    monkeypatch.setattr(sweeps.Job, "singly", lambda *x: singles.extend(x[1]) or singly(*x))
+    d = cbd.Diagram()
+    x = d.output("x", d.integrator("x", 1))
+    x.derivative = d.parameter("p", 0) * x * x
+    d.event("half", x - 0.5)
+    d.event("empty", x - 0.1, stop=True)
+    values = np.linspace(-1, 0.1, 100)
+    values[[20, 70]] = 2, -20  # one blows up, and one ends early
+    runs = cbd.sweep(d, {"p": values}, until=2, dt=0.25, final_only=final_only)
+    assert {20, 70} <= set(singles) and len(singles) <= 32
+    assert list(runs.errors) == [(20,)]
+    assert np.isnan(runs.final["x"][20])
+    for i in set(range(100)) - {20}:
+        single = cbd.simulate(d, until=2, dt=0.25, parameters={"p": values[i]})
+        assert runs.last("x")[i] == runs.final["x"][i] == single["x"][-1]
+        assert runs.end[i] == single.time[-1]
+        assert runs.events.get((i,), []) == single.events
+    assert final_only or np.isnan(runs["x"][70, 3:]).all()
+
+
 def test_a_member_that_fails_keeps_its_earlier_times():
     d = cbd.Diagram()
     x = d.output("x", d.integrator("x", 1))

@@ -594,7 +594,8 @@ def test_a_run_that_rounding_leads_astray_still_shows_its_trace(show):
 def test_a_large_system_runs_until_it_turns_stiff(show):
     d = cbd.Diagram()
     x = d.integrator("x", initial=np.zeros(400))
-    x.derivative = d.parameter("k", 1) * (cbd.concatenate([[1], x[:-1]]) - x)
+    pull = cbd.concatenate([[1], x[:-1]]) + x[0] / 100  # x[0] reaches all, so it is no narrow band
+    x.derivative = d.parameter("k", 1) * (pull - x)
     d.output("y", (x[2] + 0).named("third"))
     d.output("total", x.sum())
     run = {"steps": 10}

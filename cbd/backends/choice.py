@@ -1,6 +1,7 @@
 """The choice between the back ends."""
 
 import logging
+from contextvars import ContextVar
 from functools import cache, partial
 from importlib.util import find_spec
 from math import prod
@@ -30,6 +31,7 @@ THREAD = 0.02  # the work, timed as in Python, that is worth starting a thread f
 ALWAYS_OPTIMISED = 1000  # blocks
 STRIP = 16  # members; whole strips of SIMD lanes make this many on every processor
 TYPICAL_ROUNDS = 10  # of a Loop that may stop early
+RUNS_ONCE = ContextVar("whether no call will be repeated, as in a command", default=False)
 
 
 @cache
@@ -177,7 +179,7 @@ class Chooser:
         if costs.scalar:
             pays = costs.seconds > costs.compiling
         else:  # even a short run may be the first of many, and all must give the same bits
-            pays = costs.adaptive or costs.compiling < A_MOMENT
+            pays = costs.adaptive or (costs.compiling < A_MOMENT and not RUNS_ONCE.get())
         return pays or self._steps_that_count() * costs.step > costs.compiling
 
     def _is_worth_optimising(self) -> bool:

@@ -19,7 +19,7 @@ from cbd.backends.native import Caller, NativeCode, code_for, copied
 from cbd.backends.nests import Tensor, scalar
 from cbd.backends.preparation import DROPPED
 from cbd.backends.printer import Address, Index, Value
-from cbd.backends.program import Program
+from cbd.backends.program import Program, Routine
 from cbd.blocks import Array
 from cbd.blocks.continuous import Log
 from cbd.core.node import Node
@@ -30,6 +30,9 @@ THREAD, THREADS = 5, 6  # cells of scratch: the number of this one, and how many
 class InLanes(Lowering):
     p: LLVM
     active: Value | None = None  # in a While's body, the lanes for which it is running
+
+    def for_body(self, routine: Routine) -> Lowering:
+        return InLanes(routine, self.n, self.host)
 
     def new_variable(self) -> Value:
         return self.p.variable(self.p.number(0), self.p.lanes)

@@ -142,6 +142,9 @@ class Lowering:
             if node in self.watched:
                 self.p.watch(value())
 
+    def for_body(self, routine: Routine) -> Lowering:
+        return Lowering(routine, self.n, self.host)
+
     def new_variable(self) -> Value:
         return self.p.variable(self.p.number(0))
 
@@ -151,7 +154,7 @@ class Lowering:
     def loop(self, node: Node, block: Loop, inputs: Sequence[Tensor]) -> Tensor:
         p = self.p
         routine = self.routine.bodies[node]
-        body = type(self)(routine, self.n, self.host)
+        body = self.for_body(routine)
         body.given = dict(zip(routine.inputs, inputs, strict=True))
         lent = self.lent_to(node) if isinstance(block, While) else {}
         for delay in routine.delays:

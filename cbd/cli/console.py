@@ -9,9 +9,11 @@ import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import copy_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from cbd.backends.choice import RUNS_ONCE
 from cbd.core.errors import DataError, DiagramError, SimulationError
 from cbd.formats.atomic import is_device, replacing
 from cbd.formats.sources import split_sheet
@@ -33,7 +35,9 @@ def execute(
     try:
         options = parser.parse_intermixed_args(words)
         expand_wildcards(options)
-        action(options)
+        context = copy_context()
+        context.run(RUNS_ONCE.set, True)
+        context.run(action, options)
         sys.stdout.flush()
         return 0
     except (DataError, DiagramError, SimulationError) as error:
