@@ -246,14 +246,14 @@ def address_of(array: NDArray[Any]) -> int:
     """NumPy's own way takes longer than a small step, but it is the only one for some arrays."""
     flags = array.flags
     if flags.writeable and flags.c_contiguous and array.size:
-        return addressof(c_char.from_buffer(array))
+        return addressof(c_char.from_buffer(array.data))
     return int(array.ctypes.data)
 
 
-def entry_for(source: Array | Picked) -> tuple[int, int, int]:
+def entry_for(source: Array | Picked) -> list[Any]:
     if isinstance(source, Picked):
-        return address_of(source.table), source.table.strides[0], address_of(source.order)
-    return address_of(source), source.ndim and source.strides[0], 0
+        return [address_of(source.table), source.table.strides[0], address_of(source.order)]
+    return [address_of(source), source.ndim and source.strides[0], 0]
 
 
 def aligned(size: int) -> tuple[Array, int]:

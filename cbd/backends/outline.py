@@ -29,7 +29,7 @@ def outline(program: Program) -> Hashable:
     return blocks, of_routine(program), ends, program.lanes
 
 
-def rule_of(node: Node) -> Hashable:
+def rule_of(node: Node) -> object:
     """What tells a block's code from another's."""
     block = node.block
     if is_literal(node):
