@@ -92,7 +92,7 @@ def in_order(waits: Mapping[T, Iterable[T]]) -> list[list[T]]:
         return [[block] for block in oldest_first(waits)]
     import networkx as nx  # which is slow to load, and only loops need it
 
-    graph = nx.from_dict_of_lists(dict(waits), create_using=nx.DiGraph)
+    graph: nx.DiGraph[T] = nx.DiGraph(dict(waits))
     condensed = nx.condensation(graph)  # each loop shrinks to a point
     parts: dict[int, list[T]] = {}
     for block in waits:

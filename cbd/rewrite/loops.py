@@ -1,6 +1,6 @@
 """Algebraic loops. Each is cut at a few wires, whose values z must then satisfy z = F(z)."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from math import inf
 
@@ -64,7 +64,8 @@ def close_loops(d: Diagram, equations: "type[Equations] | None" = None) -> None:
 
 def cut(loop: Sequence[Node]) -> list[Node]:
     """A few blocks that every cycle passes through: the user's unknowns, then the busiest."""
-    graph: nx.DiGraph[Node] = nx.DiGraph(dependencies(loop, needed_in_step))
+    waits: dict[Node, Iterable[Node]] = {**dependencies(loop, needed_in_step)}
+    graph: nx.DiGraph[Node] = nx.DiGraph(waits)
     chosen = [node for node in loop if isinstance(node.block, Unknown) or is_held(node)]
     graph.remove_nodes_from(chosen)
 
