@@ -33,12 +33,17 @@ class Function(Block):
 
     def compute(self, *inputs: Any) -> Any:
         # It gets copies and gives one, so that it can change nothing that the diagram holds.
-        result = self.function(*[np.array(x) if np.ndim(x) else float(x) for x in inputs])
+        result = self.function(*map(own_copy, inputs))
         value = as_array(result, f"the result of {self.symbol}")
         return value.copy() if value.shape else float(value)
 
     def shape(self, inputs: Sequence[Shape]) -> Shape:
         return super().shape(inputs) if self.size is None else as_shape(self.size)
+
+
+def own_copy(x: Any) -> Any:
+    """A float or a new array. The first test is there because it is far quicker."""
+    return float(x) if isinstance(x, float) or not np.ndim(x) else np.array(x)
 
 
 class Rounds(float):

@@ -85,6 +85,8 @@ def positions(index: Any, size: int) -> tuple[Any, Any]:
 
 
 def take(x: Any, index: Any, axis: int) -> Any:
+    if isinstance(index, float) and index.is_integer() and 0 <= index < x.shape[axis]:
+        return x.take(int(index), axis)  # the usual case, in a tenth of the time
     valid, safe = positions(index, x.shape[axis])
     valid = np.reshape(valid, safe.shape + (1,) * (x.ndim - axis - 1))
     return np.where(valid, x.take(safe, axis), nan)
