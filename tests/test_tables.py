@@ -353,10 +353,15 @@ def test_reading_in_bulk_changes_nothing(read, monkeypatch, rounds=600):
     odd += ["# a", "---", "1,234.5", "5 mm", '""', '\t"a"']
     refused = 0
     for _ in range(rounds):
-        columns, separator = rng.choices(kinds, k=rng.randint(1, 4)), rng.choice(",;\t ")
+        columns, separator = rng.choices(kinds, k=rng.randint(1, 4)), rng.choice(",;\t |")
         rows = [[rng.choice(kind) for kind in columns] for _ in range(8)]
         for _ in range(rng.randrange(3)):
             rng.choice(rows)[rng.randrange(len(columns))] = rng.choice(odd)
+        if rng.random() < 0.3:
+            filler = rng.choice(["", "-", "---", "# a", "#"])
+            rows.insert(
+                rng.randrange(9), rng.choice([[filler], ["", *[filler] * len(columns)][:-1]])
+            )
         header = [list("wxyz"[: len(columns)])] * rng.randrange(2)
         text = "\n".join(map(separator.join, header + rows)) + rng.choice(["", "\n", "\n \n"])
         in_bulk = all_that_is_read(read, text)
@@ -368,5 +373,7 @@ def test_reading_in_bulk_changes_nothing(read, monkeypatch, rounds=600):
 
 
 def test_plain_numbers_are_not_kept_as_cells(read):
-    table = read("x,y,kind\n" + '1.5,2,"a"\n' * 200)
+    rows = '1.5,2,"a"\n' * 200
+    table = read(f"x,y,kind\n{rows}\n# more\n{rows}")
+    assert table.lines[199:201] == [201, 204]
     assert [words is None for words in table.body.words] == [True, True, False]

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cbd.formats.cells import Cells
-from cbd.formats.dialect import COMMENT_MARK, MISSING, RULE, Row, split_line
+from cbd.formats.dialect import MARKS, MISSING, Row, is_comment, split_line
 from cbd.formats.lines import Lines
 
 PLAIN_NUMBER = re.compile(r"[-+]?[\d.,]+([eE][-+]?\d+)?")
@@ -39,9 +39,7 @@ def read_in_bulk(lines: Lines, separator: str, top: list[Row], width: int) -> Ce
         words[column] = np.array(vocabulary, object)[codes]  # equal cells are shared
     mark = "," if parser.swap else "."
     cells = Cells(words, numbers, lines, separator, mark, list(range(width)), width, vocabularies)
-    marked = (cell for cell in parser.codes.get(0, ()) if not cell[:1].isalnum())
-    may_have_comments = any(COMMENT_MARK.match(cell) or RULE.match(cell) for cell in marked)
-    return None if may_have_comments or _has_empty_row(cells) else cells
+    return None if _has_comment(cells) or _has_empty_row(cells) else cells
 
 
 def _split_simply(lines: Lines, separator: str) -> bool:
@@ -52,6 +50,14 @@ def _split_simply(lines: Lines, separator: str) -> bool:
     within = f"[^{separator}\n]"
     whole_cell = re.compile(f'"(?<!{within}")(?:[^"\n\t]++|"")*+"(?!{within})')
     return not any('"' in whole_cell.sub("", "\n".join(batch)) for batch in lines.batches('"'))
+
+
+def _has_comment(cells: Cells) -> bool:
+    """Its marks would have been read as words."""
+    words = "".join(map("".join, cells.vocabularies.values()))
+    if not any(mark in words for mark in MARKS):
+        return False
+    return any(is_comment(line, cells.separator) for line in cells.text)
 
 
 def _has_empty_row(cells: Cells) -> bool:

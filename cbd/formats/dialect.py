@@ -26,7 +26,8 @@ THOUSANDS = re.compile(
 COMMENT_MARK = re.compile(r" *(#+|%+|//)")
 # Cells that only look like comments: spreadsheets' errors, colours and ranks.
 NO_COMMENT = re.compile(r" *#(N/A|[A-Z/0]+[!?]|[0-9a-fA-F]{6}\b|\d)")
-RULE = re.compile(r"\s*```\w*\s*|(?=.*(---|===))[-=+|: ]+")  # or Markdown's fence
+RULE = re.compile(r"\s*```\w*\s*|(?=[-=+|: ]*(---|===))[-=+|: ]+")  # or Markdown's fence
+MARKS = ("#", "%", "//", "```", "---", "===")  # every comment or rule has one
 
 
 class Row(NamedTuple):
@@ -80,6 +81,11 @@ def is_comment(line: str, separator: str) -> bool:
     return line[mark.end() :].startswith(" ") and not is_name
 
 
+def is_filler(line: str, separator: str) -> bool:
+    """Whether a line is empty or a comment."""
+    return not line.strip(separator + " \t") or is_comment(line, separator)
+
+
 def typical(rows: list[T], with_numbers: list[T]) -> list[T]:
     """Rows that are clear of titles, which come first, and of footnotes, which are words."""
     if 2 * len(with_numbers) >= len(rows):
@@ -127,15 +133,18 @@ def without_aligning_tabs(lines: Lines) -> Lines:
     """Make each run of tabs one tab, if the runs line the columns up and stand for no gaps."""
     if not lines.have("\t\t"):
         return lines
-    shapes = {
-        tuple(bool(cell.strip()) for cell in line.split("\t"))
-        for line in lines
-        if "\t" in line.strip() and not is_comment(line, "\t")
-    }
-    filled = {sum(shape) for shape in shapes}
+    shapes = set()
+    filled = set()
+    for line in lines:
+        if "\t" in line.strip() and not is_comment(line, "\t"):
+            shape = tuple(bool(cell.strip()) for cell in line.split("\t"))
+            shapes.add(shape)
+            filled.add(sum(shape))
+        if len(filled) > 1:  # so some rows have gaps
+            return lines
     is_ragged = len({len(shape) for shape in shapes}) > 1
     is_doubled = all(not any(shape[1::2]) for shape in shapes)
-    if len(filled) == 1 and (is_ragged or is_doubled):
+    if filled and (is_ragged or is_doubled):
         return Lines.of(re.sub(r"\t\s*", "\t", line.strip()) for line in lines)
     return lines
 

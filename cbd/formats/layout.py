@@ -11,7 +11,7 @@ from cbd.formats.dialect import (
     NUMERAL,
     Row,
     find_separator,
-    is_comment,
+    is_filler,
     is_word,
     split_line,
     typical,
@@ -72,7 +72,7 @@ class Layout:
         sampled = dict(self.rows)
         for number in range(len(self.text), first, -1):
             line = self.text[number - 1]
-            if not line.strip(self.separator + " \t") or is_comment(line, self.separator):
+            if is_filler(line, self.separator):
                 footnotes += candidates  # they stand apart from the table
                 candidates = []
                 continue

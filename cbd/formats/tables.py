@@ -111,10 +111,17 @@ def _read_body(path: str, layout: Layout, top: list[Row], last: int) -> tuple[Ce
     first = top[0].line
     lines = Lines.of(layout.text)[first - 1 : last]
     top = [row for row in top if row.line <= last]
-    if body := read_in_bulk(lines, layout.separator, top, layout.width):
+    separator = layout.separator
+    if body := read_in_bulk(lines, separator, top, layout.width):
         return body, range(first, last + 1)
+
+    # Empty lines and comments among the rows may be all that was in the way.
+    is_row = np.array([not dialect.is_filler(line, separator) for line in lines])
+    if not is_row.all() and (body := read_in_bulk(lines[is_row], separator, top, layout.width)):
+        return body, (first + np.flatnonzero(is_row)).tolist()
+
     in_place = chain([""] * (first - 1), lines)
-    return _gather(path, dialect.split_rows(path, in_place, layout.separator, []), layout.width)
+    return _gather(path, dialect.split_rows(path, in_place, separator, []), layout.width)
 
 
 def _note_header(table: Table, layout: Layout, top: Top, header: bool | None) -> None:
