@@ -139,7 +139,10 @@ class LLVM(Printer):
 
     def as_logic(self, name: str, operands: Sequence[Value]) -> Value | None:
         """Arithmetic on numbers that are 0 or 1 is logic, which is far quicker on single bits."""
-        a, b = (self.truths.get(x) for x in (operands[0], operands[-1]))
+        a = self.truths.get(operands[0])
+        b = self.truths.get(operands[-1])
+        if not (a or b):
+            return None
         zero, one = self.number(0), self.number(1)
         if name == "*" and a and b:
             return self.one_if(self.op("and", a, b))

@@ -18,7 +18,7 @@ from cbd.backends.lowering import Lowering
 from cbd.backends.nests import Nests, Tensor, scalar
 from cbd.backends.outline import outline
 from cbd.backends.printer import Address, Index, Value
-from cbd.backends.program import BUILDING, Program
+from cbd.backends.program import BUILDING, Program, without_collecting
 from cbd.blocks import Array, MatMul, Shape, Solve, numerics
 from cbd.blocks.continuous import Log
 from cbd.core.interpreter import compute
@@ -277,8 +277,9 @@ KEPT: dict[Hashable, Compiled] = {}
 def code_for(program: Program, optimise: bool, writer: type[NativeCode] = NativeCode) -> Compiled:
     with BUILDING:
         if ("native", optimise) not in program.compiled:
-            key = outline(program), optimise
-            code = KEPT.pop(key, None) or writer(program).compiled(optimise)
+            with without_collecting():
+                key = outline(program), optimise
+                code = KEPT.pop(key, None) or writer(program).compiled(optimise)
             program.compiled["native", optimise] = KEPT[key] = code
             if len(KEPT) > MOST_KEPT:
                 del KEPT[next(iter(KEPT))]

@@ -1,6 +1,8 @@
 """A diagram made ready to run: the one description that every back end works from."""
 
+import gc
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import cached_property
 from threading import RLock
 from typing import Any
@@ -34,6 +36,18 @@ from cbd.solvers.tableaus import FIXED_STEP
 
 BUILDING = RLock()  # threads that want the same code wait for one to make it
 MOST_PROGRAMS = 8  # that a diagram keeps; the one least lately used goes first
+
+
+@contextmanager
+def without_collecting() -> Iterator[None]:
+    """Making many blocks that all stay in use sets off the garbage collector, to no purpose."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 class Routine:
@@ -187,7 +201,8 @@ def program_for(diagram: Diagram, request: Request, dt: float) -> Program:
         kept = diagram.derived
         program: Program | None = kept.pop(request, None) or kept.pop((request, dt), None)
         if program is None:
-            program = Program(diagram, request, dt)
+            with without_collecting():
+                program = Program(diagram, request, dt)
         kept[(request, dt) if program.has_periods else request] = program
         if len(kept) > MOST_PROGRAMS:
             del kept[next(iter(kept))]
