@@ -8,7 +8,7 @@ from functools import cached_property
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
-__all__ = ["Lazy", "nx"]
+__all__ = ["Lazy", "hashlib", "html", "nx"]
 
 
 class Lazy:
@@ -35,6 +35,11 @@ class Lazy:
 
 
 if TYPE_CHECKING:
+    import hashlib
+    import html
+
     import networkx as nx
 else:
+    hashlib = Lazy("hashlib")
+    html = Lazy("html")
     nx = Lazy("networkx")

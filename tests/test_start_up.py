@@ -12,9 +12,9 @@ from cbd.models.scripts import train
 
 ROOT = Path(__file__).parents[1]
 HEAVY = {
-    "PIL", "bs4", "cbd.drawing", "cbd.formats.exports", "fmpy", "graphviz", "llvmlite",
-    "matplotlib", "networkx", "openpyxl", "pandas", "psutil", "pygraphviz", "scipy", "sklearn",
-    "tqdm",
+    "PIL", "bs4", "cbd.drawing", "cbd.formats.exports", "cbd.solvers.continuous", "fmpy",
+    "graphviz", "llvmlite", "matplotlib", "networkx", "openpyxl", "pandas", "psutil", "pygraphviz",
+    "scipy", "sklearn", "tqdm",
 }  # fmt: skip
 
 

@@ -13,8 +13,8 @@ from cbd.rewrite.initial import open_initial_values
 from cbd.rewrite.loops import close_loops
 from cbd.rewrite.periods import has_period, remove_periods
 from cbd.rewrite.twins import find_twins
-from cbd.solvers.continuous import STOP, discretise, is_continuous
-from cbd.solvers.report import Report
+from cbd.solvers.choice import discretise, is_continuous
+from cbd.solvers.report import STOP, Report
 
 DROPPED = "(dropped)"  # the state that is 1 for each member that lanes could not finish
 

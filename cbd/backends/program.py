@@ -29,8 +29,8 @@ from cbd.core.node import Node
 from cbd.core.schedule import Order, by_number
 from cbd.rewrite.constants import settable
 from cbd.rewrite.periods import has_period, held_name
-from cbd.solvers.continuous import STOP, is_continuous
-from cbd.solvers.report import CURVE
+from cbd.solvers.choice import is_continuous
+from cbd.solvers.report import CURVE, STOP
 from cbd.solvers.sampling import sampled_blocks
 from cbd.solvers.tableaus import FIXED_STEP
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from contextlib import ExitStack
-from hashlib import sha256
 from math import prod
 from typing import Any
 
@@ -17,6 +16,7 @@ from cbd.build.elements import by_element
 from cbd.core.block import as_array
 from cbd.core.errors import DiagramError, choices
 from cbd.core.node import Node
+from cbd.lazy import hashlib
 from cbd.rewrite.constants import settable_names
 from cbd.run.timeline import Stretch, Timeline
 
@@ -81,7 +81,7 @@ class NoiseStream:
 
     def __init__(self, node: Node, seed: int) -> None:
         assert isinstance(node.block, Noise)
-        name = int.from_bytes(sha256(ascii(node.path).encode()).digest())
+        name = int.from_bytes(hashlib.sha256(ascii(node.path).encode()).digest())
         self.generator = np.random.default_rng([seed, name])
         self.uniform = node.block.distribution == "uniform"
         self.first = 0  # the step of the first row drawn

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
-from html import escape
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,6 +10,7 @@ from cbd.backends.layout import Layout
 from cbd.blocks import Array
 from cbd.build.elements import element_name, element_names, shape_among
 from cbd.core.errors import choices
+from cbd.lazy import html
 from cbd.run.events import EventRecord
 from cbd.run.recipe import Recipe
 from cbd.run.states import FinalState
@@ -126,7 +126,7 @@ class Trace(Mapping[str, Array]):
         return rows
 
     def _repr_html_(self) -> str:
-        head, *body = ([escape(text) for text in row] for row in self._cells())
+        head, *body = ([html.escape(text) for text in row] for row in self._cells())
         rows = ["<th>" + "<th>".join(head), *("<td>" + "<td>".join(row) for row in body)]
         return "<table><tr>" + "<tr>".join(rows) + "</table>"
 

@@ -15,4 +15,5 @@ The `flow` is the part of the user's diagram that moves between ticks. A `watch`
 `surfaces` where it switches, and the `system` evaluates it, sliding along one where it must. The
 solver's variables are its `memory`, and it speaks to the driver through a `report`. `continuous`
 wires all that into the diagram. `fixed` is all that a fixed step needs if there is no event.
+`choice` picks between the two.
 """

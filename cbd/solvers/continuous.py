@@ -10,7 +10,7 @@ step is no tick. Sampled blocks hold, and the driver, told by the STOP output, a
 from copy import copy
 
 from cbd import blocks
-from cbd.blocks import Check, Delay, Event, Guard, Hold, Integrator, Time, Wire
+from cbd.blocks import Check, Delay, Guard, Hold, Time, Wire
 from cbd.blocks.continuous import Log
 from cbd.build.diagram import Diagram
 from cbd.build.naming import first_names, state_names
@@ -21,10 +21,9 @@ from cbd.rewrite.cones import separate_start, unchanging
 from cbd.rewrite.control_flow import leaves, quieten, rebuilt, when
 from cbd.solvers import history, solver
 from cbd.solvers.controller import Tolerances, finest_step
-from cbd.solvers.fixed import take_fixed_steps
 from cbd.solvers.flow import Flow
 from cbd.solvers.memory import Memory
-from cbd.solvers.report import CURVE, SOLVER, Culprits, Failure, Report
+from cbd.solvers.report import CURVE, SOLVER, STOP, Culprits, Failure, Report
 from cbd.solvers.sampling import hold_between_ticks, sampled_blocks
 from cbd.solvers.settling import settle
 from cbd.solvers.sliding import VisibleSliders
@@ -32,21 +31,6 @@ from cbd.solvers.stepping import SAME_TIME, Task
 from cbd.solvers.structure import Wiring
 from cbd.solvers.tableaus import FIXED_STEP, method_for
 from cbd.solvers.vectors import Vector, clip, either, finite_or, spread, where
-
-STOP = ""  # the output that ends a run; no user's output has this name
-
-
-def is_continuous(node: Node) -> bool:
-    return isinstance(node.block, Integrator | Event | blocks.TransportDelay | blocks.Turning)
-
-
-def discretise(d: Diagram, method: str, standalone: bool, in_lanes: bool) -> Report[Node] | None:
-    """Returns the Holds in which the solver reports, if it is of the kind that does."""
-    kinds = {type(node.block) for node in d.nodes if is_continuous(node)}
-    if method in FIXED_STEP and kinds == {Integrator}:
-        take_fixed_steps(d, FIXED_STEP[method])
-        return None
-    return Installation(d, method, standalone, in_lanes).report
 
 
 class Installation:

@@ -9,6 +9,7 @@ from cbd.core.node import Node
 from cbd.solvers.vectors import Packing
 
 T = TypeVar("T")
+STOP = ""  # the output that ends a run; no user's output has this name
 SOLVER = "(solver)"  # the group of all that it adds to a diagram
 CURVE = "(curve)"  # the group of the Delays that hold the last step's dense output
 

@@ -19,9 +19,10 @@ def read(options: Namespace, first_words: Sequence[str] = ()) -> Table:
     text = " ".join(options.data).strip("[]() ")
     first = re.split(r"[,;\s]", text)[0]
     is_row = first == "?" or NUMERAL.fullmatch(first) or first in first_words
-    is_one_cell = text in first_words or is_date(text)
+    is_file = os.path.exists(options.data[0])  # noqa: PTH110
+    is_one_cell = not is_file and (text in first_words or is_date(text))
     is_row = is_row or is_one_cell or ("," in text and not FILE_NAME.fullmatch(text))
-    if is_row and not os.path.exists(options.data[0]):  # noqa: PTH110
+    if is_row and not is_file:
         cell = text.replace('"', '""')
         row = f'"{cell}"' if is_one_cell else text  # a word or a date may hold blanks
         return parse_table("the typed row", [row], header=False, advice=ADVICE)

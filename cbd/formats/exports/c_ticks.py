@@ -10,7 +10,7 @@ from cbd.build.signals import Signal
 from cbd.core.block import Shape, numbered
 from cbd.rewrite.cones import Vector, is_held
 from cbd.rewrite.loops import Equations, close_loops
-from cbd.solvers.continuous import is_continuous
+from cbd.solvers.choice import is_continuous
 
 MOST_UNKNOWNS = 12  # of a loop that is written as a table
 

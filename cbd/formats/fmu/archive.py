@@ -1,7 +1,6 @@
 """An FMU's file: its variables, and its binary for this machine, which is built if need be."""
 
 import io
-from hashlib import sha256
 from importlib.util import find_spec
 from math import prod
 from pathlib import Path, PurePosixPath
@@ -16,6 +15,7 @@ from cbd.blocks import Array, Shape
 from cbd.core.errors import DataError
 from cbd.formats.compiler import HOW_TO_INSTALL, find_compiler, shared_library
 from cbd.formats.unpacking import most_unpacked
+from cbd.lazy import hashlib
 
 MOST_DESCRIPTION_BYTES = 10**8
 MOST_NUMBERS = 10**7
@@ -50,7 +50,7 @@ class Archive:
             raise DataError(f"{path} is an FMU, which needs FMPy.", remedy="Run: pip install fmpy")
         self.name = path.name
         self.content = path.read_bytes()
-        self.digest = sha256(self.content).digest()
+        self.digest = hashlib.sha256(self.content).digest()
         self.variables: dict[str, Variable] = {}
         self.inputs: dict[str, Variable] = {}
         self.outputs: list[str] = []
