@@ -203,7 +203,8 @@ class Chooser:
         threads = min(worth, count, cores()) if worth > 1 else 1
         runners = self.runners.setdefault(optimise, [])
         while len(runners) < threads:
-            from cbd.backends.native import Caller, code_for  # loads LLVM
+            from cbd.backends.calling import Caller
+            from cbd.backends.native import code_for  # loads LLVM
 
             runners.append(Caller(self.program, code_for(self.program, optimise)).run)
         return shared_among(runners[:threads], self.program) if threads > 1 else runners[0]

@@ -12,10 +12,11 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from cbd.backends.base import Outcome, Runner
+from cbd.backends.calling import Caller, copied
 from cbd.backends.jit import register_width
 from cbd.backends.llvm import LLVM
 from cbd.backends.lowering import Lowering
-from cbd.backends.native import Caller, NativeCode, code_for, copied
+from cbd.backends.native import NativeCode, code_for
 from cbd.backends.nests import Tensor, scalar
 from cbd.backends.preparation import DROPPED
 from cbd.backends.printer import Address, Index, Value

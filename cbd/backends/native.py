@@ -1,15 +1,13 @@
-"""The native back end: a program as one function of machine code, and the calls to and from it."""
+"""The native back end: a program as one function of machine code."""
 
-from collections.abc import Callable, Generator, Hashable, Sequence
-from ctypes import CFUNCTYPE, addressof, c_char, c_double, c_int64, c_void_p
+from collections.abc import Callable, Hashable, Sequence
+from ctypes import CFUNCTYPE, c_double, c_void_p
 from functools import partial
 from math import nan, prod
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from cbd.backends.base import Outcome, Picked, event_log
 from cbd.backends.jit import Machine, machine_code, register_width
 from cbd.backends.kernels import has_rule
 from cbd.backends.layout import CACHE_LINE
@@ -28,7 +26,6 @@ PARAMETERS = (
     "double %count, double %starting, ptr %state, ptr %scratch, ptr %rows, ptr %sources, ptr %host"
 )
 SIGNATURE = CFUNCTYPE(None, c_double, c_double, *[c_void_p] * 5)
-CALLBACK = CFUNCTYPE(c_double, c_int64)
 LARGE_PRODUCT, LARGE_SYSTEM = 1 << 23, 64  # multiplications and rows, from which BLAS is quicker
 LOG_NUMBERS = 1 << 15  # in a batch of the event log
 ENTRY = 3  # numbers for each source: its address, its bytes a row, and the address of any order
@@ -219,58 +216,6 @@ def solve_large(matrix: Array, right: Array) -> Any:
         return nan
 
 
-def serve(
-    bound: Sequence[tuple[Callable[..., Any], list[Array], Array]], errors: list[BaseException]
-) -> Generator[float, int, None]:
-    """Answer native code's calls with 0, or with NaN once one has failed.
-
-    ctypes swallows whatever a callback raises. A generator resumes inside its `try`, so unlike
-    a function it catches even the Ctrl-C that Python delivers as it is entered.
-    """
-    try:
-        while True:
-            function, inputs, output = bound[(yield 0.0)]
-            if function is np.matmul:
-                np.matmul(inputs[0], inputs[1], out=output)
-            else:
-                output[...] = function(*inputs)
-    except GeneratorExit:
-        raise
-    except BaseException as error:
-        errors.append(error)
-    while True:
-        yield nan
-
-
-def address_of(array: NDArray[Any]) -> int:
-    """NumPy's own way takes longer than a small step, but it is the only one for some arrays."""
-    flags = array.flags
-    if flags.writeable and flags.c_contiguous and array.size:
-        return addressof(c_char.from_buffer(array.data))
-    return int(array.ctypes.data)
-
-
-def entry_for(source: Array | Picked) -> list[Any]:
-    if isinstance(source, Picked):
-        return [address_of(source.table), source.table.strides[0], address_of(source.order)]
-    return [address_of(source), source.ndim and source.strides[0], 0]
-
-
-def aligned(size: int) -> tuple[Array, int]:
-    """An array that starts on a cache line, where vector loads are quickest, and its address."""
-    spare = np.empty(size + CACHE_LINE)
-    address = address_of(spare)
-    skip = -(address // 8) % CACHE_LINE
-    return spare[skip : skip + size], address + 8 * skip
-
-
-def copied(state: Array) -> tuple[Array, int]:
-    """A copy for native code to change, and its address."""
-    copy, address = aligned(len(state))
-    copy[:] = state
-    return copy, address
-
-
 KEPT: dict[Hashable, Compiled] = {}
 
 
@@ -285,50 +230,3 @@ def code_for(program: Program, optimise: bool, writer: type[NativeCode] = Native
                 del KEPT[next(iter(KEPT))]
         compiled: Compiled = program.compiled["native", optimise]
         return compiled
-
-
-class Caller:
-    """It has scratch memory of its own, so that threads can share the code."""
-
-    def __init__(self, program: Program, code: Compiled) -> None:
-        self.code = code
-        self.scratch, self.address = aligned(code.scratch)
-        self.table = (c_int64 * (ENTRY * len(program.sources)))()
-        self.known = [self.scratch] * len(program.sources)  # the array that each entry is for
-        self.bound: list[Any] = []
-        for block, inputs, output in code.calls:
-            function = numerics.add_to_log if block is None else host_function(program.nodes[block])
-            views = [place.view(self.scratch) for place in inputs]
-            self.bound.append((function, views, output.view(self.scratch)))
-
-    def call(
-        self, state: int, sources: Sequence[Array], rows: Array, starting: bool
-    ) -> tuple[list[BaseException], list[Array]]:
-        """Run on the state at this address. Returns what Python raised, and the event log."""
-        code = self.code
-        for i, x in enumerate(sources):
-            if x is not self.known[i]:
-                self.table[ENTRY * i : ENTRY * (i + 1)] = entry_for(x)
-                self.known[i] = x
-        arguments = len(rows), starting, state, self.address, address_of(rows), self.table
-        errors: list[BaseException] = []
-        if not code.calls:
-            code.function(*arguments, None)
-            return errors, []
-        server = serve(self.bound, errors)
-        next(server)
-        with np.errstate(all="ignore"), event_log() as full:
-            code.function(*arguments, CALLBACK(server.send))
-        if not code.log:
-            return errors, []
-        last = code.log.view(self.scratch)[: int(self.scratch[LOGGED])].copy()
-        return errors, [*(batch.reshape(code.log.shape) for batch in full), last]
-
-    def run(self, state: Array, sources: Sequence[Array], rows: Array, starting: bool) -> Outcome:
-        after, address = copied(state)
-        errors, log = self.call(address, sources, rows, starting)
-        done, stopped, failed = self.scratch[:3].tolist()
-        if failed:
-            error = errors[0] if errors else numerics.NotFinite()
-            return Outcome(int(done) - 1, state, error=error)
-        return Outcome(int(done), after, bool(stopped), log=log)

@@ -134,6 +134,7 @@ class Program(Routine):
         self.swept = [self.diagram.names[path] for path in request.swept]
         self.named_inputs = self.diagram.inputs
         self.sources = list(dict.fromkeys(self.handed_in()))
+        self.source_paths = [node.path for node in self.sources]
 
         # What comes out. What is recorded only on request may be NaN, as in an unselected branch.
         self.records = {name: node for name, node in outputs.items() if name != STOP}

@@ -126,14 +126,14 @@ class Feeds:
         """The sources' values for some steps."""
         values = []
         clocks: dict[type[Block], Array] = {}
-        for node in program.sources:
+        for node, path in zip(program.sources, program.source_paths, strict=True):
             block = node.block
             if isinstance(block, Given):
-                values.append(self.parameters.get(node.path, block.value))
-            elif isinstance(block, Input | Noise):
+                values.append(self.parameters.get(path, block.value))
+            elif isinstance(block, (Input, Noise)):
                 values.append(self.samples(node, stretch))
             elif isinstance(block, Instance):
-                values.append(self.steppers[node.path].handle(stretch.tick))
+                values.append(self.steppers[path].handle(stretch.tick))
             else:
                 kind = type(block)
                 if kind not in clocks:
