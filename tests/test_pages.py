@@ -64,6 +64,7 @@ def test_every_network_of_two_inputs_has_a_page_that_runs(network, call):
         (Lesson(samples=[[1, 2, 3]]), "rows of two"),
         (Lesson(samples=[[1, 2]], labels=[0, 1]), "label for each"),
         (Lesson(samples=[[1, 2]], points="y"), "points are rows of two"),
+        (Lesson(columns={"y": [("a", ()), ("b", ())]}), "but 2 columns"),
         (Lesson(samples=[[1, 2]], recall=cbd.Diagram()), "one input"),
     ],
 )
@@ -98,6 +99,18 @@ def test_a_drawing_never_shows_a_default_that_the_run_replaced(record, pickled):
     assert not words & {"22", "33"}
     if record or not pickled:
         assert words >= {"55", "66", "initial 100 in this run"}
+
+
+def test_no_number_is_printed_that_a_slider_could_falsify():
+    @cbd.block
+    def scaled(u, k, hidden):
+        return cbd.saturation(u, high=hidden) * u.diagram.constant(k, "k") + 1
+
+    d = cbd.Diagram()
+    d.output("y", cbd.delay_by(scaled(d.time, k=7, hidden=8), ticks=3, initial=9))
+    data = data_of(to_html(d, cbd.simulate(d, 5), depth=0))
+    assert {x["path"] for x in data["controls"]} == {"scaled/k", "delay_by/initial"}
+    assert re.findall(r"\w+ = \d", data["drawings"][0]) == ["hidden = 8", "ticks = 3"]
 
 
 def test_the_gallery_has_the_pages_that_its_script_makes(tmp_path, capsys):

@@ -319,6 +319,36 @@ def test_a_slider_and_a_field_change_the_run_and_restore_undoes_them(show):
     assert not page.texts(".earlier")
 
 
+PLAIN_NUMBERS = {  # by block: what its page starts from, and what is then typed
+    "pid": [{"kp": 1, "ki": 1, "kd": 0, "high": 2}, {"kp": 0.5, "ki": 2, "kd": 0.2, "high": 1}],
+    "ramp": [{"slope": 1, "at": 1}, {"slope": -2, "at": 0.33}],
+    "pulse": [{"period": 1, "width": 0.5, "at": 0}, {"period": 0.7, "width": 0.22, "at": 0.15}],
+    "relay": [{"low": -0.5, "high": 0.5, "initial": 0}, {"low": -0.2, "high": 0.9, "initial": 1}],
+    "transport_delay": [{"delay": 0.2, "initial": 0}, {"delay": 1.35, "initial": 1}],
+    "rate_limiter": [{"rising": 1}, {"rising": 0.2}],
+}
+
+
+@pytest.mark.parametrize("kind", PLAIN_NUMBERS)
+def test_a_plain_number_given_to_a_block_has_a_slider(kind, show):
+    def loop(settings):
+        d = cbd.Diagram()
+        x = d.output("x", d.integrator("x"))
+        first = d if kind in ("ramp", "pulse") else cbd.sin(2 * d.time) - x / 9
+        x.derivative = getattr(cbd, kind)(first, **settings) - x
+        return d, cbd.simulate(d, until=4, dt=0.1, record=True, rtol=1e-8)
+
+    before, after = PLAIN_NUMBERS[kind]
+    d, trace = loop(before)
+    picture = cbd.drawing.to_svg(d, trace)
+    page = show(d, trace, depth=0)
+    assert not page.text("#notice") and not re.search(r"= \d", page.text("main"))
+    assert cbd.drawing.to_svg(d, trace) == picture
+    for name, value in after.items():
+        set_value(page, f"{kind}/{name}", value)
+    assert plotted(page)[0] == pytest.approx(loop(after)[1]["x"], abs=1e-6)
+
+
 def test_a_flipped_pixel_changes_each_product_each_sum_and_the_recall(show):
     d = kunzle.recall(LETTERS)
     patterns = np.array([kunzle.A, kunzle.B])
@@ -385,17 +415,24 @@ def test_one_number_of_an_array_can_be_set(show):
 
 @pytest.mark.parametrize(
     "name, value, words",
-    [("spring", 0.1, "Zeno"), ("g", 50, "g is too large"), ("root", -1, "infinite or NaN")],
+    [
+        ("spring", 0.1, '"bounce" .*Zeno'),
+        ("g", 50, "g is too large"),
+        ("root", -1, 'infinite or NaN .* Math "y"'),
+        ("growth", 2, '"third" .* too fast to follow at t = 0.5'),
+    ],
 )
 def test_a_run_that_fails_says_why_and_shows_what_it_had(name, value, words, show):
     d = ball()
     d.check(d["g"] * d.time < 100, "g is too large")
-    d.output("y", cbd.sqrt(d.parameter("root", 0) * d.time + 1))
+    d.output("y", cbd.sqrt(d.parameter("root", 0) * d.time + 1).named("y"))
+    third = d.output("third", d.integrator("third", initial=1))
+    third.derivative = d.parameter("growth", 0) * third * third
     page = show(d, cbd.simulate(d, until=4, dt=0.1), step=-1)
     set_value(page, name, value)
     with pytest.raises(cbd.SimulationError) as failure:
         cbd.simulate(d, until=4, dt=0.1, parameters={name: value})
-    assert words in page.text("#notice")
+    assert re.search(words, page.text("#notice"))
     assert plotted(page)[0] == pytest.approx(failure.value.trace["height"], abs=1e-9)
     page.click("#restore")
     assert not page.text("#notice")
@@ -487,11 +524,12 @@ def test_a_run_turns_stiff_as_it_does_in_python(show):
     require_agreement(page, d, run, {"k": 1e8}, 1e-6)
 
 
-@pytest.mark.parametrize("kind", ["times", "resumed", "in pieces"])
+@pytest.mark.parametrize("kind", ["times", "later times", "resumed", "in pieces"])
 def test_other_ways_to_run(kind, show):
     d, _ = lag()
     d.output("count", cbd.delay(d["x"]) if kind == "resumed" else d.time)
-    run = {"times": [0, 0.1, 0.5, 3]} if kind == "times" else {"steps": 9, "dt": 0.1}
+    times = {"times": [0, 0.1, 0.5, 3], "later times": [0.1, 0.5, 3]}.get(kind)
+    run = {"times": times} if times else {"steps": 9, "dt": 0.1}
     if kind == "resumed":
         run["initial"] = cbd.simulate(d, 4, dt=0.1).final
     trace = cbd.simulate(d, **run)
@@ -551,9 +589,11 @@ def unrunnable():
     simulation = cbd.Simulation(d)
     simulation.run(3)
     yield d, simulation.run(3, parameters={"rate": 2}), "changed during the run"
-    yield d, cbd.simulate(d, times=[1, 2, 3]), "not at its ticks"
     d.replace(d.names["rate"], cbd.Parameter(3))
     yield d, trace, "no longer the one"
+    d, _ = lag()
+    d.output("y", cbd.delay(d["x"]))
+    yield d, cbd.simulate(d, times=[0.5, 2, 3]), "not at its ticks"
     d, _ = lag()
     d.output("y", through_python(d["x"]))
     yield d, cbd.simulate(d, 5), "needs Python"
@@ -803,6 +843,32 @@ def test_xor_is_learned_unless_the_rate_is_zero(browser, call):
     set_value(browser, "rate", 0)
     assert regions(browser) == untrained
     assert not browser.text("#notice") and not browser.complaints
+
+
+def test_a_table_keeps_its_units_its_names_and_its_words(browser, call):
+    mass = np.linspace(3000, 6000, 40)
+    rows = [
+        f"{x},{'wet' if i % 2 else 'dry'},{'big' if x > 4500 else 'wee'}"
+        for i, x in enumerate(mass)
+    ]
+    Path("t.csv").write_text("\n".join(["mass,land,size", *rows]), "utf-8")
+    call(train, "perceptron", "t.csv", "--target", "size", "-o", "m", "--draw", "t.html")
+    browser.open(Path("t.html").resolve().as_uri())
+    places = "([all, name]) => [...document.querySelectorAll(all)].map(x => +x.getAttribute(name))"
+    axis = np.polyfit(
+        browser.js(places, [".across text", "x"]), floats(browser.texts(".across text")), 1
+    )
+    assert sorted(np.polyval(axis, browser.js(places, [".sample", "cx"]))) == pytest.approx(mass)
+
+    call(run, "m", "3100,wet", "--draw", "r.html")
+    browser.open(Path("r.html").resolve().as_uri())
+    assert "(wee)" in legend(browser)[0] and browser.get(labelled("land"), "value") == "wet"
+    set_value(browser, "mass", 5900)
+    assert "(big)" in legend(browser)[0]
+    browser.get(labelled("land"), "focus()")
+    browser.press("d")
+    browser.wait("session.edits.size === 2")
+    assert browser.get(labelled("land"), "value") == "dry" and not browser.complaints
 
 
 def test_a_map_unfolds_by_sample_or_by_epoch_into_the_saved_one(browser, call):

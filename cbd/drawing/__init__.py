@@ -3,7 +3,8 @@
 What is shown:    bodies, wrappers -> wiring -> folding -> view, and values
 Where it goes:    columns -> grid -> heights, routing -> layout -> fitting
 How it looks:     marks, icons -> captions, tags -> glyphs -> sheet
-The page:         machines -> live, and thinning -> source -> controls, lessons, excerpts -> viewer
+The page:         dials, machines -> live, and thinning -> source
+                  -> controls, lessons, excerpts -> viewer
 Plain DOT:        wiring, captions -> plain, which leaves the layout to Graphviz
 For draw.io:      editable, which lays out the boxes of formats/drawio
 """
@@ -163,7 +164,7 @@ class Request:
             raise DiagramError(f"depth must be a whole number of 0 or more, not {depth!r}.")
         if step is None:
             step = 0 if live else -1
-        self.graph = with_bodies(diagram)
+        self.graph = with_bodies(diagram.copy() if live else diagram)  # which a page edits
         self.values = Values(diagram, self.graph, trace, step, pictures or {}, live)
         self.depth = depth
         self.wanted = with_parents(groups_named(self.graph, open))

@@ -1,6 +1,6 @@
 """What a page shows of a network that learns: its epochs, and the plane of its two inputs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from math import prod
 from typing import Any, NamedTuple
@@ -41,6 +41,10 @@ class Lesson(NamedTuple):
         A signal with rows of two numbers to draw there too, and the pairs of rows to join.
     axes, classes
         Names. With no classes, the answer and the labels are shown as shades.
+    centre, spread
+        If the samples were scaled, the axes are marked with `centre + spread * sample`.
+    columns
+        By signal, a name for each of its numbers, and any words that its values 0, 1, 2 stand for.
     """
 
     epoch: int = 1
@@ -52,6 +56,9 @@ class Lesson(NamedTuple):
     edges: Sequence[tuple[int, int]] = ()
     axes: Sequence[str] = ("", "")
     classes: Sequence[str] = ()
+    centre: ArrayLike = 0
+    spread: ArrayLike = 1
+    columns: Mapping[str, Sequence[tuple[str, Sequence[str]]]] = {}
 
 
 def plane(source: Source, lesson: Lesson) -> dict[str, Any] | None:
@@ -70,6 +77,7 @@ def plane(source: Source, lesson: Lesson) -> dict[str, Any] | None:
     facts = {
         "low": low.tolist(),
         "high": high.tolist(),
+        "ends": (np.array([low, high]) * lesson.spread + lesson.centre).T.tolist(),  # of each axis
         "samples": samples[some].tolist(),
         "labels": None if labels is None else labels[some].tolist(),
         "axes": [spelled(str(name)) for name in lesson.axes],

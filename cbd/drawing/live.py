@@ -21,10 +21,13 @@ from cbd.blocks.ticks import whole_ticks
 from cbd.build.diagram import Diagram
 from cbd.core.errors import DiagramError
 from cbd.core.node import Node
+from cbd.core.schedule import needed_in_step, sort
+from cbd.drawing.dials import add_dials, dials_of
 from cbd.drawing.machines import CannotRun, Machine
 from cbd.drawing.marks import spelled
 from cbd.drawing.packing import Store
 from cbd.drawing.values import settings_of
+from cbd.drawing.wrappers import is_wire
 from cbd.rewrite.initial import parameter_for
 from cbd.run.feeds import NoiseStream
 from cbd.run.recipe import Recipe
@@ -80,6 +83,12 @@ class Model:
         """Where one of its signals is in a row."""
         return self.machines[0].program.row.offsets[row_name(self.diagram.driver_of(node))]
 
+    def suspects(self) -> list[tuple[int, int, str]]:
+        """The blocks that may make a NaN, in their turns: the offset, the size and the name."""
+        order, _ = sort(self.diagram.nodes, needed_in_step)
+        computed = [x for x in order if not (isinstance(x.block, Given | Loop) or is_wire(x))]
+        return [(self.offset(x), prod(x.shape), spelled(str(x))) for x in computed]
+
 
 class Live:
     """Raises CannotRun if the run that made the trace cannot be made again in a browser."""
@@ -96,7 +105,9 @@ class Live:
             raise CannotRun(EDITED)
         try:
             diagram.order()
+            self.dials = dials_of(diagram)
             self.top = Model(tunable(diagram, recipe.given_values()))
+            add_dials(self.top.diagram, self.dials)
             self.top.build(self._request(recipe), recipe.setup.dt)
         except (DiagramError, KeyError):
             raise CannotRun(EDITED) from None
@@ -125,6 +136,7 @@ class Live:
                 "parent": model.parent,
                 "links": model.links,
                 "clock": model.clock,
+                "suspects": model.suspects() if model is self.top else [],
                 "machines": [
                     x.facts() | {"sources": [self._source(model, x, n) for n in x.program.sources]}
                     for x in model.machines
@@ -165,7 +177,10 @@ class Live:
         return Request(asked.method, stop=stop, initial=numbered)
 
     def _clock(self, recipe: Recipe, trace: Trace) -> dict[str, Any]:
-        """Tick k is at k dt, unless `times` lists them all. A `short` step may follow the last."""
+        """Tick k is at k dt, unless `times` lists them all. A `short` step may follow the last.
+
+        A run whose chosen times begin after 0 has one `unwanted` tick before them, with no row.
+        """
         setup = recipe.setup
         lengths = [len(x) for name, x in self.inputs.items() if not self.is_held(name)]
         ticks = min([recipe.ticks, *lengths])
@@ -178,8 +193,10 @@ class Live:
                 times[-1] = recipe.until
             elif setup.program.integrates:
                 short = recipe.until
+        unwanted = int(setup.tick_times is not None and trace.time[0] > 0)
         on_ticks = trace.time[:-1]  # an event may have ended it between two
-        if len(on_ticks) > ticks or not np.allclose(on_ticks, times[: len(on_ticks)], 1e-12, 0):
+        expected = times[unwanted:][: len(on_ticks)]
+        if len(expected) < len(on_ticks) or not np.allclose(on_ticks, expected, 1e-12, 0):
             raise CannotRun("its rows are not at its ticks")
         return {
             "dt": setup.dt,
@@ -188,6 +205,7 @@ class Live:
             "times": None if setup.tick_times is None else self.store.add(times),
             "short": short,
             "age": setup.age,
+            "unwanted": unwanted,
         }
 
     def is_held(self, name: str) -> bool:
@@ -268,7 +286,8 @@ def row_name(node: Node) -> str:
 
 def counting(ticks: int) -> dict[str, Any]:
     """The clock of a model in which no time passes."""
-    return {"dt": 1, "ticks": ticks, "last": ticks - 1, "times": None, "short": None, "age": 0}
+    usual = {"times": None, "short": None, "age": 0, "unwanted": 0}
+    return {"dt": 1, "ticks": ticks, "last": ticks - 1} | usual
 
 
 def recipe_of(trace: Trace) -> Recipe:

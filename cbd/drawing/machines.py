@@ -1,7 +1,9 @@
 """A program as a JavaScript machine, which page/driver.js runs one step at a time."""
 
 from collections.abc import Sequence
-from math import prod
+from contextlib import suppress
+from itertools import accumulate
+from math import nan, prod
 from typing import Any
 
 from cbd.backends.javascript import JavaScript
@@ -11,14 +13,16 @@ from cbd.backends.lowering import Lowering
 from cbd.backends.nests import Nests, Tensor, scalar
 from cbd.backends.printer import Address, Value
 from cbd.backends.program import Program
-from cbd.blocks import Check
+from cbd.blocks import Check, Guard
 from cbd.blocks.continuous import Log
 from cbd.blocks.sparse import SparseSolve
 from cbd.core.node import Node
-from cbd.solvers.report import MESSAGES, SOLVER, Failure
+from cbd.drawing.marks import spelled
+from cbd.solvers.report import Culprits, Failure
 
 STOP = Address("verdict")  # the value of the program's stop
 FAILED_CHECK = STOP.plus(1)  # the number of the first check that failed, from 1
+SOLVER_FAILURE = STOP.plus(2)  # its kind, the element at fault, and the time
 
 
 class CannotRun(Exception):
@@ -34,6 +38,7 @@ class Machine:
         self.nests = Nests(self.p, Address("work"))
         self.given = Layout({node: node.shape for node in program.sources})
         self.checks = [node for node in program.checks if isinstance(node.block, Check)]
+        self.guard = next(filter(culprits_of, program.diagram.nodes), None)  # of the solver
         self.entry_size = 0  # of the event log
         self._lower(Lowering(program, self.nests, self))
 
@@ -45,7 +50,7 @@ class Machine:
             "row": self.program.row.size,
             "work": self.nests.used,
             "entry": self.entry_size,
-            "verdict": 2,
+            "verdict": 5,
         }
         return "\n".join(
             [
@@ -63,13 +68,13 @@ class Machine:
         program = self.program
         offsets = program.state.offsets
         report = program.report._asdict() if program.report else {}
+        culprits = self.guard and culprits_of(self.guard)
         return {
             "report": {name: offsets[node] for name, node in report.items()} or None,
             "lasting": program.lasting_cells.tolist() if report else [],
             "events": list(program.log.events) if program.log else [],
             "checks": [failure_of(node) for node in self.checks],
-            "failure": next((offsets[x] for x in program.delays if is_failure(x)), None),
-            "failures": {int(code): solver_failure(code) for code in MESSAGES} if report else {},
+            "failures": solver_failures(culprits) if culprits else {},
         }
 
     def source(self, node: Node) -> Address:
@@ -107,6 +112,8 @@ class Machine:
             p.store(STOP, code.values[program.stop]())
             p.watch(code.values[program.stop]())
         self._find_failed_check(code)
+        for place, fact in enumerate(self.guard.inputs[1:4] if self.guard else ()):
+            p.store(SOLVER_FAILURE.plus(place), code.values[fact]())
         code.update()
         code.finish()
 
@@ -136,17 +143,26 @@ class Machine:
         return scalar(self.p.number(1))
 
 
-def is_failure(node: Node) -> bool:
-    """Whether it is the Hold in which a solver says how it failed."""
-    return node.path.startswith(SOLVER) and node.label.endswith("failure")
-
-
 def failure_of(check: Node) -> str:
     assert isinstance(check.block, Check)
-    return f"{check.owner.path}: {check.block.message}"
+    return spelled(f"{check.owner.path}: {check.block.message}")
 
 
-def solver_failure(code: Failure) -> str:
-    """The solver's message, in which the page puts the time for {t}."""
-    problem, _ = MESSAGES[code]
-    return problem.replace("{:.10g}", "{t}").replace("{}", "A signal")
+def culprits_of(node: Node) -> Culprits | None:
+    """If it is the Guard through which a solver fails, the blocks that it may name."""
+    speaker = isinstance(node.block, Guard) and getattr(node.block.describe, "__self__", None)
+    return speaker if isinstance(speaker, Culprits) else None
+
+
+def solver_failures(culprits: Culprits) -> dict[int, list[tuple[int, str, str]]]:
+    """For each kind and each block: its first element, and the words before and after the time."""
+    firsts = {0, *range(len(culprits.delays))}
+    for packing in (culprits.states, culprits.surfaces):
+        firsts.update(accumulate(map(prod, packing.parts)))
+    failures: dict[int, list[tuple[int, str, str]]] = {}
+    for kind in filter(None, Failure):
+        with suppress(IndexError):  # no further block can fail in this way
+            for first in sorted(firsts):
+                before, _, after = culprits.error(kind, first, nan).problem.rpartition("nan")
+                failures.setdefault(int(kind), []).append((first, spelled(before), after))
+    return failures

@@ -1,6 +1,7 @@
 """Where a page's numbers come from: the trace that it was given, and the run that it makes."""
 
 from collections.abc import Sequence
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,9 @@ import numpy as np
 from cbd import blocks
 from cbd.blocks import Array
 from cbd.build.diagram import Diagram
+from cbd.core.errors import DiagramError
 from cbd.core.node import Node
+from cbd.drawing.dials import add_dials
 from cbd.drawing.live import Live
 from cbd.drawing.machines import CannotRun
 from cbd.drawing.marks import spelled
@@ -16,6 +19,7 @@ from cbd.drawing.packing import Store
 from cbd.drawing.thinning import Recording
 from cbd.drawing.values import Values
 from cbd.rewrite.cones import descendants
+from cbd.run.setup import find
 from cbd.solvers.flow import flows
 
 STAIRS = [blocks.Math(name) for name in ("floor", "ceil", "trunc", "rint")]
@@ -24,7 +28,10 @@ AGREEMENT = 1e-5  # of a signal's peak
 
 
 class Source:
-    """Lists the `signals` that the page shows. Without a `live` run, `reason` says why not."""
+    """Lists the `signals` that the page shows. Without a `live` run, `reason` says why not.
+
+    It edits `graph`, so that a number which has a slider is drawn by its name.
+    """
 
     def __init__(self, diagram: Diagram, graph: Diagram, values: Values) -> None:
         self.diagram = diagram
@@ -35,15 +42,27 @@ class Source:
         if values.trace is not None:
             try:
                 self.live = Live(diagram, graph, values.trace)
+                add_dials(graph, self.live.dials)
             except CannotRun as refusal:
                 self.reason = spelled(str(refusal))
         self.store = self.live.store if self.live else Store()
         self.places = self.live.places() if self.live else []
         values.computed.update(*self.places)
         self.signals: list[dict[str, Any]] = []
+        self._meanings: dict[int, list[dict[str, Any]]] = {}
         self._numbers: dict[tuple[int | None, ...], int] = {}
         self._recorded: dict[int, Sequence[Node]] = {}
         self._smooth = {node.number for node in smooth_signals(graph)}
+
+    def name_numbers(self, signal: str, columns: Sequence[tuple[str, Sequence[str]]]) -> None:
+        """Give each of a signal's numbers a name, and words for its values."""
+        node = self.graph.driver_of(find(self.graph, signal))
+        if prod(node.shape) != len(columns):
+            raise DiagramError(f'"{signal}" has shape {node.shape}, but {len(columns)} columns.')
+        self._meanings[node.number] = [
+            {"name": spelled(str(name)), "words": [spelled(str(word)) for word in words]}
+            for name, words in columns
+        ]
 
     def signal(self, name: str, nodes: Sequence[Node], prefix: str = "") -> int | None:
         """The number of a signal or a bus, as it is seen from the group with that prefix."""
@@ -67,12 +86,14 @@ class Source:
     def describe(self, name: str, nodes: Sequence[Node]) -> dict[str, Any]:
         """What the page needs to picture some signals, and to name each of their numbers."""
         rows, columns = self.values.grid(nodes)
+        start = self.graph.driver_of(nodes[0])
         return {
             "name": spelled(name),
             "rows": rows,
             "columns": columns,
             "shape": nodes[0].shape,
             "members": [spelled(self._own_name(node)) for node in nodes] if nodes[1:] else None,
+            "meanings": None if nodes[1:] else self._meanings.get(start.number),
         }
 
     def recording(self) -> dict[str, Any]:

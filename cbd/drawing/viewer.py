@@ -149,6 +149,8 @@ class Page:
 
 
 def write(source: Source, top: Layout, plots: Iterable[str] | None, lesson: Lesson) -> str:
+    for name, columns in lesson.columns.items():
+        source.name_numbers(name, columns)
     page = Page(source, top)
     trace = source.values.trace
     notes = []

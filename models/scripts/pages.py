@@ -2,6 +2,7 @@
 
 import re
 from argparse import Namespace
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -43,10 +44,17 @@ def draw_learning(path: str, estimator: Any, lesson: Lesson, options: Namespace)
         part = count(epochs, "epoch") if epochs else count(trace.steps, "step")
         print(f"Note: the page has room for only the first {part}.")
     teaching = cbd.drawing.Lesson(epoch=steps.epoch if trace.steps >= 3 * steps.epoch else 1)
-    if x.shape[1] == 2 and np.isfinite(x).all():
-        axes = inward.one_hot.names(lesson.facts)
-        teaching = in_the_plane(teaching._replace(samples=x, axes=axes), estimator, lesson, y)
-        teaching = teaching._replace(points=POINTS.get(options.network))
+    whole = np.isfinite(x).all(axis=1)  # a map also learns from rows with gaps, which are no points
+    if x.shape[1] == 2 and whole.any():
+        teaching = in_the_plane(teaching, estimator, lesson, y)
+        teaching = teaching._replace(
+            samples=x[whole],
+            labels=None if teaching.labels is None else np.asarray(teaching.labels)[whole],
+            points=POINTS.get(options.network),
+            axes=inward.one_hot.names(lesson.facts),
+            centre=inward.scale.centre,
+            spread=inward.scale.spread,
+        )
     cbd.draw(d, path, trace, lesson=teaching)
 
 
@@ -93,7 +101,22 @@ def draw_network(path: str, model: Model, trace: cbd.Trace) -> None:
     heights = model.arrays.get("heights")
     if heights is not None and heights.size >= 25 and "network/distances" in d.names:
         pictures["network/distances"] = heights.shape  # fewer are drawn as a column
-    cbd.draw(d, path, trace, open=opened, pictures=pictures)
+    columns = columns_of(model)
+    lesson = cbd.drawing.Lesson(columns=columns)
+    answers = [name for name in columns if name in d.outputs]
+    cbd.draw(d, path, trace, open=opened, pictures=pictures, plots=answers, lesson=lesson)
+
+
+def columns_of(model: Model) -> dict[str, list[tuple[str, Sequence[str]]]]:
+    """What the numbers of its input and of its answer are called in the user's table."""
+    d = model.diagram
+    facts = model.facts
+    words = facts.get("words") or [()] * len(facts["features"])
+    columns = {name: list(zip(facts["features"], words, strict=True)) for name in d.inputs}
+    if facts["task"] in ("regression", "patterns"):
+        return columns | {"y": [(name, ()) for name in facts["targets"]]}
+    answer = "label" if "label" in d.outputs else "winner"
+    return columns | {answer: [(answer, facts["classes"])]}
 
 
 def draw_answer(path: str, model: Model, row: Array) -> None:

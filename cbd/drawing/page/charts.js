@@ -98,7 +98,8 @@ class Chart {
     lines.forEach(({ signal, cell }, i) => {
       const grid = pending.has(signal) ? null : session.grid(signal);
       const value = this.epoch > 1 ? this.epochMean(lines[i]) : grid?.at(cell);
-      const words = grid && value !== undefined ? ` = ${number(value, 6)}` : "";
+      const is = this.epoch > 1 ? "averages" : "=";
+      const words = grid && value !== undefined ? ` ${is} ${signal.written(cell, value, 6)}` : "";
       this.legend.children[i].querySelector("b").textContent = words;
     });
   }

@@ -28,10 +28,10 @@ class Control extends Signal {
   }
 
   // The least and the greatest that it had at the start.
-  range() {
+  range(first = 0, count = this.size) {
     let low = Infinity;
     let high = -Infinity;
-    for (let cell = 0; cell < this.size; cell++) {
+    for (let cell = first; cell < first + count; cell++) {
       if (!Number.isFinite(this.atFirst(cell))) continue;
       low = Math.min(low, this.atFirst(cell));
       high = Math.max(high, this.atFirst(cell));
@@ -45,11 +45,12 @@ class Control extends Signal {
   }
 }
 
-// A slider and a field for one number. An array has one pair, for the cell that is picked in its map.
+// A slider and a field for one number: the `only` cell given, or else the one picked in a map.
 class Slider {
-  constructor(control) {
+  constructor(control, only = null) {
     const { session } = control;
     this.control = control;
+    this.only = only;
     this.label = html("span");
     this.range = html("input", { type: "range" });
     this.field = html("input", { type: "text", spellcheck: false });
@@ -61,20 +62,20 @@ class Slider {
     };
     onNumber(this.field, accept, session.changed);
     this.element = html("div", { className: "control" }, this.label, this.range, this.field);
-    if (control.size > 1) {
+    if (only === null) {
       this.figure = new Figure(control, control.name, session.changed, { wide: true });
       explain(this.figure.svg, (event) => this.statement(this.figure.cellUnder(event)));
       this.element.append(this.figure.element);
     }
     // It keeps its sign, unless it is 0 or a weight.
-    const [low, high] = control.range();
+    const [low, high] = only === null ? control.range() : control.range(only, 1);
     this.isSigned = control.weight || (low <= 0 && high >= 0);
     this.reach = roundUp(2.5 * Math.max(-low, high) || 1) ?? Number.MAX_VALUE;
     this.sides = { below: this.isSigned || low < 0, above: this.isSigned || high > 0 };
   }
 
   get cell() {
-    return this.figure?.cell ?? 0;
+    return this.only ?? this.figure.cell;
   }
 
   statement(cell) {
@@ -94,11 +95,34 @@ class Slider {
     this.range.value = value;
     showIn(this.field, `${+value.toPrecision(10)}`);
     this.label.textContent = this.label.title = control.nameOf(cell);
-    this.range.ariaLabel = control.size > 1 ? control.nameOf(cell) : control.path;
+    this.range.ariaLabel = control.size > 1 || control.meanings ? control.nameOf(cell) : control.path;
     this.field.ariaLabel = `Value of ${this.range.ariaLabel}`;
     this.range.disabled = this.field.disabled = !control.session.engine;
     this.element.classList.toggle("edited", control.session.edits.has(control.position(cell)));
     this.figure?.show(control.grid());
+  }
+}
+
+// A number that stands for a word. One that stands for none, such as a gap, shows as a blank.
+class Menu {
+  constructor(control, cell) {
+    const { name, words } = control.meanings[cell];
+    this.control = control;
+    this.cell = cell;
+    this.list = html("select", { ariaLabel: name }, ...words.map((word) => new Option(word)));
+    this.list.onchange = () => {
+      control.set(cell, this.list.selectedIndex);
+      control.session.endAdjustment();
+    };
+    const label = html("span", { title: name }, name);
+    this.element = html("div", { className: "control" }, label, this.list);
+  }
+
+  show() {
+    const { control, cell } = this;
+    this.list.selectedIndex = Number.isInteger(control.at(cell)) ? control.at(cell) : -1;
+    this.list.disabled = !control.session.engine;
+    this.element.classList.toggle("edited", control.session.edits.has(control.position(cell)));
   }
 }
 
@@ -180,7 +204,15 @@ class Controls {
   }
 
   list(parent, members) {
-    for (const control of members.slice(0, PAGE_OF_CONTROLS)) this.add(parent, new Slider(control));
+    for (const control of members.slice(0, PAGE_OF_CONTROLS)) {
+      // Numbers that have names, such as a table's columns, may each have a unit of their own.
+      const isListed = control.size === 1 || (control.meanings && control.size <= PAGE_OF_CONTROLS);
+      const cells = isListed ? Array(control.size).keys() : [null];
+      for (const cell of cells) {
+        const Widget = control.meanings?.[cell]?.words.length ? Menu : Slider;
+        this.add(parent, new Widget(control, cell));
+      }
+    }
     const rest = members.slice(PAGE_OF_CONTROLS);
     if (rest.length) this.fold(parent, `${rest.length} more`, rest, false);
   }

@@ -84,7 +84,7 @@ class Run {
     const onTick = at.ticks < model.clock.ticks;
     const time = onTick ? model.timeOf(at.ticks) : model.clock.short;
     this.feed(time, onTick);
-    if (at.rows === 0) machine.start();
+    if (at.rows === 0 && at.ticks === 0) machine.start();
     machine.step();
     if (machine.failed()) return this.fail(time);
 
@@ -95,7 +95,7 @@ class Run {
     at.ended = machine.report === null ? stopped : said("ended") || said("asked_to_stop");
     at.between = paused ? machine.state[machine.report.time] : onTick ? null : time;
     if (at.between === null) at.ticks++;
-    const isRow = !paused || at.ended;
+    const isRow = (!paused && at.ticks > model.clock.unwanted) || at.ended;
     if (said("too_stiff")) this.turnStiff();
     if (!isRow) return;
     at.rows++;
@@ -141,13 +141,19 @@ class Run {
   }
 
   fail(time) {
-    const { state, verdict, checks, failure, failures, report } = this.machine;
+    const { row, verdict, checks, failures } = this.machine;
+    const [, check, kind, element, solverTime] = verdict;
     const short = (value) => +value.toPrecision(7);
     const when = `at step ${this.at.rows} (t = ${short(time)})`;
-    const solver = report && failures[state[failure]];
-    if (solver) this.end(solver.replace("{t}", short(state[report.time])));
-    else if (verdict[1]) this.end(`A check failed ${when}. ${checks[verdict[1] - 1]}`);
-    else this.end(`A signal became infinite or NaN ${when}.`);
+    if (failures[kind]) {
+      const [, before, after] = failures[kind].findLast(([first]) => first <= Math.max(0, element));
+      return this.end(before + short(solverTime) + after);
+    }
+    if (check) return this.end(`A check failed ${when}. ${checks[check - 1]}`);
+    const isBad = ([offset, size]) => !row.subarray(offset, offset + size).every(Number.isFinite);
+    const [, , name] = this.model.suspects.find(isBad) ?? [];
+    const first = name ? ` The first in that step was ${name}.` : "";
+    this.end(`A signal became infinite or NaN ${when}.${first}`);
   }
 
   end(error) {

@@ -106,7 +106,8 @@ class Figure {
 function statement(session, signal, cell) {
   const grid = session.grid(signal);
   const shown = session.shownCell(signal, cell);
-  return grid ? `${signal.nameOf(shown)} = ${number(grid.at(shown), 8)}` : signal.nameOf(shown);
+  const name = signal.nameOf(shown);
+  return grid ? `${name} = ${signal.written(shown, grid.at(shown), 8)}` : name;
 }
 
 // The pictures of signals in the panel. A click on a cell plots it.

@@ -1,6 +1,9 @@
 // The plane of a network's two inputs: its samples, its answers everywhere, and its units.
 
 const PLANE = { x: 0, y: 0, width: 300, height: 220 };
+const AXES = { left: 44, bottom: 18 }; // room for the ticks
+const GOLDEN_ANGLE = 137.5; // between the hues of further classes, so that none comes twice
+const MOST_KEYS = 20; // classes that the caption names
 const CLASS_COLOURS = [
   "#3d8bd4",
   "#f08c1e",
@@ -36,29 +39,44 @@ class Plane {
     this.lattice = shape("path", { class: "lattice" });
     this.units = shape("path", { class: "units" });
     this.ring = shape("circle", { class: "ring", r: 9 }); // around this step's sample
-    const viewBox = `0 0 ${PLANE.width} ${PLANE.height}`;
+    const inside = shape("svg", PLANE, this.regions, ...dots, this.lattice, this.units, this.ring);
+    const viewBox = `${-AXES.left} 0 ${AXES.left + PLANE.width} ${PLANE.height + AXES.bottom}`;
     const attributes = { viewBox, role: "img", "aria-label": "The plane of the two inputs" };
-    const svg = shape(
-      "svg",
-      attributes,
-      this.regions,
-      ...dots,
-      this.lattice,
-      this.units,
-      this.ring,
-    );
-    const keys = classes.slice(0, CLASS_COLOURS.length).map((name, i) => {
-      const dot = html("span", {}, " ● ");
+    const svg = shape("svg", attributes, inside, ...this.frame());
+    const keys = classes.slice(0, MOST_KEYS).flatMap((name, i) => {
+      const dot = html("span", {}, "●\u00a0");
       dot.style.color = this.colour(i);
-      return html("span", {}, dot, name);
+      return [" ", html("span", {}, dot, name)];
     });
     const caption = `After this step${axes[0] ? `: ${axes[0]} across, ${axes[1]} up` : ""}.`;
     $("plane").append(svg, html("small", {}, caption, ...keys));
   }
 
+  // The ticks are in the units of the user's table, however the network's inputs were scaled.
+  frame() {
+    const [across, up] = this.facts.ends;
+    const x = scale(...across, 0, PLANE.width);
+    const y = scale(...up, PLANE.height, 0);
+    const columns = ticks(...across, 5).map(({ value, label }) => [
+      shape("path", { d: `M${x(value)} ${PLANE.height}v4` }),
+      shape("text", { x: x(value), y: PLANE.height + 16, "text-anchor": "middle" }, label),
+    ]);
+    const levels = ticks(...up, 6).map(({ value, label }) => [
+      shape("path", { d: `M0 ${y(value)}h-4` }),
+      shape("text", { x: -6, y: y(value) + 4, "text-anchor": "end" }, label),
+    ]);
+    return [
+      shape("g", { class: "ticks across" }, shape("rect", PLANE), ...columns.flat()),
+      shape("g", { class: "ticks up" }, ...levels.flat()),
+    ];
+  }
+
   // A class has its own colour. A number lies between the first two colours.
   colour(answer) {
-    if (this.facts.classes.length) return CLASS_COLOURS[answer % CLASS_COLOURS.length] ?? "none";
+    if (Number.isNaN(answer)) return "none";
+    if (this.facts.classes.length) {
+      return CLASS_COLOURS[answer] ?? `hsl(${answer * GOLDEN_ANGLE} 60% ${35 + 15 * (answer % 3)}%)`;
+    }
     const share = clamp((answer - this.least) / (this.greatest - this.least || 1), 0, 1);
     return `color-mix(in srgb, ${CLASS_COLOURS[0]}, ${CLASS_COLOURS[1]} ${5 * Math.round(20 * share)}%)`;
   }
@@ -86,7 +104,7 @@ class Plane {
       grid ? edges.map(([a, b]) => `M${places[a]}L${places[b]}`).join("") : "",
     );
     this.units.setAttribute("d", places.map((place) => `M${place}h0`).join(""));
-    this.units.style.strokeWidth = edges.length ? 4 : 9;
+    this.units.style.strokeWidth = places.length > 20 || edges.length ? 4 : 9;
     const sample = this.facts.sample !== null && session.grid(session.signals[this.facts.sample]);
     this.ring.setAttribute("cx", sample ? within(this.x(sample.at(0))) : -99);
     this.ring.setAttribute("cy", sample ? within(this.y(sample.at(1))) : -99);

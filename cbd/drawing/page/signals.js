@@ -14,6 +14,7 @@ class Signal {
 
   // Such as "W[2, 0]".
   nameOf(cell) {
+    if (this.meanings) return this.meanings[cell].name;
     const name = this.members?.[Math.floor(cell / this.each)] ?? this.name;
     let rest = cell % this.each;
     const indices = [];
@@ -22,5 +23,11 @@ class Signal {
       rest = Math.floor(rest / size);
     }
     return this.each > 1 ? `${name}[${indices.join(", ")}]` : name;
+  }
+
+  // A value, with its word if it stands for one, such as a class.
+  written(cell, value, digits) {
+    const word = this.meanings?.[cell].words[value];
+    return word ? `${number(value, digits)} (${word})` : number(value, digits);
   }
 }

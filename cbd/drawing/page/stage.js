@@ -109,7 +109,7 @@ class Stage {
   stated(net) {
     const signal = this.signalOf(net);
     const grid = signal?.size === 1 && this.session.grid(signal);
-    return grid ? `${net.name} = ${number(grid.at(0), 6)}` : net.name;
+    return grid ? `${net.name} = ${signal.written(0, grid.at(0), 6)}` : net.name;
   }
 
   // After a step's last block comes the first block of the next.

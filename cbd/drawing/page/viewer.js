@@ -73,7 +73,9 @@ function hint() {
   const { result } = session;
   if (session.engine?.isLate && result?.ended) return "Computing.";
   if (result && !result.ended) return `Computing: ${result.times.values.length} steps so far.`;
-  return "Click a wire or a cell to plot it, and a shaded box to open it.";
+  const usual = "Click a wire or a cell to plot it, and a shaded box to open it.";
+  if (!session.engine || data.controls.length > 0 || data.plotted.length === 0) return usual;
+  return `${usual} A number gets a slider once it has a name, as in d.parameter("k", 4).`;
 }
 
 // Each command has the id of its button, if it has one, and its keys.
@@ -101,7 +103,7 @@ for (const [id, , action] of commands) $(id)?.addEventListener("click", action);
 
 // Whether the element that has the focus has its own use for a key.
 function isTaken({ key, target, defaultPrevented }) {
-  if (defaultPrevented || target.matches("input[type=text]")) return true;
+  if (defaultPrevented || target.matches("input[type=text], select")) return true;
   if (target.matches("input[type=range]:not(#slider)")) return /Arrow|Home|End/.test(key);
   if (key === " ") return target.matches("button, summary, [type=checkbox]");
   return key === "Escape" && $("help").offsetWidth > 0;
