@@ -631,6 +631,22 @@ def test_a_run_that_rounding_leads_astray_still_shows_its_trace(show):
     assert plotted(page)[0] == pytest.approx(cbd.simulate(d, 200, parameters={"k": 1})["x"])
 
 
+@pytest.mark.parametrize("method", ["auto", "stiff"])
+def test_a_stiff_system_with_a_narrow_band_runs(method, show):
+    d = cbd.Diagram("heat")
+    angle = np.pi / 400
+    x = d.integrator("x", initial=np.sin(angle * np.arange(1, 400)))
+    around = cbd.concatenate([[0], x, [0]])
+    x.derivative = d.parameter("k", 1) * (around[:-2] - 2 * x + around[2:])
+    d.output("middle", x[199])
+    trace = cbd.simulate(d, 10, method=method, rtol=1e-7)
+    page = show(d, trace)
+    set_value(page, "k", 1e4)
+    decay = 1e4 * (2 - 2 * np.cos(angle))
+    assert not page.text("#notice")
+    assert plotted(page)[0] == pytest.approx(np.exp(-decay * trace.time), abs=1e-5)
+
+
 def test_a_large_system_runs_until_it_turns_stiff(show):
     d = cbd.Diagram()
     x = d.integrator("x", initial=np.zeros(400))
