@@ -5,7 +5,7 @@
 """
 
 from functools import cached_property
-from pkgutil import resolve_name
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 __all__ = ["Lazy", "hashlib", "html", "nx"]
@@ -19,7 +19,9 @@ class Lazy:
 
     @cached_property
     def loaded(self) -> Any:
-        return resolve_name(self._name)
+        path, _, function = self._name.partition(":")
+        module = import_module(path)
+        return getattr(module, function) if function else module
 
     def __getattr__(self, attribute: str) -> Any:
         if attribute.startswith("_"):  # which tools such as abc and doctest try on every object

@@ -23,12 +23,12 @@ Backend: TypeAlias = Literal["auto", "interpreter", "python", "native"]
 
 # Rough times in seconds. They decide only how soon a result comes.
 PYTHON_SCALAR, PYTHON_ARRAY, ELEMENT = 25e-9, 1.2e-6, 0.5e-9  # a block, a block, an element
-LOAD_LLVM, COMPILE_SCALAR, COMPILE_ARRAY = 0.03, 70e-6, 1e-3  # once, a block, a block
+LOAD_LLVM, COMPILE_SCALAR, COMPILE_ARRAY = 0.03, 50e-6, 1e-3  # once, a block, a block
 OPTIMISE_SCALAR, GAIN_SCALAR = 300e-6, 0.3e-9  # what optimising a block costs, and saves a step
 COMPILE_PLAINLY = 25e-6  # a block, with no optimising
 A_MOMENT = 0.3  # that an array diagram may take to compile, however short its run
 THREAD = 0.02  # the work, timed as in Python, that is worth starting a thread for
-ALWAYS_OPTIMISED = 1000  # blocks
+ALWAYS_OPTIMISED, FOR_A_SOLVER = 1000, 12_000  # blocks; a solver's are quick to optimise
 STRIP = 16  # members; whole strips of SIMD lanes make this many on every processor
 TYPICAL_ROUNDS = 10  # of a Loop that may stop early
 RUNS_ONCE = ContextVar("whether no call will be repeated, as in a command", default=False)
@@ -90,10 +90,11 @@ class Costs:
         self.fits_lanes = self.scalar and all(map(fits_lanes, blocks))
         self.step = python_seconds(program)
         self.worst_step = python_seconds(program, worst=True)
-        a_block = COMPILE_SCALAR if len(blocks) <= ALWAYS_OPTIMISED else COMPILE_PLAINLY
+        self.adaptive = program.report is not None  # then a step's work cannot be foreseen
+        self.is_small = len(blocks) <= (FOR_A_SOLVER if self.adaptive else ALWAYS_OPTIMISED)
+        a_block = COMPILE_SCALAR if self.is_small else COMPILE_PLAINLY
         self.compiling = LOAD_LLVM + a_block * len(blocks) + COMPILE_ARRAY * arrays
         self.stateless = is_stateless(program)
-        self.adaptive = program.report is not None  # then a step's work cannot be foreseen
         self.steps = 0  # asked of this program by every run so far
         self.seconds = 0.0  # and spent on them
         self.safe_steps = 0  # that native code was last seen to run in a moment
@@ -144,12 +145,8 @@ class Chooser:
 
     def runner(self, count: int) -> Runner:
         """For a stretch of `count` steps."""
-        if (
-            self.name == "python"
-            and self.backend == "auto"
-            and self._is_worth_compiling()
-            and can_compile()
-        ):
+        may_change = self.backend == "auto" and self.name == "python"
+        if may_change and self._is_worth_compiling() and can_compile():
             self.name = "native"
         if self.name == "native":
             return self._native(count)
@@ -187,7 +184,7 @@ class Chooser:
         costs = self.costs
         a_block = COMPILE_SCALAR if costs.adaptive else OPTIMISE_SCALAR  # a solver's are quicker
         return (
-            costs.blocks <= ALWAYS_OPTIMISED
+            costs.is_small
             or self._steps_that_count() * GAIN_SCALAR > OPTIMISE_SCALAR
             or costs.seconds > a_block * costs.blocks
         )
