@@ -6,15 +6,17 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.cluster import kmeans_plusplus
 from sklearn.utils import check_consistent_length, column_or_1d
 
 import cbd
+from cbd.lazy import Lazy
 from cbd.models import competitive
 from cbd.models.estimators.base import Decaying
 from cbd.models.estimators.batches import Columns
 from cbd.models.estimators.checks import given, whole_number
 from cbd.models.parts import unmasked
+
+kmeans_plusplus = Lazy("sklearn.cluster:kmeans_plusplus")  # most networks never need it
 
 
 class Quantiser(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Decaying):  # type: ignore[misc]
