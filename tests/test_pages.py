@@ -14,7 +14,7 @@ from cbd import models
 from cbd.drawing import Lesson, to_html
 from cbd.models.estimators.replay import replay
 from cbd.models.saving.networks import ESTIMATORS
-from cbd.models.scripts import train
+from cbd.models.scripts import pages, train
 
 DOCS = Path(__file__).parents[1] / "docs"
 X = np.random.default_rng(0).normal(size=(45, 2))
@@ -111,6 +111,32 @@ def test_no_number_is_printed_that_a_slider_could_falsify():
     data = data_of(to_html(d, cbd.simulate(d, 5), depth=0))
     assert {x["path"] for x in data["controls"]} == {"scaled/k", "delay_by/initial"}
     assert re.findall(r"\w+ = \d", data["drawings"][0]) == ["hidden = 8", "ticks = 3"]
+
+
+def test_a_constant_that_a_solver_has_copied_has_no_slider():
+    d = cbd.Diagram()
+    x = d.output("x", d.integrator("x"))
+    x.derivative = d.parameter("k", 1) * cbd.step(d, at=1) * d.constant(2, "goal") - x
+    d = cbd.rewritten(d, "rk4")
+    data = data_of(to_html(d, cbd.simulate(d, 3), depth=0))
+    assert [x["path"] for x in data["controls"]] == ["k"]
+
+
+def test_the_page_of_a_fit_that_was_cut_short_says_so(call, monkeypatch):
+    monkeypatch.setattr(pages, "MOST_NUMBERS", 1000)
+    np.savetxt("t.csv", X, delimiter=",", header="a,b", comments="")
+    call(train, "som", "t.csv", "--epochs", 2000, "--shape", "2x2", "--draw", "page.html")
+    assert "only the first" in data_of(Path("page.html").read_text("utf-8"))["notes"][0]
+
+
+def test_a_fit_of_one_step_pictures_the_weights_that_it_found():
+    d = cbd.Diagram()
+    w = d.delay("W", initial=np.zeros((2, 2))).as_weight()
+    w.next = (w + 5).named("found")
+    data = data_of(to_html(d, cbd.simulate(d, 1, record=True)))
+    [picture] = data["pictures"]
+    assert picture["name"] == "W, after the step"
+    assert data["signals"][picture["signal"]]["name"] == "found"
 
 
 def test_the_gallery_has_the_pages_that_its_script_makes(tmp_path, capsys):

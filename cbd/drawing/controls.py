@@ -5,6 +5,7 @@ from typing import Any
 
 from cbd.blocks import Given, Parameter
 from cbd.core.node import Node
+from cbd.drawing.dials import has_copied_constants
 from cbd.drawing.groups import is_generated
 from cbd.drawing.live import Live
 from cbd.drawing.marks import spelled
@@ -53,10 +54,12 @@ def input_controls(source: Source, live: Live) -> Iterator[Control]:
 
 
 def given_controls(source: Source, live: Live) -> Iterator[Control]:
+    settable = Parameter if has_copied_constants(source.diagram) else Given
     for model in live.models:
         for node, name in settings_of(model.diagram).items() if model.is_drawn else ():
             drawn = source.graph.nodes[model.first + node.number]
-            if isinstance(node.block, Given) and not is_generated(drawn.group):
+            if isinstance(drawn.block, settable) and not is_generated(drawn.group):
+                assert isinstance(node.block, Given)
                 yield control(source, model.prefix + name, [drawn], [live.position(node.block)])
 
 

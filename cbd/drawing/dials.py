@@ -19,7 +19,6 @@ from cbd.build.diagram import Diagram
 from cbd.build.signals import Value
 from cbd.core.errors import DiagramError
 from cbd.core.node import Group, Node
-from cbd.drawing.groups import is_generated
 from cbd.drawing.wrappers import is_wire
 from cbd.rewrite.constants import settable
 
@@ -34,6 +33,8 @@ class Dial(NamedTuple):
 
 def dials_of(d: Diagram) -> list[Dial]:
     """A number that its block does arithmetic on, or that decides how it is built, has none."""
+    if has_copied_constants(d):
+        return []
     dials = []
     for group, nodes in insides(d).items():
         for name in signal_settings(group):
@@ -62,12 +63,17 @@ def add_dials(d: Diagram, dials: Iterable[Dial]) -> None:
         group.settings = {name: group.settings[name] for name in fixed}
 
 
+def has_copied_constants(d: Diagram) -> bool:
+    """A solver's stages have their own copies, so a slider on a constant would not reach them."""
+    return any(group.generated for group in d.groups.values())
+
+
 def insides(d: Diagram) -> dict[Group, list[Node]]:
     """The parts of each standard block that the user placed."""
     found = defaultdict(list)
     for node in d.nodes:
         group = node.group.outermost_block
-        if group and group.kind in standard.__all__ and not (is_wire(node) or is_generated(group)):
+        if group and group.kind in standard.__all__ and not is_wire(node):
             found[group].append(node)
     return found
 

@@ -45,6 +45,8 @@ class Lesson(NamedTuple):
         If the samples were scaled, the axes are marked with `centre + spread * sample`.
     columns
         By signal, a name for each of its numbers, and any words that its values 0, 1, 2 stand for.
+    note
+        A sentence for the foot of the panel.
     """
 
     epoch: int = 1
@@ -59,6 +61,7 @@ class Lesson(NamedTuple):
     centre: ArrayLike = 0
     spread: ArrayLike = 1
     columns: Mapping[str, Sequence[tuple[str, Sequence[str]]]] = {}
+    note: str = ""
 
 
 def plane(source: Source, lesson: Lesson) -> dict[str, Any] | None:

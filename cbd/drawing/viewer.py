@@ -9,7 +9,7 @@ from itertools import groupby
 from string import Template
 from typing import Any, NamedTuple
 
-from cbd.blocks import Given, Input
+from cbd.blocks import Delay, Given, Input
 from cbd.core.node import Node
 from cbd.core.schedule import needed_in_step, sort
 from cbd.drawing import sheet
@@ -19,7 +19,7 @@ from cbd.drawing.excerpts import Excerpt, destinations
 from cbd.drawing.fitting import fitted
 from cbd.drawing.folding import Folding
 from cbd.drawing.layout import Layout
-from cbd.drawing.lessons import Lesson, plane
+from cbd.drawing.lessons import Lesson, plane, updated
 from cbd.drawing.marks import spelled
 from cbd.drawing.packing import packed
 from cbd.drawing.source import Source
@@ -136,14 +136,19 @@ class Page:
         graph = self.wiring.graph
         values = self.values
         named = sorted((graph.names | graph.outputs).items(), key=lambda x: x[1].role != "weight")
+        is_one_step = values.trace is not None and values.steps == 1
         seen = set()
         for name, nodes in [*values.pictures.items(), *((name, [node]) for name, node in named)]:
+            asked = name in values.pictures
+            is_weight = self.wiring.start(nodes[0]).role == "weight"
+            if is_weight and is_one_step and isinstance(nodes[0].block, Delay) and not asked:
+                name = f"{name}, after the step"  # or else what it learned would never show
+                nodes = [updated(nodes[0])]
             start = self.wiring.start(nodes[0])
             is_control = self.source.live and isinstance(start.block, Given)
-            asked = name in values.pictures
             if values.has(nodes) and start not in seen and (asked or not is_control):
                 rows, columns = values.grid(nodes)
-                if columns > 1 or (rows > 1 and (asked or start.role == "weight")):
+                if columns > 1 or (rows > 1 and (asked or is_weight)):
                     seen.add(start)
                     yield name, nodes, asked
 
@@ -153,7 +158,7 @@ def write(source: Source, top: Layout, plots: Iterable[str] | None, lesson: Less
         source.name_numbers(name, columns)
     page = Page(source, top)
     trace = source.values.trace
-    notes = []
+    notes = [spelled(lesson.note)] if lesson.note else []
     if page.shut:
         notes.append(
             f"Boxes that stay shut: {len(page.shut):,}. A page holds up to {MOST_VIEWS} drawings"

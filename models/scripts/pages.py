@@ -39,11 +39,12 @@ def draw_learning(path: str, estimator: Any, lesson: Lesson, options: Namespace)
     y, _ = targets_for(estimator, lesson, options)
     steps = replay(estimator, x, y, MOST_NUMBERS if x.size <= MOST_SAMPLES else MOST_SAMPLES // 2)
     trace = cbd.simulate(d, inputs=steps.inputs, record=list(d.inputs), backend=options.backend)
+    teaching = cbd.drawing.Lesson(epoch=steps.epoch if trace.steps >= 3 * steps.epoch else 1)
     if not steps.is_whole:
         epochs = trace.steps // steps.epoch
         part = count(epochs, "epoch") if epochs else count(trace.steps, "step")
         print(f"Note: the page has room for only the first {part}.")
-    teaching = cbd.drawing.Lesson(epoch=steps.epoch if trace.steps >= 3 * steps.epoch else 1)
+        teaching = teaching._replace(note=f"This is only the first {part} of the fit.")
     whole = np.isfinite(x).all(axis=1)  # a map also learns from rows with gaps, which are no points
     if x.shape[1] == 2 and whole.any():
         teaching = in_the_plane(teaching, estimator, lesson, y)
