@@ -93,7 +93,8 @@ class Slider {
     this.range.max = this.sides.above ? this.reach : 0;
     this.range.step = this.reach / SLIDER_STEPS;
     this.range.value = value;
-    showIn(this.field, `${+value.toPrecision(10)}`);
+    // The field is narrow, and must not hide an exponent behind the digits.
+    showIn(this.field, `${+value.toPrecision(`${value}`.includes("e") ? 3 : 10)}`);
     this.label.textContent = this.label.title = control.nameOf(cell);
     this.range.ariaLabel = control.size > 1 || control.meanings ? control.nameOf(cell) : control.path;
     this.field.ariaLabel = `Value of ${this.range.ariaLabel}`;
