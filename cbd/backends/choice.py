@@ -186,7 +186,7 @@ class Chooser:
         return (
             costs.is_small
             or self._steps_that_count() * GAIN_SCALAR > OPTIMISE_SCALAR
-            or costs.seconds > a_block * costs.blocks
+            or costs.seconds > a_block * costs.blocks + COMPILE_ARRAY * costs.arrays
         )
 
     def _native(self, count: int) -> Runner:
