@@ -60,3 +60,8 @@ def test_changing_it_on_the_way(lag):
     assert running.run(3, parameters={"k": 0})["x"] == approx([0, 2, 4])
     with pytest.raises(cbd.DiagramError, match=r'no parameter "puss".*"push"'):
         cbd.simulate(lag, 1, parameters={"puss": 1})
+
+
+def test_a_rewritten_diagram_refuses_to_set_what_its_solver_has_copied(lag):
+    with pytest.raises(cbd.DiagramError, match=r'"k" is a Constant.*in the original'):
+        cbd.simulate(cbd.rewritten(lag), until=1, parameters={"k": 3})

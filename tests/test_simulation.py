@@ -370,14 +370,6 @@ def test_threads_share_code_but_not_memory(backend):
         assert list(pool.map(run, range(8))) == [3000 * by for by in range(8)]
 
 
-@pytest.fixture
-def ctrl_c_is_heard():
-    """A process that was started in the background ignores it."""
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield
-    signal.signal(signal.SIGINT, before)
-
-
 @pytest.mark.usefixtures("ctrl_c_is_heard")
 @pytest.mark.parametrize("calls_python", [False, True])
 def test_ctrl_c_stops_an_endless_run_and_keeps_the_trace(calls_python, backend):

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy.integrate import solve_ivp
+from scipy.integrate import simpson, solve_ivp
 from scipy.linalg import expm
 
 import cbd
@@ -249,3 +249,30 @@ def test_a_changed_parameter_acts_from_its_tick_on(backend):
     simulation = cbd.Simulation(d, backend=backend)
     simulation.step()
     assert simulation.run(2, parameters={"k": 1})["y"] == pytest.approx([0, 0, 1])
+
+
+@pytest.mark.parametrize("k", [1e3, 1e4, 1e5, 1e6])
+@pytest.mark.parametrize("w", [15, 20, 30, 50])
+def test_rows_are_right_where_a_fast_lag_is_near_rest(k, w):
+    d = ode(lambda m, t, x: [k * (2 + m.tanh(w * (t - 1)) - x)], [1.0])
+    trace = cbd.simulate(d, until=2, dt=0.001)
+    past = np.linspace(0, 40, 4001)  # x is the input, averaged with the weights exp(-k s)
+    inputs = 2 + np.tanh(w * (trace.time[:, None] - past / k - 1))
+    assert trace["x0"] == pytest.approx(simpson(inputs * np.exp(-past), x=past), abs=1e-6)
+
+
+@pytest.mark.parametrize("k", [1e7, 1e9, 1e11])
+def test_stiffness_does_not_blur_an_event(k):
+    d = ode(lambda m, t, x: [k * (1 + m.sin(t) - x)], [1.0])
+    d.event("half way", d["x0"] - 1.5)
+    times = [event.time for event in cbd.simulate(d, until=7, method="stiff").events]
+    assert times == pytest.approx(np.array([1, 5, 13]) * np.pi / 6 + 1 / k, abs=1e-7)
+
+
+def test_a_limit_that_is_no_number_is_traced_to_its_block():
+    d = cbd.Diagram()
+    zero = d.parameter("zero", 0)
+    x = d.output("x", d.integrator("x", 0, high=zero / zero))
+    x.derivative = 1
+    with pytest.raises(cbd.SimulationError, match=r"^Divide .* gave nan"):
+        cbd.simulate(d, until=1)

@@ -1,12 +1,15 @@
 import multiprocessing
+import signal
+import threading
 from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 import pytest
 
 import cbd
+from cbd.backends import choice
 from cbd.cli import main
-from cbd.run import sweeps
+from cbd.run import driver, sweeps
 
 
 def oscillator():
@@ -288,3 +291,29 @@ def test_the_command_varies_dt_and_plots(tmp_path, capsys):
     (tmp_path / "u.csv").write_text("time,u\n0,1\n1,2\n")
     assert main([*command, "--inputs", str(tmp_path / "u.csv")]) == 1
     assert "other times for each dt" in capsys.readouterr().err
+
+
+def test_a_member_that_fails_after_the_last_tick_is_reported(monkeypatch):
+    monkeypatch.setattr(sweeps, "COMPILE_IN_LANES", 0)
+    d = cbd.Diagram("blow-up")
+    x = d.output("x", d.integrator("x", 1))
+    x.derivative = x * x * d.parameter("k", 1) + 0 * d.noise("ticking")
+    k = np.linspace(0.1, 0.9, 32)  # x has a pole at t = 1 / k
+    result = cbd.sweep(d, {"k": k}, times=[1.5])
+    assert [i for (i,) in result.errors] == np.flatnonzero(k > 1 / 1.5).tolist()
+
+
+@pytest.mark.usefixtures("ctrl_c_is_heard")
+def test_ctrl_c_stops_lanes_in_the_middle_of_a_call(monkeypatch):
+    monkeypatch.setattr(choice.Chooser, "steps_within", lambda *_: 10**6)
+    monkeypatch.setattr(driver, "CHUNK_NUMBERS", 10**10)  # so one call would take hours
+    monkeypatch.setattr(sweeps, "COMPILE_IN_LANES", 0)
+    d = cbd.Diagram("pendulum")
+    x, v = d.integrator("x", 1), d.integrator("v")
+    x.derivative = v
+    v.derivative = -d.parameter("k", 1) * cbd.sin(x)
+    grid = {"k": np.linspace(1, 2, 4096)}
+    cbd.sweep(d, grid, until=1, final_only=True)
+    threading.Timer(0.3, signal.raise_signal, [signal.SIGINT]).start()
+    with pytest.raises(KeyboardInterrupt):
+        cbd.sweep(d, grid, until=10**7, dt=100, final_only=True)

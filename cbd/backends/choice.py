@@ -140,8 +140,10 @@ class Chooser:
 
     def found_safe(self, steps: int) -> None:
         """Later runs may begin with so many. A solver pauses by itself if they take long."""
-        if self.name == "native" and self.costs.adaptive and not self.program.lanes:
-            self.costs.safe_steps = steps
+        costs = self.costs
+        pauses = costs.adaptive and not self.program.lanes
+        if self.name == "native" and pauses and costs.worst_step == costs.step:  # as no Loop does
+            costs.safe_steps = steps
 
     def runner(self, count: int) -> Runner:
         """For a stretch of `count` steps."""

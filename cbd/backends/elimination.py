@@ -52,6 +52,9 @@ def solve(block: blocks.Solve, n: Nests, shape: Shape, x: Sequence[Tensor]) -> T
 def factorise(block: Factorise, n: Nests, shape: Shape, x: Sequence[Tensor]) -> Tensor:
     """LU, with the inverse of each pivot on the diagonal.
 
+    Row i holds the matrix's columns i - width to i + width. So the diagonal is the middle
+    column, and the entry below any other is one row down and one place to the left.
+
     It does not swap rows. A solver's matrix nears the identity as its step shrinks, so a poor
     pivot only costs a rejected step.
     """

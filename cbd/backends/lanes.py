@@ -8,7 +8,8 @@ a member fails, or needs the driver, is dropped. The sweep then runs its members
 """
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
+from math import nan
 from typing import Any
 
 from cbd.backends.base import Outcome, Runner
@@ -26,6 +27,12 @@ from cbd.blocks.continuous import Log
 from cbd.core.node import Node
 
 THREAD, THREADS = 5, 6  # cells of scratch: the number of this one, and how many there are
+CANCELLED = 7  # and one that turns from 0 to NaN at Ctrl-C
+
+
+def cancelled(p: LLVM) -> Value:
+    """Another thread writes it, so it is read afresh each time."""
+    return p.emit(f"load volatile double, ptr {p.pointer(Address('%scratch').plus(CANCELLED))}")
 
 
 class InLanes(Lowering):
@@ -47,6 +54,11 @@ class InLanes(Lowering):
         if self.active is not None:
             value = self.p.op("select", self.active, value, self.p.get(self.variables[node]))
         super().set_variable(node, value)
+
+    def update(self) -> None:
+        super().update()
+        if self.active is None:
+            self.p.watch(cancelled(self.p))
 
     def evaluate(self, node: Node) -> Tensor:
         if not isinstance(node.block, Log):
@@ -72,6 +84,7 @@ class LanesCode(NativeCode):
             number = p.op("+", thread, p.op("*", threads, p.value_of(turn)))
             first = p.op("*", number, p.number(p.lanes))
             p.leave(p.op(">=", first, p.number(self.program.lanes)))
+            p.leave(p.op("!=", cancelled(p), p.number(0)))
             self.strip = Index(lanes=p.lanes, stride=1).plus(p.index_of(first))
             dropped = self.home(self.program.hidden[DROPPED])
             with p.when(p.any_lane(p.op("==", p.load(dropped), p.number(0)))):
@@ -100,14 +113,21 @@ def lanes_runner(program: Program, optimise: bool, threads: int) -> Runner:
     code = code_for(program, optimise, LanesCode)
     callers = [Caller(program, code) for _ in range(threads)]
     for number, caller in enumerate(callers):
-        caller.scratch[[THREAD, THREADS]] = number, threads
+        caller.scratch[[THREAD, THREADS, CANCELLED]] = number, threads, 0
 
     def run(state: Array, sources: Sequence[Array], rows: Array, starting: bool) -> Outcome:
         after, address = copied(state)
         arguments = address, sources, rows, starting
         with ThreadPoolExecutor(threads) as pool:
-            others = [pool.submit(caller.call, *arguments) for caller in callers[1:]]
-            results = [callers[0].call(*arguments), *(other.result() for other in others)]
+            try:
+                calls = [pool.submit(caller.call, *arguments) for caller in callers]
+                while wait(calls, timeout=0.1).not_done:  # on Windows, an endless wait is deaf
+                    pass
+            except KeyboardInterrupt:
+                for caller in callers:
+                    caller.scratch[CANCELLED] = nan
+                raise
+        results = [call.result() for call in calls]
         for errors, _ in results:
             if errors:
                 raise errors[0]

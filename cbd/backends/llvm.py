@@ -138,7 +138,10 @@ class LLVM(Printer):
         return number
 
     def as_logic(self, name: str, operands: Sequence[Value]) -> Value | None:
-        """Arithmetic on numbers that are 0 or 1 is logic, which is far quicker on single bits."""
+        """Arithmetic on numbers that are 0 or 1 is logic, which is far quicker on single bits.
+
+        a * b is `a and b`, 1 - b is `not b`, a != 0 is `a`, and a > b is `a and not b`.
+        """
         a = self.truths.get(operands[0])
         b = self.truths.get(operands[-1])
         if not (a or b):

@@ -39,4 +39,5 @@ def rule_of(node: Node) -> object:
     has_settings = isinstance(block, Result) or (has_rule(block) and not isinstance(block, Guard))
     if not has_settings:
         return type(block)
-    return block if isinstance(block, Hashable) else node
+    settings = type(block), *vars(block).items()  # as they are now
+    return settings if all(isinstance(x, Hashable) for x in vars(block).values()) else node

@@ -6,6 +6,7 @@ from typing import Any
 from cbd.blocks import Given, Parameter
 from cbd.build.diagram import Diagram
 from cbd.build.elements import by_element
+from cbd.core.errors import DiagramError
 from cbd.core.node import Group, Node
 
 
@@ -27,6 +28,11 @@ def settable_names(d: Diagram) -> list[str]:
     return [name for name in [*d.names, *d.groups] if settable(d, name)]
 
 
+def is_rewritten(d: Diagram) -> bool:
+    """Then its solvers have copies of the Constants, and rely on their values."""
+    return any(group.generated for group in d.groups.values())
+
+
 def constants_among(d: Diagram, values: Mapping[str, Any]) -> tuple[str, ...]:
     """The names in a run's `parameters` that can be set, but are not yet those of Parameters."""
     found = {name: settable(d, name) for name in by_element(values, d.names)}
@@ -40,9 +46,13 @@ def is_parameter(node: Node, name: str) -> bool:
 def with_parameters(diagram: Diagram, constants: Iterable[str]) -> Diagram:
     """A copy in which these Constants are Parameters. Each block keeps its number."""
     d = diagram.copy()
+    is_built_in = is_rewritten(d)
     for name in constants:
         node = settable(d, name)
         assert node and isinstance(node.block, Given)
+        if is_built_in:
+            problem = f'"{name}" is a Constant, which a rewritten diagram has built in.'
+            raise DiagramError(problem, remedy="Set it in the original diagram.", block=name)
         d.replace(node, Parameter(node.block.value))
         if not node.name:
             d.rename(node, "its value")

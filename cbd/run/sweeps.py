@@ -24,7 +24,7 @@ from cbd.run.ensemble import Part, Sweep
 from cbd.run.progress import Progress
 from cbd.run.setup import Setup, Values, find, recorded, set_up
 from cbd.run.states import FinalState
-from cbd.run.times import AtTicks, Length, prepare
+from cbd.run.times import AtTicks, BetweenTicks, Length, prepare
 
 LANES = 4096  # the most members in one run in lanes
 MEMBER_SECONDS = 100e-6  # to set one member's run up
@@ -191,8 +191,10 @@ def sweep(
 
     # Bad arguments raise here, just once.
     first = job.setup({name: column[0] for name, column in members.items()})
-    work = count * prepare(first, length).plan.ticks
-    share_ticks_and_noise = {"dt", "seed"}.isdisjoint(kinds.values())
+    trial = prepare(first, length)
+    work = count * trial.plan.ticks
+    # Lanes share their ticks and their noise, and a look aside would forget which of them failed.
+    in_step = {"dt", "seed"}.isdisjoint(kinds.values()) and not isinstance(trial, BetweenTicks)
 
     parts: list[Part] = []
     with ExitStack() as stack:
@@ -208,7 +210,7 @@ def sweep(
             return done
 
         left: Sequence[int] = range(count)
-        if share_ticks_and_noise and are_lanes_worth_it(first, count, work):
+        if in_step and are_lanes_worth_it(first, count, work):
             # Here, one run uses every core. An executor gets several, to spread over its workers.
             batches = max(ceil(count / LANES), 8 if executor else 1)
             parts = run(job.in_lanes, left, lanes_for(ceil(count / batches)), executor)

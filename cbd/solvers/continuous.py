@@ -66,6 +66,7 @@ class Installation:
 
         with d.group(SOLVER, generated=True):
             self.set_task(method)
+            self.starts = [self.within_limits(node) for node in flow.integrators]
             first = d.size
             self.recall()
             self.memory = solver.advance(self.task, self.memory, self.log)
@@ -155,7 +156,6 @@ class Installation:
         self.now = where(self.arrived, target, memory.t)
 
         # A sample at the very time of a reset shows the states before it.
-        self.starts = [self.within_limits(node) for node in flow.integrators]
         last = packing.pack([Signal(d, node) for node in flow.integrators])
         on_curve = self.is_sample * (1 - self.is_first)
         curve = self.task.system(memory).confined(self.now, memory.curve.at(self.now))

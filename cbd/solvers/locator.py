@@ -48,13 +48,12 @@ def bounds_of(wiring: Wiring, side: Vector) -> Bounds:
 
 
 def guards(
-    wiring: Wiring, switches: Switches, end: Reading, size: Signal, ignored: Vector
+    wiring: Wiring, switches: Switches, end: Reading, drift: Vector, ignored: Vector
 ) -> tuple[Bounds, Vector]:
     """The bounds for a step, and the noise. Neither that nor where it started is a crossing."""
     start = switches.reading
     low, high = bounds_of(wiring, switches.side)
-    drift = where(switches.sliding, 0, maximum(start.rate_noise, end.rate_noise) * size)
-    noise = maximum(start.noise, end.noise) + drift
+    noise = maximum(start.noise, end.noise) + where(switches.sliding, 0, drift)
     low = minimum(where(switches.sliding, 0, low), start.value)
     high = maximum(where(switches.sliding, 1, high), start.value)
     noise = where(ignored, 4 * HUGE, noise)
@@ -140,7 +139,7 @@ def locate(
             after=where(hit, values, b.after),
             bias=where(moved == b.moved, b.bias * where(hit, 0.5, 2), 1),
             moved=moved,
-            rounds=where(halves, PATIENCE - 3, b.rounds + 1),
+            rounds=where(halves, PATIENCE - 3, b.rounds + 1),  # three more before it halves again
         )
         return b, is_wide(b)
 

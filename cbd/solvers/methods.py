@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol
 
 from cbd.build.signals import Signal, summed
 from cbd.rewrite.control_flow import when
-from cbd.solvers.vectors import Vector, each, finite_or, sqrt
+from cbd.solvers.vectors import Vector, each, finite_or, maximum, sqrt
 
 Row = Sequence[float]
 
@@ -36,6 +36,16 @@ class Curve(NamedTuple):
             total = self.terms[i - 1] + total * factors[i % 2]
         x: Vector = self.origin + total * share
         return x
+
+    def defect(self, f: Equation, s: float = 0.3) -> Vector:
+        """How far it is from obeying the equation, a share `s` of the way along."""
+        r = 1 - s
+        powers = [((i + 2) // 2, (i + 1) // 2) for i in range(len(self.terms))]  # of s and of r
+        weights = [s**a * r**b for a, b in powers]
+        paces = [weight * (a / s - b / r) for weight, (a, b) in zip(weights, powers, strict=True)]
+        slope = f.slope(self.start + s * self.size, mixed(1, weights, self.terms, self.origin))
+        defect: Vector = slope * self.size - mixed(1, paces, self.terms)
+        return defect
 
 
 class Trial(NamedTuple):
@@ -130,6 +140,9 @@ class RungeKutta:
         if self.dense_c:  # stages of their own, which only a step that holds a row is worth
             unused = [f.states.full(0)] * len(self.dense)
             terms += when("curve", is_read, unused, lambda _: further_terms(f.afresh()))
+            # Near rest, a step far too long to be stable can end well, and yet have a wild curve.
+            # A sound curve's terms shrink, so the last must not outgrow the first three.
+            errors.append(maximum(0.0, abs(terms[-1]) - total(*map(abs, terms[:3]))))
         else:
             terms += further_terms(f)
         return Trial(new, slopes[-1], Curve(t, h, x, terms), errors, twins=twins)
@@ -173,10 +186,6 @@ class Rosenbrock:
         curve = Curve(t, h, x, [change, first, second + third, -third])  # its last factor is s
 
         # A stiff state is pulled onto its path, so a step may end well and be wrong on the way.
-        s = 0.3
-        pace = mixed(1, [1, 1 - 2 * s, s * (2 - 3 * s), 2 * s * (1 - s) * (1 - 2 * s)], curve.terms)
-        inside = t + s * h
-        defect = f.slope(inside, curve.at(inside)) * h - pace
-        errors = [stages[-1], solve(defect * self.gamma)]
+        errors = [stages[-1], solve(curve.defect(f) * self.gamma)]
         new = x + change
         return Trial(new, f.slope(end, new), curve, errors, abs(jacobian.diagonal()) * h + 1)

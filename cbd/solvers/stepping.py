@@ -141,8 +141,13 @@ class Attempt:
         if switches.side:
             self.reading = self.system.survey(self.end, self.trial.x)[0]
             ignored = self.system.dormant(self.memory.t, self.memory.x) | self.leaps
+            drift = maximum(switches.reading.rate_noise, self.reading.rate_noise)
+            if self.trial.damping is not None:
+                # Rounding does not pile up in a stiff state. But its curve errs, and it must be
+                # further past the surface than that, or it would be pulled back across.
+                drift = self.system.rate_noise(self.end, self.trial.x, self.scale * 4 / self.size)
             self.bounds, self.noise = locator.guards(
-                self.task.wiring, switches, self.reading, self.size, ignored
+                self.task.wiring, switches, self.reading, drift * self.size, ignored
             )
             moments = [self.memory.t + self.size * share for share in locator.PROBES]
             probes = [self.system.values(t, self.trial.curve.at(t)) for t in moments]

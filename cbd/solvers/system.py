@@ -15,7 +15,7 @@ from cbd.solvers.evaluation import Evaluation
 from cbd.solvers.history import Window
 from cbd.solvers.matrices import by_colours
 from cbd.solvers.structure import Wiring
-from cbd.solvers.vectors import Vector, clip, finite_or, maximum, or_zero, where
+from cbd.solvers.vectors import Vector, clip, finite_or, maximum, minimum, or_zero, where
 
 ROUNDING = 2.0**-49  # a few units in the last place
 SLACK = 1e-8  # added to the diagonal for the weights; solving twice leaves its square
@@ -174,13 +174,8 @@ class System:
         here = self.at(t, x, "surfaces")
         field = self.field(t, x)
         g = self.signals(here)
-        pushes = self.slope_noise(t, x)
-
-        def rounding(sizes: list[Any]) -> Vector:
-            return or_zero(self.surfaces.pack(sizes) * ROUNDING)
-
-        noise = rounding(here.bounds(gs, self.seeds(abs(t), abs(x)), rounding=True))
-        rate_noise = rounding(here.bounds(gs, self.seeds(1.0, pushes), rounding=False))
+        noise = self.rounding(here.bounds(gs, self.seeds(abs(t), abs(x)), rounding=True))
+        rate_noise = self.rate_noise(t, x)
         rate = or_zero(self.rates(here, field.slope))
         if not self.wiring.sliders:
             return Reading(g, noise, rate, rate_noise), g, noise
@@ -189,6 +184,16 @@ class System:
         weight_noise = or_zero(rate_noise / abs(field.response))
         value = where(sliding, field.weight, g)
         return Reading(value, where(sliding, weight_noise, noise), rate, rate_noise), g, noise
+
+    def rate_noise(self, t: Signal, x: Vector, most: Any = None) -> Vector:
+        """From the rounding in each slope, up to `most`."""
+        pushes = self.slope_noise(t, x)
+        seeds = self.seeds(1.0, pushes if most is None else minimum(pushes, most / ROUNDING))
+        here = self.at(t, x, "surfaces")
+        return self.rounding(here.bounds(self.wiring.gs, seeds, rounding=False))
+
+    def rounding(self, sizes: list[Any]) -> Vector:
+        return or_zero(self.surfaces.pack(sizes) * ROUNDING)
 
     def rates(self, here: Evaluation, slope: Vector) -> Vector:
         return self.surfaces.pack(here.changes(self.wiring.gs, self.seeds(1.0, slope)))
