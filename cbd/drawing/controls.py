@@ -5,12 +5,12 @@ from typing import Any
 
 from cbd.blocks import Given, Parameter
 from cbd.core.node import Node
-from cbd.drawing.dials import has_copied_constants
 from cbd.drawing.groups import is_generated
 from cbd.drawing.live import Live
 from cbd.drawing.marks import spelled
 from cbd.drawing.source import Source
 from cbd.drawing.values import settings_of
+from cbd.rewrite.constants import has_copied_constants
 
 Control = dict[str, Any]
 

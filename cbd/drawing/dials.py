@@ -20,7 +20,7 @@ from cbd.build.signals import Value
 from cbd.core.errors import DiagramError
 from cbd.core.node import Group, Node
 from cbd.drawing.wrappers import is_wire
-from cbd.rewrite.constants import settable
+from cbd.rewrite.constants import has_copied_constants, settable
 
 NUDGE = 1e-3  # small, so that the other number is as valid as the first
 
@@ -61,11 +61,6 @@ def add_dials(d: Diagram, dials: Iterable[Dial]) -> None:
     for group in d.groups.values():
         fixed = (name for name in group.settings if not settable(d, group.prefix + name))
         group.settings = {name: group.settings[name] for name in fixed}
-
-
-def has_copied_constants(d: Diagram) -> bool:
-    """A solver's stages have their own copies, so a slider on a constant would not reach them."""
-    return any(group.generated for group in d.groups.values())
 
 
 def insides(d: Diagram) -> dict[Group, list[Node]]:

@@ -28,8 +28,8 @@ def settable_names(d: Diagram) -> list[str]:
     return [name for name in [*d.names, *d.groups] if settable(d, name)]
 
 
-def is_rewritten(d: Diagram) -> bool:
-    """Then its solvers have copies of the Constants, and rely on their values."""
+def has_copied_constants(d: Diagram) -> bool:
+    """In a rewritten diagram, a solver has its own copies, which a new value would not reach."""
     return any(group.generated for group in d.groups.values())
 
 
@@ -46,7 +46,7 @@ def is_parameter(node: Node, name: str) -> bool:
 def with_parameters(diagram: Diagram, constants: Iterable[str]) -> Diagram:
     """A copy in which these Constants are Parameters. Each block keeps its number."""
     d = diagram.copy()
-    is_built_in = is_rewritten(d)
+    is_built_in = has_copied_constants(d)
     for name in constants:
         node = settable(d, name)
         assert node and isinstance(node.block, Given)
