@@ -164,7 +164,6 @@ class Chooser:
         step = costs.worst_step
         if self.name == "native":  # which does not pay NumPy's cost for each call
             step = max(step - PYTHON_ARRAY * costs.arrays, step / 20)
-            step *= 1 + self.program.lanes / 100
         known = costs.safe_steps if self.backend in ("auto", "native") else 0
         return max(int(seconds / step), known, 1)
 

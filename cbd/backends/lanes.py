@@ -109,6 +109,20 @@ class LanesCode(NativeCode):
         return super().add_to_log(wide)
 
 
+def in_threads(callers: Sequence[Caller], arguments: Sequence[Any]) -> list[Any]:
+    """This thread only waits, so that it can pass Ctrl-C on."""
+    with ThreadPoolExecutor(len(callers)) as pool:
+        try:
+            calls = [pool.submit(caller.call, *arguments) for caller in callers]
+            while wait(calls, timeout=0.1).not_done:  # on Windows, an endless wait is deaf
+                pass
+        except KeyboardInterrupt:
+            for caller in callers:
+                caller.scratch[CANCELLED] = nan
+            raise
+    return [call.result() for call in calls]
+
+
 def lanes_runner(program: Program, optimise: bool, threads: int) -> Runner:
     code = code_for(program, optimise, LanesCode)
     callers = [Caller(program, code) for _ in range(threads)]
@@ -118,16 +132,10 @@ def lanes_runner(program: Program, optimise: bool, threads: int) -> Runner:
     def run(state: Array, sources: Sequence[Array], rows: Array, starting: bool) -> Outcome:
         after, address = copied(state)
         arguments = address, sources, rows, starting
-        with ThreadPoolExecutor(threads) as pool:
-            try:
-                calls = [pool.submit(caller.call, *arguments) for caller in callers]
-                while wait(calls, timeout=0.1).not_done:  # on Windows, an endless wait is deaf
-                    pass
-            except KeyboardInterrupt:
-                for caller in callers:
-                    caller.scratch[CANCELLED] = nan
-                raise
-        results = [call.result() for call in calls]
+        if starting and len(rows) == 1:  # no time passes, so it is not worth a thread
+            results = [caller.call(*arguments) for caller in callers]
+        else:
+            results = in_threads(callers, arguments)
         for errors, _ in results:
             if errors:
                 raise errors[0]
