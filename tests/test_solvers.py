@@ -276,3 +276,18 @@ def test_a_limit_that_is_no_number_is_traced_to_its_block():
     x.derivative = 1
     with pytest.raises(cbd.SimulationError, match=r"^Divide .* gave nan"):
         cbd.simulate(d, until=1)
+
+
+@pytest.mark.parametrize("k", [3e5, 1e6, 3e6])
+def test_a_stiff_state_is_not_pulled_back_across_its_event(k):
+    d = ode(lambda m, t, x: [k * (1000 + m.sin(t) - x)], [1000.0])
+    d.event("half way", d["x0"] - 1000.5)
+    assert len(cbd.simulate(d, until=20 * np.pi).events) == 20  # two in each period
+
+
+def test_a_stiff_state_cannot_creep_past_its_event():
+    """The second state keeps the steps so short that the first moves by less than its error."""
+    d = ode(lambda m, t, x, y: [1e6 * (1 + 1e-6 * t - x), m.cos(200 * t)], [1.0, 0.0])
+    d.event("reached", d["x0"] - 1.00001)
+    times = [event.time for event in cbd.simulate(d, until=20).events]
+    assert times == pytest.approx([10], abs=0.1)  # in which it moves by 1e-7

@@ -48,11 +48,21 @@ def bounds_of(wiring: Wiring, side: Vector) -> Bounds:
 
 
 def guards(
-    wiring: Wiring, switches: Switches, end: Reading, drift: Vector, ignored: Vector
+    wiring: Wiring,
+    switches: Switches,
+    end: Reading,
+    drift: Vector,
+    leeway: Vector | None,
+    ignored: Vector,
 ) -> tuple[Bounds, Vector]:
-    """The bounds for a step, and the noise. Neither that nor where it started is a crossing."""
+    """The bounds for a step, and the noise. Neither that nor where it started is a crossing.
+
+    `leeway` moves the surface itself, so that a value cannot creep through it step by step.
+    """
     start = switches.reading
     low, high = bounds_of(wiring, switches.side)
+    if leeway is not None:
+        low, high = low - leeway, high + leeway
     noise = maximum(start.noise, end.noise) + where(switches.sliding, 0, drift)
     low = minimum(where(switches.sliding, 0, low), start.value)
     high = maximum(where(switches.sliding, 1, high), start.value)

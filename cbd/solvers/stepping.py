@@ -141,13 +141,8 @@ class Attempt:
         if switches.side:
             self.reading = self.system.survey(self.end, self.trial.x)[0]
             ignored = self.system.dormant(self.memory.t, self.memory.x) | self.leaps
-            drift = maximum(switches.reading.rate_noise, self.reading.rate_noise)
-            if self.trial.damping is not None:
-                # Rounding does not pile up in a stiff state. But its curve errs, and it must be
-                # further past the surface than that, or it would be pulled back across.
-                drift = self.system.rate_noise(self.end, self.trial.x, self.scale * 4 / self.size)
             self.bounds, self.noise = locator.guards(
-                self.task.wiring, switches, self.reading, drift * self.size, ignored
+                self.task.wiring, switches, self.reading, *self.margins(), ignored
             )
             moments = [self.memory.t + self.size * share for share in locator.PROBES]
             probes = [self.system.values(t, self.trial.curve.at(t)) for t in moments]
@@ -165,6 +160,19 @@ class Attempt:
         self.is_accurate = self.error <= 1
         good = self.is_accurate * either(self.roughness <= 1, self.leaps)
         self.accepted = maximum(good, self.is_smallest * self.is_finite)
+
+    def margins(self) -> tuple[Vector, Vector | None]:
+        """How far rounding may have moved each surface's value, and how far past it must get."""
+        trial = self.trial
+        if trial.damping is None:
+            rates = maximum(self.memory.switches.reading.rate_noise, self.reading.rate_noise)
+            return rates * self.size, None
+        # Rounding does not pile up in a very stiff state. But its curve errs, and it must be
+        # further past a surface than that, or it would be pulled back across.
+        rates = self.system.rate_noise(self.end, trial.x, trial.damping)
+        error = self.scale * 4
+        is_pulled = (trial.damping - 1) * error > abs(trial.x - self.memory.x)
+        return rates * self.size, self.system.doubt(self.end, trial.x, is_pulled * error)
 
     def locate(self) -> None:
         """Cut the step short at the first crossing, if it has one."""

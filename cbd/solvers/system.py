@@ -15,7 +15,7 @@ from cbd.solvers.evaluation import Evaluation
 from cbd.solvers.history import Window
 from cbd.solvers.matrices import by_colours
 from cbd.solvers.structure import Wiring
-from cbd.solvers.vectors import Vector, clip, finite_or, maximum, minimum, or_zero, where
+from cbd.solvers.vectors import Vector, clip, finite_or, maximum, or_zero, where
 
 ROUNDING = 2.0**-49  # a few units in the last place
 SLACK = 1e-8  # added to the diagonal for the weights; solving twice leaves its square
@@ -185,12 +185,17 @@ class System:
         value = where(sliding, field.weight, g)
         return Reading(value, where(sliding, weight_noise, noise), rate, rate_noise), g, noise
 
-    def rate_noise(self, t: Signal, x: Vector, most: Any = None) -> Vector:
-        """From the rounding in each slope, up to `most`."""
+    def rate_noise(self, t: Signal, x: Vector, damping: Any = None) -> Vector:
         pushes = self.slope_noise(t, x)
-        seeds = self.seeds(1.0, pushes if most is None else minimum(pushes, most / ROUNDING))
+        seeds = self.seeds(1.0, pushes if damping is None else pushes / damping)
         here = self.at(t, x, "surfaces")
         return self.rounding(here.bounds(self.wiring.gs, seeds, rounding=False))
+
+    def doubt(self, t: Signal, x: Vector, errors: Vector) -> Vector:
+        """How far each surface's signal may be out, if the states are by so much."""
+        here = self.at(t, x, "surfaces")
+        sizes = here.bounds(self.wiring.gs, self.seeds(0.0, errors), rounding=False)
+        return or_zero(self.surfaces.pack(sizes))
 
     def rounding(self, sizes: list[Any]) -> Vector:
         return or_zero(self.surfaces.pack(sizes) * ROUNDING)
