@@ -169,10 +169,11 @@ class Attempt:
             return rates * self.size, None
         # Rounding does not pile up in a very stiff state. But its curve errs, and it must be
         # further past a surface than that, or it would be pulled back across.
-        rates = self.system.rate_noise(self.end, trial.x, trial.damping)
         error = self.scale * 4
         is_pulled = (trial.damping - 1) * error > abs(trial.x - self.memory.x)
-        return rates * self.size, self.system.doubt(self.end, trial.x, is_pulled * error)
+        errors = is_pulled * error
+        rates, leeway = self.system.stiff_margins(self.end, trial.x, trial.damping, errors)
+        return rates * self.size, leeway
 
     def locate(self) -> None:
         """Cut the step short at the first crossing, if it has one."""

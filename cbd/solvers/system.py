@@ -175,7 +175,7 @@ class System:
         field = self.field(t, x)
         g = self.signals(here)
         noise = self.rounding(here.bounds(gs, self.seeds(abs(t), abs(x)), rounding=True))
-        rate_noise = self.rate_noise(t, x)
+        rate_noise = self.rate_noise(here, self.slope_noise(t, x))
         rate = or_zero(self.rates(here, field.slope))
         if not self.wiring.sliders:
             return Reading(g, noise, rate, rate_noise), g, noise
@@ -185,17 +185,17 @@ class System:
         value = where(sliding, field.weight, g)
         return Reading(value, where(sliding, weight_noise, noise), rate, rate_noise), g, noise
 
-    def rate_noise(self, t: Signal, x: Vector, damping: Any = None) -> Vector:
-        pushes = self.slope_noise(t, x)
-        seeds = self.seeds(1.0, pushes if damping is None else pushes / damping)
+    def stiff_margins(
+        self, t: Signal, x: Vector, damping: Vector, errors: Vector
+    ) -> tuple[Vector, Vector]:
+        """The rounding in each surface's rate, and how far the states' `errors` put it out."""
         here = self.at(t, x, "surfaces")
-        return self.rounding(here.bounds(self.wiring.gs, seeds, rounding=False))
-
-    def doubt(self, t: Signal, x: Vector, errors: Vector) -> Vector:
-        """How far each surface's signal may be out, if the states are by so much."""
-        here = self.at(t, x, "surfaces")
+        rate_noise = self.rate_noise(here, self.slope_noise(t, x) / damping)
         sizes = here.bounds(self.wiring.gs, self.seeds(0.0, errors), rounding=False)
-        return or_zero(self.surfaces.pack(sizes))
+        return rate_noise, or_zero(self.surfaces.pack(sizes))
+
+    def rate_noise(self, here: Evaluation, pushes: Vector) -> Vector:
+        return self.rounding(here.bounds(self.wiring.gs, self.seeds(1.0, pushes), rounding=False))
 
     def rounding(self, sizes: list[Any]) -> Vector:
         return or_zero(self.surfaces.pack(sizes) * ROUNDING)
