@@ -12,7 +12,7 @@ from cbd.rewrite.constants import with_parameters
 from cbd.rewrite.initial import open_initial_values
 from cbd.rewrite.loops import close_loops
 from cbd.rewrite.periods import has_period, remove_periods
-from cbd.rewrite.twins import find_twins
+from cbd.rewrite.repeats import find_repeats
 from cbd.solvers.choice import discretise, is_continuous
 from cbd.solvers.report import STOP, Report
 
@@ -54,14 +54,14 @@ def prepare(diagram: Diagram, request: Request, dt: float) -> Prepared:
         order = diagram.order()
     timed = any(is_continuous(x) or has_period(x) for x in diagram.nodes if x.block.needs_clock)
     looped = order.loops or order.start_loops
-    twins = {} if order.loops else find_twins(order.step)
-    if not (timed or looped or twins or request.initial or request.lanes):
+    repeats = {} if order.loops else find_repeats(order.step)
+    if not (timed or looped or repeats or request.initial or request.lanes):
         return Prepared(diagram, outputs, order)
 
     d = diagram.copy()
     nodes = d.nodes
     d.set_outputs({name: nodes[node.number] for name, node in outputs.items()})
-    d.redirect({nodes[twin.number]: nodes[first.number] for twin, first in twins.items()}, nodes)
+    d.redirect({nodes[x.number]: nodes[first.number] for x, first in repeats.items()}, nodes)
     remove_periods(d, dt)
     open_initial_values(d, request.initial)
     close_loops(d)

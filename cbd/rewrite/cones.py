@@ -1,14 +1,8 @@
-"""The tools of rewriting: evaluating part of a diagram again, and building a Loop in place."""
+"""Following wires through a diagram, and copying a part of it to evaluate that part again."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from functools import reduce
-from itertools import accumulate
-
-import numpy as np
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 from cbd.blocks import (
-    Constant,
-    Loop,
     Parameter,
     Piecewise,
     Sample,
@@ -16,69 +10,19 @@ from cbd.blocks import (
     State,
     Wire,
 )
-from cbd.build.composites import place_loop
 from cbd.build.diagram import Diagram
-from cbd.build.functions import concatenate, maximum
-from cbd.build.signals import Signal, Value, diagram_of
+from cbd.build.signals import Signal, diagram_of
 from cbd.core.node import Node
-from cbd.core.schedule import ancestors, needed_at_start, needed_in_step, sort
-
-Vector = Sequence[Signal]  # many numbers, in pieces that keep their own shapes
-VectorFunction = Callable[[Vector], Vector]
-
-
-class Body(Diagram):
-    """A Loop's body, in which the signals of the diagram around it may be used as they are."""
-
-    def __init__(self, outer: Diagram, name: str) -> None:
-        super().__init__(name)
-        self.outer = outer
-        self.depth = outer.depth + 1
-        self.captured: dict[Node, Signal] = {}
-
-    def signal_of(self, value: Value) -> Signal:
-        if not isinstance(value, Signal) or value.diagram is self:
-            return super().signal_of(value)
-        if isinstance(value.node.block, Constant):
-            return self.put(value.node.block)
-        node = self.outer.node_of(value)
-        if node not in self.captured:
-            with self.inside(self.root):
-                # A prime keeps the user's names apart from the solver's own.
-                driver = self.outer.driver_of(node)
-                name = f"{driver.path}'" if driver.name else f"in{len(self.captured) + 1}"
-                while name in self.names:
-                    name += "'"
-                self.captured[node] = self.input(name, node.shape)
-        return self.captured[node]
-
-    def repeat(self, limit: int, until: Signal | None, results: Sequence[Value]) -> list[Signal]:
-        """Place the Loop in the outer diagram, and return `results` as of its last round."""
-        names = [f"out{i + 1}" for i in range(len(results))]
-        for name, result in zip(names, results, strict=True):
-            self.output(name, result)
-        if until is not None:
-            self.output("done", until)
-        inputs = self.ports()
-        repeat = Loop(self.copy(), limit, None if until is None else "done")
-        outputs = place_loop(self.outer, repeat, inputs)
-        return [outputs[name] for name in names]
-
-    def ports(self) -> list[Signal]:
-        """The outer signals that it needs. One that takes no more may prove constant."""
-        roots = [x for x in self.nodes if x.block.checks or isinstance(x.block, State | Loop)]
-        needed = ancestors([*self.outputs.values(), *roots])
-        inputs = []
-        for node, inner in self.captured.items():
-            if inner.node in needed:
-                inputs.append(Signal(self.outer, node))
-            else:
-                self.replace(inner.node, Constant(np.broadcast_to(0.0, node.shape)))
-        return inputs
+from cbd.core.schedule import ancestors, by_number, needed_at_start, needed_in_step, sort
+from cbd.rewrite.pieces import Pieces
 
 
 class Cone:
-    """The blocks `within` a set that lie between some leaves and some targets, as a function."""
+    """The blocks that compute some `targets` from some `leaves`, used as a function.
+
+    Newton's method calls one to evaluate a loop at a guess, and Runge-Kutta to evaluate a stage.
+    Only blocks `within` the given set are copied. The copies share those `outside` it.
+    """
 
     def __init__(
         self, d: Diagram, leaves: Sequence[Node], targets: Sequence[Node], within: Collection[Node]
@@ -90,15 +34,16 @@ class Cone:
         self.targets = targets
         self.order = sort(reached & inner, needed_in_step)[0]
         self.inputs = {node: list(node.inputs) for node in self.order}
-        self.used = reached.intersection(leaves)
-        self.outside = sorted(reached - inner - self.used, key=lambda node: node.number)
-        self.instead: Mapping[Node, Node] = {}  # stand-ins for blocks outside
+        self.used_leaves = reached.intersection(leaves)
+        self.outside = sorted(reached - inner - self.used_leaves, key=by_number)
+        self.stand_ins: dict[Node, Node] = {}  # what to read in place of some blocks outside
 
-    def __call__(self, values: Vector, title: str = "again") -> list[Signal]:
+    def __call__(self, values: Pieces, title: str = "again") -> list[Signal]:
         """Copy the blocks, with `values` for the leaves, and return the copies of the targets."""
         d = diagram_of(self.d, *values)
         copies = {leaf: d.node_of(x) for leaf, x in zip(self.leaves, values, strict=True)}
-        copies |= {x: d.node_of(Signal(self.d, self.instead.get(x, x))) for x in self.outside}
+        for node in self.outside:
+            copies[node] = d.node_of(Signal(self.d, self.stand_ins.get(node, node)))
         with d.instance(title):
             for node in self.order:
                 inputs = [copies[x] for x in self.inputs[node]]
@@ -123,6 +68,7 @@ def unchanging(d: Diagram) -> set[Node]:
 def descendants(
     d: Diagram, roots: Iterable[Node], passes: Callable[[Node], bool] = lambda node: True
 ) -> set[Node]:
+    """The roots and every node that depends on them, by way of nodes for which `passes` holds."""
     readers: dict[Node, list[Node]] = {}
     for source, target, _ in d.wires():
         if passes(target):
@@ -144,7 +90,7 @@ def separate_start(d: Diagram, others: Sequence[Node] = ()) -> list[Node]:
     needed = ancestors([*(node.inputs[1] for node in states), *others], needs)
     copies = {}
     with d.instance("start", is_block=True, icon="start"):
-        for node in sorted(needed - shared, key=lambda node: node.number):
+        for node in sorted(needed - shared, key=by_number):
             if not isinstance(node.block, Source):
                 block = Wire() if isinstance(node.block, State | Sample) else node.block
                 copies[node] = d.duplicate(node, block)
@@ -153,19 +99,3 @@ def separate_start(d: Diagram, others: Sequence[Node] = ()) -> list[Node]:
     for node in states:
         d.rewire(node, 1, copies.get(node.inputs[1], node.inputs[1]))
     return [copies.get(node, node) for node in others]
-
-
-def joined(pieces: Vector) -> Signal:
-    return concatenate([piece.reshape(-1) for piece in pieces])
-
-
-def parted(vector: Signal, like: Vector) -> list[Signal]:
-    ends = accumulate(piece.size for piece in like)
-    return [
-        vector[end - piece.size : end].reshape(piece.shape)
-        for piece, end in zip(like, ends, strict=True)
-    ]
-
-
-def largest(pieces: Vector) -> Signal:
-    return reduce(maximum, [piece.max() if piece.shape else piece for piece in pieces])

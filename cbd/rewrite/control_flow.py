@@ -15,7 +15,7 @@ from cbd.build.diagram import Diagram
 from cbd.build.functions import broadcast_to
 from cbd.build.signals import Signal, Value, diagram_of
 from cbd.core.node import Node
-from cbd.rewrite.cones import Body
+from cbd.rewrite.body import Body
 
 T = TypeVar("T")
 

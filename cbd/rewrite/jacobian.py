@@ -1,6 +1,12 @@
-"""The matrix of a function's derivatives, as blocks."""
+"""The Jacobian, J[i, j] = d f(x)[i] / d x[j], as blocks.
 
+Each row is one gradient. If f has a block that `gradient` cannot see into, such as a Python
+function, each column is a central difference instead.
+"""
+
+from collections.abc import Callable
 from math import prod
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,16 +15,54 @@ from cbd.blocks import Adder, Wire
 from cbd.build.functions import add_at, minimum, stack, where
 from cbd.build.gradients import Backward
 from cbd.build.signals import Signal, apply, diagram_of
-from cbd.rewrite.cones import Body, Cone, Vector, VectorFunction, joined, parted
+from cbd.rewrite.body import Body
+from cbd.rewrite.cones import Cone
+from cbd.rewrite.pieces import Pieces, joined, split_like
 from cbd.rewrite.sparsity import colouring, identity, laid_over, pattern_of
+from cbd.rewrite.tangents import NUDGE
 
-UNROLLED = 4  # rows; more are computed one after another, by a Loop
-NUDGE = 6e-6  # the cube root of the rounding error suits central differences
+Function: TypeAlias = Callable[[Pieces], Pieces]
+UNROLLED = 4  # up to so many rows are written out; more are computed in turn, by a Loop
 
 
 def is_opaque(cone: Cone) -> bool:
     """Whether it has a block that `gradient` cannot see into."""
     return any(node.block.opaque for node in cone.order)
+
+
+def jacobian(f: Function, x: Pieces, rows: int, opaque: bool) -> Signal:
+    """The Jacobian of f at x. It is a scalar if `x` is one scalar and so is f(x)."""
+    is_scalar = rows == 1 and [piece.shape for piece in x] == [()]
+    if opaque and is_scalar:
+        step = nudge_for(x[0])
+        [up] = f([x[0] + step])
+        [down] = f([x[0] - step])
+        return ((up - down) / (2 * step)).reshape(())
+    if opaque:
+        return by_differences(f, x, rows)
+    if rows > UNROLLED:
+        return summed_rows(f, x, np.arange(rows))
+
+    d = diagram_of(*x)
+    x = [d.put(Wire(), piece) for piece in x]  # the gradient then ends here
+    elements: list[Signal] = []
+    for piece in f(x):
+        elements.extend(piece.reshape(-1) if piece.shape else [piece])
+    gradients = [Backward(d.signal_of(y), x).build() for y in elements]
+    return gradients[0][0] if is_scalar else stack([joined(row) for row in gradients])
+
+
+def sparse_jacobian(cone: Cone) -> Signal:
+    """A cone's Jacobian. Rows that share no column get one colour, and need only one gradient."""
+    x = [Signal(cone.d, leaf) for leaf in cone.leaves]
+    rows = sum(prod(target.shape) for target in cone.targets)
+    if rows <= UNROLLED or is_opaque(cone):
+        return jacobian(cone, x, rows, is_opaque(cone)).reshape(rows, -1)
+    depends = dependence(cone)
+    rows_of_columns = [frozenset(np.flatnonzero(column).tolist()) for column in depends.T]
+    colours = np.array(colouring(rows_of_columns, rows))
+    sums = summed_rows(cone, x, colours)
+    return where(cone.d.constant(depends), sums[colours], 0)
 
 
 def dependence(cone: Cone) -> NDArray[np.bool_]:
@@ -31,60 +75,46 @@ def dependence(cone: Cone) -> NDArray[np.bool_]:
     return depends
 
 
-def sparse_jacobian(cone: Cone) -> Signal:
-    """Its Jacobian, for which one gradient serves all the rows that share no column."""
-    x = [Signal(cone.d, leaf) for leaf in cone.leaves]
-    rows = sum(prod(target.shape) for target in cone.targets)
-    if rows <= UNROLLED or is_opaque(cone):
-        return jacobian(cone, x, rows, is_opaque(cone)).reshape(rows, -1)
-    depends = dependence(cone)
-    readers = [frozenset(np.flatnonzero(column).tolist()) for column in depends.T]
-    colours = np.array(colouring(readers, rows))
-    sums = line_by_line(cone, x, colours, len(readers), opaque=False)
-    return where(cone.d.constant(depends), sums[colours], 0)
+def summed_rows(f: Function, x: Pieces, colours: NDArray[np.intp]) -> Signal:
+    """For each colour, the sum of the Jacobian's rows that have it."""
 
+    def row(body: Body, colour: Signal) -> Signal:
+        point = [body.put(Wire(), piece) for piece in x]
+        y = f(point)
+        chosen = split_like(colour == colours, y)
+        products = [seed * piece for seed, piece in zip(chosen, y, strict=True)]
+        terms = [product.sum() if product.shape else product for product in products]
+        return joined(Backward(apply(Adder(len(terms)), *terms), point).build())
 
-def jacobian(f: VectorFunction, x: Vector, rows: int, opaque: bool) -> Signal:
-    """J[i, j] = d f(x)[i] / d x[j]. A scalar, if `x` is one scalar and so is f(x)."""
-    d = diagram_of(*x)
     columns = sum(piece.size for piece in x)
-    scalar = rows == 1 and [piece.shape for piece in x] == [()]
-    if scalar and opaque:
-        step = NUDGE * (abs(x[0]) + 1e-3)
-        return ((f([x[0] + step])[0] - f([x[0] - step])[0]) / (2 * step)).reshape(())
-    if rows <= UNROLLED and not opaque:
-        x = [d.put(Wire(), piece) for piece in x]  # the gradient then ends here
-        elements = [y for piece in f(x) for y in (piece.reshape(-1) if piece.shape else [piece])]
-        slopes = [Backward(d.signal_of(y), x).build() for y in elements]
-        return slopes[0][0] if scalar else stack([joined(row) for row in slopes])
-
-    if opaque:
-        return line_by_line(f, x, np.arange(columns), rows, opaque).T
-    return line_by_line(f, x, np.arange(rows), columns, opaque)
+    return row_by_row(x, int(colours.max()) + 1, columns, row)
 
 
-def line_by_line(
-    f: VectorFunction, x: Vector, colours: NDArray[np.intp], length: int, opaque: bool
-) -> Signal:
-    """For each colour, the sum of the rows that have it; or, if f is opaque, that one column."""
-    body = Body(diagram_of(*x), "Jacobian")
-    lines = int(colours.max()) + 1
-    i = body.delay("i", 0)
-    matrix = body.delay("matrix", body.zeros((lines, length)))
-    i.next = minimum(i + 1, lines - 1)
-    unit = i == colours
-    if opaque:
+def by_differences(f: Function, x: Pieces, rows: int) -> Signal:
+    columns = sum(piece.size for piece in x)
+
+    def column(body: Body, j: Signal) -> Signal:
         point = body.signal_of(joined(x))
-        step = NUDGE * (abs(point[i]) + 1e-3)
-        up, down = (joined(f(parted(point + sign * step * unit, x))) for sign in (1, -1))
-        line = (up - down) / (2 * step)
-    else:
-        x = [body.put(Wire(), piece) for piece in x]
-        y = f(x)
-        terms = [seed * piece for seed, piece in zip(parted(unit, y), y, strict=True)]
-        terms = [term.sum() if term.shape else term for term in terms]
-        line = joined(Backward(apply(Adder(len(terms)), *terms), x).build())
-    # One more round than lines: the matrix is then read from its Delay, and updated in place.
-    matrix.next = add_at(matrix, i, line)
-    [result] = body.repeat(lines + 1, None, [matrix])
+        step = nudge_for(point[j])
+        move = step * (j == np.arange(columns))
+        up = joined(f(split_like(point + move, x)))
+        down = joined(f(split_like(point - move, x)))
+        return (up - down) / (2 * step)
+
+    return row_by_row(x, columns, rows, column).T
+
+
+def nudge_for(x: Signal) -> Signal:
+    return NUDGE * (abs(x) + 1e-3)
+
+
+def row_by_row(x: Pieces, rows: int, columns: int, row: Callable[[Body, Signal], Signal]) -> Signal:
+    """A matrix that a Loop fills, with `row(body, i)` in round i."""
+    body = Body(diagram_of(*x), "Jacobian")
+    i = body.delay("i", 0)
+    matrix = body.delay("matrix", body.zeros((rows, columns)))
+    i.next = minimum(i + 1, rows - 1)
+    matrix.next = add_at(matrix, i, row(body, i))
+    # One more round than rows: the matrix is then read from its Delay, and updated in place.
+    [result] = body.repeat(rows + 1, None, [matrix])
     return result

@@ -24,9 +24,10 @@ from cbd.core.schedule import (
     needed_next,
 )
 from cbd.lazy import nx
-from cbd.rewrite.cones import Cone, Vector, is_held, joined, parted, separate_start
+from cbd.rewrite.cones import Cone, is_held, separate_start
 from cbd.rewrite.jacobian import is_opaque, jacobian
 from cbd.rewrite.newton import find_root
+from cbd.rewrite.pieces import Pieces, joined, split_like
 
 LOOP = "algebraic loop"  # the kind of the group that solves one
 SINGULAR = 1e13  # how far a loop may magnify its own rounding errors
@@ -99,11 +100,11 @@ class Equations:
         more = [f"and {len(shown) - 20} more"] if len(shown) > 20 else []
         self.listing = "".join(f"\n  {line}" for line in [*shown[:20], *more])
 
-    def join(self, pieces: Vector) -> Signal:
+    def join(self, pieces: Pieces) -> Signal:
         return pieces[0] if self.scalar else joined(pieces)
 
-    def part(self, z: Signal) -> Vector:
-        return [z] if self.scalar else parted(z, self.pieces)
+    def part(self, z: Signal) -> Pieces:
+        return [z] if self.scalar else split_like(z, self.pieces)
 
     def image(self, z: Signal) -> Signal:
         return self.join(self.cone(self.part(z), "around"))
@@ -114,7 +115,7 @@ class Equations:
     def divided(self, right: Signal, matrix: Signal) -> Signal:
         return right / matrix if self.scalar else solve(matrix, right)
 
-    def solution(self, warm: bool) -> Vector:
+    def solution(self, warm: bool) -> Pieces:
         if self.linear:
             z, solved = self.exactly()
             problem = "has no single solution: it is singular. Is a Delay missing?"

@@ -22,8 +22,10 @@ from cbd.build.functions import where
 from cbd.build.gradients import finite_or
 from cbd.build.signals import Signal, apply, diagram_of
 from cbd.core.node import Node
-from cbd.rewrite.cones import Body, Cone, Vector, largest
+from cbd.rewrite.body import Body
+from cbd.rewrite.cones import Cone
 from cbd.rewrite.jacobian import is_opaque, jacobian
+from cbd.rewrite.pieces import Pieces, largest
 from cbd.rewrite.rounding import term_sizes
 
 TOLERANCE = 1e-10  # of the last step, beside the unknown; the result is far closer still
@@ -44,14 +46,14 @@ class System(Protocol):
     scalar: bool
     identity: Signal
 
-    def join(self, pieces: Vector) -> Signal: ...
-    def part(self, z: Signal) -> Vector: ...
+    def join(self, pieces: Pieces) -> Signal: ...
+    def part(self, z: Signal) -> Pieces: ...
     def divided(self, right: Signal, matrix: Signal) -> Signal: ...
     def is_regular(self, slope: Signal) -> Signal: ...
 
 
 class Evaluation(NamedTuple):
-    image: Vector
+    image: Pieces
     blocks: list[Node]  # those that compute it, in order
     exponents: list[Signal]
 
@@ -154,11 +156,11 @@ def slope_at(system: System, z: Signal, ceiling: Signal) -> Signal:
     return finite_or(slope, 0)  # an infinite one would give a step of 0
 
 
-def image(cone: Cone, ceiling: Signal, values: Vector) -> Vector:
+def image(cone: Cone, ceiling: Signal, values: Pieces) -> Pieces:
     return evaluate(cone, values, ceiling).image
 
 
-def evaluate(cone: Cone, values: Vector, ceiling: Signal) -> Evaluation:
+def evaluate(cone: Cone, values: Pieces, ceiling: Signal) -> Evaluation:
     """F at `values`, with its exponentials kept to the ceiling."""
     d = diagram_of(*values)
     first = d.size

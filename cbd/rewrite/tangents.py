@@ -12,7 +12,7 @@ from cbd.build.functions import broadcast_to, solve
 from cbd.build.gradients import finite_or
 from cbd.build.signals import Signal, Value, apply, diagram_of, summed
 from cbd.core.node import Node
-from cbd.rewrite.cones import largest
+from cbd.rewrite.pieces import largest
 
 Signals: TypeAlias = Mapping[Node, Signal]
 NUDGE = 6e-6  # the cube root of the rounding error suits central differences

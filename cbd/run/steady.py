@@ -23,7 +23,7 @@ from cbd.build.signals import Signal
 from cbd.core.errors import DiagramError, SimulationError
 from cbd.core.node import Node
 from cbd.core.schedule import ancestors, needed_in_step, sort
-from cbd.rewrite.cones import joined
+from cbd.rewrite.pieces import joined
 from cbd.rewrite.rounding import term_sizes
 from cbd.run.instant import Instant, driving, is_counter, limits_of
 from cbd.run.setup import Values

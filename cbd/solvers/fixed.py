@@ -23,15 +23,14 @@ class Slopes:
         flowing = descendants(d, leaves, lambda x: x.block.feedthrough and not is_held(x))
         self.cone = Cone(d, leaves, slopes, flowing)
         self.clocks = len(clocks)
-        self.is_timed = not self.cone.used.isdisjoint(clocks)
+        self.is_timed = not self.cone.used_leaves.isdisjoint(clocks)
 
         # Everything else that they read keeps the value that it had in the last step.
         constant = unchanging(d)
         held = [x for x in self.cone.outside if x not in constant and not isinstance(x.block, Hold)]
-        self.cone.instead = instead = {}
         for node, start in zip(held, separate_start(d, held), strict=True):
             with d.on_behalf_of(node):
-                instead[node] = d.place(Hold(), [node, start])
+                self.cone.stand_ins[node] = d.place(Hold(), [node, start])
 
     def slope(self, t: Signal, x: Vector) -> Vector:
         return Vector(self.cone([*[t] * self.clocks, *x], "stage"))

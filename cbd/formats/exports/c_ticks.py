@@ -8,8 +8,9 @@ from cbd.build.gradients import Backward
 from cbd.build.listing import is_linear
 from cbd.build.signals import Signal
 from cbd.core.block import Shape, numbered
-from cbd.rewrite.cones import Vector, is_held
+from cbd.rewrite.cones import is_held
 from cbd.rewrite.loops import Equations, close_loops
+from cbd.rewrite.pieces import Pieces
 from cbd.solvers.choice import is_continuous
 
 MOST_UNKNOWNS = 12  # of a loop that is written as a table
@@ -33,7 +34,7 @@ class LoopSolution(blocks.Block):
 class RowByRow(Equations):
     """A linear loop in a few scalars is a table with a row for each, and no arrays are built."""
 
-    def solution(self, warm: bool) -> Vector:
+    def solution(self, warm: bool) -> Pieces:
         is_small = 1 < self.size <= MOST_UNKNOWNS and not any(x.shape for x in self.pieces)
         if not (self.linear and is_small):
             return super().solution(warm)

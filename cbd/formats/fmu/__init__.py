@@ -15,7 +15,7 @@ from cbd.core.errors import DataError, choices
 from cbd.core.node import Origin
 from cbd.formats.fmu.archive import Archive, Variable
 from cbd.formats.fmu.unit import Unit
-from cbd.rewrite.cones import joined
+from cbd.rewrite.pieces import joined
 
 __all__ = ["drawn_fmu", "load_fmu"]
 
