@@ -1,5 +1,18 @@
 """Causal block diagrams: the diagram you see is the program that runs."""
 
+import os
+import sys
+
+# `python -m cbd` puts the current folder first on the import path, so a student's numpy.py there
+# would run in place of NumPy. Take the folder off the path, unless this package itself lives in it.
+if (
+    sys.argv[:1] == ["-m"]  # as it is while Python looks for the module to run
+    and sys.orig_argv[-len(sys.argv)] in ("cbd", "-mcbd")
+    and not sys.flags.safe_path
+    and sys.path[0] != os.path.dirname(__path__[0])  # noqa: PTH120 (pathlib is not safe yet)
+):
+    del sys.path[0]
+
 from typing import TYPE_CHECKING
 
 from cbd import blocks, course, standard

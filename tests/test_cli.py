@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from argparse import ArgumentParser
 from pathlib import Path
 
 import numpy as np
@@ -165,6 +166,21 @@ def test_sweep_keeps_the_runs_that_work(cbd):
     rows = Path("o.csv").read_text().splitlines()
     assert [rows[0], rows[1], rows[5]] == ["inflow,leak,time,level,error", "0,0,2,1,", "1,0,2,5,"]
     assert "sqrt(-0.5)" in rows[2]
+
+
+def test_a_sweep_in_which_every_run_fails_keeps_the_earlier_results(cbd):
+    Path("o.csv").write_text("earlier")
+    line = "sweep tank.py --set inflow=0 --vary leak=1.5,2 --steps 3 --method euler -o o.csv"
+    assert "sqrt(-0.5)" in cbd(line, status=1)
+    assert Path("o.csv").read_text() == "earlier"
+
+
+@pytest.mark.parametrize("command", cli.COMMANDS)
+def test_every_option_has_help(command):
+    parser = ArgumentParser()
+    cli.module_of(command).declare(parser)
+    assert [action.dest for action in parser._actions if not action.help] == []
+    assert "--help" in parser.format_help()
 
 
 def test_a_trained_network_runs_draws_and_exports_without_models(cbd):

@@ -1,6 +1,8 @@
 """`cbd mark`."""
 
 import csv
+import os
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -228,8 +230,21 @@ def test_a_file_named_after_a_module_is_not_imported(mark, monkeypatch):
     for name in "signal", "colorsys", "numpy":
         write(f"{name}.py", "open('ran', 'w').close()")
     save("right.json", y=lambda d: 2 * d.time)
-    assert mark("reference.py . --steps 3")["right"]["verdict"] == "right"
+    assert mark("reference.py *.json --steps 3")["right"]["verdict"] == "right"
+    assert "could import and run colorsys.py" in mark("reference.py . --steps 3", status=1)
     assert not Path("ran").exists()
+
+
+def test_python_m_imports_nothing_from_the_students_folder(tmp_path):
+    for name in "argparse", "msvcrt", "numpy", "psutil", "signal", "typing":
+        write(tmp_path / f"{name}.py", "open('ran', 'w').close()")
+    write(tmp_path / "pid.drawio", PID)
+    write(tmp_path / "copy.drawio", PID)
+    command = [sys.executable, "-m", "cbd", "mark", "pid.drawio", ".", "--steps", "3"]
+    environment = os.environ | {"PYTHONPATH": str(Path(cbd.__file__).parents[1])}
+    printed = subprocess.check_output(command, cwd=tmp_path, env=environment, text=True)
+    assert "7 files: 6 not run, 1 right." in printed
+    assert not (tmp_path / "ran").exists()
 
 
 def test_code_runs_only_when_the_teacher_asks(mark):
@@ -256,8 +271,10 @@ def test_no_submission_costs_another_its_mark(mark, monkeypatch):
     write("in/b_hungry.py", "import time\nheld = b'x' * 400_000_000\ntime.sleep(99)")
     write("in/c_asks.py", "print('Name?')\ninput()")
     write("in/d_right.py", RAMP.format(slope=2))
+    write("in/e_wordy.py", "raise ValueError('x' * 1_000_000)")
     rows = mark("reference.py in --steps 3 --run-code --memory 300 --timeout 60")
-    assert list(verdicts(rows).values()) == ["failed", "too large", "faulty", "right"]
+    assert list(verdicts(rows).values()) == ["failed", "too large", "faulty", "right", "faulty"]
+    assert len(rows["e_wordy"]["detail"]) < 2100
     assert "line 2: EOFError" in rows["c_asks"]["detail"]
     assert not list(Path("temporary").iterdir())
 
@@ -283,9 +300,20 @@ def test_classes_come_from_a_students_folder_only_on_request(mark):
     use, frame = [part for part in PID.split("<object") if 'class_name="PID"' in part]
     write("in/ann/loop.drawio", PID.replace(use, use.replace('"PID"', '"Mine"')))
     write("in/ann/parts.drawio", PID.replace(frame, frame.replace('"PID"', '"Mine"')))
+    write("in/ann/shapes.xml", "<mxlibrary>[]</mxlibrary>")
+    write("in/ann/old.drawio", PID[:500])
     line = "reference.drawio in/*/loop.drawio --steps 5"
     assert verdicts(mark(line)) == {"loop": "faulty"}
     assert verdicts(mark(line + " --with-folder")) == {"loop": "right"}
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="a link needs an administrator")
+def test_nothing_in_a_folder_is_skipped_in_silence(mark, capsys):
+    save("reference.json", y=lambda d: d.time)
+    Path("in/lost.drawio").symlink_to("nowhere")
+    Path("in/circle").symlink_to(".")
+    assert verdicts(mark("reference.json in --steps 3")) == {"lost": "faulty"}
+    assert "circle" in capsys.readouterr().err
 
 
 def test_students_text_stays_text(mark):

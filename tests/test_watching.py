@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from openpyxl import Workbook
 
 import cbd
 from cbd import cli
@@ -16,7 +17,7 @@ PID = (Path(__file__).parents[1] / "examples" / "course" / "pid.drawio").read_te
 def watch(tmp_path, monkeypatch, capsys):
     """Make each save while the command waits, then press Ctrl-C. Gives each round's text."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(watching, "GLANCE", 0)
+    monkeypatch.setattr(watching, "POLL_INTERVAL", 0)
     monkeypatch.setattr(sys, "dont_write_bytecode", False)
 
     def watch(line, *saves):
@@ -93,3 +94,40 @@ def test_a_python_files_own_modules_are_watched(watch):
     assert "111" in first
     assert "SyntaxError" in second
     assert "4444" in third
+
+
+def test_a_module_that_fails_from_the_start_is_watched(watch):
+    program = "import cbd\nfrom broken_gain import k\nd = cbd.Diagram()\nd.output('y', k)"
+    saving("model.py", program)()
+    saving("broken_gain.py", "k = = 1")()
+    first, second = watch("run model.py --steps 1", saving("broken_gain.py", "k = 4444"))
+    assert "SyntaxError" in first
+    assert "4444" in second
+
+
+def test_the_data_that_a_program_reads_is_watched_and_never_overwritten(watch, capsys):
+    program = "import cbd, numpy\nd = cbd.Diagram()\nd.output('y', numpy.loadtxt('k.csv'))"
+    saving("model.py", program)()
+    saving("k.csv", "111")()
+    first, second = watch("run model.py --steps 1", saving("k.csv", "4444"))
+    assert "111" in first
+    assert "4444" in second
+    assert cli.main(["run", "model.py", "-o", "k.csv"]) == 1
+    assert "is an input" in capsys.readouterr().err
+    assert Path("k.csv").read_text() == "4444"
+
+
+def test_a_sheet_of_a_workbook_is_watched(watch):
+    def save_workbook(value):
+        book = Workbook()
+        book.active.title = "Rain"
+        book.active.append(["u"])
+        book.active.append([value])
+        book.save("u.xlsx")
+
+    d = cbd.Diagram()
+    d.output("y", 2 * d.input("u"))
+    cbd.save(d, "d.json")
+    save_workbook(111)
+    _, second = watch("run d.json --inputs u.xlsx#Rain", lambda: save_workbook(4444))
+    assert "8888" in second

@@ -1,4 +1,7 @@
-"""List every fault in it or, if it has none, its schedule."""
+"""List a diagram's faults, or the order in which its blocks run.
+
+Example:  cbd check pid.drawio
+"""
 
 from argparse import ArgumentParser, Namespace
 
@@ -7,15 +10,20 @@ from cbd.cli import arguments, orders
 from cbd.cli.console import count, note
 from cbd.cli.opening import open_diagram
 
+USAGE = "FILE [options]"
+
 
 def declare(parser: ArgumentParser) -> None:
-    arguments.add_diagram(parser)
-    parser.add_argument(
-        "--open", action="store_true", help="list the primitives inside library blocks"
-    )
-    orders.add_order(parser, "check your own order of the blocks")
-    parser.add_argument(
-        "--iteration", type=int, default=1, metavar="K", help="that the order is for; default: 1"
+    arguments.add_diagram(parser, settable=False)
+    add = parser.add_argument
+    add("--open", action="store_true", help="also list the blocks inside the library's blocks")
+    orders.add_order(parser, "say whether the blocks can be evaluated in this order")
+    add(
+        "--iteration",
+        type=int,
+        default=1,
+        metavar="K",
+        help="the step that --order is for: 0 is the first, and 1 any later one (default: 1)",
     )
 
 

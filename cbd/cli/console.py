@@ -21,14 +21,15 @@ from cbd.formats.sources import split_sheet
 SEVERAL_FILES = ("data", "library")  # the options that take a list of files
 OUTPUTS = ("output", "draw", "plot", "weights")  # and those that name a file to write
 INTERRUPTED = 130  # the exit status after Ctrl-C
+CLOSED_PIPE = 141  # and after a reader such as `head` has had enough
 
 
 def execute(
     parser: ArgumentParser, action: Callable[[Namespace], None], argv: Sequence[str] | None
 ) -> int:
     """Parse the arguments, act on them, and return the exit status."""
-    # A blank keeps argparse from taking the row -1,1,1 for an option.
     given = sys.argv[1:] if argv is None else argv
+    # A blank keeps argparse from taking the row -1,1,1 for an option.
     words = [" " + word if re.fullmatch(r"-[\d.].*", word) else word for word in given]
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -44,7 +45,7 @@ def execute(
         message = str(error)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or exiting fails too
-        return 141
+        return CLOSED_PIPE
     except OSError as error:
         message = f"{error.filename}: {error.strerror}." if error.filename else str(error)
     except MemoryError:
@@ -127,4 +128,4 @@ def note(text: str) -> None:
 
 
 def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"

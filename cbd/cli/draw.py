@@ -1,4 +1,10 @@
-"""Draw it as .svg, .png, .pdf, .dot or .html; with values, if a run is asked for."""
+"""Draw a picture of a diagram, or a web page that runs it.
+
+With --steps, --until or --inputs, the diagram is run first, and the picture
+shows the values on its wires.
+
+Example:  cbd draw pid.drawio -o pid.svg
+"""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -8,20 +14,30 @@ from cbd.cli import arguments
 from cbd.cli.inputs import run_arguments
 from cbd.cli.opening import open_diagram
 
+USAGE = "FILE -o PICTURE [options]"
+
 
 def declare(parser: ArgumentParser) -> None:
     arguments.add_diagram(parser)
-    arguments.add_settings(parser)
-    arguments.add_run(parser)
-    arguments.add_output(parser, required=True)
+    arguments.add_run(parser, records=False)
+    arguments.add_output(parser, "the picture: .svg, .png, .pdf, .dot or .html", required=True)
     arguments.add_watch(parser)
     add = parser.add_argument
-    add("--expand", action="store_true", help="arrays as single wires, neuron by neuron")
-    add("--rewritten", action="store_true", help="with its loops closed and its solver's stages")
-    add("--dependencies", type=int, metavar="K", help="the dependency graph of iteration 0 or 1")
-    add("--depth", type=int, help="how many levels of groups to open")
-    add("--open", metavar="GROUP", action="append", default=[])
-    add("--fold", metavar="GROUP", action="append", default=[])
+    add("--depth", type=int, metavar="N", help="show the inside of sub-diagrams, N levels deep")
+    add("--open", metavar="NAME", action="append", default=[], help="show this one's inside")
+    add("--fold", metavar="NAME", action="append", default=[], help="show this one as a box")
+    add("--expand", action="store_true", help="draw a wire for each number of an array")
+    add(
+        "--rewritten",
+        action="store_true",
+        help="show the blocks that are added to integrate, and to solve algebraic loops",
+    )
+    add(
+        "--dependencies",
+        type=int,
+        metavar="K",
+        help="draw which block waits for which, at the first step (0) or at any later one (1)",
+    )
 
 
 def act(options: Namespace) -> None:
@@ -29,10 +45,14 @@ def act(options: Namespace) -> None:
     if options.dependencies is not None:
         cbd.schedule(d).draw(options.output, iteration=options.dependencies)
         return
-    runs = options.steps is not None or options.until is not None or options.inputs
-    viewer = Path(options.output).suffix.lower() == ".html" and not d.inputs
-    arguments = run_arguments(d, options) if runs or viewer or options.interpolate else None
-    d = cbd.rewritten(d, dt=options.dt) if options.rewritten else d
-    d = cbd.expand(d) if options.expand else d
-    values = cbd.simulate(d, record=True, **arguments) if arguments else None
+    has_length = options.steps is not None or options.until is not None
+    has_table = options.inputs or options.interpolate
+    is_page = Path(options.output).suffix.lower() == ".html"
+    needs_run = has_length or has_table or (is_page and not d.inputs)
+    settings = run_arguments(d, options) if needs_run else None
+    if options.rewritten:
+        d = cbd.rewritten(d, dt=options.dt)
+    if options.expand:
+        d = cbd.expand(d)
+    values = cbd.simulate(d, record=True, **settings) if settings else None
     cbd.draw(d, options.output, values, depth=options.depth, open=options.open, fold=options.fold)

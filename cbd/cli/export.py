@@ -1,4 +1,10 @@
-"""Write it as equations (.tex), code (.py, .c), an FMU (.fmu), .drawio or .json."""
+"""Write a diagram as equations, code, an FMU, a drawing or JSON.
+
+The ending of the name after -o picks the format: .tex for equations in LaTeX,
+.py or .c for code, .fmu for other simulators, .drawio or .json.
+
+Example:  cbd export pid.drawio --diagram PID --dt 0.01 -o pid.c
+"""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -10,14 +16,21 @@ from cbd.cli.console import note
 from cbd.cli.opening import open_diagram
 from cbd.formats.exports.latex.forms import Form
 
+USAGE = "FILE -o TARGET [options]"
+
 
 def declare(parser: ArgumentParser) -> None:
     arguments.add_diagram(parser)
-    arguments.add_settings(parser)
-    arguments.add_output(parser, required=True)
-    parser.add_argument("--form", choices=get_args(Form), help="of equations; default: continuous")
-    parser.add_argument("--no-binary", action="store_true", help="an FMU of sources only")
-    parser.set_defaults(dt=None)  # which an FMU tells apart from 1
+    arguments.add_output(parser, "the file to write", required=True)
+    add = parser.add_argument
+    add(
+        "--form",
+        choices=get_args(Form),
+        metavar="NAME",
+        help="which equations to write: %(choices)s (default: continuous)",
+    )
+    add("--no-binary", action="store_true", help="put only C sources in the FMU; do not compile")
+    parser.set_defaults(dt=None)  # an FMU that is given no --dt takes its steps from its user
 
 
 def act(options: Namespace) -> None:

@@ -1,15 +1,21 @@
-"""Write the library of shapes from which to draw a diagram in draw.io."""
+"""Write the library of shapes that you draw with in draw.io.
+
+Example:  cbd library -o shapes.xml
+"""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from cbd.cli.arguments import add_output
 from cbd.cli.console import check_outputs, note
 from cbd.core.errors import DataError
 from cbd.formats.atomic import replacing
 
+USAGE = "-o FILE"
+
 
 def declare(parser: ArgumentParser) -> None:
-    parser.add_argument("-o", "--output", required=True, metavar="FILE", help="such as shapes.xml")
+    add_output(parser, "the .xml file to write; open it with File > Open Library", required=True)
 
 
 def act(options: Namespace) -> None:

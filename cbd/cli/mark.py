@@ -1,4 +1,10 @@
-"""Run students' files as the reference is run, and say which give its outputs."""
+"""Compare the outputs of students' diagrams with those of a reference.
+
+Each file is run in the same way as the reference, and gets a verdict such as
+right, wrong or faulty.
+
+Example:  cbd mark solution.drawio handed-in --until 10 --dt 0.1 -o marks.csv
+"""
 
 import sys
 import time
@@ -14,7 +20,7 @@ from cbd.cli import arguments
 from cbd.cli.arguments import recording
 from cbd.cli.console import check_outputs, count, drafts, note
 from cbd.cli.inputs import run_arguments
-from cbd.cli.marking.comparing import Answer
+from cbd.cli.marking.comparing import Answer, Difference
 from cbd.cli.marking.forbidding import forbidden_kinds
 from cbd.cli.marking.judging import Assignment, Mark
 from cbd.cli.marking.submissions import find_submissions, is_program, printable
@@ -26,26 +32,59 @@ HEADER = ["file", "verdict", "output", "time", "expected", "found", "detail"]
 LEAST_SECONDS = 10
 LEAST_MEGABYTES = 1000
 LEEWAY = 20  # how many times as long as the reference a submission may take
-LONGEST_DETAIL = 2000  # characters
 MEGABYTE = 10**6
+USAGE = "REFERENCE FILE... [options]"
 
 
 def declare(parser: ArgumentParser) -> None:
     arguments.add_diagram(parser, metavar="REFERENCE")
+    arguments.add_run(parser)
+    arguments.add_output(parser, "save the verdicts in a .csv file")
     add = parser.add_argument
     add("submissions", metavar="FILE", nargs="+", help="a student's file, or a folder of them")
-    arguments.add_settings(parser)
-    arguments.add_run(parser)
-    arguments.add_recording(parser)
-    arguments.add_output(parser)
     add("--plot", metavar="FILE", help="plot the reference's outputs")
-    add("--forbid", metavar="BLOCK", action="append", default=[], help="such as Integrator")
-    add("--tolerance", type=float, default=1e-6, metavar="X", help="relative; default: 1e-6")
-    add("--abs-tolerance", type=float, metavar="X", help="added to that; default: 1e-12")
-    add("--timeout", type=float, metavar="SECONDS", help=f"for a file; default: {LEAST_SECONDS}")
-    add("--memory", type=float, metavar="MB", help=f"for a file; default: {LEAST_MEGABYTES}")
-    add("--with-folder", action="store_true", help="a file may use classes drawn in its folder")
-    add("--run-code", action="store_true", help="run students' Python and FMUs, with your rights")
+    add(
+        "--forbid",
+        metavar="BLOCK",
+        action="append",
+        default=[],
+        help="a kind of block that students may not use, such as Integrator",
+    )
+    add(
+        "--tolerance",
+        type=float,
+        default=1e-6,
+        metavar="X",
+        help="the difference allowed, as a fraction of the output's size (default: 1e-6)",
+    )
+    add(
+        "--abs-tolerance",
+        type=float,
+        metavar="X",
+        help="a fixed difference that is allowed as well (default: at most 1e-12)",
+    )
+    add(
+        "--timeout",
+        type=float,
+        metavar="SECONDS",
+        help=f"the time that one file may take (default: at least {LEAST_SECONDS})",
+    )
+    add(
+        "--memory",
+        type=float,
+        metavar="MB",
+        help=f"the memory that one file may take (default: at least {LEAST_MEGABYTES})",
+    )
+    add(
+        "--with-folder",
+        action="store_true",
+        help="let a drawing use the classes of the other drawings in its folder",
+    )
+    add(
+        "--run-code",
+        action="store_true",
+        help="also run students' Python files and FMUs, which can do anything that you can",
+    )
 
 
 def act(options: Namespace) -> None:
@@ -53,6 +92,8 @@ def act(options: Namespace) -> None:
     forbidden = forbidden_kinds(options.forbid)
     files = find_submissions(options.submissions, own=[options.file, *options.library])
     check_outputs([options.output, options.plot], files)
+    if not options.run_code:
+        require_apart(options.file, files)
 
     began = time.monotonic()
     with helpers_last(options.file):
@@ -64,10 +105,10 @@ def act(options: Namespace) -> None:
     options.method = d.method
     answer = Answer(trace, options.tolerance, options.abs_tolerance)
 
-    marks = mark_all(Assignment(options, d.name, answer, forbidden, BUILT), files, seconds)
     with drafts(options, [], note):
-        if options.plot:
+        if options.plot:  # first, so that a mistake in its name does not waste the marking
             trace.plot(path=options.plot)
+        marks = mark_all(Assignment(options, d.name, answer, forbidden, BUILT), files, seconds)
         if options.output:
             write_table(options.output, HEADER, (row(file, marks[file]) for file in files))
     if not options.output:
@@ -79,9 +120,24 @@ def act(options: Namespace) -> None:
     print(f"{count(len(files), 'file')}: {', '.join(f'{n} {verdict}' for verdict, n in tally)}.")
 
 
+def require_apart(reference: str, files: list[str]) -> None:
+    """A Python reference imports from its own folder, so no student's Python may lie there."""
+    if not is_python(reference):
+        return
+    own = Path(reference).resolve()
+    for file in filter(is_python, files):
+        path = Path(file).absolute()
+        module = path.parent if path.stem == "__init__" else path
+        if module.parent.resolve() == own.parent and path.resolve() != own:
+            raise cbd.DataError(
+                f"{reference} could import and run {printable(file)}, which lies in its folder.",
+                remedy="Keep the reference and the students' files in different folders.",
+            )
+
+
 @contextmanager
 def helpers_last(reference: str) -> Iterator[None]:
-    """Let a reference import its helpers, but no student's random.py in the place of Python's."""
+    """Search the reference's folder last, so that a random.py there cannot hide Python's own."""
     before = sys.path.copy()
     if is_python(reference):
         sys.path.append(str(Path(reference).resolve().parent))
@@ -92,16 +148,18 @@ def helpers_last(reference: str) -> Iterator[None]:
 
 
 def require_sensible(options: Namespace) -> None:
-    for name in ("tolerance", "abs_tolerance", "timeout", "memory"):
-        value = getattr(options, name)
-        is_limit = name in ("timeout", "memory")
-        if value is not None and (not 0 <= value < inf or (is_limit and value == 0)):
-            least = "above 0" if is_limit else "from 0 up"
-            raise cbd.DataError(f"--{name.replace('_', '-')} is a number {least}, not {value:g}.")
+    tolerances = {"--tolerance": options.tolerance, "--abs-tolerance": options.abs_tolerance}
+    for name, value in tolerances.items():
+        if value is not None and not 0 <= value < inf:
+            raise cbd.DataError(f"{name} is a number from 0 up, not {value:g}.")
+    limits = {"--timeout": options.timeout, "--memory": options.memory}
+    for name, value in limits.items():
+        if value is not None and not 0 < value < inf:
+            raise cbd.DataError(f"{name} is a number above 0, not {value:g}.")
 
 
 def mark_all(assignment: Assignment, files: list[str], seconds: float) -> dict[str, Mark]:
-    """`seconds` is how long the reference took."""
+    """Give each file its Mark. `seconds` is how long the reference took."""
     # No other command should wait for these to load.
     import psutil
     from tqdm import tqdm
@@ -127,7 +185,5 @@ def mark_all(assignment: Assignment, files: list[str], seconds: float) -> dict[s
 
 
 def row(file: str, mark: Mark) -> list[object]:
-    detail = printable(mark.detail)
-    if len(detail) > LONGEST_DETAIL:
-        detail = detail[:LONGEST_DETAIL] + " ..."
-    return [printable(file), mark.verdict, *(mark.difference or [""] * 4), detail]
+    difference = mark.difference or [""] * len(Difference._fields)
+    return [printable(file), mark.verdict, *difference, printable(mark.detail)]

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from contextlib import chdir, redirect_stdout
 from inspect import ismodule
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from cbd.blocks import Array
 from cbd.build.diagram import Diagram
 from cbd.build.naming import aliases
 from cbd.cli.console import check_outputs
+from cbd.cli.tracking import files_read
 from cbd.core.block import as_array
 from cbd.core.errors import DataError, choices
 from cbd.core.node import Node
@@ -24,14 +26,16 @@ from cbd.formats.files import load
 
 
 def open_diagram(options: Namespace) -> Diagram:
+    """Load FILE and apply --method and --set, having checked that no output is also an input."""
     if options.dt is not None and not 0 < options.dt < np.inf:
         raise DataError(f"--dt must be a time above 0, not {options.dt}.")
     outputs = [options.output, options.plot]
     check_outputs(outputs, [options.file, options.inputs, *options.library])
     if is_python(options.file):
-        d = from_python(options.file, options.diagram)
+        with files_read() as files:
+            d = from_python(options.file, options.diagram)
         imported = [vars(m).get("__file__") for m in sys.modules.values() if ismodule(m)]
-        check_outputs(outputs, imported)
+        check_outputs(outputs, [*imported, *map(str, filter(Path.is_file, files))])
     else:
         d = load(options.file, options.diagram, library=options.library)
     apply_settings(d, options)
@@ -50,18 +54,8 @@ def is_python(file: str) -> bool:
 
 
 def from_python(file: str, name: str | None, preferred: str | None = None) -> Diagram:
-    """Run the user's own program, as `python` would but not as "__main__", and take its diagram."""
-    Path(file).stat()
-    if (folder := str(Path(file).resolve().parent)) not in sys.path:
-        sys.path.insert(0, folder)
-    arguments, sys.argv = sys.argv, [file]
-    try:
-        with redirect_stdout(sys.stderr), chdir("."):  # to come back, if the program moves
-            variables = runpy.run_path(file)
-    except (Exception, SystemExit) as error:
-        raise DataError(blame(file, error) or f"{file}: {error}") from None
-    finally:
-        sys.argv = arguments
+    """A Python file's diagram: `preferred` if it has that, or `name`, or else the outermost."""
+    variables = run_program(file)
     found = {key: d for key, d in variables.items() if isinstance(d, Diagram)}
     if not found and "cbd.pycbd" in sys.modules:
         from cbd.pycbd.finding import choose_model
@@ -82,20 +76,37 @@ def from_python(file: str, name: str | None, preferred: str | None = None) -> Di
     return picked.pop()
 
 
+def run_program(file: str) -> dict[str, Any]:
+    """Run a file as `python` would, but not as "__main__", and give its variables."""
+    Path(file).stat()  # for the usual message, if it is missing
+    folder = str(Path(file).resolve().parent)
+    if folder not in sys.path:
+        sys.path.insert(0, folder)
+    arguments = sys.argv
+    sys.argv = [file]
+    try:
+        with redirect_stdout(sys.stderr), chdir("."):  # to come back, if the program moves
+            return runpy.run_path(file)
+    except (Exception, SystemExit) as error:
+        raise DataError(blame(file, error) or f"{file}: {error}") from None
+    finally:
+        sys.argv = arguments
+
+
 def blame(file: str, error: BaseException) -> str | None:
-    """An error at the last line of the user's program that it passed through, if it did."""
+    """A message with the line of `file` that led to the error, or None if no line of it did."""
     lines = [f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == file]
     text = ", ".join([f"{type(error).__name__}: {error}", *getattr(error, "__notes__", [])])
     return f"{file}, line {lines[-1]}: {text}" if lines else None
 
 
 def blaming_user(command: Callable[[Namespace], None]) -> Callable[[Namespace], None]:
-    """A `@cbd.function` may fail long after its file was read."""
+    """Wrap a command, so that an error in the user's `@cbd.function` names its file and line."""
 
     def action(options: Namespace) -> None:
         try:
             command(options)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             if message := blame(vars(options).get("file", ""), error):
                 raise DataError(message) from None
             raise
@@ -120,6 +131,7 @@ def numbers(name: str, text: str) -> Array:
 
 
 def settable(d: Diagram, name: str) -> Node:
+    """The parameter, constant, state or input of this name."""
     kinds = blocks.Given | blocks.State | blocks.Input
     named = d.names | aliases(d)
     known = {path: node for path, node in named.items() if isinstance(node.block, kinds)}
@@ -136,7 +148,8 @@ def settable(d: Diagram, name: str) -> Node:
 
 def set_value(d: Diagram, name: str, text: str) -> None:
     """Change the diagram itself, so that drawings and exports have the value too."""
-    node, value = settable(d, name), numbers(name, text)
+    node = settable(d, name)
+    value = numbers(name, text)
     if value.shape != (node.shape or ()):
         raise DataError(f'"{name}" has shape {node.shape}, but "{text}" has shape {value.shape}.')
     if isinstance(node.block, blocks.State):

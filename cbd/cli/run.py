@@ -1,4 +1,7 @@
-"""Simulate it, and print or write its outputs."""
+"""Simulate a diagram, and print, save or plot its outputs.
+
+Example:  cbd run pid.drawio --until 10 --dt 0.01 --set Ki=5 --plot speed.png
+"""
 
 from argparse import ArgumentParser, Namespace
 
@@ -10,16 +13,16 @@ from cbd.cli.inputs import run_arguments
 from cbd.cli.opening import open_diagram
 from cbd.run.trace import SHOWN
 
+USAGE = "FILE [--steps N | --until T] [options]"
+
 
 def declare(parser: ArgumentParser) -> None:
     arguments.add_diagram(parser)
-    arguments.add_settings(parser)
     arguments.add_run(parser)
-    arguments.add_recording(parser)
-    arguments.add_output(parser)
-    arguments.add_watch(parser)
+    arguments.add_output(parser, "save every step in a .csv file")
     parser.add_argument("--plot", metavar="FILE", help="plot the outputs, as .png, .svg or .pdf")
-    orders.add_order(parser, "run the interpreter in your own order of the blocks")
+    arguments.add_watch(parser)
+    orders.add_order(parser, "evaluate the blocks in this order, which you worked out yourself")
 
 
 def act(options: Namespace) -> None:

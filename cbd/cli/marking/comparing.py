@@ -10,12 +10,12 @@ from cbd.build.elements import element_name
 from cbd.core.errors import DiagramError, choices
 from cbd.run.trace import Trace
 
-ROUNDING = 1e-12  # what is left of a number near 1 that should have cancelled
-SAME_TIME = 1e-6  # relative: the last row of a run that an event stops is at no tick
+ROUNDING = 1e-12  # the rounding that is allowed in a result of 0, among numbers near 1
+SAME_TIME = 1e-6  # relative; a run that an event stops may end between two steps
 
 
 class Difference(NamedTuple):
-    output: str  # or nothing, if only the ends of the runs differ
+    output: str  # blank if the runs differ only in when they end
     time: float
     expected: float
     found: float
@@ -66,7 +66,7 @@ class Answer:
         return None
 
     def counterpart(self, name: str, trace: Trace) -> Array:
-        """By name, in any case if that is clear. A lone output may have any name."""
+        """The student's output of that name, in upper or lower case. A lone one needs no name."""
         if name in list(trace):
             return trace[name]
         others = [other for other in trace if other not in self.outputs]
@@ -83,5 +83,5 @@ class Answer:
 
 
 def size(values: Array) -> Array:
-    """An infinity must not make every later value right."""
+    """The absolute values, with 0 for an infinity, which would make every later value right."""
     return np.where(np.isfinite(values), abs(values), 0)

@@ -13,23 +13,23 @@ from cbd.formats.drawio.blocks import COURSE
 READY_MADE = dict.fromkeys([*course.KINDS, *standard.__all__, *COURSE])
 
 
-def plain(kind: str) -> str:
+def base_name(kind: str) -> str:
     """IntegratorBlock, Integrator and integrator are one kind."""
     return kind.strip().lower().removesuffix("block")
 
 
 def forbidden_kinds(words: Sequence[str]) -> set[str]:
-    """A mistyped kind would forbid nothing, so it is refused."""
+    """The kinds that --forbid names. A mistyped one would forbid nothing, so it is refused."""
     known = dict.fromkeys([*READY_MADE, *blocks.__all__])
     kinds = [kind for word in words for kind in word.split(",")]
     for kind in kinds:
-        if plain(kind) not in map(plain, known):
+        if base_name(kind) not in map(base_name, known):
             raise DataError(f'there is no block "{kind}" to forbid.{choices(kind, known)}')
-    return set(map(plain, kinds))
+    return set(map(base_name, kinds))
 
 
 def forbidden_blocks(d: Diagram, kinds: set[str], libraries: Sequence[str]) -> list[str]:
-    """Those that the student placed, at any depth. The `libraries` are the teacher's."""
+    """The student's blocks of these kinds, at any depth. The teacher's `libraries` are exempt."""
     teachers = set(map(Path, libraries))
     # A block that is written in Python is the student's own, whatever it is called.
     in_python = {node.group for node in d.nodes if isinstance(node.block, Step)}
@@ -39,23 +39,25 @@ def forbidden_blocks(d: Diagram, kinds: set[str], libraries: Sequence[str]) -> l
             continue
         if used := kinds_at(node) & kinds:
             owner = node.owner
-            is_inside = isinstance(owner, Group) and plain(owner.kind) not in used
+            is_inside = isinstance(owner, Group) and base_name(owner.kind) not in used
             found.setdefault(owner, f"the {min(used)} in {node}" if is_inside else str(node))
     return list(found.values())
 
 
 def kinds_at(node: Node) -> set[str]:
-    """Those of a primitive and of the ready-made blocks around it. A student's box hides nothing.
+    """The kinds of block that a student used to get this primitive.
 
-    The Delay inside a Derivator is not the student's choice. An Integrator always counts, since
-    `integral` and `transfer_function` are other ways to ask for one.
+    These are the ready-made blocks around it, or else its own kind. So the Delay inside a
+    Derivator does not count, but one inside a student's own class does.
+
+    An Integrator always counts, since `integral` and `transfer_function` are ways to get one.
     """
     kinds = set()
     group: Group | None = node.group
     while group:
         if group.is_block and group.kind in READY_MADE:
-            kinds.add(plain(group.kind))
+            kinds.add(base_name(group.kind))
         group = group.parent
     if not kinds or node.role == "drawn" or isinstance(node.block, blocks.Integrator):
-        kinds.add(plain(node.block.kind))
+        kinds.add(base_name(node.block.kind))
     return kinds

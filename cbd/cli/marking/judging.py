@@ -20,6 +20,8 @@ from cbd.formats.files import load
 from cbd.formats.fmu.archive import BUILT
 from cbd.run.simulation import simulate
 
+LONGEST_DETAIL = 2000  # characters
+
 
 class Mark(NamedTuple):
     verdict: str
@@ -29,7 +31,7 @@ class Mark(NamedTuple):
 
 @dataclass
 class Assignment:
-    """What every submission is held to."""
+    """What every submission is compared with, and how it is run."""
 
     options: Namespace
     name: str  # of the reference's diagram
@@ -38,7 +40,14 @@ class Assignment:
     built: dict[bytes, bytes]  # the binaries of the teacher's FMUs, so that no worker compiles them
 
     def mark(self, file: str) -> Mark:
-        """Whatever the submission does, this gives a Mark."""
+        """The file's Mark, with a detail that is short enough to send and to read."""
+        mark = self.attempt(file)
+        if len(mark.detail) > LONGEST_DETAIL:
+            return mark._replace(detail=mark.detail[:LONGEST_DETAIL] + " ...")
+        return mark
+
+    def attempt(self, file: str) -> Mark:
+        """Examine the file, and turn any error into a Mark."""
         try:
             return self.examine(file)
         except (DataError, DiagramError) as error:
@@ -87,7 +96,8 @@ class Assignment:
             or classes
         )
         kinds = {drawn.kind for drawn in candidates}
-        outermost = kinds - {part.kind for drawn in candidates for part in drawn.parts} or kinds
+        used = {part.kind for drawn in candidates for part in drawn.parts}
+        outermost = (kinds - used) or kinds
         if len(outermost) > 1:
             raise DataError(f'it has no class "{self.name}".{choices(self.name, sorted(kinds))}')
         return next(iter(outermost), None)

@@ -1,23 +1,26 @@
 """From the files and folders that the teacher names to the submissions."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 from cbd.cli.console import count, matches, note
 from cbd.core.errors import DataError
+from cbd.formats.drawio.classes import read_classes
 from cbd.formats.tables import some
 
 DRAWINGS = (".drawio", ".xml", ".drawio.svg", ".drawio.png")
 PROGRAMS = (".py", ".fmu")
 DIAGRAMS = (*DRAWINGS, *PROGRAMS, ".json", ".model")
-CLUTTER = (".", "__MACOSX", "__pycache__")  # how the names begin of what systems leave behind
+CLUTTER = (".", "__MACOSX", "__pycache__")  # names that begin so are not a student's work
 
 
 def find_submissions(words: Sequence[str], own: Iterable[str]) -> list[str]:
     """Every file that is named, and every diagram in a folder, apart from the teacher's `own`."""
     excluded = {Path(file).resolve() for file in own}
     found: dict[Path, str] = {}
-    for name in (name for word in words for name in matches(word)):
+    for name in chain.from_iterable(map(matches, words)):
         if not Path(name).exists():
             raise DataError(f"there is no file or folder {name}.")
         if Path(name).is_dir():
@@ -32,23 +35,36 @@ def find_submissions(words: Sequence[str], own: Iterable[str]) -> list[str]:
 
 
 def diagrams_in(folder: Path) -> list[Path]:
-    """At any depth. The rest is named, since a student may have handed in a ZIP."""
-    files = [file for file in sorted(folder.rglob("*")) if is_handed_in(file, folder)]
+    """Those at any depth. A note names the other files, since one may be a student's ZIP."""
+    files = list(files_in(folder))
     diagrams = [file for file in files if file.name.lower().endswith(DIAGRAMS)]
     if others := sorted(set(files) - set(diagrams)):
         note(printable(f"left out {count(len(others), 'file')} of other types: {some(others)}."))
     return diagrams
 
 
-def is_handed_in(file: Path, folder: Path) -> bool:
-    parts = file.relative_to(folder).parts
-    return file.is_file() and not any(part.startswith(CLUTTER) for part in parts)
+def files_in(folder: Path) -> Iterator[Path]:
+    """Unlike `rglob`, this skips nothing in silence: a folder that cannot be read is an error."""
+    for path in entries(folder):
+        if path.is_dir() and not path.is_symlink():  # a link may lead in a circle
+            yield from files_in(path)
+        else:
+            yield path
+
+
+def entries(folder: Path) -> list[Path]:
+    return [path for path in sorted(folder.iterdir()) if not path.name.startswith(CLUTTER)]
 
 
 def drawings_beside(file: str) -> list[str]:
-    folder = Path(file).parent
-    files = [other for other in sorted(folder.iterdir()) if is_handed_in(other, folder)]
-    return [str(other) for other in files if other.name.lower().endswith(DRAWINGS)]
+    """The drawings in its folder. One that is damaged, or is a shape library, has no classes."""
+    drawings = []
+    for path in entries(Path(file).parent):
+        if path.is_file() and path.name.lower().endswith(DRAWINGS):
+            with suppress(DataError):
+                read_classes(path)
+                drawings.append(str(path))
+    return drawings
 
 
 def is_program(file: str) -> bool:
@@ -56,5 +72,5 @@ def is_program(file: str) -> bool:
 
 
 def printable(text: str) -> str:
-    """On one line, and with nothing that a terminal would obey."""
+    """The text on one line, with no control characters for a terminal to obey."""
     return "".join(letter if letter.isprintable() else " " for letter in text)

@@ -1,4 +1,4 @@
-"""Jobs in other processes, so that one that crashes, swells or never ends harms no other.
+"""Jobs in other processes, where a crash, an endless loop or a full memory harms no other job.
 
 Python cannot interrupt native code, and a Mac and Windows have no `ulimit` that bounds memory. So
 this process watches the others, and kills any that goes too far. A worker does job after job, since
@@ -23,8 +23,8 @@ import psutil
 
 T = TypeVar("T")
 R = TypeVar("R")
-GLANCE = 0.02  # seconds between two looks at the workers
-SEARCH = 0.5  # seconds between two searches for their children, which go through every process
+POLL_INTERVAL = 0.02  # seconds between two looks at the workers
+SEARCH_INTERVAL = 0.5  # seconds between two searches for their children, which are slow
 MOST_WORKERS = 16
 READY = "ready"
 ENVIRONMENT = {
@@ -35,7 +35,7 @@ ENVIRONMENT = {
 
 
 class Limits(NamedTuple):
-    """For one job."""
+    """What one job may take."""
 
     seconds: float
     memory: float  # in bytes
@@ -48,32 +48,30 @@ class Failure(Enum):
 
 
 def run_all(
-    work: Callable[[T], R], jobs: Sequence[T], limits: Limits, is_dirty: Callable[[T], bool]
+    work: Callable[[T], R], jobs: Sequence[T], limits: Limits, runs_code: Callable[[T], bool]
 ) -> Iterator[tuple[T, R | Failure]]:
-    """Each job with its result, as it ends. A dirty job is the last one of its process."""
+    """Yield each job with its result, as soon as it ends.
+
+    A job that `runs_code` could leave anything behind, so its process does no further job.
+    """
     room = int(psutil.virtual_memory().available // limits.memory)
     most = max(1, min(os.cpu_count() or 1, room, MOST_WORKERS))
     waiting = deque(jobs)
+    unfinished = len(jobs)
     workers: list[Worker] = []
     scratch = TemporaryDirectory(ignore_cleanup_errors=True)  # a killed worker tidies nothing
     try:
-        while waiting or any(worker.is_busy for worker in workers):
-            while (
-                sum(not worker.is_busy for worker in workers) < len(waiting) and len(workers) < most
-            ):
+        while unfinished:
+            while len(workers) < min(most, unfinished):
                 workers.append(Worker(work, scratch.name))
-            wait([worker.pipe for worker in workers], GLANCE)
+            wait([worker.pipe for worker in workers], POLL_INTERVAL)
             for worker in list(workers):
                 if worker.is_busy and (result := worker.result(limits)) is not None:
+                    unfinished -= 1
                     yield worker.job, result
-                    # What a job leaves behind must not count against the next.
-                    is_full = worker.memory() > limits.memory / 2
-                    if (
-                        isinstance(result, Failure)
-                        or is_dirty(worker.job)
-                        or is_full
-                        or not waiting
-                    ):
+                    is_spoilt = isinstance(result, Failure) or runs_code(worker.job)
+                    is_full = worker.memory() > limits.memory / 2  # unfair to the next job
+                    if is_spoilt or is_full or not waiting:
                         worker.kill()
                         workers.remove(worker)
                         continue
@@ -99,7 +97,8 @@ class Worker:
         self.is_busy = False
         self.job: Any = None
         self.began = 0.0
-        self.family = [psutil.Process(self.process.pid)]  # with any that a job has started
+        self.itself = psutil.Process(self.process.pid)
+        self.children: set[psutil.Process] = set()  # the processes that its jobs have started
         self.searched = time.monotonic()
 
     def is_ready(self) -> bool:
@@ -117,7 +116,7 @@ class Worker:
         self.began = time.monotonic()
 
     def result(self, limits: Limits) -> Any:
-        """That of its job, or a Failure, or None while the job goes on."""
+        """Its job's result, or a Failure, or None while the job goes on."""
         try:
             if self.pipe.poll():
                 self.is_busy = False
@@ -130,23 +129,24 @@ class Worker:
             return Failure.TIME
         return None
 
-    def find_family(self) -> None:
+    def find_children(self) -> None:
+        """Those that were found before are kept, since a worker that crashes loses its own."""
         with suppress(psutil.Error):
-            self.family[1:] = self.family[0].children(recursive=True)
+            self.children.update(self.itself.children(recursive=True))
         self.searched = time.monotonic()
 
     def memory(self) -> int:
-        if time.monotonic() - self.searched > SEARCH:
-            self.find_family()
+        if time.monotonic() - self.searched > SEARCH_INTERVAL:
+            self.find_children()
         total = 0
-        for process in self.family:
+        for process in (self.itself, *self.children):
             with suppress(psutil.Error):
                 total += process.memory_info().rss
         return total
 
     def kill(self) -> None:
-        self.find_family()
-        for process in self.family:
+        self.find_children()
+        for process in (self.itself, *self.children):
             with suppress(psutil.Error):
                 process.kill()
         self.process.join()
@@ -154,7 +154,7 @@ class Worker:
 
 
 def serve(pipe: Any, work: Callable[[Any], Any]) -> None:
-    """The life of a worker."""
+    """What a worker does: one job after another, with all that they print thrown away."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to handle
     Thread(target=end_with_parent, daemon=True).start()
     nowhere = os.open(os.devnull, os.O_WRONLY)
