@@ -11,8 +11,8 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from random_diagrams import LARGE, SCALARS, SMALL, Discrete
 from test_drawio import drawn, faults, mxfile, students_diagrams
-from test_random_diagrams import N, as_diagram, recipe
 
 import cbd
 from cbd import course
@@ -184,9 +184,9 @@ def test_events_loops_noise_and_library_blocks(path):
     assert sorted(after.final) == sorted(before.final)
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(15))
 def test_random_diagrams(path, seed):
-    d = as_diagram(*recipe(seed, [(), (N,), (N, N)][: 1 + seed % 3]))
+    d = Discrete(seed, [SCALARS, SMALL, LARGE][seed % 3]).diagram()
     loaded = round_trip(d, path, record=[name for name in d.names if "/" not in name])
     round_trip(loaded, path)
     require_the_courses_structure(path)

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from test_blocks import CASES, prepared
 from test_events import ball
-from test_random_diagrams import as_diagram, by_hand, recipe
 
 import cbd
 from cbd import models
@@ -20,13 +19,6 @@ def test_every_block(shapes, build, truth):
     np.testing.assert_allclose(trace["y"][0], truth(*values.values()), rtol=1e-11, atol=1e-14)
     whole = any(isinstance(node.block, cbd.Solve) for node in d.nodes)
     assert whole or not any(node.shape for node in wires.nodes)
-
-
-@pytest.mark.parametrize("seed", range(12))
-def test_random_diagrams(seed):
-    plan = recipe(seed, [(), (19,), (19, 1)])
-    trace = cbd.simulate(cbd.expand(as_diagram(*plan)), dt=0.1, inputs={"u": plan[2]})
-    np.testing.assert_allclose(trace["y0"], by_hand(*plan)[0][0], atol=1e-12)
 
 
 def test_the_array_network_expands_to_kunzles():

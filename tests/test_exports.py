@@ -10,9 +10,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
+from random_diagrams import LARGE, Discrete
 from test_blocks import CASES
 from test_events import ball
-from test_random_diagrams import as_diagram, recipe
 from test_solvers import ode, robertson
 from test_standard import control_loop
 
@@ -84,7 +84,7 @@ DIAGRAMS = {
     "rk4": lambda: ode(lambda m, t, x, v: [v, m.sin(t) - x], [1, 0], method="rk4"),
     "stiff": lambda: ode(robertson, [1, 0, 0], method="stiff"),
     "every block": every_block,
-    "random": lambda: as_diagram(*recipe(1, [(), (19,), (19, 19)])),
+    "random": lambda: Discrete(1, LARGE).diagram(),
     "mlp": lambda: network("MLPClassifier").recall_diagram_,
     "som learning": lambda: network("SOM").training_diagram_,
     "hopfield": lambda: network("Hopfield").recall_diagram_,

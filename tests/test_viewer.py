@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from browsers import Chromium, Firefox, data_of
-from test_random_diagrams import as_diagram, recipe
+from random_diagrams import LARGE, SMALL, Discrete
 
 import cbd
 from cbd.drawing import Lesson, to_html, viewer
@@ -476,12 +476,12 @@ def require_agreement(page, d, run, changes, tolerance):
 
 @pytest.mark.parametrize("seed", range(12))
 def test_random_diagrams_of_arrays(seed, show):
-    plan = recipe(seed, [(), (19,), (19, 19), (19, 1)][seed % 2 :])
-    d = as_diagram(*plan)
-    d.output("z", d.parameter("k", 1) * d["y0"].sum() + d.noise("hiss"))
-    run = {"dt": 0.1, "inputs": {"u": plan[2]}, "seed": seed}
+    plan = Discrete(seed, [SMALL, LARGE][seed % 2])
+    d = plan.diagram()
+    d.output("z", d["k"] * d["y0"].sum() + d.noise("hiss"))
+    run = {"dt": 0.1, "inputs": {"u": plan.feed}, "seed": seed}
     page = show(d, cbd.simulate(d, **run), depth=0, plots=["z"])
-    require_agreement(page, d, run, {"k": 3}, 1e-10)
+    require_agreement(page, d, run, {"k": 0.8}, 1e-10)
 
 
 def random_hybrid(seed):
