@@ -16,8 +16,8 @@ from PIL import Image
 
 import cbd
 from cbd import course
-from cbd.drawing import laid_out, to_dot, to_html, to_svg
-from cbd.drawing.marks import BLUE, MINUS, ORANGE, RED, TIMES, number
+from cbd.drawing import Request, to_dot, to_html, to_svg
+from cbd.drawing.symbols.marks import BLUE, MINUS, ORANGE, RED, TIMES, number
 from cbd.models import autoassociator, hopfield, kunzle, mlp, som
 
 W = np.outer(kunzle.P1, kunzle.P1) + np.outer(kunzle.P2, kunzle.P2)
@@ -218,7 +218,7 @@ def test_signs_and_ports_are_where_their_wires_arrive():
     d = cbd.Diagram()
     a, b = d.input("a"), d.input("b")
     d.output("y", 7 / (b - a))
-    layout = laid_out(d)
+    layout = Request(d).layout()
     for item, glyph in layout.glyphs.items():
         if item.is_junction:
             (minus,) = [mark for mark in glyph.marks if mark.style["label"] == MINUS]
@@ -599,7 +599,7 @@ def tangle(seed):
 @pytest.mark.parametrize("seed", range(40))
 def test_wires_never_merge_or_run_through_blocks(seed):
     d, depth = tangle(seed), [None, None, 0, 1][seed % 4]
-    layout = laid_out(d, depth=depth)
+    layout = Request(d, depth=depth).layout()
     pieces = [
         (link.net, sorted((a[0], b[0])), sorted((a[1], b[1])))
         for link, points, _ in layout.wires()
@@ -619,8 +619,8 @@ def test_wires_never_merge_or_run_through_blocks(seed):
 
 
 def test_feedback_runs_back_from_the_delay():
-    layout = laid_out(counter())
-    (link,) = layout.grid.feedback
+    layout = Request(counter()).layout()
+    (link,) = layout.layers.feedback
     assert link.net.name == "last"
     assert layout.centre(link.target)[0] < layout.centre(link.net.source)[0]
 

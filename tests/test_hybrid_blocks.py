@@ -16,7 +16,7 @@ from test_exports import compiled, needs
 import cbd
 from cbd.cli import main
 from cbd.drawing import to_dot, to_html
-from cbd.drawing.marks import MINUS
+from cbd.drawing.symbols.marks import MINUS
 
 STEPS = 30
 DT = 0.1

@@ -11,8 +11,9 @@ from browsers import Chromium, Firefox, data_of
 from random_diagrams import LARGE, SMALL, Discrete
 
 import cbd
-from cbd.drawing import Lesson, to_html, viewer
-from cbd.drawing.marks import MINUS
+from cbd.drawing import Lesson, to_html
+from cbd.drawing.page import writing
+from cbd.drawing.symbols.marks import MINUS
 from cbd.formats.model import load_model
 from cbd.models import autoassociator, kunzle
 from cbd.models.scripts import run, train
@@ -288,7 +289,7 @@ def test_a_phone_shows_it_all_and_pinches(show, browser):
 
 
 def test_the_page_says_when_boxes_stay_shut(monkeypatch):
-    monkeypatch.setattr(viewer, "MOST_VIEWS", 6)
+    monkeypatch.setattr(writing, "MOST_VIEWS", 6)
     data = data_of(to_html(kunzle.recall(LETTERS)))
     assert len(data["drawings"]) == 6
     assert data["notes"][0].startswith("Boxes that stay shut: 10.")
@@ -841,7 +842,7 @@ def regions(page):
     """The answer at the plane's corners: top left, top right, bottom left and bottom right."""
     answers = page.js("""() => {
         const {model, offset} = session.data.plane.regions;
-        return [...session.look[model].columns.get(offset)];
+        return [...session.snapshot[model].columns.get(offset)];
     }""")
     return np.reshape(answers, (60, 60))[[8, 8, 51, 51], [8, 51, 8, 51]].tolist()
 

@@ -1,17 +1,26 @@
-"""Pictures of diagrams.
+"""Pictures of diagrams, plots of runs, and the page that runs a diagram in a browser.
 
-What is shown:    bodies, wrappers -> wiring -> folding -> view, and values
-Where it goes:    columns -> grid -> heights, routing -> layout -> fitting
-How it looks:     marks, icons -> captions, tags -> glyphs -> sheet
-The page:         dials, machines -> live, and thinning -> source
-                  -> controls, lessons, excerpts -> viewer
-Plain DOT:        wiring, captions -> plain, which leaves the layout to Graphviz
-For draw.io:      editable, which lays out the boxes of formats/drawio
+    trace = cbd.simulate(d, 10, record=True)
+    cbd.draw(d, "d.svg", trace)
+
+That call goes through four stages, each of which imports only from those before it:
+
+1. content/   What to show: which groups are folded, and which symbols and wires remain (a View).
+2. symbols/   How each symbol looks, with its labels and values (a Glyph).
+3. layout/    Where it all goes: columns from left to right, and wires at right angles (a Layout).
+4. rendering  Graphviz paints the layout as SVG, PNG or PDF.
+
+The other outputs reuse some of those stages:
+
+page/         The HTML page: an SVG for each box, and the diagram's program as JavaScript.
+dot           A plain Graphviz graph, which leaves the layout to Graphviz.
+drawio        The layout for an exported draw.io file.
+dependencies  The dependency graph of a schedule.
+plotting      Plots of traces and sweeps, with matplotlib.
 """
 
 import os
-from collections.abc import Callable, Iterable
-from functools import partial
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -19,18 +28,19 @@ import numpy as np
 
 from cbd.build.diagram import Diagram
 from cbd.core.errors import DiagramError
-from cbd.drawing import sheet, viewer
-from cbd.drawing.bodies import with_bodies
-from cbd.drawing.fitting import fitted
-from cbd.drawing.folding import Folding
-from cbd.drawing.groups import groups_named, with_parents
-from cbd.drawing.layout import Layout
-from cbd.drawing.lessons import Lesson
-from cbd.drawing.notebooks import Inline
-from cbd.drawing.plain import PlainGraph
-from cbd.drawing.source import Source
-from cbd.drawing.values import Pictures, Values
-from cbd.drawing.wiring import Wiring
+from cbd.drawing import rendering
+from cbd.drawing.content.folding import Folding
+from cbd.drawing.content.groups import groups_named, with_parents
+from cbd.drawing.content.loops import with_bodies
+from cbd.drawing.content.values import Pictures, Values
+from cbd.drawing.content.wiring import Wiring
+from cbd.drawing.dot import DotGraph
+from cbd.drawing.layout.fitting import fitted
+from cbd.drawing.layout.placement import Layout
+from cbd.drawing.page.lessons import Lesson
+from cbd.drawing.page.notebooks import Inline
+from cbd.drawing.page.signals import SignalTable
+from cbd.drawing.page.writing import write_page
 from cbd.formats.atomic import replacing
 from cbd.run.trace import Trace
 
@@ -77,24 +87,34 @@ def draw(
     suffix = Path(path).suffix.lower()
     if suffix not in SUFFIXES:
         raise DiagramError(f'cannot draw to "{path}": end its name in {", ".join(SUFFIXES)}.')
-    write: Callable[..., str] = WRITERS.get(suffix, pinned)
-    if write is to_html:
-        write = partial(to_html, plots=plots, lesson=lesson)
-    source = write(diagram, values, step=step, depth=depth, open=open, fold=fold, pictures=pictures)
-    content = source.encode() if suffix in WRITERS else sheet.render(source, suffix[1:])
+    options: dict[str, Any] = {
+        "step": step,
+        "depth": depth,
+        "open": open,
+        "fold": fold,
+        "pictures": pictures,
+    }
+    if suffix == ".html":
+        content = to_html(diagram, values, plots, lesson, **options).encode()
+    elif suffix == ".svg":
+        content = to_svg(diagram, values, **options).encode()
+    elif suffix in (".dot", ".gv"):
+        content = to_dot(diagram, values, **options).encode()
+    else:
+        content = rendering.render(Request(diagram, values, **options).positioned_dot(), suffix[1:])
     with replacing(path) as file:
         file.write(content)
 
 
 def to_svg(diagram: Diagram, values: Trace | None = None, **options: Any) -> str:
     """The drawing as SVG. The options are those of `draw`."""
-    return sheet.svg(pinned(diagram, values, **options))
+    return rendering.svg(Request(diagram, values, **options).positioned_dot())
 
 
 def to_dot(diagram: Diagram, values: Trace | None = None, **options: Any) -> str:
     """The whole diagram as a Graphviz graph, to edit and lay out. The options are `draw`'s."""
     asked = Request(diagram, values, **options)
-    graph = PlainGraph(asked.graph, asked.values, asked.depth, asked.wanted, asked.unwanted)
+    graph = DotGraph(asked.graph, asked.values, asked.depth, asked.wanted, asked.unwanted)
     return graph.source(asked.values.notes())
 
 
@@ -106,9 +126,9 @@ def to_html(
     **options: Any,
 ) -> str:
     """A page that runs the diagram, and needs nothing else. The options are those of `draw`."""
-    asked = Request(diagram, values, live=True, **options)
-    source = Source(diagram, asked.graph, asked.values)
-    return viewer.write(source, asked.layout(), plots, lesson or Lesson())
+    asked = Request(diagram, values, for_page=True, **options)
+    table = SignalTable(diagram, asked.graph, asked.values)
+    return write_page(table, asked.layout(), plots, lesson or Lesson())
 
 
 def show(
@@ -128,22 +148,9 @@ def show(
 
 def to_drawio(diagram: Diagram) -> bytes:
     """The file that `cbd.export` writes for draw.io."""
-    from cbd.drawing import editable
+    from cbd.drawing import drawio
 
-    return editable.write(diagram)
-
-
-WRITERS = {".svg": to_svg, ".html": to_html, ".dot": to_dot, ".gv": to_dot}  # of text
-
-
-def pinned(diagram: Diagram, values: Trace | None = None, **options: Any) -> str:
-    """The drawing as DOT with every position fixed, which Graphviz only has to paint."""
-    layout = laid_out(diagram, values, **options)
-    return sheet.write(layout, diagram.name, [*layout.values.notes(), *layout.grid.view.notes()])
-
-
-def laid_out(diagram: Diagram, trace: Trace | None = None, **options: Any) -> Layout:
-    return Request(diagram, trace, **options).layout()
+    return drawio.write(diagram)
 
 
 class Request:
@@ -152,8 +159,8 @@ class Request:
     def __init__(
         self,
         diagram: Diagram,
-        trace: Trace | None,
-        live: bool = False,
+        trace: Trace | None = None,
+        for_page: bool = False,
         step: int | None = None,
         depth: int | None = None,
         open: Iterable[str] = (),
@@ -163,9 +170,9 @@ class Request:
         if depth is not None and (not isinstance(depth, int | np.integer) or depth < 0):
             raise DiagramError(f"depth must be a whole number of 0 or more, not {depth!r}.")
         if step is None:
-            step = 0 if live else -1
-        self.graph = with_bodies(diagram.copy() if live else diagram)  # which a page edits
-        self.values = Values(diagram, self.graph, trace, step, pictures or {}, live)
+            step = 0 if for_page else -1
+        self.graph = with_bodies(diagram.copy() if for_page else diagram)  # a page edits it
+        self.values = Values(diagram, self.graph, trace, step, pictures or {}, for_page)
         self.depth = depth
         self.wanted = with_parents(groups_named(self.graph, open))
         self.unwanted = groups_named(self.graph, fold)
@@ -173,4 +180,10 @@ class Request:
     def layout(self) -> Layout:
         wiring = Wiring(self.graph, kept=self.wanted | with_parents(self.unwanted))
         folding = Folding(wiring, self.depth, self.wanted, self.unwanted)
-        return fitted(wiring, folding, self.values)
+        return fitted(folding, self.values)
+
+    def positioned_dot(self) -> str:
+        """The drawing with its title and notes, as DOT that Graphviz only has to paint."""
+        layout = self.layout()
+        notes = [*self.values.notes(), *layout.view.notes()]
+        return rendering.positioned_dot(layout, self.graph.name, notes)

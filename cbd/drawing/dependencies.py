@@ -6,8 +6,8 @@ from pathlib import Path
 from cbd.build.listing import Schedule
 from cbd.core.errors import DiagramError
 from cbd.core.schedule import in_order
-from cbd.drawing.marks import FONT, GREY, INK, ORANGE
-from cbd.drawing.plain import label
+from cbd.drawing.dot import label
+from cbd.drawing.symbols.marks import FONT, GREY, INK, ORANGE
 from cbd.formats.atomic import replacing
 
 SUFFIXES = (".svg", ".png", ".pdf", ".dot", ".gv")

@@ -27,13 +27,26 @@ MOST_CURVES = 2000  # in one of them
 def plot(
     trace: Trace, *names: str, path: str | os.PathLike[str] | None = None, ax: Any = None
 ) -> Any:
-    """Plot signals, by default all, against time: to a file, on `ax`, or in a pyplot figure."""
+    """Plot signals against time, with a vertical line at each event.
+
+    Parameters
+    ----------
+    names
+        The signals; by default, all.
+    path, ax
+        A file to write, or the axes to draw on. With neither, it makes a pyplot figure.
+
+    Returns
+    -------
+    Axes
+    """
     time = trace.time
     events = trace.events
     signals = {name: trace[name] for name in names or trace}
     if ax is None:
         ax = new_figure(height=4, shown=path is None).subplots()
-    handles, labels = [], []
+    handles = []
+    labels = []
     for name, values in signals.items():
         table = values.reshape(len(time), -1)
         lines = ax.plot(time, table[:, :MOST_LINES], marker="." if len(time) <= 60 else None)
@@ -44,7 +57,8 @@ def plot(
             for line in lines[1:]:
                 line.set(color=lines[0].get_color(), alpha=0.5)
             handles.append(lines[0])
-            labels.append(name + f" (first {MOST_LINES})" * (table.shape[1] > MOST_LINES))
+            is_cut = table.shape[1] > MOST_LINES
+            labels.append(f"{name} (first {MOST_LINES})" if is_cut else name)
     for i, name in enumerate(dict.fromkeys(name for name, _ in events)):
         times = [when for which, when in events if which == name]
         style = {"colors": "0.5", "linewidths": 0.8, "linestyles": [":", "--", "-."][i % 3]}
@@ -97,7 +111,7 @@ def plot_sweep(
         raise DiagramError(problem, remedy="Plot other signals, or fewer.")
 
     def curves(values: Array) -> Array:
-        """With a row for each curve."""
+        """The values, with a row for each curve."""
         if last:
             return values.reshape(len(values), -1).T
         return values.reshape(runs.end.size, -1)
@@ -106,7 +120,7 @@ def plot_sweep(
     if len(x) > MOST_CURVES:
         problem = f"a sweep's plot has at most {MOST_CURVES:,} curves, not {len(x):,}."
         raise DiagramError(problem, remedy="Sweep fewer values.")
-    # What is paired with the horizontal axis changes along a curve, and so cannot name one.
+    # A legend can name a curve only by the swept values that stay the same along it.
     keys = {name: curves(column) for name, column in swept.items()}
     keys = {name: key[:, 0] for name, key in keys.items() if (key == key[:, :1]).all()}
 
