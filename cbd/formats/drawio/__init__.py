@@ -4,7 +4,7 @@ pages (XML to cells) -> classes (cells to parts and wires) -> library (names to 
 -> building (a class to a Diagram), with expressions, primitives and placing
 
 Writing goes back: outlining (a Diagram to classes), with recognising -> writing, with shapes.
-The palette is the shape library. The layout is the pictures' own, in cbd/drawing/editable.py.
+The palette is the shape library. The layout is the pictures' own, in cbd/drawing/drawio.py.
 """
 
 import os
