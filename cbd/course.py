@@ -24,9 +24,10 @@ MOST_PORTS = 1000
 
 
 class Kind(NamedTuple):
-    """`build(d, *ports, **settings)` gives OUT1, or else a dict of all the outputs.
+    """One kind of block: its inputs, what it computes, and its settings with their defaults.
 
-    "IN*" is as many ports as `numberOfInputs`.
+    In `ports`, "IN*" stands for IN1, IN2, ... up to `numberOfInputs`.
+    `build(d, *inputs, **settings)` gives OUT1, or else a dict of all the outputs.
     """
 
     ports: str
@@ -86,7 +87,7 @@ def split(d: Diagram, u: Signal, numberOfOutputs: Any) -> dict[str, Signal]:
 
 
 def clock(d: Diagram, h: Signal, start_delta: Any, start_time: Any) -> dict[str, Signal]:
-    """A run has one clock, which no block can set. So this one reads it, and has to agree."""
+    """A block cannot set the step of a run. So this one stops a run that has another step."""
     for step in (h,) if start_delta is None else (h, start_delta):
         is_dt = abs(step - d.dt) <= ROUNDING * d.dt
         d.check(is_dt, "its step is not the run's dt. Give the run that dt, or use DT ports.")
@@ -96,7 +97,7 @@ def clock(d: Diagram, h: Signal, start_delta: Any, start_time: Any) -> dict[str,
 
 
 def log(d: Diagram, u: Signal, string: Any, lev: Any, logger: Any) -> dict[str, Signal]:
-    """Only an error has any effect. A level is a number, or a name such as "ERROR"."""
+    """From the level of an error up, stop the run. `lev` is a number, or a name like "ERROR"."""
     level = logging.WARNING if lev is None else lev
     if isinstance(level, str):
         level = logging.getLevelNamesMapping().get(level)
@@ -201,13 +202,15 @@ def is_true(setting: str, value: Any) -> bool:
 
 
 def variant(kind: str, old: bool, ports: Collection[str]) -> Kind:
+    """The version of a block that has these optional ports, or that is from up to 2021."""
     if kind not in KINDS:
         raise DiagramError(f'the course has no block "{kind}".{choices(kind, KINDS)}')
     optional = [port for owner, port in VARIANTS if owner == kind]
     for port in ports:
         if port not in optional:
             raise DiagramError(f'{kind} cannot be given a port "{port}".{choices(port, optional)}')
-        return VARIANTS[kind, port]
+    if ports:
+        return VARIANTS[kind, optional[0]]  # no block has more than one
     return OLD[kind] if old and kind in OLD else KINDS[kind]
 
 
@@ -249,6 +252,7 @@ def block(
             raise DiagramError(f'its setting "{name}" is blank.')
         settings[name] = d.input(name) if isinstance(value, Signal) else value
     result = build(d, *inputs, **defaults | settings)
-    for port, signal in (result if isinstance(result, dict) else {"OUT1": result}).items():
+    outputs = result if isinstance(result, dict) else {"OUT1": result}
+    for port, signal in outputs.items():
         d.output(port, signal)
     return d

@@ -412,6 +412,7 @@ def test_files_that_are_not_drawings(save, tmp_path):
         mxfile(counter(), pack=lambda text: packed(text)[:-40]): "damaged",
         "<svg/>": "only a picture",
         "<html/>": "not <mxfile>",
+        "<mxlibrary>[]</mxlibrary>": "a library of shapes",
         mxfile([]): "none of the course's blocks",
         mxfile(counter()[:1] * 2): "two shapes have the id",
         '<!DOCTYPE a [<!ENTITY b "c">]><mxfile>&b;</mxfile>': "entities",
@@ -453,6 +454,47 @@ def test_nesting_is_bounded(save):
     ring = counter()
     ring[1].set("parent", ring[1].get("id"))
     assert "nested over 32 deep" in faults(save(ring))
+
+
+def doubled(leaf, times):
+    """A class that uses the class "C0" 2**times times."""
+    for i in range(times):
+        leaf = leaf + drawn(f"C{i + 1}", "a.y>y", {"a": f"C{i}", "b": f"C{i}"})
+    return leaf
+
+
+@pytest.mark.parametrize(
+    ("part", "ending", "most_blocks"),
+    [
+        (("AdderBlock", {"numberOfInputs": "9", "x": "1"}), "There may be more faults.", 100),
+        (("AdderBlock", {"numberOfInputs": "1000"}), "There may be more faults.", 1),
+        (("SplitBlock", {"numberOfOutputs": "1000"}), "limit of 200,000 pieces.", 200),
+    ],
+)
+def test_what_is_not_drawn_counts_towards_the_limits(save, monkeypatch, part, ending, most_blocks):
+    made = []
+    block = course.block
+    monkeypatch.setattr(course, "block", lambda kind, **x: made.append(kind) or block(kind, **x))
+    leaf = drawn("C0", "t.OUT1>y t.OUT1>p.IN1", {"t": "TimeBlock", "p": part})
+    assert faults(save(doubled(leaf, 20))).endswith(ending)
+    assert len(made) - made.count("Time") <= most_blocks + 1
+
+
+def test_a_list_counts_at_every_use(save):
+    parts = {f"s{i}": ("SequenceBlock", {"sequence": "xs"}) for i in range(50)}
+    cells = drawn("A", "s0.OUT1>y", parts, xs=str([1] * 5000))
+    assert faults(save(cells)).endswith("limit of 200,000 pieces.")
+
+
+def test_the_search_for_a_missing_class_is_bounded(save):
+    for name in "b", "c":
+        save(mxfile(counter(), pack=lambda text: packed(text + " " * 1_000_000)), f"{name}.drawio")
+    assert faults(save(user("A", "Counter"))).count('.drawio"') == 1
+
+
+def test_a_long_list_of_classes_is_cut_short(save):
+    cells = [cell for i in range(30) for cell in counter(f"C{i}")]
+    assert faults(save(cells)).endswith('"C19" and 10 more.')
 
 
 def pieces_to_fuzz():

@@ -1,10 +1,23 @@
 """The modelling course's draw.io files. A file is data: nothing in it is run or imported.
 
-pages (XML to cells) -> classes (cells to parts and wires) -> library (names to classes)
--> building (a class to a Diagram), with expressions, primitives and placing
+>>> d = cbd.load("pid.drawio")  # doctest: +SKIP
+>>> cbd.export(d, "copy.drawio")  # doctest: +SKIP
 
-Writing goes back: outlining (a Diagram to classes), with recognising -> writing, with shapes.
-The palette is the shape library. The layout is the pictures' own, in cbd/drawing/drawio.py.
+As in the course, a *class* is a diagram that is drawn in a frame. A *part* is one block in it.
+
+Reading:
+pages       unpacks the file, and gives each page's shapes and arrows as cells
+classes     sorts the cells into classes, with their parts, ports and wires
+library     finds a class by its name, in this file or in another
+building    makes a Diagram of a class, with the help of these:
+            expressions (settings), blocks and primitives (ready-made parts), placing
+
+Writing:
+outlining   cuts a Diagram into classes; recognising finds the course's block for each part
+writing     joins the classes into a file, with the XML from shapes
+palette     the shape library for draw.io's side bar
+
+The layout is that of the pictures, and comes from cbd/drawing/editable.py.
 """
 
 import os
@@ -12,15 +25,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from cbd.build.diagram import Diagram
-from cbd.core.errors import DataError
 from cbd.formats.drawio.building import Builder, Supplied
 from cbd.formats.drawio.library import Library
 from cbd.formats.limits import require_limits
 from cbd.formats.records import blaming
 
 __all__ = ["load_drawio"]
-
-MOST_FAULTS = 100  # that are listed
 
 
 def load_drawio(
@@ -29,7 +39,7 @@ def load_drawio(
     library: Sequence[str | os.PathLike[str]] = (),
     blocks: Mapping[str, Supplied] | None = None,
 ) -> Diagram:
-    """The class called `diagram`, or else the only one that no other uses.
+    """Load the class called `diagram`, or else the only one that no other uses.
 
     `library` lists other files that define classes, and `blocks` gives a class name a Diagram or
     a function of signals. A DataError lists every fault of the drawing, one a line.
@@ -37,11 +47,7 @@ def load_drawio(
     others = [library] if isinstance(library, str | os.PathLike) else library
     classes = Library(Path(path), [Path(other) for other in others])
     builder = Builder(classes, blocks or {})
-    result = builder.build(classes.choose(diagram), {})
-    if faults := list(builder.faults):
-        if len(faults) > MOST_FAULTS:
-            faults[MOST_FAULTS:] = [f"There are {len(faults) - MOST_FAULTS:,} more faults."]
-        raise DataError("\n".join(faults))
+    result = builder.build_top(classes.choose(diagram))
     with blaming(os.fspath(path), "the diagram"):
         require_limits(result)
     return result

@@ -30,9 +30,15 @@ def recorded(d: Diagram) -> dict[str, Node]:
             ports = group.outputs
         elif group.kind.endswith(COLLECTORS) and group.is_block and not group.outputs:
             ports = group.inputs
-        for port, node in ports.items():
-            seen[group.path if len(ports) == 1 else f"{group.path}.{port}"] = node
+        seen |= sink_outputs(group.path, ports)
     return seen
+
+
+def sink_outputs(path: str, ports: Mapping[str, Node]) -> dict[str, Node]:
+    """A sink's signal is named after it. If it has several, they are "xy.X" and so on."""
+    if len(ports) == 1:
+        return {path: next(iter(ports.values()))}
+    return {f"{path}.{port}": node for port, node in ports.items()}
 
 
 def collector(part: Part) -> Diagram:
@@ -43,13 +49,15 @@ def collector(part: Part) -> Diagram:
     return d
 
 
-def from_course(part: Part, settings: Mapping[str, Any]) -> Diagram:
-    """Its drawn ports say which year's block it is."""
+def from_course(part: Part, settings: dict[str, Any]) -> Diagram:
+    """One of the course's blocks. Its drawn ports say which year's version it is."""
     kind = COURSE[part.kind]
-    is_switch = "select" in part.inputs and part.old and not settings
+    is_old_multiplexer = "select" in part.inputs and part.old and not settings
     ports = [port for port in part.inputs | part.outputs if (kind, port) in course.VARIANTS]
-    year = {"old": is_switch or "delta_t" in part.inputs, "ports": ports}
-    d = course.block(kind, **{**settings, **year})
+    year = {"old": is_old_multiplexer or "delta_t" in part.inputs, "ports": ports}
+    if clashes := sorted(year.keys() & settings.keys()):
+        raise DataError(f'{kind} has no setting "{clashes[0]}".')
+    d = course.block(kind, **settings | year)
     d.name = part.kind
     return d
 

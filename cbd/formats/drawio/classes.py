@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cbd.core.errors import DataError
-from cbd.formats.drawio.pages import Cell, read_pages
+from cbd.formats.drawio.pages import Budget, Cell, read_pages
 from cbd.lazy import nx
 
 DEEPEST = 32  # shapes within shapes, and classes within classes
@@ -25,13 +25,17 @@ COSMETIC = {
 
 @dataclass(eq=False)
 class Shape:
-    """What a class and a block both have. Ports of one name are one, so they are kept as keys."""
+    """What a class and a part both have. Ports are keys, since two of one name are one port."""
 
     kind: str
     settings: dict[str, str]
     line: int
     inputs: dict[str, None] = field(default_factory=dict, init=False)
     outputs: dict[str, None] = field(default_factory=dict, init=False)
+
+    def add_port(self, name: str, is_input: bool) -> None:
+        ports = self.inputs if is_input else self.outputs
+        ports[name] = None
 
 
 @dataclass(eq=False)
@@ -50,7 +54,7 @@ class Part(Shape):
 class Port(NamedTuple):
     part: Part | None  # None for a port of the class itself
     name: str
-    drives: bool  # as a part's output and the class's own input do
+    drives: bool  # whether wires start at it: true for a part's output, and for the class's input
 
     def __str__(self) -> str:
         if self.part:
@@ -77,35 +81,37 @@ class Class(Shape):
         return f'{self.file.name}, page "{self.page}", class "{self.kind}"'
 
 
-def read_classes(path: Path) -> list[Class]:
-    pages = [Page(path, tidy(name), cells) for name, cells in read_pages(path)]
+def read_classes(path: Path, budget: Budget | None = None) -> list[Class]:
+    """Every class that a file defines."""
+    named_cells = read_pages(path, budget or Budget())
+    pages = [Page(path, tidy(name), cells) for name, cells in named_cells]
     framed = [frame for page in pages for frame in page.frames.values()]
-    # Beside frames, students keep spare blocks to copy from. Only wires make those a diagram.
-    loose = [p.loose for p in pages if p.loose.wires or (p.loose.parts and not framed)]
-    if len(loose) == 1 and not framed:
+    if framed:
+        # Students keep spare blocks outside their frames. Only wires make those a diagram.
+        return framed + [page.loose for page in pages if page.loose.wires]
+    loose = [page.loose for page in pages if page.loose.wires or page.loose.parts]
+    if len(loose) == 1:
         loose[0].kind = path.name.split(".")[0]
-    return framed + loose
+    return loose
 
 
 class Page:
+    """The classes on one page: one for each frame, and `loose` for what lies outside them."""
+
     def __init__(self, file: Path, name: str, cells: dict[str, Cell]) -> None:
         self.cells = cells
         self.loose = Class(name, {}, 1, file, name)
         self.frames: dict[Cell | None, Class] = {}
         self.parts: dict[Cell | None, Part] = {}
-        ports = [cell for cell in cells.values() if kind_of(cell) in INPUTS + OUTPUTS]
+        ports = []
         for cell in cells.values():
-            if (kind := kind_of(cell)) and kind not in INPUTS + OUTPUTS:
-                settings = {key: text for key, text in cell.data.items() if is_setting(key)}
-                if cell.folds:
-                    self.frames[cell] = frame = Class(kind, settings, cell.line, file, name)
-                    frame.title = own_name(cell, kind)
-                    frame.method = cell.data.get("cbd-method", "euler")
-                    frame.is_block = "cbd-block" in cell.data
-                else:
-                    title = own_name(cell, tidy(cell.data.get("block_name", "")))
-                    self.parts[cell] = part = Part(kind, settings, cell.line, title, cell.place)
-                    part.keeps_name = title == cell.data.get("cbd-name")
+            kind = kind_of(cell)
+            if kind in INPUTS + OUTPUTS:
+                ports.append(cell)
+            elif kind and cell.is_frame:
+                self.frames[cell] = read_frame(cell, file, name)
+            elif kind:
+                self.parts[cell] = read_part(cell)
         for drawn, part in self.parts.items():
             self.home(drawn).parts.append(part)
         self.ports: dict[Cell | None, Port] = {cell: self.port(cell) for cell in ports}
@@ -122,23 +128,28 @@ class Page:
         return found
 
     def home(self, cell: Cell | None) -> Class:
+        """The class that a cell is drawn in."""
         return next((self.frames[x] for x in self.around(cell) if x in self.frames), self.loose)
 
     def port(self, cell: Cell) -> Port:
+        """Add a port to the part that it is on, or else to the class that it is in."""
         around = self.around(cell)
         owner = next((x for x in around if x in self.parts or x in self.frames), None)
-        part = self.parts.get(owner)
         name = tidy(cell.data.get("name", ""))
         is_input = kind_of(cell) in INPUTS
-        if part:
+        if part := self.parts.get(owner):
             part.old = kind_of(cell).endswith("Block")
-        elif is_input and "cbd-shape" in cell.data:
-            self.home(cell).shapes[name] = cell.data["cbd-shape"]
-        # Ports on the frame itself, not among its contents, only adorn it when it is folded.
-        if part or not owner or owner is not around[0]:
-            shape = part or self.home(cell)
-            (shape.inputs if is_input else shape.outputs)[name] = None
-        return Port(part, name, drives=is_input == (part is None))
+            part.add_port(name, is_input)
+            return Port(part, name, drives=not is_input)
+
+        home = self.home(cell)
+        if is_input and "cbd-shape" in cell.data:
+            home.shapes[name] = cell.data["cbd-shape"]
+        # A port on the frame itself, not among its contents, only decorates the folded frame.
+        is_on_frame = owner is not None and owner is around[0]
+        if not is_on_frame:
+            home.add_port(name, is_input)
+        return Port(None, name, drives=is_input)
 
     def ends(self, arrow: Cell) -> list[Cell | None]:
         return [self.cells.get(arrow.links.get(end, "")) for end in ("source", "target")]
@@ -159,7 +170,7 @@ class Page:
         return list(nets.values())
 
     def join(self, net: list[Cell]) -> None:
-        """Where a wire branches, its pieces may point either way: the ports show the flow."""
+        """Wire up a group of arrows. Several may point either way, so their ports give the flow."""
         if len(net) == 1:
             self.arrow(*self.ends(net[0]))
             return
@@ -171,7 +182,7 @@ class Page:
                 self.arrow(start, end)
 
     def arrow(self, start: Cell | None, end: Cell | None) -> None:
-        """One that touches no port is a remark."""
+        """Add a wire, or else a fault. An arrow that touches no port is only a remark."""
         source = self.ports.get(start)
         target = self.ports.get(end)
         home = self.home(start)
@@ -182,8 +193,8 @@ class Page:
                 for side in (home, other):
                     side.faults.append(f"{arrow} crosses the frame. Drag both ends inside it.")
             elif not source.drives or target.drives:
-                home.faults.append(f"{arrow} must start at a port that gives a signal and end at "
-                                   "one that takes it.")  # fmt: skip
+                rule = "must start at a port that gives a signal and end at one that takes it."
+                home.faults.append(f"{arrow} {rule}")
             else:
                 home.wires.setdefault(target, {})[source] = None
                 if not source.part:
@@ -196,25 +207,43 @@ class Page:
             other.faults.append(f"the arrow to {target} starts at no port.")
 
 
+def read_frame(cell: Cell, file: Path, page: str) -> Class:
+    frame = Class(kind_of(cell), settings_of(cell), cell.line, file, page)
+    frame.title = own_name(cell, frame.kind)
+    frame.method = cell.data.get("cbd-method", "euler")
+    frame.is_block = "cbd-block" in cell.data
+    return frame
+
+
+def read_part(cell: Cell) -> Part:
+    name = own_name(cell, tidy(cell.data.get("block_name", "")))
+    part = Part(kind_of(cell), settings_of(cell), cell.line, name, cell.place)
+    part.keeps_name = name == cell.data.get("cbd-name")
+    return part
+
+
+def settings_of(cell: Cell) -> dict[str, str]:
+    return {key: text for key, text in cell.data.items() if is_setting(key)}
+
+
 def is_junction(cell: Cell) -> bool:
     return "edge" in cell.links or "shape=waypoint" in cell.links.get("style", "").split(";")
 
 
 def is_setting(key: str) -> bool:
-    """A name with a hyphen, such as the editor's "fe-type--value", could not be Python's."""
+    """Data with a hyphen in its name, such as "fe-type--value", is never a Python argument."""
     return key not in COSMETIC and "-" not in key
 
 
 def own_name(cell: Cell, drawn: str) -> str:
-    """The name that an export had to change for the converter, unless it has been renamed since."""
+    """The name from before an export had to change it, unless the user has renamed the shape."""
     name = tidy(cell.data.get("cbd-name", ""))
-    return (
-        name if name and drawn.rstrip("_") in (name.rstrip("_"), plain(name).rstrip("_")) else drawn
-    )
+    exported_as = (name.rstrip("_"), identifier(name).rstrip("_"))
+    return name if name and drawn.rstrip("_") in exported_as else drawn
 
 
-def plain(name: str) -> str:
-    """A name that Python can have for a class."""
+def identifier(name: str) -> str:
+    """The name, changed so that it can be that of a Python class."""
     word = re.sub(r"[^A-Za-z0-9_]+", "_", name.replace("'", ""))
     return word if word.isidentifier() and not iskeyword(word) else f"_{word}"
 
@@ -224,6 +253,7 @@ def kind_of(cell: Cell) -> str:
 
 
 def tidy(name: str) -> str:
+    """The name on one line, with single spaces."""
     if len(name) > LONGEST_NAME:
         raise DataError(f"the name {name[:40]!r}... is over {LONGEST_NAME} characters long.")
     return " ".join(name.split())

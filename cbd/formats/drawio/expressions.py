@@ -26,7 +26,10 @@ OPERATORS: dict[type, Callable[..., Any]] = {
 
 
 def evaluate(text: str, parameters: Mapping[str, Any], d: Diagram) -> Any:
-    """A float, a signal of `d` if it depends on the run, a list of floats, text or None."""
+    """The value of a setting: a float, a list of floats, text or None.
+
+    It is a signal of `d` if it depends on a parameter or on DELTA_T, so that a sweep can change it.
+    """
 
     def value(node: ast.expr) -> Any:
         match node:
@@ -79,6 +82,7 @@ def evaluate(text: str, parameters: Mapping[str, Any], d: Diagram) -> Any:
 
 
 def room_for(text: str) -> int:
+    """How many characters a setting like this one may have."""
     return LONGEST_LIST if text.startswith("[") else LONGEST
 
 

@@ -16,8 +16,16 @@ from cbd.blocks.stateful import refuse_stateful
 from cbd.build.diagram import Diagram
 from cbd.core.errors import DiagramError
 from cbd.core.node import Group, Node
-from cbd.formats.drawio.blocks import COLLECTORS
-from cbd.formats.drawio.classes import DEEPEST, LONGEST_NAME, Class, Part, Port, is_setting, plain
+from cbd.formats.drawio.blocks import COLLECTORS, sink_outputs
+from cbd.formats.drawio.classes import (
+    DEEPEST,
+    LONGEST_NAME,
+    Class,
+    Part,
+    Port,
+    identifier,
+    is_setting,
+)
 from cbd.formats.drawio.expressions import room_for, written
 from cbd.formats.drawio.recognising import Piece, from_group, from_primitive, is_literal
 
@@ -49,7 +57,8 @@ class Outliner:
         self.places: dict[Part, int] = {}  # in the order of placing
         self.drivers: dict[Node, tuple[Group, Port]] = {}  # where each node's signal is drawn
         self.crossings: dict[tuple[Group, Node], str] = {}  # the ports on the way to other classes
-        self.unwired: list[tuple[Group, Port, Node, str]] = []  # and any block between
+        # The wires that are still to be drawn: class, target, signal, and any block on the way.
+        self.unwired: list[tuple[Group, Port, Node, str]] = []
         self.hidden: set[Node] = set()  # inside the course's blocks
         self.sinks: dict[str, Node] = {}  # the outputs that loading will make by itself
         self.members: dict[Group, list[Node]] = defaultdict(list)
@@ -82,7 +91,7 @@ class Outliner:
         """Draw a library block as one block, if the course has it or it is one primitive."""
         assert group.parent
         nodes = self.members[group]
-        for piece in chain(from_group(self.d, group, nodes), self.lone_primitive(group)):
+        for piece in chain(from_group(group, nodes), self.lone_primitive(group)):
             wired = [x for x in piece.settings.values() if isinstance(x, Node)]
             if not all(self.is_parameter_of(group.parent, x) for x in wired):
                 continue
@@ -95,14 +104,12 @@ class Outliner:
             self.hidden.update(nodes)
             self.add_piece(group.parent, name, piece, group)
             if is_sink:
-                seen = piece.outputs or piece.inputs
-                for port, node in seen.items():
-                    self.sinks[group.path + f".{port}" * (len(seen) > 1)] = node
+                self.sinks |= sink_outputs(group.path, piece.outputs or piece.inputs)
             return True
         return False
 
     def lone_primitive(self, group: Group) -> Iterable[Piece]:
-        """Its ports and plain numbers aside."""
+        """The group as one primitive, if it holds only that, its ports and plain numbers."""
         nodes = [x for x in self.members[group] if not is_wire(x)]
         nodes = [x for x in nodes if not is_literal(x)] or nodes
         is_lone = len(nodes) == 1 and list(group.outputs.values()) == nodes
@@ -166,6 +173,7 @@ class Outliner:
         return is_literal(node) or self.is_transparent(node)
 
     def is_transparent(self, node: Node) -> bool:
+        """Whether it is a Wire that an arrow can skip, since it gives no name and no shape."""
         if not is_wire(node) or node in self.drivers:
             return False
         outputs = node.group.outputs if node.group.parent else self.d.outputs
@@ -235,7 +243,7 @@ class Outliner:
         return next(group for group in around(node.group) if group in self.classes)
 
     def source(self, node: Node, group: Group) -> Port:
-        """The port, in the class of `group`, at which a node's signal is to be had."""
+        """The port that gives a node's signal in the class of `group`. It is added if need be."""
         seen = set()
         while self.home(node) is group and self.is_transparent(node):
             if node in seen:
@@ -263,6 +271,7 @@ class Outliner:
         return port
 
     def free_port(self, group: Group, wanted: str, stem: str) -> str:
+        """A name for a new port: `wanted` if that is free, or else `stem` with a number."""
         drawn = self.classes[group]
         name = wanted
         while (
@@ -320,13 +329,14 @@ def checked_name(name: str, owner: object) -> str:
 def give_name(drawn: Class, taken: set[str]) -> None:
     """The course's converter makes a Python class of it, so its name has to be one."""
     drawn.title = checked_name(drawn.kind, f'the diagram "{drawn.kind}"')
-    stem = plain(drawn.kind)
+    stem = identifier(drawn.kind)
     names = chain([stem], (f"{stem}_{number}" for number in count(2)))
     drawn.kind = next(name for name in names if name not in taken)
     taken.add(drawn.kind)
 
 
 def fingerprint(drawn: Class) -> Hashable:
+    """A value that two classes share if they differ only in their parameters' defaults."""
     numbers = {part: number for number, part in enumerate(drawn.parts)}
 
     def places(ports: Collection[Port]) -> Hashable:

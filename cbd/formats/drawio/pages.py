@@ -22,19 +22,26 @@ class Cell:
 
     data: dict[str, str]  # what draw.io's Edit Data shows
     links: dict[str, str]  # the ids of its parent and, for an arrow, its source and target
-    place: str  # as the Arrange panel shows it
-    folds: bool  # as only a class's frame does
+    place: str  # its position, as draw.io's Arrange panel shows it
+    is_frame: bool  # it has a second size, for when it is folded, as only a class's frame has
     line: int
 
 
-def read_pages(path: Path) -> list[tuple[str, dict[str, Cell]]]:
+@dataclass
+class Budget:
+    """How much more XML may be read. Several files may share one."""
+
+    size: int = MOST_BYTES
+
+
+def read_pages(path: Path, budget: Budget) -> list[tuple[str, dict[str, Cell]]]:
     """Each page's name, and its cells by id."""
     try:
         with path.open("rb") as file:
-            content = file.read(MOST_BYTES + 1)
+            content = file.read(max(budget.size, 0) + 1)
     except OSError as error:
         raise DataError(f"cannot read {path}: {error.strerror}.", file=str(path)) from None
-    return Unpacker(path).pages(content)
+    return Unpacker(path, budget).pages(content)
 
 
 def is_png(content: bytes) -> bool:
@@ -42,7 +49,7 @@ def is_png(content: bytes) -> bool:
 
 
 def png_chunks(content: bytes) -> Iterator[tuple[bytes, bytes]]:
-    """Each chunk's kind and data. The XML parser, not the checksums, is left to find damage."""
+    """Each chunk's kind and data. Checksums are skipped, since the XML parser finds damage."""
     start = len(PNG)
     while start < len(content):
         end = start + 8 + int.from_bytes(content[start : start + 4])
@@ -51,16 +58,26 @@ def png_chunks(content: bytes) -> Iterator[tuple[bytes, bytes]]:
 
 
 def unquoted(text: bytes) -> bytes:
-    """Undo a URL's %20 as a mail's =20, since urllib needs over 200 bytes of memory for each."""
+    """Decode the escapes of a URL, such as %20.
+
+    urllib needs over 200 bytes of memory for each escape. The decoder for e-mail needs none, and
+    differs only in that it expects = in place of %.
+    """
     return a2b_qp(text.replace(b"=", b"=3D").replace(b"%", b"="))
 
 
-class Unpacker:
-    """Counts all the XML of one file against the limits, since XML may be packed within XML."""
+def position(box: Element) -> str:
+    x = box.get("x", "0").partition(".")[0]
+    y = box.get("y", "0").partition(".")[0]
+    return f"({x:.8}, {y:.8})"
 
-    def __init__(self, path: Path) -> None:
+
+class Unpacker:
+    """Reads one file. XML may be packed within XML, so every layer counts against the limits."""
+
+    def __init__(self, path: Path, budget: Budget) -> None:
         self.path = path
-        self.room = MOST_BYTES
+        self.budget = budget
         self.lines: dict[Element, int] = {}
 
     def error(self, reason: str, remedy: str = "", line: int | None = None) -> DataError:
@@ -87,6 +104,8 @@ class Unpacker:
             root = self.parse(root.attrib["content"].encode(), self.lines[root])
         if root.tag == "mxGraphModel":
             return [("Page-1", self.cells(root))]
+        if root.tag == "mxlibrary":
+            raise self.error("it is a library of shapes, and not a drawing.")
         if root.tag != "mxfile":
             reason = f"it begins with <{root.tag:.40}>, not <mxfile>."
             raise self.error(reason, line=self.lines[root])
@@ -96,18 +115,20 @@ class Unpacker:
         ]
 
     def from_png(self, content: bytes) -> bytes:
-        """The file that a picture holds in a text chunk, quoted as in a URL once or twice.
+        """The drawing that a PNG holds in a text chunk, escaped as in a URL once or twice.
 
-        It comes before the pixels, so those may be of any size.
+        The chunk comes before the pixels, so the picture may be of any size.
         """
         for kind, data in png_chunks(content):
+            self.spend(len(kind))  # so that a million empty chunks end too
             keyword, _, text = data.partition(b"\0")
             if kind in (b"tEXt", b"zTXt") and keyword in (b"mxfile", b"mxGraphModel"):
                 self.spend(len(data))
                 if kind == b"zTXt":
                     packed = text[1:]
-                    has_header = packed.startswith(b"x")  # as PNG asks, but not every version does
-                    text = self.inflate(packed[2:] if has_header else packed, 1).replace(b"+", b" ")
+                    if packed.startswith(b"x"):  # zlib's header, which some versions leave out
+                        packed = packed[2:]
+                    text = self.inflate(packed, 1).replace(b"+", b" ")
                 for _ in range(2):
                     text = unquoted(text) if text.startswith(b"%") else text
                 return text
@@ -115,7 +136,7 @@ class Unpacker:
 
     def inflate(self, packed: bytes, line: int) -> bytes:
         try:
-            text = zlib.decompressobj(-zlib.MAX_WBITS).decompress(packed, self.room + 1)
+            text = zlib.decompressobj(-zlib.MAX_WBITS).decompress(packed, self.budget.size + 1)
         except zlib.error as error:
             raise self.damaged(error, line) from None
         self.spend(len(text))
@@ -146,8 +167,8 @@ class Unpacker:
             cells[key] = Cell(
                 data={} if wrapped is None else element.attrib,
                 links=inner.attrib,
-                place="({:.8}, {:.8})".format(*(box.get(k, "0").split(".")[0] for k in "xy")),
-                folds=box.find("mxRectangle") is not None,
+                place=position(box),
+                is_frame=box.find("mxRectangle") is not None,
                 line=self.lines[element],
             )
         return cells
@@ -186,6 +207,6 @@ class Unpacker:
         return tree.close()
 
     def spend(self, size: int) -> None:
-        self.room -= size
-        if self.room < 0:
+        self.budget.size -= size
+        if self.budget.size < 0:
             raise self.error(f"it holds more than {MOST_BYTES // 10**6} MB of XML.")

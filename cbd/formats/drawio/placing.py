@@ -9,18 +9,20 @@ from cbd.formats.drawio import primitives
 
 
 class Placed(NamedTuple):
+    """Where a part's ports ended up in the diagram of its class."""
+
     inputs: dict[str, tuple[Node, int]]  # a node, and the number of its port
     outputs: dict[str, Node]
 
 
 def place_class(d: Diagram, name: str, inner: Diagram, wired: list[str]) -> Placed:
-    """As a group with named ports. The parameters in `wired` become ports too."""
+    """Place it as a group with named ports. The parameters in `wired` become ports too."""
     ports = inner.inputs | {key: inner.parameters[key] for key in wired}
     return place_group(d, name, inner, ports, inner.is_block)
 
 
 def place_block(d: Diagram, name: str, inner: Diagram) -> Placed:
-    """As a primitive, if it is just the one of the same name, or else as a group."""
+    """Place it as one primitive if it is only that, as an AdderBlock is, or else as a group."""
     ports = inner.inputs
     main = lone_block(inner)
     if main is None or f"{main.block.kind}Block" != inner.name:
@@ -44,9 +46,10 @@ def lone_block(d: Diagram) -> Node | None:
     if len(d.outputs) != 1:
         return None
     (main,) = d.outputs.values()
-    alone = {main, *main.inputs} == set(d.nodes) and len(main.inputs) == len(d.nodes) - 1
-    plain = alone and all(isinstance(x.block, Input) for x in main.inputs)
-    return main if plain and not isinstance(main.block, Input) else None
+    if isinstance(main.block, Input) or not all(isinstance(x.block, Input) for x in main.inputs):
+        return None
+    is_alone = {main, *main.inputs} == set(d.nodes) and len(main.inputs) == len(d.nodes) - 1
+    return main if is_alone else None
 
 
 def place_group(

@@ -67,7 +67,7 @@ def require_shape(shape: Shape | None) -> None:
 
 
 def read_settings(texts: Mapping[str, str], types: Mapping[str, Any]) -> dict[str, Any]:
-    """These end up in generated code, so each is a plain value of just the type that it takes."""
+    """Read each setting as a plain value of its declared type, since it goes into compiled code."""
     given = {}
     for name, text in texts.items():
         if name not in types:

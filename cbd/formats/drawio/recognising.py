@@ -39,6 +39,7 @@ class Piece(NamedTuple):
 
 
 def from_primitive(node: Node) -> Piece:
+    """The course's block for a primitive or, if there is none, one of ours such as cbd.Divide."""
     is_scalar = not any(x.shape for x in (node, *node.inputs))
     if type(node.block) in (blocks.Constant, blocks.Parameter):
         return course_piece(node, "Constant", [], value=node.block.compute())
@@ -105,7 +106,7 @@ def is_literal(node: Node) -> bool:
     return type(node.block) is blocks.Constant and not node.name
 
 
-def from_group(d: Diagram, group: Group, nodes: Sequence[Node]) -> Iterator[Piece]:
+def from_group(group: Group, nodes: Sequence[Node]) -> Iterator[Piece]:
     """The course's blocks that a library block, made of `nodes`, is equal to.
 
     Its kind says what to try. But a user's block may have the same name, and any may have been
@@ -122,7 +123,7 @@ def from_group(d: Diagram, group: Group, nodes: Sequence[Node]) -> Iterator[Piec
             model = template(kind, tuple(options.items()))
         except DiagramError:
             continue
-        if (sources := matched(model, d, group, nodes)) is not None:
+        if (sources := matched(model, group, nodes)) is not None:
             outputs = dict(zip(model.outputs, group.outputs.values(), strict=True))
             yield piece_of(kind, options, sources, outputs)
 
@@ -164,6 +165,7 @@ def candidates(kind: str, group: Group, nodes: Sequence[Node]) -> Iterator[dict[
 
 
 def likely_values(setting: str, default: Any, group: Group, nodes: Sequence[Node]) -> list[Any]:
+    """The values to try for one setting, going by what the group holds."""
     if setting in group.inputs:
         return [WIRED]
     match setting:
@@ -192,41 +194,54 @@ def template(kind: str, options: tuple[tuple[str, Any], ...]) -> Diagram:
     return course.block(kind, **given)
 
 
-def matched(
-    model: Diagram, d: Diagram, group: Group, nodes: Sequence[Node]
-) -> dict[str, Node] | None:
+def matched(model: Diagram, group: Group, nodes: Sequence[Node]) -> dict[str, Node] | None:
     """The node at each of the model's inputs, if the group is the model block for block."""
-    checks = [[node for node in each if node.block.checks] for each in (model.nodes, nodes)]
-    if len(model.outputs) != len(group.outputs) or len(checks[0]) != len(checks[1]):
+    pairs = paired(model, group, nodes)
+    if pairs is None:
+        return None
+    inside = set(nodes)
+    left_out = inside - set(pairs.values())
+    for node in left_out:
+        is_nameless_or_port = not node.name or node in group.inputs.values()
+        if type(node.block) is not blocks.Wire or not is_nameless_or_port:
+            return None
+    sources = {}
+    for name, port in model.inputs.items():
+        source = pairs.get(port) or group.inputs.get(name)
+        if source is None:
+            return None
+        if source in inside and not is_literal(source) and source not in left_out:
+            return None  # the group computes it, so it cannot be wired in
+        sources[name] = source
+    return sources
+
+
+def paired(model: Diagram, group: Group, nodes: Sequence[Node]) -> dict[Node, Node] | None:
+    """The group's node for each of the model's, found back from the outputs, if all are alike."""
+    expected_checks = [node for node in model.nodes if node.block.checks]
+    found_checks = [node for node in nodes if node.block.checks]
+    if len(model.outputs) != len(group.outputs) or len(expected_checks) != len(found_checks):
         return None
     pending = [*zip(model.outputs.values(), group.outputs.values(), strict=True)]
-    pending += zip(*checks, strict=True)
+    pending += zip(expected_checks, found_checks, strict=True)
     inside = set(nodes)
     pairs: dict[Node, Node] = {}
     while pending:
-        ours, theirs = pending.pop()
-        ours = model.driver_of(ours)
-        theirs = entering(theirs, inside)
-        if ours in pairs:
-            if pairs[ours] is not theirs:
+        expected, found = pending.pop()
+        expected = model.driver_of(expected)
+        found = entering(found, inside)
+        if expected in pairs:
+            if pairs[expected] is not found:
                 return None
             continue
-        pairs[ours] = theirs
-        if theirs.shape != ours.shape:
+        pairs[expected] = found
+        if found.shape != expected.shape:
             return None
-        if not isinstance(ours.block, blocks.Input):
-            if theirs not in inside or not is_same(ours.block, theirs.block):
+        if not isinstance(expected.block, blocks.Input):
+            if found not in inside or not is_same(expected.block, found.block):
                 return None
-            pending += zip(ours.inputs, theirs.inputs, strict=True)
-    sources = {name: pairs.get(x) or group.inputs.get(name) for name, x in model.inputs.items()}
-    left_out = inside - set(pairs.values())
-    if any(type(node.block) is not blocks.Wire for node in left_out):
-        return None
-    if any(node.name and node not in group.inputs.values() for node in left_out):
-        return None
-    complete = {name: node for name, node in sources.items() if node}
-    is_fed = all(x not in inside or is_literal(x) or x in left_out for x in complete.values())
-    return complete if is_fed and len(complete) == len(sources) else None
+            pending += zip(expected.inputs, found.inputs, strict=True)
+    return pairs
 
 
 def entering(node: Node, inside: set[Node]) -> Node:

@@ -4,6 +4,7 @@ They are built as the course's converter expects. A frame's second child holds i
 block's ports are its children, and an arrow joins two ports.
 """
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import count
 from typing import NamedTuple, TypeAlias
@@ -77,8 +78,10 @@ def look_of(part: Part) -> Look:
     rest = [key for key in part.settings if f"%{key}%" not in label and key not in SEEN_AS_PORTS]
     footnote = listed({key: part.settings[key] for key in rest if key != "value" or not kind})
     labelled = kind not in SYMMETRIC and list(part.inputs) != ["IN1"]
-    sides = [part.inputs if labelled else [], [] if is_lone(part.outputs) else part.outputs]
-    margin = max((5 * len(port) for ports in sides for port in ports), default=0)
+    shown = list(part.inputs) if labelled else []
+    if not is_lone(part.outputs):
+        shown += part.outputs
+    margin = 5 * max(map(len, shown), default=0)
     size = 16 if len(label) < 5 else 12
     width = size * 0.6 * len(filled(label, part)) + 2 * margin + 24
     height = PITCH * max(len(part.inputs), len(part.outputs), 2 if part.inputs else 1.5)
@@ -102,7 +105,7 @@ def is_lone(outputs: Iterable[str]) -> bool:
 
 
 def rounded_up(length: float) -> float:
-    return -(-length // PITCH) * PITCH
+    return math.ceil(length / PITCH) * PITCH
 
 
 def heights(ports: Iterable[str]) -> dict[str, float]:
@@ -197,7 +200,8 @@ class Cells:
         if shape:
             data["cbd-shape"] = shape
         width, height = size = terminal_size(port.name)
-        style = f"{TERMINAL}points=[[{port.drives:d},0.5]];"
+        side = 1 if port.drives else 0  # arrows leave on the right, and arrive on the left
+        style = f"{TERMINAL}points=[[{side},0.5]];"
         self.ports[port] = self.shape(parent, style, (x - width / 2, y - height / 2), size, data)
 
     def arrow(self, parent: str, source: Port, target: Port, corners: Sequence[Point]) -> None:

@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from cbd.build.diagram import Diagram
 from cbd.core.errors import DataError, DiagramError
 from cbd.formats.drawio import load_drawio
-from cbd.formats.drawio.building import MOST_WORK
+from cbd.formats.drawio.building import MOST_PIECES
 from cbd.formats.drawio.classes import Class, Part, Port
 from cbd.formats.drawio.outlining import Outline, outlines
 from cbd.formats.drawio.shapes import HEADING, PITCH, Cells, Point
@@ -34,7 +34,7 @@ class Plan(NamedTuple):
 
 def to_drawio(d: Diagram, lay_out: Callable[[Outline], Plan]) -> bytes:
     """One page, with the diagram's class at the top and those that it uses below."""
-    require_count(d, d.size, MOST_WORK)
+    require_count(d, d.size, MOST_PIECES)
     require_limits(d)
     classes = outlines(d)
     require_count(d, sum(len(drawn.parts) for drawn in classes), MOST_BLOCKS)
