@@ -12,6 +12,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 import numpy as np
 import pytest
 from pytest import approx
+from scipy.integrate import solve_ivp
 from test_drawio import constant, drawn, mxfile
 from test_exports import DIAGRAMS, landing, needs
 
@@ -189,25 +190,109 @@ def test_with_no_dt_it_follows_uneven_steps(method, capsys):
     assert not capsys.readouterr().out
 
 
-def test_a_filtered_derivative_is_kept_or_noted(caplog):
-    def build(u):
-        return cbd.pid(u, kp=0, kd=3, bandwidth=100)
+def by_hand(u):
+    smooth = u.diagram.integrator("smooth")
+    smooth.derivative = change = 100 * (u - smooth)
+    return 3 * change
 
-    times = np.arange(20) / 100
-    assert driven(build, times, times)[2:] == approx(3)
-    assert not caplog.text
-    assert driven(build, times, times, "auto")[-1] == approx(3 / (np.e - 1), rel=1e-4)
-    assert "shorter than the lag" in caplog.text
+
+DERIVATIVES = {  # each is 3 s, filtered
+    "pid": lambda u: cbd.pid(u, kp=0, kd=3),
+    "limited": lambda u: cbd.pid(u, kp=0, kd=3, low=-4, high=4),
+    "by hand": by_hand,
+    "lag first": lambda u: cbd.pid(cbd.transfer_function(u, [200], [1, 200]), kp=0, kd=3),
+    "lag last": lambda u: cbd.transfer_function(cbd.pid(u, kp=0, kd=3), [200], [1, 200]),
+    "second order": lambda u: cbd.transfer_function(u, [3e4, 0], [1, 200, 1e4]),
+    "delay": lambda u: 300 * (u - cbd.transport_delay(u, 0.01)),
+}
+
+
+@pytest.mark.parametrize("name", DERIVATIVES)
+def test_a_filtered_derivative_of_a_ramp_is_its_slope_at_any_step(name, caplog, capsys):
+    times = np.cumsum([0, *np.repeat([0.1, 0.002, 1, 0.03], 9)])
+    assert driven(DERIVATIVES[name], times, times, "auto")[6:] == approx(3, rel=1e-4)
+    assert not caplog.text + capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("name", "method", "step", "dt"),
+    [
+        ("pid", "auto", 0.2, None),
+        ("pid", "auto", 0.2, 0.03),
+        ("pid", "auto", 0.1, 0.2),
+        ("pid", "euler", 0.005, None),
+        ("pid", "rk4", 0.005, None),
+        ("by hand", "stiff", 0.2, None),
+    ],
+)
+def test_a_jump_at_the_start_gives_its_true_impulse(name, method, step, dt):
+    """The input is 2 from the start, so the area under 3 du/dt is 6."""
+    times = np.arange(50) * step
+    y = driven(lambda u: DERIVATIVES[name](u + 2), times, 0 * times, method, dt)
+    assert y[0] == 0
+    assert y.sum() * step == approx(6, rel=1e-4)
+
+
+def test_a_derivator_keeps_its_area_in_steps_longer_than_dt():
+    times = np.arange(9) / 2
+    assert driven(cbd.derivator, times, 3 * times, dt=0.1)[2:] == approx(3)
+
+
+@pytest.mark.parametrize("limit", [np.inf, 60])
+def test_a_pid_fmu_controls_a_plant_fmu_as_scipy_says(limit):
+    """FMPy is the master, and calls both units in the standard's order."""
+
+    def slopes(t, x):
+        position, speed, total, smooth = x
+        error = 10 - position
+        wanted = 16 * error + total + 10 * 100 * (error - smooth)
+        force = np.clip(wanted, -limit, limit)
+        windup = (force - wanted) / 16
+        return [speed, (force - 5 * speed) / 10, error + windup, 100 * (error - smooth)]
+
+    exact = solve_ivp(slopes, (0, 8), [0] * 4, "LSODA", dense_output=True, rtol=1e-9, atol=1e-9)
+    controller = cbd.Diagram()
+    error = 10 - controller.input("u")
+    controller.output("y", cbd.pid(error, 16, 1, 10, low=-limit, high=limit))
+    cbd.export(controller, "pid.fmu")
+    trolley = cbd.Diagram()
+    trolley.output("y", cbd.transfer_function(trolley.input("u"), [1], [10, 5, 0]))
+    cbd.export(trolley, "trolley.fmu")
+
+    for step in 0.1, 0.01:
+        units = [started("pid.fmu")[0], started("trolley.fmu")[0]]
+        for time in np.arange(0, 8, step):
+            force, position = (unit.getReal([0]) for unit in units)
+            # The lag is of first order: about a step and a half, at a speed of up to 10.
+            assert position[0] == approx(exact.sol(time)[0], abs=16 * step)
+            for unit, value in zip(units, [position, force], strict=True):
+                unit.setReal([1], value)
+                unit.doStep(time, step)
+        for unit in units:
+            unit.freeInstance()
+
+
+def test_a_plant_shows_its_speed_at_the_end_and_its_mean_acceleration():
+    d = cbd.Diagram()
+    speed = d.output("speed", d.integrator("speed", [0, 1]))
+    speed.derivative = d.output("acceleration", d.input("force") + 4 - 2 * speed)
+    d.output("acceleration area", speed[0])  # the name that the export would like to use
+    cbd.export(d, "unit.fmu")
+    assert validation.validate_fmu("unit.fmu") == []
+    rows = np.array(fmpy.simulate_fmu("unit.fmu", stop_time=2, output_interval=0.25).tolist())
+    speeds = 2 - np.exp(-2 * rows[:, :1]) * [2, 1]
+    assert rows[:, [1, 2, 5]] == approx(speeds[:, [0, 1, 0]], rel=1e-5)
+    assert rows[:, 3:5] == approx(np.vstack([[4, 2], np.diff(speeds, axis=0) / 0.25]), rel=1e-4)
 
 
 @pytest.mark.parametrize(
     "build", [lambda u: cbd.sample_and_hold(u.diagram.time, 2), lambda u: slow_delay(u.diagram)]
 )
-def test_with_a_period_and_no_dt_it_ticks_every_1_and_says_so(build, caplog, capsys):
+def test_a_block_with_a_period_needs_a_dt(build):
     times = np.arange(20) * 0.3
-    assert driven(build, times, times) == approx(times // 2 * 2)
-    assert "ticks every 1" in caplog.text
-    assert capsys.readouterr().out.count("ticks every 1") == 1
+    with pytest.raises(cbd.DiagramError, match=r"needs a fixed step.*--dt"):
+        driven(build, times, times)
+    assert driven(build, times, times, dt=1) == approx(times // 2 * 2)
 
 
 def slow_delay(d):
@@ -226,6 +311,16 @@ def slow_delay(d):
 def test_steps_that_do_not_suit_it_get_one_warning(build, dt, words, capsys):
     driven(build, [0, 0.1, 0.5, 0.9], [0, 0, 0], dt=dt)
     assert capsys.readouterr().out.count(words) == 1
+
+
+def test_a_spike_that_is_shown_at_the_start_gets_a_warning(capsys):
+    def build(u):
+        return u + 1 - cbd.transfer_function(u + 1, [100], [1, 100])
+
+    driven(build, [0, 0.001, 0.5], [0, 0], "auto")
+    assert not capsys.readouterr().out
+    driven(build, [0, 0.5, 1], [0, 0], "auto")
+    assert capsys.readouterr().out.count("shorter first step") == 1
 
 
 def test_an_input_that_is_not_yet_set_cannot_end_the_run():

@@ -1,4 +1,17 @@
-"""Diagrams as files that stand alone. Each module has `write(diagram, name, dt, method)`."""
+"""Diagrams as files that stand alone. `cbd.export` calls `write` in the module for the suffix.
+
+    latex/    the equations, from the user's own diagram
+    python    the Python back end's step function, in the template python.txt
+    c         the native back end's loops, printed as C in the template model.c
+                  c_ticks makes the diagram plainer first; c_blocks gives each block a statement
+    fmu       that C and fmi.c, compiled and zipped
+                  fmu_timing prepares the diagram for a master; fmu_description writes the XML
+
+Code is written from the program that a run would use, so it has the same solver and numbers.
+"""
+
+from importlib.resources import files
+from string import Template
 
 from cbd import blocks
 from cbd.backends.preparation import Request
@@ -23,3 +36,8 @@ def standalone(diagram: Diagram, dt: float, method: Method) -> Program:
 def calls_python(node: Node) -> DiagramError:
     problem = f"{node} calls Python, so it cannot be exported."
     return DiagramError(problem, remedy="Use @cbd.block.", block=node.owner.path)
+
+
+def template(name: str) -> Template:
+    """One of this package's files, with a $name for each part to fill in."""
+    return Template(files("cbd.formats.exports").joinpath(name).read_text("utf-8"))

@@ -2,9 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from importlib.resources import files
 from math import prod
-from string import Template
 from typing import NamedTuple
 
 from cbd import blocks
@@ -19,7 +17,7 @@ from cbd.build.diagram import Diagram, Method
 from cbd.build.elements import element_names
 from cbd.core.errors import DiagramError
 from cbd.core.node import Node
-from cbd.formats.exports import calls_python, standalone
+from cbd.formats.exports import calls_python, standalone, template
 from cbd.formats.exports.c_blocks import (
     HELPERS,
     BlockByBlock,
@@ -56,9 +54,14 @@ class Member(NamedTuple):
         return Address(f"m->{self.place}" if self.shape else f"&m->{self.place}")
 
     def elements(self) -> list[str]:
-        return (
-            [f"{self.place}[{i}]" for i in range(prod(self.shape))] if self.shape else [self.place]
-        )
+        """The place of each of its numbers."""
+        if not self.shape:
+            return [self.place]
+        return [f"{self.place}[{i}]" for i in range(prod(self.shape))]
+
+    def columns(self, name: str) -> list[tuple[str, str]]:
+        """Each number's name for users, and its place."""
+        return list(zip(element_names(name, self.shape), self.elements(), strict=True))
 
 
 class Section(dict[str, Member]):
@@ -80,18 +83,22 @@ class Section(dict[str, Member]):
             lines.append(f"        double {place.partition('.')[2]}{size};")
         return "\n".join([*lines, f"    }} {self.title};\n"]) if self else ""
 
-    def columns(self) -> list[tuple[str, str]]:
-        """Each number's name for users, and its place in the struct."""
+    def require_size(self) -> None:
         if sum(prod(member.shape) for member in self.values()) > MOST_COLUMNS:
             raise DiagramError(f"an export's m.{self.title} has at most {MOST_COLUMNS:,} numbers.")
-        return [
-            pair
-            for name, member in self.items()
-            for pair in zip(element_names(name, member.shape), member.elements(), strict=True)
-        ]
+
+    def titles(self) -> list[str]:
+        """Each number's name for users, as a cell of a CSV header."""
+        self.require_size()
+        titles = []
+        for name, member in self.items():
+            titles += map(csv_cell, element_names(name, member.shape))
+        return titles
 
 
 class NamedNests(Nests):
+    """Loop nests whose work arrays are members of the struct, named after their blocks."""
+
     def __init__(self, printer: C) -> None:
         super().__init__(printer, Address(""))
         self.work = Section("work")
@@ -101,13 +108,15 @@ class NamedNests(Nests):
         return x if isinstance(x, InLine) else super().keep(x)
 
     def allocate(self, shape: Shape) -> Address:
-        member = self.work[str(len(self.work))] = self.work.member(self.printer.hint, shape or (1,))
+        member = self.work.member(self.printer.hint, shape or (1,))
+        self.work[member.place] = member
         return member.address
 
 
 class CModel:
-    """`original` is the diagram before its rewrites, whose blocks each get a statement.
+    """A program as C: a struct, NAME_init and NAME_step. `text` gives the file.
 
+    `original` is the diagram before its rewrites, whose blocks each get a statement.
     With `between_ticks`, the code has NAME_advance, which can stop at any time.
     """
 
@@ -137,6 +146,7 @@ class CModel:
         self.lower(BlockByBlock(in_reading_order(program), self.nests, self, statements))
 
     def lower(self, code: BlockByBlock) -> None:
+        """Write the body of the step function."""
         program = self.program
         p = self.p
         for node in program.delays:
@@ -168,6 +178,7 @@ class CModel:
         code.finish()
 
     def source(self, node: Node) -> Address:
+        """Where the code finds the value of a block that has no inputs."""
         if isinstance(node.block, blocks.Clock):
             clocks = CLOCKS if self.between_ticks else CLOCKS | AT_TICKS
             return Address(clocks[node.block.kind])
@@ -177,8 +188,8 @@ class CModel:
         return section[node.path].address
 
     def delegate(self, node: Node, inputs: Sequence[Tensor]) -> Tensor | None:
-        """There is no Python to call, and no log is kept."""
-        if isinstance(node.block, Log):
+        """The value of a block that needs other code here than in a run; otherwise None."""
+        if isinstance(node.block, Log):  # an export keeps no log of events
             return scalar(self.p.number(1))
         if isinstance(node.block, LoopSolution):
             return self.solve_loop(node.block.size, inputs)
@@ -209,6 +220,7 @@ class CModel:
         return reshaped(n, kernel(blocks.Slice(1, rows, width), n, right.shape, [table]), shape)
 
     def table(self, node: Node) -> str:
+        """The name of the static array that holds a block's numbers."""
         if node not in self.tables:
             self.tables[node] = self.p.names.new(
                 f"{self.name} {node.path if node.name else 'table'} values"
@@ -216,44 +228,58 @@ class CModel:
         return self.tables[node]
 
     def text(self) -> str:
-        defaults = []
-        for name, node in self.program.parameters.items():
-            place = f"m->{self.parameters[name].place}"
-            if node.shape:
-                defaults.append(f"    memcpy({place}, {self.table(node)}, sizeof {place});\n")
-            else:
-                defaults.append(f"    {place} = {number(values_of(node)[0])};\n")
+        """The whole file."""
+        defaults = self.defaults()  # first, since it adds to the tables
         body = self.p.body()
         sections = self.inputs, self.outputs, self.parameters, self.state, self.nests.work
-        titles = ["time", *(title for title, _ in self.outputs.columns())]
         step = template("advance.c" if self.between_ticks else "step.c")
-        readers = template("reading.c").substitute(
-            name=self.name,
-            inputs=wrapped([*(quoted(csv_cell(n)) for n, _ in self.inputs.columns()), "NULL"]),
-        )
-        reading = each_number(self.inputs, "m->{} = read_number(column++);")
         return template("model.c").substitute(
+            self.input_reading(),
             name=self.name,
             helpers=helpers_in(body),
             dt=number(self.dt),
             sections="".join(section.declaration() for section in sections),
-            tables="".join(
-                f"static const double {name}[] = {{\n{values}\n}};\n\n"
-                for node, name in self.tables.items()
-                if name in body or isinstance(node.block, blocks.Parameter)
-                for values in [wrapped(map(number, values_of(node)))]
-            ),
-            defaults="".join(defaults),
+            tables=self.table_definitions(body),
+            defaults=defaults,
             step=step.substitute(name=self.name, body=body, report=self.report()),
-            header=wrapped(quoted(csv_cell(title)) for title in titles),
-            readers=readers if self.inputs else "",
-            begin="    read_header();\n" if self.inputs else "",
-            reading=f"        size_t column = 0;\n{reading}" if self.inputs else "",
+            header=wrapped(map(quoted, ["time", *self.outputs.titles()])),
             printing=each_number(self.outputs, 'printf(",%.17g", m->{});'),
         )
 
+    def defaults(self) -> str:
+        """The statements that give each parameter its value."""
+        lines = []
+        for name, node in self.program.parameters.items():
+            place = f"m->{self.parameters[name].place}"
+            if node.shape:
+                lines.append(f"    memcpy({place}, {self.table(node)}, sizeof {place});\n")
+            else:
+                lines.append(f"    {place} = {number(values_of(node)[0])};\n")
+        return "".join(lines)
+
+    def table_definitions(self, body: str) -> str:
+        """Only those that are used, since a compiler warns of the others."""
+        definitions = []
+        for node, name in self.tables.items():
+            if name in body or isinstance(node.block, blocks.Parameter):
+                values = wrapped(map(number, values_of(node)))
+                definitions.append(f"static const double {name}[] = {{\n{values}\n}};\n\n")
+        return "".join(definitions)
+
+    def input_reading(self) -> dict[str, str]:
+        """The parts of model.c's `main` that read the inputs."""
+        if not self.inputs:
+            return {"readers": "", "begin": "", "reading": ""}
+        titles = wrapped([*map(quoted, self.inputs.titles()), "NULL"])
+        row = each_number(self.inputs, "m->{} = read_number(column++);")
+        return {
+            "readers": template("reading.c").substitute(name=self.name, inputs=titles),
+            "begin": "    read_header();\n",
+            "reading": f"        size_t column = 0;\n{row}",
+        }
+
     def report(self) -> str:
-        """What the solver says of the step, in C."""
+        """The statements that end a step: they fail it, or move the time and the tick on."""
         report = self.program.report
         if report is None:
             count = "m->tick += on_tick != 0" if self.between_ticks else "m->tick++"
@@ -271,12 +297,8 @@ class CModel:
         )
 
 
-def template(name: str) -> Template:
-    return Template(files("cbd.formats.exports").joinpath(name).read_text())
-
-
 def helpers_in(body: str) -> str:
-    """Those that it calls. Each is defined once, even if several models are included together."""
+    """The helpers that some code calls, guarded so that several models can share a program."""
     definitions = {
         "cbd_solve": template("solve.c").template,
         "cbd_solve_loop": template("loop.c").substitute(
@@ -305,6 +327,7 @@ def values_of(node: Node) -> list[float]:
 
 
 def wrapped(items: Iterable[str]) -> str:
+    """The items of a C array, as many to a line as fit."""
     lines = [""]
     for item in items:
         if len(lines[-1]) + len(item) > 92:
@@ -314,10 +337,14 @@ def wrapped(items: Iterable[str]) -> str:
 
 
 def each_number(section: Section, statement: str) -> str:
+    """A statement for each number of a section, whose place goes into the statement's {}."""
     lines = []
     for place, shape in section.values():
-        loop = f"for (long i = 0; i < {prod(shape)}; i++)\n            " if shape else ""
-        lines.append(f"        {loop}{statement.format(place + '[i]' * bool(shape))}\n")
+        if shape:
+            lines.append(f"        for (long i = 0; i < {prod(shape)}; i++)\n")
+            lines.append(f"            {statement.format(place + '[i]')}\n")
+        else:
+            lines.append(f"        {statement.format(place)}\n")
     return "".join(lines)
 
 
@@ -328,13 +355,11 @@ def csv_cell(title: str) -> str:
 
 def quoted(text: str) -> str:
     """A string literal. All but the plainest bytes are in octal, so none can end it."""
-    plain = b" _-+.,:/[]()"
-    data = text.encode(errors="replace")
-    return (
-        '"'
-        + "".join(chr(b) if bytes([b]).isalnum() or b in plain else f"\\{b:03o}" for b in data)
-        + '"'
-    )
+    letters = []
+    for byte in text.encode(errors="replace"):
+        is_plain = bytes([byte]).isalnum() or byte in b" _-+.,:/[]()"
+        letters.append(chr(byte) if is_plain else f"\\{byte:03o}")
+    return '"' + "".join(letters) + '"'
 
 
 def write(diagram: Diagram, name: str, dt: float, method: Method) -> str:

@@ -31,22 +31,27 @@ typedef struct {
  * read from `preview`, a copy that has run it with the inputs as they stand. */
 typedef struct {
     ${name}_model model, preview;
-    double start; /* the master's time at tick 0 */
-    double now;   /* the time since */
-    double since; /* when dt last changed, */
-    long long ticks_before; /* and the number of that tick */
-    int previewed, new_inputs, has_shown, warned;
+    double start;           /* the master's time at tick 0 */
+    double now;             /* the time since then */
+    double since;           /* when dt last changed */
+    long long ticks_before; /* the number of the tick at `since` */
+    double means[$outputs]; /* of the averaged outputs, over the last step */
+    double areas[$outputs]; /* their areas, at the end of that step */
+    int previewed;          /* `preview` is up to date */
+    int new_inputs;         /* an input was set since the last step */
+    int has_shown;          /* the master has got an output */
+    int warned;
     void (*logger)(void *, const char *, fmi2Status, const char *, const char *, ...);
     void *environment;
     char name[64];
 } Unit;
 
 enum {
-    FOLLOWS = $follows,     /* each of the master's steps is one tick */
-    DT_IS_CHOSEN = $is_chosen, /* and not just 1, for want of any other */
-    INTEGRATES = $integrates,  /* outputs move between ticks */
-    MAY_END = $ends,     /* an event can end the run */
-    ANY_LATE = $any_late
+    FOLLOWS = $follows,      /* each of the master's steps is one tick */
+    INTEGRATES = $integrates,   /* outputs move between ticks */
+    MAY_END = $may_end,      /* an event can end the run */
+    ANY_AVERAGED = $any_averaged, /* some output is not read AT_THE_END */
+    ANY_AREA = $any_area      /* some output is a MEAN_WITH_AREA */
 };
 
 /* By value reference: first the outputs, then the inputs, then the parameters. */
@@ -55,18 +60,28 @@ static const size_t offsets[] = {
 $offsets
 };
 
-/* The outputs that combine a tick's inputs with earlier ones, as a derivator does. A preview
- * would show them no change, so they keep the last tick's value until new inputs come. */
-static const char is_late[] = {
-$late
+/* How each output is read. One that can act as a derivative answers a new input with a spike, which
+ * is over by the end of the step. So the master gets its mean over the step. That is the mean of its
+ * values at the ticks, plus any area between those and its curve, which the model integrates. */
+enum Reading { AT_THE_END, MEAN_OF_TICKS, MEAN_WITH_AREA };
+static const struct {
+    enum Reading kind;
+    size_t area; /* its offset */
+} readings[] = {
+$readings
 };
+
+static double *at_offset(${name}_model *m, size_t offset)
+{
+    return (double *)((char *)m + offset);
+}
 
 static double *variable(${name}_model *m, unsigned reference)
 {
-    return (double *)((char *)m + offsets[reference]);
+    return at_offset(m, offsets[reference]);
 }
 
-static fmi2Status tell(Unit *u, fmi2Status status, const char *message)
+static fmi2Status log_message(Unit *u, fmi2Status status, const char *message)
 {
     const char *category = status == fmi2Warning ? "logStatusWarning" : "logStatusError";
     if (u->logger) u->logger(u->environment, u->name, status, category, message);
@@ -75,7 +90,7 @@ static fmi2Status tell(Unit *u, fmi2Status status, const char *message)
 
 static fmi2Status run_failed(Unit *u)
 {
-    return tell(u, fmi2Error, "a check failed, or a state or an output is NaN or infinite");
+    return log_message(u, fmi2Error, "a check failed, or a state or an output is NaN or infinite");
 }
 
 /* How far apart two times may be, and still count as the same. */
@@ -111,23 +126,11 @@ static fmi2Status warn_once(Unit *u, const char *message)
 {
     if (u->warned) return fmi2OK;
     u->warned = 1;
-    return tell(u, fmi2Warning, message);
-}
-
-/* Say if a step that is not dt does harm, since nothing else would show it. */
-static fmi2Status judge_step(Unit *u, double step)
-{
-    if (ANY_LATE && step > u->model.dt)
-        return warn_once(u, "this step is longer than the FMU's dt, so the outputs miss what a "
-                            "derivator or a delay does when an input changes. Step by that dt.");
-    if (!DT_IS_CHOSEN && step < u->model.dt)
-        return warn_once(u, "this FMU ticks every 1, and reads its inputs only then. For shorter "
-                            "steps, export it with a dt.");
-    return fmi2OK;
+    return log_message(u, fmi2Warning, message);
 }
 
 /* After tick 0: say if the outputs that were shown before dt was known have turned out wrong. */
-static fmi2Status judge_start(Unit *u)
+static fmi2Status check_guessed_dt(Unit *u)
 {
     for (unsigned i = 0; i < OUTPUTS; i++) {
         const double shown = *variable(&u->preview, i);
@@ -150,7 +153,52 @@ static fmi2Status follow(Unit *u, double step)
     u->model.dt = step;
     u->since = u->now;
     u->ticks_before = tick;
-    return has_guessed ? judge_start(u) : fmi2OK;
+    return has_guessed ? check_guessed_dt(u) : fmi2OK;
+}
+
+/* The outputs of the last tick held for this fraction of the step. */
+static void add_to_means(Unit *u, double fraction)
+{
+    for (unsigned i = 0; ANY_AVERAGED && i < OUTPUTS; i++)
+        u->means[i] += fraction * *variable(&u->model, i);
+}
+
+/* Take the ticks from `begin` up to, but not at, `now`. Returns 0 if one failed. */
+static int take_ticks(Unit *u, double begin)
+{
+    const double step = u->now - begin;
+    double reached = begin;
+    memset(u->means, 0, sizeof u->means);
+    while (!u->model.stopped && next_tick(u) < u->now - rounding(u, step)) {
+        add_to_means(u, (next_tick(u) - reached) / step);
+        reached = next_tick(u);
+        if (take_tick(u, &u->model) < 0) return 0;
+    }
+    add_to_means(u, (u->now - reached) / step);
+    return 1;
+}
+
+/* Run a copy from the last tick to `now`, for the areas, and for an event that ends the run. */
+static int look_ahead(Unit *u, double step)
+{
+    u->preview = u->model;
+    if (${name}_advance(&u->preview, u->now, 0) < 0) return 0;
+    if (u->preview.stopped) u->model = u->preview;
+    for (unsigned i = 0; i < OUTPUTS; i++) {
+        if (readings[i].kind != MEAN_WITH_AREA) continue;
+        const double area = *at_offset(&u->preview, readings[i].area);
+        u->means[i] += (area - u->areas[i]) / step;
+        u->areas[i] = area;
+    }
+    return 1;
+}
+
+/* After the first step: whether a value that was shown at the start was the peak of a spike. */
+static int started_with_a_spike(Unit *u)
+{
+    for (unsigned i = 0; u->has_shown && u->model.tick == 1 && i < OUTPUTS; i++)
+        if (fabs(*variable(&u->model, i)) > 2 * fabs(u->means[i])) return 1;
+    return 0;
 }
 
 API fmi2Status fmi2Reset(void *unit)
@@ -159,6 +207,7 @@ API fmi2Status fmi2Reset(void *unit)
     ${name}_init(&u->model);
     u->start = u->now = u->since = 0;
     u->ticks_before = 0;
+    memset(u->areas, 0, sizeof u->areas);
     u->previewed = u->new_inputs = u->has_shown = u->warned = 0;
     return fmi2OK;
 }
@@ -189,7 +238,7 @@ API fmi2Status fmi2SetReal(void *unit, const unsigned references[], size_t count
     Unit *u = unit;
     for (size_t i = 0; i < count; i++) {
         if (references[i] < OUTPUTS || references[i] >= VARIABLES)
-            return tell(u, fmi2Error, "there is no such input or parameter");
+            return log_message(u, fmi2Error, "there is no such input or parameter");
         *variable(&u->model, references[i]) = values[i];
         u->previewed = 0;
         if (references[i] < OUTPUTS + INPUTS) u->new_inputs = 1;
@@ -197,19 +246,31 @@ API fmi2Status fmi2SetReal(void *unit, const unsigned references[], size_t count
     return fmi2OK;
 }
 
+/* Whether the master gets an output's mean over the last step, and not its value at `now`. */
+static int shows_mean(const Unit *u, unsigned output)
+{
+    /* Some masters set and then get, which the standard forbids. That tick can be shown at once. */
+    const int has_inputs = u->new_inputs && u->now == next_tick(u);
+    if (!u->model.started || u->model.stopped) return 0;
+    if (readings[output].kind == MEAN_OF_TICKS) return !has_inputs;
+    return readings[output].kind == MEAN_WITH_AREA;
+}
+
 API fmi2Status fmi2GetReal(void *unit, const unsigned references[], size_t count, double values[])
 {
     Unit *u = unit;
-    const int lacks_inputs = u->model.started && !(u->new_inputs && u->now == next_tick(u));
     for (size_t i = 0; i < count; i++) {
-        ${name}_model *m = &u->model;
-        if (references[i] >= VARIABLES) return tell(u, fmi2Error, "there is no such variable");
-        if (references[i] < OUTPUTS && !(is_late[references[i]] && lacks_inputs)) {
+        const unsigned reference = references[i];
+        if (reference >= VARIABLES) return log_message(u, fmi2Error, "there is no such variable");
+        if (reference >= OUTPUTS) {
+            values[i] = *variable(&u->model, reference);
+        } else if (shows_mean(u, reference)) {
+            values[i] = u->means[reference];
+        } else {
             if (!preview(u)) return run_failed(u);
-            m = &u->preview;
+            values[i] = *variable(&u->preview, reference);
             u->has_shown = 1;
         }
-        values[i] = *variable(m, references[i]);
     }
     return fmi2OK;
 }
@@ -218,31 +279,34 @@ API fmi2Status fmi2GetReal(void *unit, const unsigned references[], size_t count
 API fmi2Status fmi2DoStep(void *unit, double time, double step, int never_goes_back)
 {
     Unit *u = unit;
+    const double begin = u->now;
+    const int is_first = !u->model.started;
     const int is_new_step = fabs(step - u->model.dt) > rounding(u, step);
     fmi2Status status = fmi2OK;
     (void)never_goes_back;
-    if (step == 0) return fmi2OK;
-    if (!u->model.started) u->start = time;
-    if (!(step > 0 && fabs(u->start + u->now - time) < step / 2 + u->model.dt / 100))
-        return tell(u, fmi2Error, "a step must go forward from where the last one ended");
+    if (begin + step == begin) return fmi2OK;
+    if (is_first) u->start = time;
+    if (!(step > 0 && fabs(u->start + begin - time) < step / 2 + u->model.dt / 100))
+        return log_message(u, fmi2Error, "a step must go forward from where the last one ended");
     if (u->model.stopped) return fmi2Discard;
-    if (FOLLOWS && (is_new_step || !u->model.started)) status = follow(u, step);
-    else if (is_new_step) status = judge_step(u, step);
+    if (FOLLOWS && (is_new_step || is_first))
+        status = follow(u, step);
+    else if (ANY_AVERAGED && is_new_step && step > u->model.dt)
+        status = warn_once(u, "this step is longer than the FMU's dt, so a derivative sees each "
+                              "new input as a jump. Step by that dt, or export with no dt.");
     if (status == fmi2Error) return status;
 
     u->now += step;
     u->previewed = u->new_inputs = 0;
-    while (!u->model.stopped && next_tick(u) < u->now - rounding(u, step))
-        if (take_tick(u, &u->model) < 0) return run_failed(u);
+    if (!take_ticks(u, begin)) return run_failed(u);
     if (fabs(next_tick(u) - u->now) <= rounding(u, step))
         u->now = next_tick(u); /* so that rounding errors cannot add up */
-
-    if (MAY_END && !u->model.stopped) {
-        u->preview = u->model;
-        if (${name}_advance(&u->preview, u->now, 0) < 0) return run_failed(u);
-        if (u->preview.stopped) u->model = u->preview;
-    }
-    return u->model.stopped ? fmi2Discard : status;
+    if ((MAY_END || ANY_AREA) && !u->model.stopped && !look_ahead(u, step)) return run_failed(u);
+    if (u->model.stopped) return fmi2Discard;
+    if (ANY_AREA && is_first && started_with_a_spike(u))
+        return warn_once(u, "an output starts with a spike that is shorter than the first step, so "
+                            "its first value counts for too much. Take a shorter first step.");
+    return status;
 }
 
 API fmi2Status fmi2GetRealStatus(void *unit, const fmi2StatusKind kind, double *value)
@@ -268,7 +332,7 @@ API fmi2Status fmi2GetBooleanStatus(void *unit, const fmi2StatusKind kind, int *
 
 #define NONE_OF(function, type) \
     API fmi2Status function(void *u, const unsigned references[], size_t count, type values[]) \
-    { return count ? tell(u, fmi2Error, "every variable is a Real") : fmi2OK; }
+    { return count ? log_message(u, fmi2Error, "every variable is a Real") : fmi2OK; }
 NONE_OF(fmi2GetInteger, int)
 NONE_OF(fmi2GetBoolean, int)
 NONE_OF(fmi2GetString, const char *)

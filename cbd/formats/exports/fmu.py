@@ -5,67 +5,54 @@ import logging
 import platform
 import sys
 from collections.abc import Sequence
-from math import prod
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
 from uuid import NAMESPACE_OID, uuid5
-from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from zipfile import ZIP_DEFLATED, ZipFile
 
-from cbd.blocks import Delay, Integrator, Tick, TimeStep
+from cbd import blocks
 from cbd.build.diagram import Diagram, Method
 from cbd.core.errors import DiagramError
-from cbd.core.node import Node
-from cbd.core.schedule import Needs, ancestors
 from cbd.formats.compiler import HOW_TO_INSTALL, find_compiler, shared_library
-from cbd.formats.exports import standalone
-from cbd.formats.exports.c import CModel, template, values_of, wrapped
-from cbd.rewrite.cones import descendants
-from cbd.rewrite.periods import has_period
+from cbd.formats.exports import standalone, template
+from cbd.formats.exports.c import CModel, wrapped
+from cbd.formats.exports.fmu_description import Variable, description, variables_of
+from cbd.formats.exports.fmu_timing import Timing, require_free_step, timing_of
 
-MOST_DEPENDENCIES = 10**6  # past this they are left out, which the standard takes to mean "all"
 LONGEST_OPTIMISED = 3000  # statements; optimising takes quadratic time
-
-
-class Variable(NamedTuple):
-    """One number that a master can get or set."""
-
-    name: str
-    causality: str
-    place: str  # in the model's struct
-    node: Node  # in the user's diagram
-    start: float | None = None
 
 
 def write(
     diagram: Diagram, name: str, dt: float, method: Method, is_chosen: bool, binary: bool
 ) -> bytes:
-    """Unless the user chose `dt`, the FMU ticks at its master's steps if it can."""
+    """The FMU's file. Unless `dt` is chosen by the user, the FMU ticks at its master's steps."""
     if not diagram.outputs:
         raise DiagramError(f'"{diagram.name}" has no outputs, so an FMU of it could show nothing.')
-    model = CModel(standalone(diagram, dt, method), name, dt, diagram)
-    follows = not is_chosen and can_follow(diagram)
+    diagram.order()  # which reports any fault
+    follows = not is_chosen
+    if follows:
+        require_free_step(diagram)
+    timing = timing_of(diagram, method)
+    model = CModel(standalone(timing.diagram, dt, method), name, dt, diagram)
     variables = variables_of(diagram, model)
-    late = late_outputs(diagram, method)
-    outputs = [x for x in variables if x.causality == "output"]
+
     source = model.text()
-    guid = f"{{{uuid5(NAMESPACE_OID, f'{source} {follows}')}}}"
+    guid = "{" + str(uuid5(NAMESPACE_OID, f"{source} {follows}")) + "}"
+    events = [node.block for node in diagram.nodes if isinstance(node.block, blocks.Event)]
     source += template("fmi.c").substitute(
+        variable_table(model, variables),
         name=model.name,
         guid=guid,
-        outputs=len(outputs),
-        inputs=sum(x.causality == "input" for x in variables),
-        variables=len(variables),
-        offsets=wrapped(f"offsetof({model.name}_model, {x.place})" for x in variables),
-        late=wrapped(str(int(x.node in late)) for x in outputs),
-        any_late=int(bool(late)),
+        readings=wrapped(readings(diagram, model, timing)),
         follows=int(follows),
-        is_chosen=int(is_chosen),
         integrates=int(model.program.integrates),
-        ends=int(any(getattr(node.block, "ends", False) for node in diagram.nodes)),
+        may_end=int(any(event.ends for event in events)),
+        any_averaged=int(bool(timing.averaged)),
+        any_area=int(bool(timing.areas)),
     )
-    with ZipFile(content := io.BytesIO(), "w", ZIP_DEFLATED) as archive:
+
+    content = io.BytesIO()
+    with ZipFile(content, "w", ZIP_DEFLATED) as archive:
         archive.writestr("modelDescription.xml", description(model, variables, guid, follows))
         archive.writestr(f"sources/{model.name}.c", source)
         if binary and (library := compiled(source)):
@@ -74,85 +61,40 @@ def write(
     return content.getvalue()
 
 
-def note(text: str) -> None:
-    logging.getLogger("cbd").warning("Note: %s", text)
+def offset(model: CModel, place: str) -> str:
+    return f"offsetof({model.name}_model, {place})"
 
 
-def can_follow(diagram: Diagram) -> bool:
-    """Whether dt may change. Not if a block counts ticks to tell the time, as for a period."""
-    steps = descendants(diagram, [x for x in diagram.nodes if isinstance(x.block, TimeStep)])
-    for node in diagram.nodes:
-        counts = node in steps and any(isinstance(x.block, Tick) for x in node.inputs)
-        if counts or has_period(node):
-            note(f"{node} needs a fixed dt, so the FMU ticks every 1. To change that, give dt.")
-            return False
-    return True
+def variable_table(model: CModel, variables: Sequence[Variable]) -> dict[str, int | str]:
+    """How many variables there are, and where each lies in the model's struct."""
+    causalities = [x.causality for x in variables]
+    return {
+        "outputs": causalities.count("output"),
+        "inputs": causalities.count("input"),
+        "variables": len(variables),
+        "offsets": wrapped(offset(model, x.place) for x in variables),
+    }
 
 
-def variables_of(diagram: Diagram, model: CModel) -> list[Variable]:
-    """In the order of their value references: outputs, inputs, parameters."""
-    variables = []
-    for causality, nodes, section in [
-        ("output", diagram.outputs, model.outputs),
-        ("input", diagram.inputs, model.inputs),
-        ("parameter", diagram.parameters, model.parameters),
-    ]:
-        columns = iter(section.columns())
-        for key in section:
-            node = nodes.get(key) or model.program.parameters[key]  # or it is the solver's
-            starts: Sequence[float | None]
-            if causality == "parameter":
-                starts = values_of(node)
-            else:
-                starts = [0.0 if causality == "input" else None] * prod(node.shape)
-            for start, (name, place) in zip(starts, columns, strict=False):
-                variables.append(Variable(name, causality, place, node, start))
-    return variables
-
-
-def read_in_step(node: Node) -> Sequence[Node]:
-    """The inputs that act on a block's output at once. For a state, those are only its limits."""
-    return node.inputs if node.block.feedthrough else node.inputs[2:]
-
-
-def read_at_start(node: Node) -> Sequence[Node]:
-    return node.inputs if node.block.feedthrough else node.inputs[1:]
-
-
-def late_outputs(diagram: Diagram, method: Method) -> set[Node]:
-    """Those that combine this tick's inputs with earlier ones, as a derivator does.
-
-    A master gets the outputs of a tick before it sets that tick's inputs. To take the last inputs
-    for the new ones would hide every change from these outputs, so they keep the last tick's value.
-    """
-    inputs = set(diagram.inputs.values())
-    driven = descendants(diagram, inputs)
-    late = set()
-    for name, output in diagram.outputs.items():
-        sources = ancestors([output], read_in_step)
-        if not sources & inputs:
-            continue
-        has_delay = any(type(node.block) is Delay for node in sources & driven)
-        has_lag = any(map(is_lag, sources & driven))
-        if has_delay or (has_lag and method == "euler"):  # where a lag is a Delay in effect
-            late.add(output)
-        elif has_lag:
-            note(
-                f'"{name}" combines an input with a lag of it, as a filtered derivative does. A '
-                "master misses that action unless its steps are much shorter than the lag."
-            )
-    return late
-
-
-def is_lag(node: Node) -> bool:
-    """An integrator that feeds itself, and so may catch up with an input within one step."""
-    return isinstance(node.block, Integrator) and node in ancestors(node.inputs[:1], read_in_step)
+def readings(diagram: Diagram, model: CModel, timing: Timing) -> list[str]:
+    """A row of fmi.c's table `readings` for each number among the outputs."""
+    rows = []
+    for name in diagram.outputs:
+        if name in timing.areas:
+            places = model.outputs[timing.areas[name]].elements()
+            rows += [f"{{MEAN_WITH_AREA, {offset(model, place)}}}" for place in places]
+        else:
+            kind = "MEAN_OF_TICKS" if name in timing.averaged else "AT_THE_END"
+            rows += [f"{{{kind}, 0}}"] * len(model.outputs[name].elements())
+    return rows
 
 
 def compiled(source: str) -> bytes | None:
     compiler = find_compiler()
     if compiler is None:
-        note(f"there is no C compiler, so the FMU has sources and no binary. {HOW_TO_INSTALL}")
+        logging.getLogger("cbd").warning(
+            "Note: there is no C compiler, so the FMU has sources and no binary. %s", HOW_TO_INSTALL
+        )
         return None
     level = "-O2" if source.count(";") < LONGEST_OPTIMISED else "-O0"
     options = ["-std=c99", level, "-fvisibility=hidden", "-DFMI2_OVERRIDE_FUNCTION_PREFIX"]
@@ -169,60 +111,3 @@ def binary_paths(name: str) -> list[str]:
     if platform.machine().lower() in ("arm64", "aarch64"):
         folders.append(f"aarch64-{system}")
     return [f"binaries/{folder}/{name}.{suffix}" for folder in folders]
-
-
-def description(model: CModel, variables: Sequence[Variable], guid: str, follows: bool) -> bytes:
-    root = Element("fmiModelDescription", fmiVersion="2.0", guid=guid)
-    root.set("modelName", legible(model.program.name))
-    root.set("generationTool", "causal-blocks")
-    kind = SubElement(root, "CoSimulation", modelIdentifier=model.name)
-    kind.set("canHandleVariableCommunicationStepSize", "true")
-    kind.set("canNotUseMemoryManagementFunctions", "true")
-    SubElement(SubElement(kind, "SourceFiles"), "File", name=f"{model.name}.c")
-    if not follows:
-        SubElement(root, "DefaultExperiment", startTime="0", stepSize=repr(model.dt))
-    list_variables(SubElement(root, "ModelVariables"), variables)
-    structure = SubElement(root, "ModelStructure")
-    list_unknowns(SubElement(structure, "Outputs"), variables, read_in_step, {"input"})
-    settable = {"input", "parameter"}
-    list_unknowns(SubElement(structure, "InitialUnknowns"), variables, read_at_start, settable)
-    indent(root)
-    text: bytes = tostring(root, "utf-8", xml_declaration=True)
-    return text
-
-
-def list_variables(parent: Element, variables: Sequence[Variable]) -> None:
-    taken = {"time"}  # masters keep it for their own clock
-    for reference, variable in enumerate(variables):
-        name = legible(variable.name)
-        while name in taken:
-            name += f" ({variable.causality})"
-        taken.add(name)
-        element = SubElement(parent, "ScalarVariable", name=name, valueReference=str(reference))
-        element.set("causality", variable.causality)
-        element.set("variability", "tunable" if variable.causality == "parameter" else "continuous")
-        real = SubElement(element, "Real")
-        if variable.start is not None:
-            real.set("start", repr(variable.start).replace("inf", "INF").replace("nan", "NaN"))
-
-
-def list_unknowns(
-    parent: Element, variables: Sequence[Variable], reads: Needs, known: set[str]
-) -> None:
-    """Each output, with the `known` kinds of variable that it depends on. Indices count from 1."""
-    outputs = [x.node for x in variables if x.causality == "output"]
-    knowns = [(i, x.node) for i, x in enumerate(variables, 1) if x.causality in known]
-    dependencies = {}
-    if len(outputs) * len(knowns) <= MOST_DEPENDENCIES:
-        for output in dict.fromkeys(outputs):
-            sources = ancestors([output], reads)
-            dependencies[output] = " ".join(str(i) for i, node in knowns if node in sources)
-    for index, output in enumerate(outputs, 1):
-        unknown = SubElement(parent, "Unknown", index=str(index))
-        if output in dependencies:
-            unknown.set("dependencies", dependencies[output])
-
-
-def legible(name: str) -> str:
-    """XML cannot hold control characters."""
-    return "".join(letter if letter.isprintable() else "?" for letter in name)
