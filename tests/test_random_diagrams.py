@@ -20,7 +20,7 @@ from test_exports import needs
 import cbd
 from cbd.backends import jit, native
 from cbd.backends.choice import Chooser
-from cbd.drawing import live, viewer
+from cbd.drawing.page import live, writing
 from cbd.run import sweeps
 
 METHODS = ["auto", "rk4", "rk45", "euler", "stiff", "heun"]
@@ -260,15 +260,15 @@ console.log(JSON.stringify([rows, run.events, run.error]));
 def test_the_javascript_of_a_page(kind, seed):
     plan, truth = example(kind, seed)
     d = plan.diagram()
-    page = live.Live(d, d, simulate(plan, d, backend="python"))
+    page = live.LiveRun(d, d, simulate(plan, d, backend="python"))
     cells = []
     for node in d.outputs.values():
         first = page.top.offset(page.top.diagram.nodes[node.number])
         cells += range(first, first + prod(node.shape))
-    facts = page.facts()[0]
+    facts = page.to_json()[0]
     numbers = np.frombuffer(b"".join(page.store.pieces)).tolist()
     data = f"const [facts, numbers, cells] = {json.dumps([facts, numbers, cells])};"
-    script = page.code() + viewer.scripts("driver") + data + RUN_IN_NODE
+    script = page.code() + writing.scripts("driver") + data + RUN_IN_NODE
     rows, events, error = json.loads(subprocess.check_output("node", input=script.encode()))
     assert error is None
     require_same(plan, unpacked(rows, truth), truth.outputs)
