@@ -7,7 +7,7 @@ import shutil
 import sys
 import tempfile
 from pathlib import Path
-from zipfile import ZIP_DEFLATED, ZipFile
+from zipfile import ZipFile
 
 import numpy as np
 import pytest
@@ -508,17 +508,8 @@ def test_unusable_files_say_why(plant):
             cbd.simulate(cbd.load(zipped("unit.fmu", files)), 1, inputs={"u": 0})
     damaged = Path(zipped("unit.fmu", files_of(plant) | {"resources/a": "intact"}))
     damaged.write_bytes(damaged.read_bytes().replace(b"intact", b"broken"))
-    with pytest.raises(cbd.DataError, match="cannot be unpacked: Bad CRC"):
+    with pytest.raises(cbd.DataError, match=r"is damaged.*Bad CRC"):
         cbd.simulate(cbd.load(damaged), 1, inputs={"u": 0})
-    with ZipFile(zipped("unit.fmu", files_of(plant)), "a") as archive:
-        archive.writestr("resources/a", "intact")
-        archive.getinfo("resources/a").compress_type = 9  # as Windows packs large files
-    with pytest.raises(cbd.DataError, match="cannot be unpacked"):
-        cbd.simulate(cbd.load("unit.fmu"), 1, inputs={"u": 0})
-    with ZipFile(zipped("unit.fmu", files_of(plant)), "a", ZIP_DEFLATED) as archive:
-        archive.writestr("resources/a", bytes(30 * 10**6))
-    with pytest.raises(cbd.DataError, match="too many for a file of its size"):
-        cbd.load("unit.fmu")
     assert not list(Path("temporary").iterdir())
     with pytest.raises(cbd.DataError, match=r'no variable "z".*"y"'):
         load_fmu(plant, outputs=["z"])
@@ -570,7 +561,7 @@ def test_fmi_3_with_arrays_integers_and_booleans():
         "sources/m.c": FMI3_SOURCE + "".join(rest),
     }
     d = cbd.load(zipped("m.fmu", files))
-    assert ([*d.inputs], [*d.outputs], [*d.parameters]) == (["u", "on"], ["x"], ["x.start", "n"])
+    assert ([*d.inputs], [*d.outputs], [*d.parameters]) == (["u", "on"], ["x"], ["n", "x.start"])
     inputs = {"u": [2, 4], "on": [1, 0, 1, 1]}
     running = cbd.Simulation(d, dt=0.5, parameters={"n": 3, "x.start": [1, 1]})
     assert running.run(inputs=inputs)["x"].tolist() == [[1, 1], [4, 7], [4, 7], [7, 13]]

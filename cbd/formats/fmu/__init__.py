@@ -1,6 +1,10 @@
 """Another tool's co-simulation FMU as a block, through FMPy. Loading one runs none of its code.
 
-archive (the file, its variables, its binary) -> unit (one run's instance) -> the diagram, here
+    plant = load_fmu("plant.fmu")
+    trace = cbd.simulate(plant, until=5, dt=0.1, inputs={"u": 1})
+
+`archive` reads the file, once `limits` has checked it, and `variables` sorts what it declares. A
+`unit` is the block that owns one run's instance. This file puts a unit into a diagram.
 """
 
 import os
@@ -11,10 +15,12 @@ from typing import Any
 from cbd.build.diagram import Diagram
 from cbd.build.signals import Signal
 from cbd.build.stateful import place_stateful
-from cbd.core.errors import DataError, choices
+from cbd.core.errors import DataError, DiagramError, choices
 from cbd.core.node import Origin
-from cbd.formats.fmu.archive import Archive, Variable
+from cbd.formats.fmu.archive import Archive, unusable
+from cbd.formats.fmu.limits import MOST_PORTS
 from cbd.formats.fmu.unit import Unit
+from cbd.formats.fmu.variables import Variable
 from cbd.rewrite.pieces import joined
 
 __all__ = ["drawn_fmu", "load_fmu"]
@@ -31,32 +37,43 @@ def load_fmu(
 
     Parameters
     ----------
+    path
+        The .fmu file. Its code runs when the diagram does, and not before.
     inputs
         The inputs that become ports; by default, all. The others keep their start values.
     outputs
         The variables that become outputs, which may be inner ones; by default, the FMU's outputs.
     """
     archive = Archive(Path(path))
+    variables = archive.variables
     unit = Unit(
         archive,
-        inputs=picked(archive, archive.inputs, inputs, "input"),
-        outputs=picked(archive, archive.variables, outputs or archive.outputs, "variable"),
+        inputs=picked(archive, variables.inputs, inputs, "input"),
+        outputs=picked(archive, variables.all, outputs or list(variables.outputs), "variable"),
     )
+    if len(unit.inputs) + len(unit.output_parts) + len(unit.parameter_parts) > MOST_PORTS:
+        problem = f"it has more than {MOST_PORTS:,} inputs, outputs and parameters."
+        raise unusable(str(path), ValueError(problem))
     d = Diagram(Path(path).stem)
     d.is_block = True
-    with d.coming_from(Origin(str(path), 1)):
-        place_unit(d, unit)
+    try:
+        with d.coming_from(Origin(str(path), 1)):
+            place_unit(d, unit)
+    except DiagramError as error:
+        raise unusable(str(path), error) from None
     return d
 
 
 def place_unit(d: Diagram, unit: Unit) -> None:
     ports = [d.input(x.name, x.shape) for x in unit.inputs]
-    parameters = [d.parameter(name, x.start) for name, x in unit.archive.parameters.items()]
+    declared = unit.archive.variables.parameters
+    parameters = [d.parameter(name, x.start) for name, x in declared.items()]
     with d.instance("FMU", is_block=True) as group:
         delays = []
         for variable, port in zip(unit.inputs, ports, strict=True):
-            delays.append(d.delay(variable.name, initial=variable.start))
-            delays[-1].next = port
+            last_input = d.delay(variable.name, initial=variable.start)
+            last_input.next = port
+            delays.append(last_input)
         values = place_stateful(d, unit, [packed(d, delays), packed(d, parameters), d.dt])
         results = {x.name: unpacked(values, x, part) for x, part in unit.output_parts}
     group.inputs = {x.name: port.node for x, port in zip(unit.inputs, ports, strict=True)}
@@ -66,6 +83,7 @@ def place_unit(d: Diagram, unit: Unit) -> None:
 def picked(
     archive: Archive, known: Mapping[str, Variable], names: Sequence[str] | None, kind: str
 ) -> list[Variable]:
+    """The variables of these names or, with no names, all that are `known`."""
     for name in names or ():
         if name not in known:
             raise DataError(f'{archive.name} has no {kind} "{name}".{choices(name, known)}')

@@ -14,13 +14,15 @@ import numpy as np
 from cbd.blocks import Array
 from cbd.build.stateful import Stateful
 from cbd.core.errors import DataError, DiagramError, SimulationError
-from cbd.formats.fmu.archive import Archive, Variable
+from cbd.formats.fmu.archive import Archive
+from cbd.formats.fmu.variables import Variable
 
 LOADING = Lock()  # FMPy changes the working directory while it loads a binary
-DISCARD = 2  # the status of a step that was not completed
-LAST_SUCCESSFUL_TIME = 2  # and the two things to ask for then
+# FMI 2's numbers for the status of a step that was not completed, and for what to ask for then.
+DISCARD = 2
+LAST_SUCCESSFUL_TIME = 2
 TERMINATED = 3
-SAME_TIME = 1e-6  # of a tick
+SAME_TIME = 1e-6  # as a fraction of dt
 REALS = ("Real", "Float32", "Float64")
 
 
@@ -37,11 +39,13 @@ class Unit(Stateful):
         self.inputs = inputs
         self.input_parts = with_parts(inputs)
         self.output_parts = with_parts(outputs)
+        self.parameter_parts = with_parts(list(archive.variables.parameters.values()))
         self.size = sum(x.size for x in outputs) or 1
         self.shape = (self.size,)
         self.fmu: Any = None
         self.ticks = 0
-        self.end = inf
+        self.end = inf  # the time at which the FMU ended its run
+        self.is_healthy = False  # it was called, and the last call did not fail
 
     def __getstate__(self) -> dict[str, Any]:
         if self.fmu:
@@ -56,7 +60,6 @@ class Unit(Stateful):
             self.fmu = self.instantiate(Path(folder))
             resources.callback(self.fmu.freeInstance)
             self.resources = resources.pop_all()
-        self.is_healthy = False
 
     def instantiate(self, folder: Path, rebuild: bool = False) -> Any:
         import fmpy
@@ -68,7 +71,7 @@ class Unit(Stateful):
                 return fmpy.instantiate_fmu(str(folder), archive.description, "CoSimulation")
         except Exception as error:  # FMPy has no class for these
             if archive.built or not archive.sources():
-                raise DataError(f"{archive.name} could not be started: {error}") from None
+                raise DataError(f"{archive.name} could not be started: {error!s:.300}") from None
         # A folder such as darwin64 may hold a binary for another processor.
         return self.instantiate(folder / "rebuilt", rebuild=True)
 
@@ -97,6 +100,7 @@ class Unit(Stateful):
 
     @contextmanager
     def calling(self) -> Iterator[None]:
+        """Turn the failure of a call to the FMU into a SimulationError."""
         from fmpy.fmi1 import FMICallException
 
         self.is_healthy = False
@@ -108,7 +112,7 @@ class Unit(Stateful):
         self.is_healthy = True
 
     def initialise(self, inputs: Array, parameters: Array) -> None:
-        starts = [x.start.ravel() for x in self.archive.parameters.values()]
+        starts = [x.start.ravel() for x, _ in self.parameter_parts]
         self.parameters = np.concatenate(starts) if starts else parameters
         if self.archive.version == 2:
             self.fmu.setupExperiment(startTime=0.0)
@@ -122,10 +126,10 @@ class Unit(Stateful):
             self.set(variable, values[part])
 
     def set_parameters(self, values: Array, running: bool = True) -> None:
-        """Only those that have changed."""
+        """Set the parameters that have changed."""
         if np.array_equal(values, self.parameters):
             return
-        for variable, part in with_parts(list(self.archive.parameters.values())):
+        for variable, part in self.parameter_parts:
             if np.array_equal(values[part], self.parameters[part], equal_nan=True):
                 continue
             if running and not variable.tunable:
