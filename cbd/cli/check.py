@@ -8,7 +8,7 @@ from argparse import ArgumentParser, Namespace
 import cbd
 from cbd.cli import arguments, orders
 from cbd.cli.console import count, note
-from cbd.cli.opening import open_diagram
+from cbd.cli.opening import open_diagram, runs_unasked
 
 USAGE = "FILE [options]"
 
@@ -35,10 +35,12 @@ def act(options: Namespace) -> None:
         print(f"The order is right for iteration {options.iteration}.")
         return
     simulation = cbd.Simulation(d, dt=options.dt)
-    if not d.inputs:
+    is_tried = runs_unasked(d)
+    if is_tried:
         simulation.step()  # a singular loop shows only in numbers
     print(order)
     loops = f", and {count(len(order.loops), 'algebraic loop')}" if order.loops else ""
     print(f'"{d.name}" has {count(len(order), "block")}{loops}. No fault was found.')
-    if d.inputs and order.loops:
-        note("whether the loops can be solved shows only in a run, which needs the inputs.")
+    if order.loops and not is_tried:
+        needs = ", which needs the inputs" if d.inputs else ""
+        note(f"whether the loops can be solved shows only in a run{needs}.")

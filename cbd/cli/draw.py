@@ -12,7 +12,7 @@ from pathlib import Path
 import cbd
 from cbd.cli import arguments
 from cbd.cli.inputs import run_arguments
-from cbd.cli.opening import open_diagram
+from cbd.cli.opening import open_diagram, runs_unasked
 
 USAGE = "FILE -o PICTURE [options]"
 
@@ -48,7 +48,7 @@ def act(options: Namespace) -> None:
     has_length = options.steps is not None or options.until is not None
     has_table = options.inputs or options.interpolate
     is_page = Path(options.output).suffix.lower() == ".html"
-    needs_run = has_length or has_table or (is_page and not d.inputs)
+    needs_run = has_length or has_table or (is_page and runs_unasked(d))
     settings = run_arguments(d, options) if needs_run else None
     if options.rewritten:
         d = cbd.rewritten(d, dt=options.dt)

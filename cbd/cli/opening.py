@@ -15,6 +15,7 @@ import numpy as np
 
 from cbd import blocks
 from cbd.blocks import Array
+from cbd.blocks.stateful import Step
 from cbd.build.diagram import Diagram
 from cbd.build.naming import aliases
 from cbd.cli.console import check_outputs
@@ -159,3 +160,11 @@ def set_value(d: Diagram, name: str, text: str) -> None:
         d.replace(node, blocks.Constant(value))
     else:
         d.replace(node, blocks.Parameter(value))
+
+
+def runs_unasked(d: Diagram) -> bool:
+    """Whether a command may try a run that the user did not ask for.
+
+    Not if it needs inputs. Nor if it holds an FMU or a Python object, which could do anything.
+    """
+    return not d.inputs and not any(isinstance(node.block, Step) for node in d.nodes)
