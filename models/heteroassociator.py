@@ -1,5 +1,6 @@
 """The hetero-associator: it recalls one pattern, t, from another, p."""
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 import cbd
@@ -39,13 +40,22 @@ def greville(p: cbd.Signal) -> cbd.Signal:
     return k
 
 
-def recall(weights: ArrayLike, binary_input: bool = False, output: str = "bipolar") -> cbd.Diagram:
-    """recalled = HardLimit(W p), as "bipolar" or "binary" values; or W p itself, if "linear"."""
+def recall(
+    weights: ArrayLike,
+    binary_input: bool = False,
+    output: str = "bipolar",
+    input_size: ArrayLike = 1,
+) -> cbd.Diagram:
+    """recalled = HardLimit(W p), as "bipolar" or "binary" values; or W p itself, if "linear".
+
+    `input_size` is how large each input gets. It says which net inputs are only rounding.
+    """
     require("output", output, ("bipolar", "binary", "linear"))
     d = cbd.Diagram("hetero-associator")
     w = fixed(d, "W", weights)
     p = d.input("p", w.shape[1])
     net = d.output("net", w @ (to_bipolar(p) if binary_input else p))
-    image = net if output == "linear" else cbd.hardlimit(net, tolerance=tie_width(weights))
+    tolerance = tie_width(np.multiply(weights, input_size))
+    image = net if output == "linear" else cbd.hardlimit(net, tolerance=tolerance)
     d.output("recalled", to_binary(image) if output == "binary" else image)
     return d

@@ -20,11 +20,16 @@ def training(weights: ArrayLike) -> cbd.Diagram:
 
 
 def recall(weights: ArrayLike) -> cbd.Diagram:
-    """y = W x + b. With b = -|W[i]|^2 / 2, the unit whose weights are nearest responds most."""
+    """y = W x + b. With b = -|W[i]|^2 / 2, the unit whose weights are nearest responds most.
+
+    Far from the origin, rounding hides the differences between the responses. So the winner is
+    found from the distances themselves.
+    """
     d = cbd.Diagram("instar")
     w = fixed(d, "W", weights)
-    y = d.output("y", w @ d.input("x", w.shape[1]) + bias(w).named("b"))
-    d.output("winner", y.argmax())
+    x = d.input("x", w.shape[1])
+    d.output("y", w @ x + bias(w).named("b"))
+    d.output("winner", distance(x, w).named("distances").argmin())
     return d
 
 

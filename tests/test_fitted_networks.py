@@ -248,10 +248,48 @@ def test_labels_are_the_winners_and_a_pickle_holds_no_samples():
     stored = pickle.dumps(model)
     assert len(stored) < x.nbytes / 5
     assert (pickle.loads(stored).labels_ == model.predict(x)).all()
-    model.fit(x)
-    x[[0, 1]] = x[[1, 0]]
-    with pytest.raises(AttributeError, match="edited after fit"):
-        _ = model.labels_
+    winners = model.fit(x).predict(x)
+    x[:] = 0
+    assert (model.labels_ == winners).all()
+
+
+@pytest.mark.parametrize("at_zero", [0, 1])
+def test_a_perceptrons_rate_only_scales_its_weights(at_zero):
+    """At a rate of 1 the sums are exact. At 0.1, rounding must not decide a net input of 0."""
+    random = np.random.default_rng(0)
+    for _ in range(25):
+        x = random.integers(-3, 4, (12, 2))
+        y = x @ random.normal(size=2) > 0
+        exact = made("Perceptron", at_zero=at_zero).fit(x, y)
+        rounded = made("Perceptron", at_zero=at_zero, learning_rate=0.1).fit(x, y)
+        assert rounded.errors_ == exact.errors_
+        assert rounded.errors_[-1] == 0
+        assert rounded.set_params(backend="python").score(x, y) == 1
+
+
+@pytest.mark.parametrize("offset", [100, 1e6, 1e12])
+@pytest.mark.parametrize("sizes", [[1, 1, 1], [100, 2, 30]])
+def test_an_instar_finds_classes_far_from_the_origin(offset, sizes):
+    y = np.arange(3).repeat(sizes)
+    x = offset + 10 * y[:, None] + np.random.default_rng(0).normal(size=(len(y), 2))
+    model = made("Instar").fit(x, y)
+    assert (model.predict(x) == y).all()
+    assert (model.decision_function(x).argmax(1) == y).all()
+
+
+def test_an_outstar_recalls_patterns_that_it_has_one_row_of():
+    assert made("Outstar").fit(np.eye(3), [100, 200, 300]).predict(np.eye(3)) == approx(
+        [100, 200, 300]
+    )
+
+
+@pytest.mark.parametrize("unit", [1e-12, 1, 1e12])
+def test_a_hetero_associator_works_in_any_unit(unit):
+    p = np.array([[1, 1, 1, -1], [1, 1, -1, -1]])
+    values = made("HeteroAssociator").fit(p, [unit, 2 * unit])
+    assert values.predict(p) / unit == approx([1, 2])
+    assert values.score(p, [unit, 3 * unit]) == 0.5
+    assert made("HeteroAssociator").fit(unit * p, [1, -1]).predict(unit * p).tolist() == [1, -1]
 
 
 def test_a_data_frame_gives_no_warning_about_names():

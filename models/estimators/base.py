@@ -153,6 +153,10 @@ class Network(Settings, BaseEstimator):  # type: ignore[misc]
         """The rows of a step, or None where a step is a bare sample."""
         return None
 
+    def _epochs_for(self, columns: Columns) -> int:
+        """The number of epochs in a whole fit to these samples."""
+        return whole_number("epochs", getattr(self, "epochs", 1))
+
     def _form(self) -> object:
         """Anything else that the training diagram is built for. If it changes, so does that."""
         return None
@@ -218,7 +222,7 @@ class Network(Settings, BaseEstimator):  # type: ignore[misc]
         if first or form != self._built_for:
             self._diagram = self._training(self._rows)
             self._built_for: object = form
-        epochs = whole_number("epochs", getattr(self, "epochs", 1)) if whole else 1
+        epochs = self._epochs_for(columns) if whole else 1
         self._learn(columns, epochs, whole and getattr(self, "shuffle", False))
         return self
 
@@ -280,7 +284,7 @@ class Network(Settings, BaseEstimator):  # type: ignore[misc]
 class Decaying(Network):
     """A network whose rate falls like 1 / t over `decay_steps`: by default, over the first fit."""
 
-    epochs: int = 20
+    epochs: int | None = 20
     learning_rate: float = 0.5
     final_learning_rate: float | None = None  # by default a fiftieth of `learning_rate`
     decay_steps: int | None = None
@@ -290,8 +294,9 @@ class Decaying(Network):
 
     def _learn(self, columns: Columns, epochs: int, shuffle: bool) -> None:
         if not self.errors_:
-            self._horizon = self.epochs * (1 if self._rows else samples_in(columns))
-            if epochs < self.epochs and not self._rows:  # a stream may begin with one sample
+            planned = self._epochs_for(columns)
+            self._horizon = planned * (1 if self._rows else samples_in(columns))
+            if epochs < planned and not self._rows:  # a stream may begin with one sample
                 self._horizon = max(self._horizon, 1000)
         super()._learn(columns, epochs, shuffle)
 

@@ -13,6 +13,14 @@ from cbd.models.estimators.batches import Columns
 from cbd.models.estimators.checks import given, positive
 from cbd.models.estimators.targets import Regressor, Scoring
 
+ROUNDING = 1e-12
+
+
+def squared_lengths(x: cbd.Array) -> cbd.Array:
+    """The squared length of each sample, counting the bias's input of 1."""
+    squares: cbd.Array = np.einsum("ij,ij->i", x, x) + 1
+    return squares
+
 
 class Layer(Network):
     initial_weights: ArrayLike | None = None
@@ -63,11 +71,18 @@ class Perceptron(Scoring, Layer):
     shuffle: bool = True
     random_state: Any = None
 
+    def _begin(self, columns: Columns) -> None:
+        super()._begin(columns)
+        # 0.1 + 0.2 - 0.3 is not quite 0, and its sign may differ between back ends. So a net input
+        # counts as 0 if it is tiny beside the change that one update makes to it.
+        rate = positive("learning_rate", self.learning_rate)
+        self._tolerance = ROUNDING * rate * float(squared_lengths(columns["x"]).max())
+
     def _training(self, batch: int | None) -> cbd.Diagram:
-        return perceptron.training(*self._start, self.at_zero)
+        return perceptron.training(*self._start, self.at_zero, self._tolerance)
 
     def _recall(self) -> cbd.Diagram:
-        return perceptron.recall(self.weights_, self.bias_)
+        return perceptron.recall(self.weights_, self.bias_, self._tolerance)
 
     def _parameters(self, columns: Columns) -> dict[str, float]:
         return {"rate": positive("learning_rate", self.learning_rate)}
@@ -86,8 +101,7 @@ class LMS(Layer):
 
     def _powers(self, x: cbd.Array) -> cbd.Array:
         """The squared length of each sample as the weights see it, with the bias's input of 1."""
-        powers: cbd.Array = np.einsum("ij,ij->i", x, x) + 1
-        return powers
+        return squared_lengths(x)
 
     def _parameters(self, columns: Columns) -> dict[str, float]:
         powers = self._powers(columns["x"])

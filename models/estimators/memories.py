@@ -4,7 +4,7 @@ import warnings
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
@@ -21,6 +21,12 @@ from cbd.models.parts import coding_of, require, unmasked
 
 def bipolar(values: Array, coding: str) -> Array:
     return 2 * values - 1 if coding == "binary" else values
+
+
+def matches(recalled: Array, wanted: Array) -> NDArray[np.bool_]:
+    """Which rows are as wanted. Rounding is judged by each column's own size, whatever its unit."""
+    size = np.nan_to_num(abs(wanted)).max(axis=0)
+    return np.asarray(np.isclose(recalled, wanted, atol=1e-8 * size).all(axis=1))
 
 
 class Memory(Network):
@@ -78,9 +84,8 @@ class Memory(Network):
 
     @property
     def stable_(self) -> Any:
-        return np.isclose(self._answer({"p": self.patterns_})["recalled"], self._answers).all(
-            axis=1
-        )
+        recalled = self._answer({"p": self.patterns_})["recalled"]
+        return matches(recalled, self._answers)
 
     def _run(self, X: ArrayLike, *record: str) -> cbd.Trace:
         self._require_fitted()
@@ -102,10 +107,9 @@ class Memory(Network):
 
     def score(self, X: ArrayLike, y: ArrayLike | None = None) -> float:
         """The share of rows that recall their row of `y` or, by default, themselves."""
-        recalled = self.predict(X)
-        wanted = np.asarray(X if y is None else unmasked("y", y))
-        right = np.isclose(recalled, wanted.reshape(recalled.shape))
-        return float(right.reshape(len(right), -1).all(axis=1).mean())
+        recalled = self._run(X)["recalled"]
+        wanted = np.asarray(X if y is None else unmasked("y", y), dtype=np.float64)
+        return float(matches(recalled, wanted.reshape(recalled.shape)).mean())
 
 
 class AutoAssociator(Memory):
@@ -131,9 +135,9 @@ class HeteroAssociator(Memory, Supervised):
         )
 
     def _recall(self) -> cbd.Diagram:
-        return heteroassociator.recall(
-            self.weights_, self._codings[0] == "binary", self._codings[1]
-        )
+        is_binary = self._codings[0] == "binary"
+        size = 1 if is_binary else abs(self.patterns_).max(axis=0)
+        return heteroassociator.recall(self.weights_, is_binary, self._codings[1], size)
 
     def predict(self, X: ArrayLike) -> Array:
         return super().predict(X).reshape(-1, *self._target_shape)

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_consistent_length, column_or_1d
 
 import cbd
@@ -37,10 +38,9 @@ class Quantiser(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Decaying):  #
     def labels_(self) -> NDArray[np.intp]:
         """The winner for each sample of the last `fit` or `partial_fit`."""
         self._require_fitted()
-        if self._labels is None:  # found only if asked for, as it can take as long as training
-            if not np.array_equal(fingerprint(self._lesson), self._fingerprint):
-                raise AttributeError("X was edited after fit, so use predict(X) for labels_.")
-            self._labels: Any = self._answer(self._lesson)["winner"].astype(np.intp)
+        if self._labels is None:  # labelled only if asked, which takes as long as an epoch
+            self._labels: Any = self._answer(self._unlabelled)["winner"].astype(np.intp)
+            self._unlabelled: Columns = {}
         return np.asarray(self._labels)
 
     def fit_predict(self, X: ArrayLike, y: Any = None) -> NDArray[np.intp]:
@@ -90,8 +90,8 @@ class Quantiser(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Decaying):  #
         return self._has_gaps
 
     def _prepare(self, columns: Columns, whole: bool) -> Columns:
-        self._lesson = columns
-        self._fingerprint = fingerprint(columns)
+        # A copy, since the caller may edit X before asking for `labels_`.
+        self._unlabelled = {name: values.copy() for name, values in columns.items()}
         self._labels = None
         return columns
 
@@ -109,9 +109,9 @@ class Quantiser(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Decaying):  #
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds the samples' labels, and never the samples."""
-        with suppress(AttributeError):
+        with suppress(NotFittedError):
             self.labels_  # noqa: B018
-        return {name: x for name, x in super().__getstate__().items() if name != "_lesson"}
+        return {name: x for name, x in super().__getstate__().items() if name != "_unlabelled"}
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -136,13 +136,6 @@ def filled(columns: Columns) -> cbd.Array:
         return x
     known = columns["known"]
     return np.where(known, x, x.sum(0) / np.maximum(known.sum(0), 1))
-
-
-def fingerprint(columns: Columns) -> cbd.Array:
-    """A number for each sample, to tell whether it has been edited without keeping a copy."""
-    x = columns["x"]
-    marks: cbd.Array = np.einsum("ij,j->i", x, np.sqrt(np.arange(x.shape[1]) + np.pi))
-    return marks
 
 
 class Competitive(Quantiser):

@@ -41,7 +41,7 @@ def estimator_for(facts: Facts, rows: int, options: Namespace) -> Any:
     estimator = getattr(models, ESTIMATORS[network][facts["task"]])()
     defaults = estimator.get_params()
     chosen = {"backend": options.backend, "random_state": options.seed}
-    if "epochs" in defaults:  # the estimators' own suit about a thousand rows
+    if defaults.get("epochs"):  # the estimators' own suit about a thousand rows
         chosen["epochs"] = int(np.clip(defaults["epochs"] * np.sqrt(1000 / rows), 10, 1000))
     chosen = {name: value for name, value in chosen.items() if name in defaults}
 
