@@ -7,18 +7,21 @@ import cbd
 from cbd.models.parts import fixed, learned, require, to_binary, to_bipolar
 
 RULES = ("hebb", "pseudoinverse")
-ROUNDING = 1e-10  # a net input this small, beside its largest possible value, is a tie
+ROUNDING = 1e-10  # a net input this small, relative to its largest possible value, is a tie
 
 
 def rules_to_try(rule: str) -> tuple[str, ...]:
-    """The first under which every pattern recalls rightly is kept: for "auto", Hebb's if it can."""
+    """Storing tries these in turn, and keeps the first under which every pattern is recalled."""
     require("rule", rule, ("auto", *RULES))
     return RULES if rule == "auto" else (rule,)
 
 
 @cbd.block
 def novelty(w: cbd.Signal, p: cbd.Signal) -> cbd.Signal:
-    """The part of `p` that the projection `w` does not yet keep, at length 1; or 0 if none."""
+    """What is new in `p`: the part at right angles to all stored patterns, scaled to length 1.
+
+    `w` is the projection onto the stored patterns. If `p` is a mix of them, the result is 0.
+    """
     rest = p - w @ p
     rest = rest - w @ rest  # a second pass removes the rounding error of the first
     size = rest @ rest
@@ -48,6 +51,7 @@ def recall(weights: ArrayLike, binary: bool = False) -> cbd.Diagram:
 
 
 def tie_width(weights: ArrayLike) -> float:
+    """How near to 0 a net input must be to count as 0, since it is only rounding error."""
     return ROUNDING * float(np.abs(weights).sum(axis=1).max())
 
 

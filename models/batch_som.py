@@ -30,9 +30,11 @@ def training(
     x, known = sample(d, (samples, w.shape[1]), gaps)
     data = [x] if known is None else [x, known]
     parts = ceil(samples / PART)
-    won = cbd.loop(tally(x.shape, parts, w.shape, metric, gaps), *data, w, limit=parts)
+    counting = tally(x.shape, parts, w.shape, metric, gaps)
+    won = cbd.loop(counting, *data, w, limit=parts)
     radius = falling("radius", 3, 1, horizon_of(d))
-    pull = neighbourhood(d.constant(np.arange(len(w)), "units"), grid, radius, kind)
+    units = d.constant(np.arange(len(w)), "units")
+    pull = neighbourhood(units, grid, radius, kind)
     w.next = mean(pull @ won["sums"], pull @ won["hits"], w)
     d.output("error", won["error"])
     return d

@@ -20,7 +20,8 @@ def training(weights: ArrayLike, metric: str = "euclidean", gaps: bool = False) 
     distances = distance(x, w, metric, known).named("distances")
     winner = distances.argmin().named("winner")
     rate = falling("rate", 0.5, 0.5, horizon_of(d))
-    w.next = cbd.add_at(w, winner, rate * only(known, x - w[winner].named("W[winner]")))
+    nearest = w[winner].named("W[winner]")
+    w.next = cbd.add_at(w, winner, rate * only(known, x - nearest))
     d.output("error", length(distances.min(), metric))
     return d
 
@@ -31,6 +32,7 @@ def recall(
     gaps: bool = False,
     name: str = "competitive layer",
 ) -> cbd.Diagram:
+    """The number of the nearest unit, and its distance."""
     d = cbd.Diagram(name)
     w = fixed(d, "W", weights)
     x, known = sample(d, w.shape[1], gaps)
@@ -42,7 +44,9 @@ def recall(
 
 def sample(d: cbd.Diagram, shape: int | cbd.Shape, gaps: bool) -> tuple[Signal, Signal | None]:
     """The inputs `x` and, if there are gaps, `known`."""
-    return d.input("x", shape), d.input("known", shape) if gaps else None
+    x = d.input("x", shape)
+    known = d.input("known", shape) if gaps else None
+    return x, known
 
 
 def only(known: Signal | None, values: Signal) -> Signal:

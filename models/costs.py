@@ -12,7 +12,10 @@ LOSSES = ("squared", "cross-entropy")
 def mean_cost(
     y: Signal, t: Signal, count: Signal, loss: str, output: str, class_weights: ArrayLike | None
 ) -> Signal:
-    """Over a batch's real rows. For cross-entropy, `y` has yet to pass through `output`."""
+    """The mean cost of a batch's first `count` rows.
+
+    For cross-entropy, `y` is the last layer's net input, and the cost applies `output` itself.
+    """
     if loss == "squared":
         costs = (y - t) ** 2 / 2
     else:

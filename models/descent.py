@@ -15,6 +15,7 @@ EPSILON = 1e-8
 def descend(
     w: Signal, slope: Signal, rate: Signal, solver: str, momentum: float, decay: Signal | None
 ) -> Signal:
+    """The weights after one step of the chosen solver."""
     require("solver", solver, ("sgd", "adam"))
     if solver == "adam":
         return adam(w, slope, rate, decay)
@@ -25,13 +26,14 @@ def descend(
 
 @cbd.block
 def sgd(w: Signal, slope: Signal, rate: Signal, momentum: float, decay: Signal | None) -> Signal:
-    """With momentum, each move keeps a share of the one before."""
+    """With momentum, each move keeps a fraction of the one before."""
     if decay is not None:
         slope = slope + decay * w
     move = rate * slope
     if momentum:
         velocity = w.diagram.delay("velocity", initial=w.filled(0))
-        velocity.next = move = momentum * velocity + move
+        move = momentum * velocity + move
+        velocity.next = move
     return w - move
 
 
@@ -44,8 +46,10 @@ def adam(w: Signal, slope: Signal, rate: Signal, decay: Signal | None) -> Signal
     mean = d.delay("mean", initial=w.filled(0))
     square = d.delay("square", initial=w.filled(0))
     steps = d.delay("steps", initial=1)
-    mean.next = m = BETA1 * mean + (1 - BETA1) * slope
-    square.next = v = BETA2 * square + (1 - BETA2) * slope**2
+    m = BETA1 * mean + (1 - BETA1) * slope
+    v = BETA2 * square + (1 - BETA2) * slope**2
+    mean.next = m
+    square.next = v
     steps.next = steps + 1
     # Both averages start from 0, so the early steps are scaled to make up for that.
     unbiased = rate * cbd.sqrt(1 - BETA2**steps) / (1 - BETA1**steps)

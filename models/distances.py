@@ -12,7 +12,9 @@ NARROWEST = 1e-150  # of a Gaussian: its square is still a float
 def distance(
     x: Signal, w: Signal, metric: str = "euclidean", known: Signal | None = None
 ) -> Signal:
-    """From a sample, or from each of a batch, to each row of `w`. Euclid's is left squared.
+    """The distance from a sample, or from each sample of a batch, to each row of `w`.
+
+    A Euclidean distance is left squared, which is enough to find the nearest row.
 
     `known` has the shape of `x`. Where it is 0, the sample has a gap, which does not count.
     """
@@ -52,7 +54,7 @@ def unit_length(v: Signal) -> Signal:
 
 
 def length(distance: Signal, metric: str) -> Signal:
-    """A distance in the metric's own units."""
+    """The true distance, from a result of `distance`: a Euclidean one needs its square root."""
     return cbd.sqrt(distance) if metric == "euclidean" else distance
 
 

@@ -1,4 +1,4 @@
-"""The networks' errors. They name a setting in a field, for a command to name its own option."""
+"""The networks' errors. Each holds the setting at fault, so that a command can name its option."""
 
 from dataclasses import dataclass
 

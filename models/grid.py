@@ -37,7 +37,7 @@ class Grid:
 
 @cbd.block
 def grid_distance(unit: Signal, grid: Grid) -> Signal:
-    """Squared, to every unit: from one unit, or from each of several."""
+    """The squared distance on the grid from a unit, or from each of several, to every unit."""
     squares = []
     for name, values, side in zip(("down", "across"), grid.places, grid.shape, strict=True):
         places = unit.diagram.constant(values, name)
@@ -57,4 +57,5 @@ def neighbourhood(unit: Signal, grid: Grid, radius: Signal, kind: str) -> Signal
 
 @cbd.block
 def bubble(squares: Signal, radius: Signal) -> Signal:
+    """1 within the radius, and 0 outside it."""
     return squares <= radius**2 + ROUNDING

@@ -67,6 +67,7 @@ def training(weights: ArrayLike) -> cbd.Diagram:
 
 
 def recall(weights: ArrayLike) -> cbd.Diagram:
+    """The two layers, with fixed weights."""
     d = cbd.Diagram("Grossberg network")
     w = fixed(d, "W", weights)
     n = d.output("n", normalise(d.input("p", w.shape[1])))

@@ -9,8 +9,10 @@ from cbd.models.parts import choose_class, fixed, learned
 def training(weights: ArrayLike, bias: ArrayLike) -> cbd.Diagram:
     """W += t x', b += t. Each row of W belongs to one output."""
     d = cbd.Diagram("Hebb net, training")
-    w, b = learned(d, "W", weights), learned(d, "b", bias)
-    x, t = d.input("x", w.shape[1]), d.input("t", w.shape[0])
+    w = learned(d, "W", weights)
+    b = learned(d, "b", bias)
+    x = d.input("x", w.shape[1])
+    t = d.input("t", w.shape[0])
     w.next = w + cbd.outer(t, x)
     b.next = b + t
     return d
@@ -21,8 +23,10 @@ def recall(
 ) -> cbd.Diagram:
     """y = W x + b. In a classifier, a unit is on where y is not below 0."""
     d = cbd.Diagram(name)
-    w, b = fixed(d, "W", weights), fixed(d, "b", bias)
-    y = d.output("y", w @ d.input("x", w.shape[1]) + b)
+    w = fixed(d, "W", weights)
+    b = fixed(d, "b", bias)
+    x = d.input("x", w.shape[1])
+    y = d.output("y", w @ x + b)
     if classify:
         choose_class(y)
     return d

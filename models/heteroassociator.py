@@ -14,7 +14,8 @@ def training(
     """Hebb: W += t p'. Pseudoinverse: W += (t - W p) k', which keeps W = T P+ at every step."""
     require("rule", rule, RULES)
     d = cbd.Diagram(f"hetero-associator, {rule} rule")
-    p, t = d.input("p", inputs), d.input("t", outputs)
+    p = d.input("p", inputs)
+    t = d.input("t", outputs)
     w = learned(d, "W", d.zeros((outputs, inputs)) if weights is None else weights)
     if rule == "hebb":
         w.next = w + cbd.outer(t, p)
@@ -25,7 +26,10 @@ def training(
 
 @cbd.block
 def greville(p: cbd.Signal) -> cbd.Signal:
-    """k, the newest row of P+, by Greville's recursion. It holds for dependent patterns too."""
+    """k, the newest row of P+, by Greville's recursion. It holds for dependent patterns too.
+
+    Adding (t - W p) k' to W makes p recall t, and disturbs the earlier patterns the least.
+    """
     d = p.diagram
     square = (p.size, p.size)
     span = d.delay("span", initial=d.zeros(square))  # P P+

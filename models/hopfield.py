@@ -23,13 +23,15 @@ def training(units: int, rule: str = "hebb", weights: ArrayLike | None = None) -
     else:
         projection = d.delay("projection", initial=d.zeros((units, units)))
         new = novelty(projection, p)
-        projection.next = updated = projection + cbd.outer(new, new)
+        updated = projection + cbd.outer(new, new)
+        projection.next = updated
         w.next = without_rounding(zero_diagonal(updated))
     return d
 
 
 @cbd.block
 def zero_diagonal(w: Signal) -> Signal:
+    """The weights with W[i, i] = 0."""
     unit = w.diagram.constant(np.arange(len(w)), "unit")
     return w * (unit[:, None] != unit)
 
@@ -78,7 +80,8 @@ def recall(settling: cbd.Diagram, recode: bool = False) -> cbd.Diagram:
     """One step settles one probe. With `recode`, patterns are 0/1 around -1/+1 units."""
     d = cbd.Diagram("Hopfield")
     p = d.input("p", settling["p"].shape)
-    end = cbd.loop(settling, to_bipolar(p) if recode else p, limit=SWEEPS * p.size, until="done")
+    probe = to_bipolar(p) if recode else p
+    end = cbd.loop(settling, probe, limit=SWEEPS * p.size, until="done")
     d.output("recalled", to_binary(end["state"]) if recode else end["state"])
     for name in ("energy", "settled", "two-cycle"):
         d.output(name, end[name])

@@ -12,7 +12,8 @@ def training(weights: ArrayLike) -> cbd.Diagram:
     """W[i] += rate t[i] (x - W[i]), where t[i] is the activity of unit i."""
     d = cbd.Diagram("instar, training")
     w = learned(d, "W", weights)
-    x, t = d.input("x", w.shape[1]), d.input("t", w.shape[0])
+    x = d.input("x", w.shape[1])
+    t = d.input("t", w.shape[0])
     rate = falling("rate", 1, 1, horizon_of(d))
     w.next = w + (rate * t)[:, None] * (x - w)
     d.output("error", t @ distance(x, w))
@@ -35,5 +36,6 @@ def recall(weights: ArrayLike) -> cbd.Diagram:
 
 @cbd.block
 def bias(w: cbd.Signal) -> cbd.Signal:
+    """-|W[i]|^2 / 2"""
     squares: cbd.Signal = (w**2).sum(1)
     return -squares / 2

@@ -46,7 +46,8 @@ def recall(weights: ArrayLike) -> cbd.Diagram:
     for i in units:
         with d.group(f"neuron {i}"):
             row = {j: d.constant(w[i - 1, j - 1], weight_name(i, j, len(w))) for j in units}
-            net = d.add("net", cbd.Adder(len(w)), *[row[j].as_weight() * image[j] for j in units])
+            products = [row[j].as_weight() * image[j] for j in units]
+            net = d.add("net", cbd.Adder(len(w)), *products)
             d.output(f"O{i}", cbd.hardlimit(net, tolerance=tie))
     return d
 
@@ -60,8 +61,10 @@ def pixel_inputs(letter: str, patterns: ArrayLike) -> dict[str, cbd.Array]:
 def weights_of(trace: cbd.Trace, pixels: int) -> cbd.Array:
     """The training diagram's outputs, placed in W."""
     units = range(1, pixels + 1)
-    names = [["w" + weight_name(min(i, j), max(i, j), pixels) for j in units] for i in units]
-    return np.array([[trace[name][-1] for name in row] for row in names])
+    w = np.empty((pixels, pixels))
+    for i, j in combinations_with_replacement(units, 2):
+        w[i - 1, j - 1] = w[j - 1, i - 1] = trace["w" + weight_name(i, j, pixels)][-1]
+    return w
 
 
 def images_of(trace: cbd.Trace, pixels: int) -> cbd.Array:

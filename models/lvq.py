@@ -23,9 +23,11 @@ def training(weights: ArrayLike, classes: ArrayLike, metric: str = "euclidean") 
 
 
 def recall(weights: ArrayLike, classes: ArrayLike, metric: str = "euclidean") -> cbd.Diagram:
+    """The output `winner` is the class of the nearest prototype."""
     d = cbd.Diagram("LVQ")
     w = fixed(d, "W", weights)
-    distances = distance(d.input("x", w.shape[1]), w, metric).named("distances")
+    x = d.input("x", w.shape[1])
+    distances = distance(x, w, metric).named("distances")
     nearest = distances.argmin().named("nearest")
     d.output("winner", d.constant(unmasked("classes", classes), "classes")[nearest])
     return d

@@ -6,6 +6,7 @@ A layer is y = f(x W + b): a row of x is a sample, and a column of W is a unit.
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 import cbd
@@ -36,6 +37,7 @@ class Layer(NamedTuple):
 def forward(
     x: Signal, weights: Weights, hidden: str, output: str, hold: Callable[..., Signal]
 ) -> list[Layer]:
+    """The forward pass. `hold` makes a weight's block: `learned` in training, `fixed` in recall."""
     require("activation", hidden, tuple(ACTIVATIONS))
     require("output", output, tuple(ACTIVATIONS))
     d = x.diagram
@@ -110,3 +112,10 @@ def recall(weights: Weights, hidden: str = "sigmoid", output: str = "sigmoid") -
     if output != "linear":
         choose_class(y, at=0.5)
     return d
+
+
+def class_probabilities(y: Array) -> Array:
+    """A classifier's outputs as a column for each class. With two, its one unit is the second's."""
+    if y.shape[1] == 1:
+        return np.hstack([1 - y, y])
+    return np.asarray(y / y.sum(axis=1, keepdims=True))

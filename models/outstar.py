@@ -11,7 +11,8 @@ def training(weights: ArrayLike) -> cbd.Diagram:
     """W[:, j] += rate x[j] (t - W[:, j]), where x[j] is the activity of unit j."""
     d = cbd.Diagram("outstar, training")
     w = learned(d, "W", weights)
-    x, t = d.input("x", w.shape[1]), d.input("t", w.shape[0])
+    x = d.input("x", w.shape[1])
+    t = d.input("t", w.shape[0])
     rate = falling("rate", 1, 1, horizon_of(d))
     w.next = w + (t[:, None] - w) * (rate * x)
     miss = t - (w @ x).named("y")

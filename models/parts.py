@@ -14,6 +14,7 @@ T = TypeVar("T")
 
 
 def require(option: str, value: object, allowed: tuple[object, ...]) -> None:
+    """Refuse a setting whose value is not one of those allowed."""
     if value not in allowed:
         raise bad_setting(option, f"is one of {', '.join(map(str, allowed))}, not {value!r}.")
 
@@ -36,7 +37,7 @@ def coding_of(values: Array) -> str:
 
 
 def some_rows(rows: int, most: int) -> NDArray[np.intp]:
-    """A fair sample of rows' numbers, in order. Every nth row would miss what takes turns."""
+    """The numbers of up to `most` random rows. Every nth row could miss classes that alternate."""
     return np.sort(np.random.default_rng(0).choice(rows, min(rows, most), replace=False))
 
 

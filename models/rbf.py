@@ -20,7 +20,8 @@ def gaussians(x: Signal, centres: ArrayLike, sigma: float) -> Signal:
 def lms_training(centres: Array, sigma: float, weights: ArrayLike, bias: ArrayLike) -> cbd.Diagram:
     """One step is one sample, and the output layer is an Adaline."""
     d = cbd.Diagram("RBF, LMS training")
-    lms(gaussians(d.input("x", len(centres[0])), centres, sigma), weights, bias)
+    x = d.input("x", len(centres[0]))
+    lms(gaussians(x, centres, sigma), weights, bias)
     return d
 
 
@@ -45,21 +46,27 @@ def solved_training(
 @cbd.block
 def design_matrix(h: Signal, count: Signal, bias: bool) -> Signal:
     """The bias is the weight of one more unit, which is always on; or always off, for no bias."""
-    return unpadded(cbd.concatenate([h, np.full((len(h), 1), float(bias))], axis=1), count)
+    bias_unit = np.full((len(h), 1), 1.0 if bias else 0.0)
+    return unpadded(cbd.concatenate([h, bias_unit], axis=1), count)
 
 
 @cbd.block
 def running_sum(u: Signal) -> Signal:
+    """The sum of `u` over all the steps so far, this one included."""
     total = u.diagram.delay("total", initial=u.filled(0))
-    total.next = updated = total + u
+    updated = total + u
+    total.next = updated
     return updated
 
 
 @cbd.block
 def least_squares(hh: Signal, ht: Signal, ridge: Signal, bias: bool) -> dict[str, Signal]:
-    """The ridge spares the bias. If there is none, a 1 in its place makes it 0."""
+    """Solve the normal equations, with the ridge added for every weight but the bias.
+
+    With no bias, its row of H'H is 0. A 1 on the diagonal there makes the bias come out as 0.
+    """
     units = len(hh) - 1
-    diagonal = cbd.concatenate([ridge * np.ones(units), [float(not bias)]])
+    diagonal = cbd.concatenate([ridge * np.ones(units), [0.0 if bias else 1.0]])
     solution = cbd.solve(hh + np.eye(units + 1) * diagonal, ht)
     return {"W": solution[:units].T, "b": solution[units]}
 

@@ -17,8 +17,14 @@ def horizon_of(d: cbd.Diagram) -> Signal:
 
 @cbd.block
 def decay(first: Signal, last: Signal, steps: Signal) -> Signal:
-    """It falls like 1 / t. That never reaches 0, so to a `last` of 0 it falls in a line."""
+    """A value that falls from `first` to `last` over this many steps, and then stays there.
+
+    It falls like 1 / t. That never reaches 0, so to a `last` of 0 it falls in a straight line.
+    """
     seen = first.diagram.delay("seen", initial=0)  # and not the clock, so that a run can resume
     seen.next = seen + 1
     progress = cbd.minimum(seen / steps, 1)
-    return cbd.where(last > 0, first / (1 + (first / last - 1) * progress), first * (1 - progress))
+    is_above_zero = last > 0
+    curve = first / (1 + (first / last - 1) * progress)
+    line = first * (1 - progress)
+    return cbd.where(is_above_zero, curve, line)

@@ -16,11 +16,13 @@ from cbd.models.parts import unmasked
 def wanted_state(vote: Signal, state: Signal, coding: str) -> Signal:
     """A unit follows its vote. On a tie it stays as it is or, if it was unknown, turns on."""
     off = 0 if coding == "binary" else -1
-    return cbd.where(cbd.where(vote == 0, state > off, vote > 0), 1, off).named("wanted")
+    is_on = cbd.where(vote == 0, state > off, vote > 0)
+    return cbd.where(is_on, 1, off).named("wanted")
 
 
 @cbd.block
 def all_at_once(vote: Signal, state: Signal, coding: str) -> dict[str, Signal]:
+    """Every unit moves at each step. Coming back to the state before is a two-cycle."""
     wanted = wanted_state(vote, state, coding)
     settled = (wanted == state).all()
     cycling = ~settled & (wanted == cbd.delay(state, initial=state)).all()
@@ -36,10 +38,11 @@ def one_at_a_time(vote: Signal, state: Signal, coding: str, order: ArrayLike) ->
         raise bad_setting("order", f"must list each unit from 0 to {units - 1} once.")
     wanted = wanted_state(vote, state, coding)
 
-    turn = d.constant(np.argsort(order), "turn")
-    now = d.delay("now", initial=0)
-    next_turn = cbd.where(turn < now, turn + units, turn)
-    unit = cbd.where(wanted != state, next_turn, 2 * units).argmin().named("unit")
+    turn = d.constant(np.argsort(order), "turn")  # each unit's place in the order
+    now = d.delay("now", initial=0)  # the place that has been reached
+    next_turn = cbd.where(turn < now, turn + units, turn)  # those before it wait for the next round
+    never = 2 * units
+    unit = cbd.where(wanted != state, next_turn, never).argmin().named("unit")
     now.next = turn[unit] + 1
 
     change = wanted[unit] - state[unit]
@@ -56,5 +59,6 @@ def running_product(w: Signal, state: Signal) -> Signal:
     unit = cbd.where(change, np.arange(state.size), 0).sum()
     column = w[unit]  # W is symmetric, and a row is quicker to read
     product = state.diagram.delay("product", initial=w @ state)
-    product.next = updated = product + change.sum() * column
+    updated = product + change.sum() * column
+    product.next = updated
     return updated

@@ -1,4 +1,16 @@
-"""scikit-learn estimators. They choose starting weights, feed the diagrams and read them."""
+"""scikit-learn estimators. They choose starting weights, feed the diagrams and read them.
+
+No learning rule is written here. This is all that `Perceptron().fit(X, y)` does, in short::
+
+    d = perceptron.training(starting_weights, starting_bias)
+    learned = cbd.simulate(d, inputs={"x": X, "t": targets}).final  # one step a sample
+
+`predict` then simulates `perceptron.recall(learned["W"], learned["b"])`.
+
+Start with `base`, which lists the steps of a fit. `targets` turns y into the input t, and `batches`
+turns samples into steps. `checks` tests the settings, and `replay` repeats a fit for a web page.
+Each other file holds one family of networks.
+"""
 
 from cbd.models.estimators.linear import (
     AdalineClassifier,

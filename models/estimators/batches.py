@@ -11,7 +11,7 @@ from cbd.backends.base import Picked
 
 Columns = dict[str, Array]  # a diagram's inputs, with a row for each sample
 SLICE = 1 << 17  # numbers handed over at once, which then stay in cache
-FEWEST_ROWS = 256
+FEWEST_ROWS = 256  # in a slice, however wide they are
 
 
 def samples_in(columns: Columns) -> int:
@@ -28,7 +28,8 @@ def slices(
 ) -> Iterator[tuple[int, Columns]]:
     """The number of steps and their inputs, a slice at a time. `random` shuffles each epoch.
 
-    A step is a bare sample if there is no `batch`. A short batch is padded, and has its `count`.
+    With no `batch`, a step is one sample. Otherwise a short batch is padded to the full size, and
+    the input `count` says how many of its rows are real.
     """
     samples = samples_in(columns)
     rows = batch or 1
@@ -45,7 +46,8 @@ def slices(
 
     batches = order.reshape(-1, batch)
     width = sum(values.size for values in columns.values()) // samples
-    length = max(1, max(FEWEST_ROWS, SLICE // width) // batch)
+    rows_per_slice = max(FEWEST_ROWS, SLICE // width)
+    length = max(1, rows_per_slice // batch)
     for start in range(0, len(batches), length):
         chosen = batches[start : start + length]
         inputs = {name: values.take(chosen, axis=0) for name, values in columns.items()}
@@ -55,7 +57,7 @@ def slices(
 
 
 def picked(values: Array, order: Any) -> Any:
-    """The rows in that order. Copying them would take as long as a simple rule does."""
+    """The rows in that order. They are not copied, which would take as long as a simple rule."""
     if values.ndim == 1:
         return values[order]
     return Picked(np.ascontiguousarray(values, dtype=np.float64), order)

@@ -1,6 +1,6 @@
 """Networks of one layer. `weights_` has a row for each output unit, and `bias_` a number."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,9 +11,9 @@ from cbd.models import adaline, hebb, perceptron
 from cbd.models.estimators.base import Network
 from cbd.models.estimators.batches import Columns
 from cbd.models.estimators.checks import given, positive
-from cbd.models.estimators.targets import Regressor, Scoring
+from cbd.models.estimators.targets import Classifier, Regressor
 
-ROUNDING = 1e-12
+ROUNDING = 1e-12  # a net input this small, relative to one update's effect, counts as 0
 
 
 def squared_lengths(x: cbd.Array) -> cbd.Array:
@@ -23,6 +23,8 @@ def squared_lengths(x: cbd.Array) -> cbd.Array:
 
 
 class Layer(Network):
+    """A network with one layer of weights and biases, which start at 0 unless they are given."""
+
     initial_weights: ArrayLike | None = None
     initial_bias: ArrayLike | None = None
 
@@ -32,19 +34,25 @@ class Layer(Network):
             given("initial_bias", self.initial_bias, (outputs,)),
         )
 
-    def _begin(self, columns: Columns) -> None:
+    def _choose_start(self, columns: Columns) -> None:
         self._start_layer(columns["t"].shape[1], columns["x"].shape[1])
 
 
-class HebbClassifier(Scoring, Layer):
-    """The Hebb net, for inputs of -1 and +1. It learns in one pass."""
+class HebbClassifier(Classifier, Layer):
+    """The Hebb net, for inputs of -1 and +1. It learns in one pass.
 
-    def _declare(self, y: NDArray[Any], classes: Any) -> None:
+    Parameters
+    ----------
+    initial_weights, initial_bias : array, optional
+        The starting values. By default they are 0.
+    """
+
+    def _set_classes(self, y: NDArray[Any], classes: Any) -> None:
         """One pattern is enough: a lone target of 1, -1 or 0 implies its opposite."""
         labels = np.unique(y).tolist()
         if classes is None and labels in ([1], [-1], [0]):
             classes = np.array([0, 1] if labels == [0] else [-1, 1])
-        super()._declare(y, classes)
+        super()._set_classes(y, classes)
 
     def _training(self, batch: int | None) -> cbd.Diagram:
         return hebb.training(*self._start)
@@ -58,11 +66,25 @@ class HebbClassifier(Scoring, Layer):
         return tags
 
 
-class Perceptron(Scoring, Layer):
-    """`errors_` is the share of samples that were wrong in each epoch. It stops at none.
+class Perceptron(Classifier, Layer):
+    """Rosenblatt's perceptron. It stops after an epoch with no mistake.
 
-    In training, a net input of exactly 0 is undecided, and so wrong. With `at_zero=1` it turns the
-    unit on, as it does in recall.
+    `errors_` is the fraction of samples that were wrong in each epoch. If its last value is not 0,
+    training did not converge: perhaps no straight boundary separates the classes.
+
+    Parameters
+    ----------
+    epochs : int, default 100
+        The most passes over the samples.
+    learning_rate : float, default 1
+        The size of an update.
+    at_zero : {0, 1}
+        In training, a net input of 0 leaves a unit undecided, which counts as wrong. With 1 it
+        turns the unit on, as it does in recall.
+    shuffle : bool, default True
+        Whether each epoch takes the samples in a new order, which `random_state` seeds.
+    initial_weights, initial_bias : array, optional
+        The starting values. By default they are 0.
     """
 
     epochs: int = 100
@@ -71,10 +93,9 @@ class Perceptron(Scoring, Layer):
     shuffle: bool = True
     random_state: Any = None
 
-    def _begin(self, columns: Columns) -> None:
-        super()._begin(columns)
-        # 0.1 + 0.2 - 0.3 is not quite 0, and its sign may differ between back ends. So a net input
-        # counts as 0 if it is tiny beside the change that one update makes to it.
+    def _choose_start(self, columns: Columns) -> None:
+        super()._choose_start(columns)
+        # A sum such as 0.1 + 0.2 - 0.3 is not quite 0, and its sign may differ between back ends.
         rate = positive("learning_rate", self.learning_rate)
         self._tolerance = ROUNDING * rate * float(squared_lengths(columns["x"]).max())
 
@@ -91,8 +112,16 @@ class Perceptron(Scoring, Layer):
         return errors.index(0) if 0 in errors else None
 
 
+class Totals(NamedTuple):
+    """Sums over all the samples that a network has been given."""
+
+    samples: int = 0
+    power: float = 0  # of the inputs: their squared lengths
+    target_power: float = 0
+
+
 class LMS(Layer):
-    """`errors_` is each epoch's mean squared error. By default the rate suits the first data."""
+    """A layer that learns by the least-mean-squares rule, which diverges at too high a rate."""
 
     epochs: int = 100
     learning_rate: float | None = None
@@ -100,7 +129,7 @@ class LMS(Layer):
     random_state: Any = None
 
     def _powers(self, x: cbd.Array) -> cbd.Array:
-        """The squared length of each sample as the weights see it, with the bias's input of 1."""
+        """The squared length of each sample as it reaches the weights."""
         return squared_lengths(x)
 
     def _parameters(self, columns: Columns) -> dict[str, float]:
@@ -108,20 +137,26 @@ class LMS(Layer):
         t = columns["t"]
         if not self.errors_:
             self.learning_rate_ = min(0.05 / powers.mean(), 1 / powers.max())
-            self._seen = np.zeros(3)  # the samples so far, their power, and their targets'
+            self._totals = Totals()
         if self.learning_rate is not None:
             self.learning_rate_ = positive("learning_rate", self.learning_rate)
-        seen = self._seen + np.array([len(t), powers.sum(), np.vdot(t, t)])
+        totals = Totals(
+            samples=self._totals.samples + len(t),
+            power=self._totals.power + powers.sum(),
+            target_power=self._totals.target_power + float(np.vdot(t, t)),
+        )
         # A step scales its sample's error by 1 - rate * power. Past -1 on average, errors grow.
-        if self.learning_rate_ * seen[1] / seen[0] > 2:
-            limit = 2 * seen[0] / seen[1]
+        limit = 2 * totals.samples / totals.power
+        if self.learning_rate_ > limit:
             raise self._failure(f"it would diverge, as these data need a rate below {limit:.3g}.")
-        self._seen = seen
+        self._totals = totals
         return {"rate": self.learning_rate_}
 
     def _converged(self, errors: list[float]) -> int | None:
-        untrained = sum(np.vdot(start, start) for start in self._start) * self._seen[1]
-        if errors and errors[-1] > 100 * (self._seen[2] + untrained) / self._seen[0]:
+        totals = self._totals
+        start_power = sum(np.vdot(start, start) for start in self._start)
+        untrained_error = (totals.target_power + start_power * totals.power) / totals.samples
+        if errors and errors[-1] > 100 * untrained_error:
             raise self._failure("it diverged, and the error grew.")
         return None
 
@@ -135,9 +170,23 @@ class LMS(Layer):
         return adaline.recall(self.weights_, self.bias_, is_classifier(self))
 
 
-class AdalineClassifier(Scoring, LMS):
-    """Adaline, with targets of -1 and +1."""
+class AdalineClassifier(Classifier, LMS):
+    """Adaline: a linear unit for each class, trained by the LMS rule on targets of -1 and +1.
+
+    `errors_` is each epoch's mean squared error.
+
+    Parameters
+    ----------
+    epochs : int, default 100
+        Passes over the samples.
+    learning_rate : float, optional
+        By default, a rate at which the first data cannot diverge. It is kept as `learning_rate_`.
+    shuffle : bool, default True
+        Whether each epoch takes the samples in a new order, which `random_state` seeds.
+    initial_weights, initial_bias : array, optional
+        The starting values. By default they are 0.
+    """
 
 
 class AdalineRegressor(Regressor, LMS):
-    """Adaline, as a linear regression."""
+    """Adaline, as a linear regression. It has the parameters of `AdalineClassifier`."""

@@ -30,10 +30,7 @@ def matches(recalled: Array, wanted: Array) -> NDArray[np.bool_]:
 
 
 class Memory(Network):
-    """`rule` is "hebb", "pseudoinverse", or "auto": Hebb's while every pattern recalls rightly.
-
-    `rule_` is the one in use, and `stable_` says which of `patterns_` are recalled rightly.
-    """
+    """A network that stores patterns in one pass. It keeps them, in case its rule must change."""
 
     rule: str = "auto"
     initial_weights: ArrayLike | None = None
@@ -53,7 +50,7 @@ class Memory(Network):
         self.patterns_: Array = x.copy() if first else np.vstack([self.patterns_, x])
         self._answers: Array = t.copy() if first else np.vstack([self._answers, t])
         codings = coding_of(self.patterns_), coding_of(self._answers)
-        if first or codings != self._codings:
+        if first or codings != self._codings:  # as where a first 0 follows patterns of only 1
             self._codings: tuple[str, str] = codings
             self._restart(rules[0])
         else:
@@ -63,31 +60,34 @@ class Memory(Network):
         return self
 
     def _restart(self, rule: str) -> None:
+        """Store all the patterns so far afresh, by this rule."""
         self.rule_ = rule
         self.errors_ = []
-        self._epochs = 0
-        self._rows = None
+        self._epochs_run = 0
+        self._batch_rows = None
         self._start = None
         if self.initial_weights is not None:
             if self.rule != "hebb":
                 raise bad_setting("initial_weights", 'need rule="hebb", which simply adds to them.')
             shape = self._answers.shape[1], self.patterns_.shape[1]
             self._start = given("initial_weights", self.initial_weights, shape)
-        self._begin({})
+        self._choose_start({})
         self._diagram = self._training(None)
         self._set_state({})
         self._store(self.patterns_, self._answers)
 
     def _store(self, x: Array, t: Array) -> None:
         columns = {"p": bipolar(x, self._codings[0]), "t": bipolar(t, self._codings[1])}
-        self._learn({name: columns[name] for name in self._diagram.inputs}, 1, False)
+        inputs = {name: columns[name] for name in self._diagram.inputs}
+        self._run_epochs(inputs, epochs=1, shuffle=False)
 
     @property
     def stable_(self) -> Any:
-        recalled = self._answer({"p": self.patterns_})["recalled"]
+        """For each stored pattern, whether it is recalled rightly."""
+        recalled = self._simulate_recall({"p": self.patterns_})["recalled"]
         return matches(recalled, self._answers)
 
-    def _run(self, X: ArrayLike, *record: str) -> cbd.Trace:
+    def _recall_on(self, X: ArrayLike, *record: str) -> cbd.Trace:
         self._require_fitted()
         x = self._samples(X)
         coding = self._codings[0]
@@ -96,24 +96,35 @@ class Memory(Network):
         if coding == "linear" and np.isnan(x).any():
             raise ValueError("NaN is an unknown pixel only among patterns of 0/1 or -1/+1.")
         probes = np.where(np.isnan(x), self._unknown(), x)
-        return self._answer({"p": probes}, *record)
+        return self._simulate_recall({"p": probes}, *record)
 
     def _unknown(self) -> float:
+        """An unknown pixel lies halfway between on and off."""
         return 0.5 if self._codings[0] == "binary" else 0
 
     def predict(self, X: ArrayLike) -> Array:
         """The recalled patterns."""
-        return self._run(X)["recalled"]
+        return self._recall_on(X)["recalled"]
 
     def score(self, X: ArrayLike, y: ArrayLike | None = None) -> float:
-        """The share of rows that recall their row of `y` or, by default, themselves."""
-        recalled = self._run(X)["recalled"]
+        """The fraction of rows that recall their row of `y` or, by default, themselves."""
+        recalled = self.predict(X)
+        recalled = recalled.reshape(len(recalled), -1)
         wanted = np.asarray(X if y is None else unmasked("y", y), dtype=np.float64)
         return float(matches(recalled, wanted.reshape(recalled.shape)).mean())
 
 
 class AutoAssociator(Memory):
-    """Kunzle's network: one pass of HardLimit(W p)."""
+    """Kunzle's network: it recalls a stored pattern from a damaged one, by HardLimit(W p).
+
+    The rows of X are patterns of 0/1 or of -1/+1. In `predict`, NaN is an unknown pixel.
+
+    Parameters
+    ----------
+    rule : {"auto", "hebb", "pseudoinverse"}
+        With "auto", Hebb's rule is used as long as every stored pattern is recalled rightly.
+        `rule_` is the one in use, and `stable_` says which of `patterns_` are recalled rightly.
+    """
 
     def _training(self, batch: int | None) -> cbd.Diagram:
         return autoassociator.training(self.n_features_in_, self.rule_, self._start)
@@ -123,7 +134,16 @@ class AutoAssociator(Memory):
 
 
 class HeteroAssociator(Memory, Supervised):
-    """Recalls `y` from X. Either may hold any numbers; such a `y` is recalled with no limiter."""
+    """A memory that recalls a row of y from its row of X.
+
+    Both may hold any numbers. A y of 0/1 or -1/+1 is recalled as HardLimit(W p), any other as W p.
+
+    Parameters
+    ----------
+    rule : {"auto", "hebb", "pseudoinverse"}
+        With "auto", Hebb's rule is used as long as every stored pattern is recalled rightly.
+        `rule_` is the one in use, and `stable_` says which of `patterns_` are recalled rightly.
+    """
 
     def _checked(self, X: Any, y: Any, first: bool) -> tuple[Array, Array]:
         x, y = self._pairs(X, y, first)
@@ -149,10 +169,24 @@ class HeteroAssociator(Memory, Supervised):
 
 
 class Hopfield(Memory):
-    """`update` is "asynchronous", in `order` or in a random one, or "synchronous".
+    """Hopfield's network: a memory whose output is fed back until no unit changes.
 
-    `units` is "bipolar", or "binary" for the textbook's 0/1 units, which need 0/1 patterns.
-    `hold_input` keeps the probe on as an input.
+    The rows of X are patterns of 0/1 or of -1/+1. In `predict`, NaN is an unknown pixel.
+
+    Parameters
+    ----------
+    rule : {"auto", "hebb", "pseudoinverse"}
+        With "auto", Hebb's rule is used as long as every stored pattern is recalled rightly.
+        `rule_` is the one in use, and `stable_` says which of `patterns_` are recalled rightly.
+    update : {"asynchronous", "synchronous"}
+        Whether the units move one at a time, or all at once. All at once, they may swing between
+        two states for ever, which is called a two-cycle.
+    order : array, optional
+        The order in which units move. By default it is drawn from `random_state`.
+    units : {"bipolar", "binary"}
+        Whether a unit is -1/+1, or 0/1 as in some textbooks. Binary units need 0/1 patterns.
+    hold_input : bool, default False
+        Whether the probe stays on as an input while the network settles.
     """
 
     update: str = "asynchronous"
@@ -161,7 +195,7 @@ class Hopfield(Memory):
     hold_input: bool = False
     random_state: Any = None
 
-    def _begin(self, columns: Columns) -> None:
+    def _choose_start(self, columns: Columns) -> None:
         require("update", self.update, ("asynchronous", "synchronous"))
         require("units", self.units, ("bipolar", "binary"))
         if self.units == "binary" and self.patterns_.min() < 0:
@@ -192,11 +226,12 @@ class Hopfield(Memory):
 
     def settle(self, X: ArrayLike) -> cbd.Trace:
         """For each probe: what is `recalled`, its `energy`, and `settled` or `two-cycle`."""
-        return self._run(X)
+        return self._recall_on(X)
 
     def predict(self, X: ArrayLike) -> Array:
+        """The patterns that the probes settle into. A warning names any that never settle."""
         trace = self.settle(X)
-        if restless := np.flatnonzero(trace["settled"] == 0).tolist():
-            message = f"rows {restless[:10]} ended in a two-cycle, not at a fixed point."
+        if unsettled := np.flatnonzero(trace["settled"] == 0).tolist():
+            message = f"rows {unsettled[:10]} ended in a two-cycle, not at a fixed point."
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return trace["recalled"]

@@ -21,7 +21,7 @@ kmeans_plusplus = Lazy("sklearn.cluster:kmeans_plusplus")  # most networks never
 
 
 class Quantiser(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Decaying):  # type: ignore[misc]
-    """`errors_` is each epoch's mean distance from a sample to its winner.
+    """A network that learns without targets, and answers with the unit nearest to a sample.
 
     A NaN in a sample is a gap. It counts in no distance, and moves no weight.
     """
@@ -32,14 +32,14 @@ class Quantiser(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Decaying):  #
     @property
     def gaps_diagram_(self) -> cbd.Diagram:
         """The recall diagram with a second input, `known`, which is 0 in a sample's gaps."""
-        return self._made("gaps", lambda: self._recall(gaps=True))
+        return self._cached("gaps", lambda: self._recall(gaps=True))
 
     @property
     def labels_(self) -> NDArray[np.intp]:
         """The winner for each sample of the last `fit` or `partial_fit`."""
         self._require_fitted()
         if self._labels is None:  # labelled only if asked, which takes as long as an epoch
-            self._labels: Any = self._answer(self._unlabelled)["winner"].astype(np.intp)
+            self._labels: Any = self._simulate_recall(self._unlabelled)["winner"].astype(np.intp)
             self._unlabelled: Columns = {}
         return np.asarray(self._labels)
 
@@ -49,16 +49,16 @@ class Quantiser(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Decaying):  #
 
     def transform(self, X: ArrayLike) -> cbd.Array:
         """The distance from each sample to each unit."""
-        distances = self._run(X, "distances")["distances"]
+        distances = self._recall_on(X, "distances")["distances"]
         return np.sqrt(distances) if self.metric == "euclidean" else distances
 
     def predict(self, X: ArrayLike) -> NDArray[np.intp]:
         """The winner's row in `weights_`."""
-        return self._run(X)["winner"].astype(np.intp)
+        return self._recall_on(X)["winner"].astype(np.intp)
 
     def quantisation_error(self, X: ArrayLike) -> float:
         """The mean distance from a sample to its winner."""
-        return float(self._run(X)["distance"].mean())
+        return float(self._recall_on(X)["distance"].mean())
 
     def score(self, X: ArrayLike, y: Any = None) -> float:
         """Minus the quantisation error, so that higher is better."""
@@ -74,7 +74,8 @@ class Quantiser(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Decaying):  #
         classes, numbers = np.unique(column_or_1d(unmasked("y", y)), return_inverse=True)
         votes = np.zeros((len(self.weights_), len(classes)))
         np.add.at(votes, (self.predict(X), numbers), 1)
-        return np.where(votes.any(1), classes.astype(object)[votes.argmax(1)], np.array(None))
+        commonest = classes.astype(object)[votes.argmax(axis=1)]
+        return np.where(votes.any(axis=1), commonest, np.array(None))
 
     def _recall(self, gaps: bool = False) -> cbd.Diagram:
         raise NotImplementedError
@@ -86,7 +87,7 @@ class Quantiser(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Decaying):  #
             columns.setdefault("known", np.ones_like(columns["x"]))
         return columns
 
-    def _form(self) -> bool:
+    def _structure(self) -> bool:
         return self._has_gaps
 
     def _prepare(self, columns: Columns, whole: bool) -> Columns:
@@ -95,13 +96,12 @@ class Quantiser(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Decaying):  #
         self._labels = None
         return columns
 
-    def _run(self, X: ArrayLike, *record: str) -> cbd.Trace:
+    def _recall_on(self, X: ArrayLike, *record: str) -> cbd.Trace:
         self._require_fitted()
-        return self._answer(with_gaps_marked(self._samples(X)), *record)
+        return self._simulate_recall(with_gaps_marked(self._samples(X)), *record)
 
-    def _answer(self, inputs: Columns, *record: str) -> cbd.Trace:
-        diagram = self.gaps_diagram_ if "known" in inputs else self.recall_diagram_
-        return cbd.simulate(diagram, inputs=inputs, record=record, backend=self.backend)
+    def _recall_diagram_for(self, inputs: Columns) -> cbd.Diagram:
+        return self.gaps_diagram_ if "known" in inputs else self.recall_diagram_
 
     @property
     def _n_features_out(self) -> int:
@@ -139,11 +139,31 @@ def filled(columns: Columns) -> cbd.Array:
 
 
 class Competitive(Quantiser):
-    """Winner takes all. The units start on samples that lie well apart."""
+    """A competitive layer, which finds clusters: the nearest unit moves toward each sample.
+
+    `weights_` has a row for each unit, and `errors_` is each epoch's mean distance from a sample to
+    its winner. A NaN in a sample is a gap: it counts in no distance, and moves no weight.
+
+    Parameters
+    ----------
+    n_units : int, default 8
+        The number of clusters to find.
+    epochs : int, default 20
+        Passes over the samples.
+    learning_rate : float, default 0.5
+        The rate at the start. Over `decay_steps` steps, by default the whole fit, it falls to
+        `final_learning_rate`, by default a fiftieth of it.
+    metric : {"euclidean", "manhattan", "cosine"}
+        How distance is measured.
+    shuffle : bool, default True
+        Whether each epoch takes the samples in a new order, which `random_state` seeds.
+    initial_weights : array, optional
+        By default the units start on samples that lie well apart (k-means++).
+    """
 
     n_units: int = 8
 
-    def _begin(self, columns: Columns) -> None:
+    def _choose_start(self, columns: Columns) -> None:
         x = filled(columns)
         units = whole_number("n_units", self.n_units)
         if self.initial_weights is not None:
@@ -153,7 +173,8 @@ class Competitive(Quantiser):
         else:
             some = x[self._random.permutation(len(x))[: max(2000, 10 * units)]]
             centred = some - some.mean(0)  # its distances are only noise far from the origin
-            self._start = some[kmeans_plusplus(centred, units, random_state=self._random)[1]]
+            _, chosen = kmeans_plusplus(centred, units, random_state=self._random)
+            self._start = some[chosen]
 
     def _training(self, batch: int | None) -> cbd.Diagram:
         return competitive.training(self._start, self.metric, self._has_gaps)

@@ -11,21 +11,18 @@ import cbd
 from cbd.models import rbf
 from cbd.models.errors import TrainingError, bad_setting
 from cbd.models.estimators.base import read_only
-from cbd.models.estimators.batches import Columns
+from cbd.models.estimators.batches import Columns, samples_in
 from cbd.models.estimators.checks import given, not_negative, positive, whole_number
 from cbd.models.estimators.linear import LMS
 from cbd.models.estimators.prototypes import Competitive
-from cbd.models.estimators.targets import Regressor, Scoring
+from cbd.models.estimators.targets import Classifier, Regressor
 from cbd.models.parts import require
 
 BATCH = 1024  # rows between solutions, enough for solving to cost less than adding them up
 
 
 class RBF(LMS):
-    """`centres` is "competitive", "samples" or an array; `rule` is "solve" or "lms".
-
-    The centres and `sigma_` are chosen from the first data. Up to `n_centres` samples are all used.
-    """
+    """What the classifier and the regressor share. `RBFClassifier` describes the settings."""
 
     centres: str | ArrayLike = "competitive"
     n_centres: int = 100
@@ -36,37 +33,47 @@ class RBF(LMS):
 
     @property
     def centres_(self) -> cbd.Array:
-        return read_only(self._points)
+        """A row for the centre of each Gaussian."""
+        return read_only(self._centres_used)
 
     @property
     def sigma_(self) -> float:
+        """The width of the Gaussians."""
         return self._width
 
-    def _begin(self, columns: Columns) -> None:
+    def _choose_start(self, columns: Columns) -> None:
         require("rule", self.rule, ("solve", "lms"))
         not_negative("ridge", self.ridge)
         if self.rule == "lms" and not self.bias:
             raise bad_setting("bias", 'can be left out only with rule="solve".')
         x = columns["x"]
-        self._points = self._centres(x)
-        self._width = (
-            width(x, self.centres_) if self.sigma is None else positive("sigma", self.sigma)
-        )
+        self._centres_used = self._centres(x)
+        if self.sigma is None:
+            self._width = default_sigma(x, self.centres_)
+        else:
+            self._width = positive("sigma", self.sigma)
         self._start_layer(columns["t"].shape[1], len(self.centres_))
 
-    def _present(self, columns: Columns, first: bool, whole: bool) -> Self:
-        """A stream that starts with few samples keeps them, and begins again as they double."""
+    def _train(self, columns: Columns, first: bool, whole: bool) -> Self:
+        """`partial_fit` may begin with too few samples to choose all the centres from.
+
+        The first samples are then kept. Each time that they double, training starts again on them.
+        """
         if first:
-            self._early = columns if not whole and isinstance(self.centres, str) else None
-        elif self._early:
-            early = self._early = {k: np.vstack([x, columns[k]]) for k, x in self._early.items()}
-            if len(early["x"]) >= min(2 * len(self.centres_), self.n_centres):
+            needs_samples = not whole and isinstance(self.centres, str)
+            self._first_samples = columns if needs_samples else {}
+        elif kept := self._first_samples:
+            kept = {name: np.vstack([kept[name], columns[name]]) for name in kept}
+            self._first_samples = kept
+            if samples_in(kept) >= min(2 * len(self.centres_), self.n_centres):
                 del self._state
-                columns, first = early, True
-        if self._early:
-            enough = len(self._early["x"]) >= self.n_centres
-            self._early = None if enough else {k: x.copy() for k, x in self._early.items()}
-        return super()._present(columns, first, whole)
+                columns = kept
+                first = True
+        if self._first_samples and samples_in(self._first_samples) >= self.n_centres:
+            self._first_samples = {}
+        # Copies, since the caller may fill its arrays again for the next call.
+        self._first_samples = {name: x.copy() for name, x in self._first_samples.items()}
+        return super()._train(columns, first, whole)
 
     def _centres(self, x: cbd.Array) -> cbd.Array:
         if not isinstance(self.centres, str):
@@ -82,12 +89,14 @@ class RBF(LMS):
         )
         return np.asarray(layer.fit(x).weights_)
 
-    def _batch(self, samples: int) -> int | None:
+    def _batch_size_for(self, samples: int) -> int | None:
         return min(samples, max(BATCH, len(self.centres_))) if self.rule == "solve" else None
 
-    def _learn(self, columns: Columns, epochs: int, shuffle: bool) -> None:
-        once = self.rule == "solve"
-        super()._learn(columns, 1 if once else epochs, shuffle and not once)
+    def _run_epochs(self, columns: Columns, epochs: int, shuffle: bool) -> None:
+        if self.rule == "solve":  # one pass gives the exact solution
+            epochs = 1
+            shuffle = False
+        super()._run_epochs(columns, epochs, shuffle)
 
     def _powers(self, x: cbd.Array) -> cbd.Array:
         d = cbd.Diagram("hidden power")
@@ -114,11 +123,12 @@ class RBF(LMS):
         return rbf.lms_training(self.centres_, self.sigma_, *self._start)
 
     def _recall(self) -> cbd.Diagram:
-        hidden = self.centres_, self.sigma_
-        return rbf.recall(*hidden, self.weights_, self.bias_, is_classifier(self))
+        return rbf.recall(
+            self.centres_, self.sigma_, self.weights_, self.bias_, is_classifier(self)
+        )
 
 
-def width(x: cbd.Array, centres: cbd.Array) -> float:
+def default_sigma(x: cbd.Array, centres: cbd.Array) -> float:
     """The geometric mean of the data's spread and of the gap from a centre to the nearest other."""
     gaps = pairwise_distances(np.unique(centres, axis=0) - centres.mean(axis=0))
     spread = np.sqrt(x.var(axis=0).sum())
@@ -126,9 +136,28 @@ def width(x: cbd.Array, centres: cbd.Array) -> float:
     return float(np.sqrt(gap * spread) or gap or 1)
 
 
-class RBFClassifier(Scoring, RBF):
-    """An RBF network with targets of -1 and +1."""
+class RBFClassifier(Classifier, RBF):
+    """A radial basis function network: Gaussian units around fixed centres, then a linear layer.
+
+    `centres_` and `sigma_` describe the Gaussians, and `weights_` has a row for each output.
+
+    Parameters
+    ----------
+    n_centres : int, default 100
+        The number of Gaussians. With no more samples than this, each sample is a centre.
+    centres : {"competitive", "samples"} or array
+        Whether a competitive layer finds the centres, or random samples are taken, or they are
+        given.
+    sigma : float, optional
+        The Gaussians' width. By default it is chosen from the data.
+    rule : {"solve", "lms"}
+        Whether the linear layer is solved by least squares, or trained as in `AdalineClassifier`.
+    ridge : float, default 1e-3
+        For "solve": a penalty on large weights, which keeps the network from overfitting.
+    bias : bool, default True
+        For "solve": whether the linear layer has a bias.
+    """
 
 
 class RBFRegressor(Regressor, RBF):
-    """An RBF network that fits values."""
+    """An RBF network that fits values. It has the parameters of `RBFClassifier`."""

@@ -7,13 +7,12 @@ from numpy.typing import ArrayLike
 
 import cbd
 from cbd.models import instar, outstar
-from cbd.models.estimators.base import Decaying
+from cbd.models.estimators.base import USUAL_EPOCHS, Decaying
 from cbd.models.estimators.batches import Columns
 from cbd.models.estimators.checks import given
-from cbd.models.estimators.targets import Regressor, Scoring
+from cbd.models.estimators.targets import Classifier, Regressor
 
-FEWEST_EPOCHS = 20
-UPDATES = 1000  # at the default rates, so many leave only rounding of a unit's starting weights
+UPDATES = 1000  # at the default rates, this many make a unit forget its starting weights
 
 
 class Star(Decaying):
@@ -30,15 +29,28 @@ class Star(Decaying):
             return super()._epochs_for(columns)
         updates = columns[self._activity].sum(axis=0)  # of each unit, in one epoch
         fewest = updates[updates > 0].min(initial=UPDATES)
-        return max(FEWEST_EPOCHS, ceil(UPDATES / max(fewest, 1)))
+        return max(USUAL_EPOCHS, ceil(UPDATES / max(fewest, 1)))
 
-    def _begin(self, columns: Columns) -> None:
+    def _choose_start(self, columns: Columns) -> None:
         shape = columns["t"].shape[1], columns["x"].shape[1]
         self._start = given("initial_weights", self.initial_weights, shape)
 
 
-class Instar(Scoring, Star):
-    """One instar for each class, active on its samples. Its row of `weights_` nears their mean."""
+class Instar(Classifier, Star):
+    """An instar for each class, whose row of `weights_` moves toward that class's samples.
+
+    The row ends near their mean, and a sample gets the class of the nearest row.
+
+    Parameters
+    ----------
+    epochs : int, optional
+        Passes over the samples. By default 20, or as many as give each unit 1,000 updates.
+    learning_rate : float, default 0.5
+        The rate at the start. Over `decay_steps` steps, by default the whole fit, it falls to
+        `final_learning_rate`, by default a fiftieth of it.
+    shuffle : bool, default True
+        Whether each epoch takes the samples in a new order, which `random_state` seeds.
+    """
 
     _activity: ClassVar[str] = "t"
     _off: ClassVar[float] = 0
@@ -51,12 +63,26 @@ class Instar(Scoring, Star):
         return instar.recall(self.weights_)
 
     def _scores(self, X: ArrayLike) -> cbd.Array:
-        """The responses, less |x|^2 / 2. They all share that, and it would drown the rest."""
-        return -self._run(X, "distances")["distances"] / 2
+        """Each response less |x|^2 / 2, which is the same for all and would hide the rest."""
+        return -self._recall_on(X, "distances")["distances"] / 2
 
 
 class Outstar(Regressor, Star):
-    """One outstar for each column of X, an activity from 0 to 1. It learns to call up `y`."""
+    """An outstar for each column of X, which learns the `y` that is shown while it is active.
+
+    X holds activities from 0 to 1. Recall adds up the patterns of the active columns, so it is
+    right where each row has a single 1.
+
+    Parameters
+    ----------
+    epochs : int, optional
+        Passes over the samples. By default 20, or as many as give each unit 1,000 updates.
+    learning_rate : float, default 0.5
+        The rate at the start. Over `decay_steps` steps, by default the whole fit, it falls to
+        `final_learning_rate`, by default a fiftieth of it.
+    shuffle : bool, default True
+        Whether each epoch takes the samples in a new order, which `random_state` seeds.
+    """
 
     _activity: ClassVar[str] = "x"
 

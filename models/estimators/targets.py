@@ -15,11 +15,19 @@ from cbd.models.estimators.batches import Columns
 from cbd.models.parts import unmasked
 
 
+def is_plain_target(y: Any) -> bool:
+    """Whether `y` can skip scikit-learn's checks: it is an array of words or of finite numbers."""
+    if type(y) is not np.ndarray or y.ndim not in (1, 2) or y.size == 0:
+        return False
+    return y.dtype.kind in "iU" or (y.dtype.kind == "f" and bool(np.isfinite(y).all()))
+
+
 class Supervised(Network):
+    """A network that learns from targets."""
+
     def _pairs(self, X: Any, y: Any, first: bool) -> tuple[Array, NDArray[Any]]:
-        plain = type(y) is np.ndarray and y.ndim in (1, 2) and y.size > 0
-        plain = plain and (y.dtype.kind in "iU" or (y.dtype.kind == "f" and np.isfinite(y).all()))
-        if first or not (plain and self._is_plain(X) and len(X) == len(y)):
+        """X and y as arrays, after scikit-learn's checks."""
+        if first or not (is_plain_target(y) and self._is_plain(X) and len(X) == len(y)):
             options = {"dtype": np.float64, "order": "C", "multi_output": True}
             X, y = validate_data(self, unmasked("X", X), unmasked("y", y), reset=first, **options)
         return X, y
@@ -48,7 +56,7 @@ class Classifier(ClassifierMixin, Supervised):  # type: ignore[misc]
         if y.shape[1:] == (1,):
             y = column_or_1d(y, warn=True)
         if first:
-            self._declare(y, classes)
+            self._set_classes(y, classes)
         elif classes is not None and not np.array_equal(np.unique(classes), self.classes_):
             raise ValueError(f"classes must stay {self.classes_.tolist()}, as in the first call.")
         numbers = np.minimum(self.classes_.searchsorted(y), len(self.classes_) - 1)
@@ -59,7 +67,7 @@ class Classifier(ClassifierMixin, Supervised):  # type: ignore[misc]
             )
         return {"x": X, "t": self._encode(numbers)}
 
-    def _declare(self, y: NDArray[Any], classes: Any) -> None:
+    def _set_classes(self, y: NDArray[Any], classes: Any) -> None:
         check_classification_targets(y)
         self.classes_ = np.unique(y if classes is None else classes)
         self._target_shape = y.shape[1:]
@@ -69,6 +77,7 @@ class Classifier(ClassifierMixin, Supervised):  # type: ignore[misc]
             raise ValueError("y has only one class, so there is nothing to tell apart.")
 
     def _encode(self, numbers: NDArray[np.intp]) -> Array:
+        """From the number of each sample's class to the target of each unit."""
         if len(self.classes_) == 2 and not self._units_are_classes:
             return np.where(numbers.reshape(len(numbers), -1), 1.0, self._off)
         targets = np.full((len(numbers), len(self.classes_)), self._off, dtype=np.float64)
@@ -76,16 +85,15 @@ class Classifier(ClassifierMixin, Supervised):  # type: ignore[misc]
         return targets
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
-        trace = self._run(X)
+        """The class of each sample."""
+        trace = self._recall_on(X)
         labels: NDArray[Any] = self.classes_
         return labels[trace["on" if self._target_shape else "winner"].astype(np.intp)]
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """The share of samples that are classified rightly."""
+        """The fraction of samples that are classified rightly."""
         return float(super().score(X, unmasked("y", y), unmasked("sample_weight", sample_weight)))
 
-
-class Scoring(Classifier):
     def decision_function(self, X: ArrayLike) -> Array:
         """A score for each class. With two classes there is one, above 0 for the second."""
         scores = self._scores(X)
@@ -94,7 +102,7 @@ class Scoring(Classifier):
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
     def _scores(self, X: ArrayLike) -> Array:
-        return self._run(X)["y"]
+        return self._recall_on(X)["y"]
 
 
 class Regressor(RegressorMixin, Supervised):  # type: ignore[misc]
@@ -103,7 +111,8 @@ class Regressor(RegressorMixin, Supervised):  # type: ignore[misc]
         return {"x": X, "t": self._values(y, first)}
 
     def predict(self, X: ArrayLike) -> Array:
-        y = self._run(X)["y"]
+        """The network's values for each sample."""
+        y = self._recall_on(X)["y"]
         return y.reshape(len(y), *self._target_shape)
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
