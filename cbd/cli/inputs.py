@@ -131,7 +131,7 @@ def network_inputs(d: Diagram, table: Table, wanted: list[str], facts: dict[str,
     if len(vocabularies) != len(columns):  # --set holds some of the inputs
         return table.numbers(columns)
     noted = len(table.notes)
-    read_as_in_training(table, columns, vocabularies, facts.get("dates", ()))
+    read_as_in_training(table, columns, vocabularies, facts)
     x = rows_of(table, columns, vocabularies)
     if not facts.get("gaps") and np.isnan(x).any():
         row, i = np.argwhere(np.isnan(x))[0]

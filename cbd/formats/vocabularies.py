@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -62,16 +62,29 @@ def read_placeholders(table: Table, column: int) -> None:
         table.notes.append(f"{table.path}: took {listed} in {table.title(column)} for a gap.")
 
 
+def read_gap_code(table: Table, column: int, code: float) -> None:
+    """Take a number such as -999 for a gap."""
+    is_code = table.values(column) == code
+    if table.is_plain(column):
+        table.body.numbers[is_code, column] = np.nan
+    elif is_code.any():
+        bare = table.bare.get(column) or {cell: cell for cell in cells_of(table, column)}
+        table.bare[column] = bare | dict.fromkeys(table.body.column(column, is_code).tolist(), "")
+
+
 def read_as_in_training(
-    table: Table, columns: list[int], vocabularies: list[list[str]], dates: Sequence[str] = ()
+    table: Table, columns: list[int], vocabularies: list[list[str]], facts: dict[str, Any]
 ) -> None:
-    """Read the dates and the gaps in a model's columns. `dates` is its fact of that name."""
-    forms = dates or [""] * len(columns)
-    for column, vocabulary, form in zip(columns, vocabularies, forms, strict=True):
+    """Read the dates and the gaps in the columns of a model that has these `facts`."""
+    forms = facts.get("dates") or [""] * len(columns)
+    codes = facts.get("gap codes") or [None] * len(columns)
+    for column, vocabulary, form, code in zip(columns, vocabularies, forms, codes, strict=True):
         if form:
             read_dates(table, column, form)
         elif not vocabulary:
             read_placeholders(table, column)
+        if code is not None:
+            read_gap_code(table, column, code)
 
 
 def numbered_words(cells: list[str], vocabulary: list[str]) -> Array:

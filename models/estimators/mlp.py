@@ -228,8 +228,8 @@ class MLPClassifier(Classifier, MLP):
     batch_size : int, default 32
         The number of samples in a step.
     validation_fraction : float, optional
-        The fraction of the samples that `fit` sets aside. `validation_errors_` lists their cost after
-        each epoch.
+        The fraction of the samples that `fit` sets aside. `validation_errors_` lists their cost
+        after each epoch.
     early_stopping : bool, default False
         Stop once that cost has not fallen for `n_iter_no_change` epochs, and keep the best epoch's
         weights. By default this sets a tenth of the samples aside.

@@ -32,7 +32,7 @@ def run(model: Model, options: Namespace) -> Array:
     whole = read(options, first_words=vocabularies[0])
     inputs, outputs = columns.match(whole, facts, options)
     ids = columns.carried(whole, facts, inputs + outputs, options)
-    read_as_in_training(whole, inputs, vocabularies, facts.get("dates", ()))
+    read_as_in_training(whole, inputs, vocabularies, facts)
     if not facts["classes"]:
         for column in outputs:
             read_placeholders(whole, column)
