@@ -162,8 +162,9 @@ class Instance:
     def add_part(self, part: Part) -> None:
         placed = self.place(part, self.free_name(part))
         self.placed[part] = placed
-        undrawn = placed.outputs.keys() - part.outputs.keys()  # a Split may have a thousand
-        self.builder.count(len(undrawn))
+        # An Adder or a Split may have a thousand ports that are not drawn.
+        self.builder.count(len(placed.inputs.keys() - part.inputs.keys()))
+        self.builder.count(len(placed.outputs.keys() - part.outputs.keys()))
 
     def place(self, part: Part, name: str) -> Placed:
         """Look its class up: among those supplied, those drawn, and then the ready-made ones."""
