@@ -201,7 +201,6 @@ def test_dependencies_and_their_order():
     assert order(nested(), 1) == [["two"], ["sum", "gain"]]
     assert order(decay(), 0) == [["start"], ["x"], ["minus"]]
     assert order(decay(), 1) == [["x"], ["minus"], ["start"]]
-    assert py.gvDepGraph(decay(), 1).count("->") == 1
 
 
 def test_a_block_with_its_own_compute():
@@ -243,13 +242,13 @@ def test_a_condition_may_read_signals_and_set_constants():
 def test_collectors_logs_and_tables(tmp_path, caplog):
     (tmp_path / "in.csv").write_text("time,u\n1,4\n3,8\n")
     table = py.ReadCSV("table", tmp_path / "in.csv", py.Interpolation.LINEAR)
-    sinks = [py.SignalCollectorBlock("last", 2), py.StatisticsCollectorBlock("all")]
-    sinks += [py.WriteCSV("out", tmp_path / "out.csv", ["v"]), py.LoggingBlock("log", "high")]
-    m = model([table, *sinks], "table.u>y table.u>last table.u>all table.u>out.v table.u>log")
+    last = py.SignalCollectorBlock("last", 2)
+    place = py.PositionCollectorBlock("place", 1)
+    blocks = [table, last, place, py.LoggingBlock("log", "high"), py.ConstantBlock("c", 7)]
+    m = model(blocks, "table.u>y table.u>last c>place.X table.u>place.Y table.u>log")
     assert run(m, 5) == [4, 4, 6, 8, 8]
-    assert sinks[0].data_xy == ([3, 4], [8, 8])
-    assert (sinks[1].mean(), sinks[1].variance()) == approx((6, 3.2))
-    assert (tmp_path / "out.csv").read_text().splitlines()[:2] == ["time,v", "0,4"]
+    assert last.data_xy == ([3, 4], [8, 8])
+    assert place.data == [(7, 8)]
     assert caplog.messages[-1] == "At t = 4: high"
 
 
@@ -296,6 +295,67 @@ class Words(py.BaseBlock):
 def test_mistakes(block, wires, error, message):
     with pytest.raises(error, match=message):
         run(model([py.TimeBlock("t"), block()], wires), 5)
+
+
+@pytest.mark.parametrize(
+    ("methods", "message"),
+    [
+        ({"compute": lambda b, i: [b.appendToSignal(i), b.appendToSignal(0)]}, "2 values in 1"),
+        ({"compute": lambda b, i: i or b.appendToSignal(i)}, "1 values in 2"),
+        (
+            {"compute": lambda b, i: b.getPortConnectedToInput("IN1").getHistory()},
+            'cannot read the samples of port "OUT1" of TimeBlock',
+        ),
+        (
+            {"compute": Highest.compute, "getDependencies": lambda b, i: b.getInputPorts()},
+            "drives none of its inputs",
+        ),
+        ({"appendToSignal": lambda b, value: None}, "its own appendToSignal"),
+    ],
+)
+def test_a_subclass_that_would_give_other_numbers_than_in_pycbd_is_refused(methods, message):
+    block = type("Mine", (py.NegatorBlock,), methods)("b")
+    with pytest.raises((cbd.DiagramError, cbd.SimulationError), match=message):
+        run(model([py.TimeBlock("t"), block], "t>b b>y"), 3)
+
+
+@pytest.mark.parametrize(
+    ("kind", "method"), [(py.ConstantBlock, "getValue"), (py.Clock, "compute")]
+)
+def test_a_method_that_only_pycbd_would_call_is_refused(kind, method):
+    block = type("Mine", (kind,), {method: lambda *_: 1})("b")
+    with pytest.raises(cbd.DiagramError, match=f"its own {method}"):
+        run(model([py.TimeBlock("t"), block], "t>y"), 3)
+
+
+def test_a_setting_cannot_be_changed_through_an_attribute():
+    for block, name in [
+        (py.GainBlock("b", 2), "_value"),
+        (py.ConstantBlock("b"), "_ConstantBlock__value"),
+        (py.ClampBlock("b"), "max"),
+    ]:
+        with pytest.raises(cbd.DiagramError, match=f"attribute {name} of"):
+            setattr(block, name, 5)
+        block.remark = "any other attribute is the student's own"
+
+
+def test_what_is_missing_is_refused_by_name():
+    with pytest.raises(cbd.DiagramError, match=r"no StateEvent.*method event"):
+        py.StateEvent("y")
+    with pytest.raises(cbd.DiagramError, match="no Direction"):
+        _ = py.Direction.FROM_ABOVE
+    simulator = py.Simulator(clock_only())
+    with pytest.raises(AttributeError, match=r"no registerStateEvent.*method event"):
+        simulator.registerStateEvent(None)
+    simulator.setTerminationCondition(lambda m, i: simulator.setTerminationTime(2))
+    with pytest.raises(cbd.SimulationError, match="termination time cannot change"):
+        simulator.run(5)
+
+
+def test_a_clock_cannot_drive_the_steps_of_a_diagram():
+    m = model([py.Clock("c", 1), py.SequenceBlock("h", [1, 2])], "h>c.h c.time>y")
+    with pytest.raises(cbd.SimulationError, match=r'Clock "c".*not the run\'s dt'):
+        cbd.simulate(m.diagram(), 3)
 
 
 def test_a_model_as_a_diagram(tmp_path):

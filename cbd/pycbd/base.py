@@ -67,11 +67,6 @@ class BaseBlock:
     def getBlockName(self) -> str:
         return self._block_name
 
-    def setBlockName(self, block_name: str) -> None:
-        if self._parent:
-            self._parent._rename(self, block_name)
-        self._block_name = block_name
-
     def getBlockType(self) -> str:
         return type(self).__name__
 
@@ -144,6 +139,13 @@ class BaseBlock:
             twin.attach(copies[id(port.block)], twins.get(port.source) if port.source else None)
         clone._run_clock = None
         return clone
+
+    def _overrides(self, method: str, kind: type) -> bool:
+        """Whether a user's subclass has its own version of a method of `kind`."""
+        return getattr(type(self), method, None) is not getattr(kind, method, None)
+
+    def _has_compute(self) -> bool:
+        return self._overrides("compute", BaseBlock)
 
     def _driven(self) -> list[Port]:
         """The ports that its own connections end at. Only a CBD has any."""

@@ -38,6 +38,22 @@ def is_spare(port: Port) -> bool:
     return is_input and not port.getOutgoing()
 
 
+def refuse_unused_methods(block: BaseBlock) -> None:
+    """pyCBD calls these methods of a subclass at every step. The engine never would."""
+    if isinstance(block, Clock):
+        methods = ["compute", "getTime", "getDeltaT"]
+        remedy = "Wire the next step to the input h of a plain Clock."
+    elif not block._has_compute():
+        methods = ["getValue", "getInputSignal", "appendToSignal"]
+        remedy = "Give it a whole compute as well."
+    else:
+        return
+    ours = next(kind for kind in type(block).__mro__ if kind.__module__.startswith("cbd.pycbd."))
+    for method in methods:
+        if hasattr(ours, method) and block._overrides(method, ours):
+            raise DiagramError(f"{block} has its own {method}, which is not used.", remedy=remedy)
+
+
 class Builder:
     """Builds `d`, and notes the node of each port in `nodes`.
 
@@ -46,7 +62,8 @@ class Builder:
     """
 
     def __init__(self, model: CBD, clock: Clock | None = None) -> None:
-        self.d = d = Diagram(model.getBlockName(), method="euler")
+        d = Diagram(model.getBlockName(), method="euler")
+        self.d = d
         self.nodes: dict[Port, Node] = {}
         self.leaves: dict[str, BaseBlock] = {}  # by their paths in `d`
         self.timing = self.keep_time(clock) if clock else None
@@ -102,16 +119,17 @@ class Builder:
             return
 
         self.leaves[d.scope.prefix + name] = block
+        refuse_unused_methods(block)
         if isinstance(block, Sink) and not self.timing:
-            self.place_onlooker(block)
-        elif type(block).compute is not BaseBlock.compute:
+            self.place_sink(block)
+        elif block._has_compute():
             self.place_python(block)
         elif isinstance(block, library.ConstantBlock):
             self.nodes[block.getOutputPorts()[0]] = d.parameter(name, block.getValue()).node
         elif self.timing and isinstance(block, Clock | library.TimeBlock | library.DeltaTBlock):
             self.place_time(block, self.timing)
-        elif isinstance(block, library.Stepping):
-            self.place_stepping(block)
+        elif isinstance(block, library.WithStep):
+            self.place_with_step(block)
         elif isinstance(block, library.CourseBlock):
             self.place_course(block, block._diagram())
         elif isinstance(block, Clock):
@@ -124,7 +142,7 @@ class Builder:
 
     @contextmanager
     def box(self, block: BaseBlock, is_block: bool = True) -> Iterator[list[Signal]]:
-        """A group with the block's inputs. Its outputs are to be put in `nodes` meanwhile."""
+        """Open a group for a block, and give its inputs. The caller must `note` its outputs."""
         d = self.d
         group = d.new_group(block.getBlockName(), d.scope, block.getBlockType(), is_block=is_block)
         with d.inside(group):
@@ -144,7 +162,7 @@ class Builder:
         self.nodes |= {port: group.inputs[port.name] for port in block.getInputPorts()}
         self.nodes |= {port: group.outputs[port.name] for port in block.getOutputPorts()}
 
-    def place_stepping(self, block: library.Stepping) -> None:
+    def place_with_step(self, block: library.WithStep) -> None:
         if block.hasInputPortWithName("delta_t"):
             self.place_course(block, block._diagram(old=True))
         elif block.hasInputPortWithName("DT"):
@@ -165,8 +183,14 @@ class Builder:
             self.note(block.getOutputPorts(), outputs[: len(block.getOutputPorts())])
 
     def place_python(self, block: BaseBlock) -> None:
+        """An input that the block does not wait for goes through a Delay, to close a loop."""
         d = self.d
         ports = block.getInputPorts()
+        sources = [port.source for port in ports]
+        for needed in [*block.getDependencies(0), *block.getDependencies(1)]:
+            if needed not in sources:
+                problem = f"{block} depends on {needed}, which drives none of its inputs."
+                raise DiagramError(problem, remedy="Connect the two, or name the port that does.")
         late = [not waits_for(port, 1) for port in ports]
         with self.box(block) as inputs:
             for i, port in enumerate(ports):
@@ -178,13 +202,14 @@ class Builder:
             outputs = block.getOutputPorts()
             self.note(outputs, [values[i] for i in range(len(outputs))])
 
-    def place_onlooker(self, block: Sink) -> None:
+    def place_sink(self, block: Sink) -> None:
         """As in a drawing, a collector of the outermost CBD gives outputs."""
         if isinstance(block, LoggingBlock):
             self.place_course(block, course.block("Logging", string=block.string, lev=block.lev))
             return
         is_output = isinstance(block, CollectorBlock) and self.d.scope is self.d.root
+        name = block.getBlockName()
         with self.box(block) as inputs:
             for port, signal in zip(block.getInputPortNames(), inputs, strict=True):
                 if is_output:
-                    self.d.output(block.getBlockName() + f".{port}" * (len(inputs) > 1), signal)
+                    self.d.output(name if len(inputs) == 1 else f"{name}.{port}", signal)

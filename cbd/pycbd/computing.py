@@ -13,7 +13,7 @@ from cbd.pycbd.ports import Port, Signal
 
 
 class Computation(Stateful):
-    """Its inputs are the tick, the time, the step and the block's own. It gives all the outputs.
+    """Calls the block's `compute`. Its inputs are the tick, the time, dt and the block's own.
 
     The inputs that are `late` come through a Delay, since the block does not wait for them.
     """
@@ -24,6 +24,7 @@ class Computation(Stateful):
         self.is_shared = is_shared  # an experiment reads the very object that it made
         self.shape = len(block.getOutputPorts()) or ()
         self.waits_at_start = [waits_for(port, 0) for port in block.getInputPorts()]
+        self.is_read = [bool(port.getOutgoing()) for port in block.getOutputPorts()]
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Computation":
         twin = object.__new__(Computation)
@@ -48,7 +49,12 @@ class Computation(Stateful):
             if len(port.history) == moment:
                 port.history.append(Signal(clock.times[moment], value))
         self.block.compute(iteration)
-        return np.array([latest(port) for port in self.block.getOutputPorts()] or 0.0, float)
+        outputs = self.block.getOutputPorts()
+        for port, is_read in zip(outputs, self.is_read, strict=True):
+            if is_read and len(port.history) != iteration + 1:
+                problem = f"{port} got {len(port.history)} values in {iteration + 1} iterations."
+                raise SimulationError(problem, remedy="Call appendToSignal once in each compute.")
+        return np.array([latest(port) for port in outputs] or 0.0, float)
 
 
 def waits_for(port: Port, iteration: int) -> bool:

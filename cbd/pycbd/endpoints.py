@@ -1,7 +1,6 @@
-"""Blocks that collect, log, read and write. They use `compute`, as a student's own blocks do."""
+"""Blocks that collect, log and read. They use `compute`, as a student's own blocks do."""
 
 import logging
-import math
 from collections.abc import Iterable
 from enum import IntEnum
 from typing import Any
@@ -13,13 +12,7 @@ from cbd.pycbd.base import BaseBlock
 
 
 class Sink(BaseBlock):
-    """It only looks on, so a diagram that is to be drawn or exported can do without its Python."""
-
-    def _finish(self) -> None:
-        """After a run, even one that failed."""
-
-    def _inputs(self) -> list[Any]:
-        return [port.history[-1].value for port in self.getInputPorts()]
+    """A block with no outputs. A diagram that is drawn or exported can do without its Python."""
 
 
 class LoggingBlock(Sink):
@@ -62,7 +55,10 @@ class PairCollector(CollectorBlock):
         self.buffer_size = buffer_size
 
     def compute(self, curIteration: int) -> None:
-        self._data.append(tuple([self.getClock().getTime(), *self._inputs()][-2:]))
+        values = [port.history[-1].value for port in self.getInputPorts()]
+        if len(values) == 1:
+            values.insert(0, self.getClock().getTime())
+        self._data.append(tuple(values))
         if self.buffer_size > 0:
             del self._data[: -self.buffer_size]
 
@@ -85,63 +81,6 @@ class PositionCollectorBlock(PairCollector):
         super().__init__(block_name, ["X", "Y"], buffer_size)
 
 
-class StatisticsCollectorBlock(CollectorBlock):
-    def __init__(self, name: str) -> None:
-        super().__init__(name, ["IN1"])
-
-    def compute(self, curIteration: int) -> None:
-        self._data += self._inputs()
-
-    def count(self) -> int:
-        return len(self._data)
-
-    def min(self) -> float:
-        return float(np.min(self._data, initial=math.inf))
-
-    def max(self) -> float:
-        return float(np.max(self._data, initial=-math.inf))
-
-    def sum(self) -> float:
-        return float(np.sum(self._data))
-
-    def sumOfSquares(self) -> float:
-        return float(np.dot(self._data, self._data))
-
-    def mean(self) -> float:
-        return float(np.mean(self._data))
-
-    def variance(self) -> float:
-        return float(np.var(self._data))
-
-    def std(self) -> float:
-        return math.sqrt(self.variance())
-
-
-class WriteCSV(Sink):
-    """Writes a row for each step, once the run is over. Its inputs are the columns."""
-
-    def __init__(
-        self, block_name: str, filename: str, columns: Iterable[str], time_col: str = "time"
-    ) -> None:
-        self.columns = list(columns)
-        if time_col not in self.columns:
-            self.columns.insert(0, time_col)
-        super().__init__(block_name, [name for name in self.columns if name != time_col])
-        self.filename = filename
-        self.time_place = self.columns.index(time_col)
-        self.rows: list[list[float]] = []
-
-    def compute(self, curIteration: int) -> None:
-        row = self._inputs()
-        row.insert(self.time_place, self.getClock().getTime())
-        self.rows.append(row)
-
-    def _finish(self) -> None:
-        from cbd.formats.tables import write_table  # which most programs never need
-
-        write_table(self.filename, self.columns, self.rows)
-
-
 class Interpolation(IntEnum):
     """Between two rows: the earlier, the later, or a straight line."""
 
@@ -151,7 +90,7 @@ class Interpolation(IntEnum):
 
 
 class ReadCSV(BaseBlock):
-    """Plays a table, with an output for each column. With `repeat`, its last row is time 0 too."""
+    """Gives a table's columns over time. With `repeat`, its last row is that of time 0 too."""
 
     def __init__(
         self,

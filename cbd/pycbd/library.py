@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 from cbd import course
 from cbd.build.diagram import Diagram
+from cbd.core.errors import DiagramError
 from cbd.pycbd.base import BaseBlock
 from cbd.pycbd.ports import Port
 
@@ -17,22 +18,32 @@ __all__ = [
     "SequenceBlock", "SplitBlock", "TimeBlock",
 ]  # fmt: skip
 STEP_PORTS = ("DT", "delta_t")  # in the newest year, and up to 2021
+ATTRIBUTES = ("_value", "_tolerance", "_use_const", "min", "max")  # where pyCBD keeps settings
 
 
 class CourseBlock(BaseBlock):
     """The block of `cbd.course` that the class is named after."""
 
-    _kind: ClassVar[str]
+    _kind: ClassVar[str] = ""
     _failure: ClassVar[type[Exception] | None] = None  # what experiments expect it to raise
 
     def __init_subclass__(cls) -> None:
-        if cls.__name__.removesuffix("Block") in course.KINDS and not hasattr(cls, "_kind"):
+        if cls.__name__.removesuffix("Block") in course.KINDS and not cls._kind:
             cls._kind = cls.__name__
 
     def __init__(self, block_name: str, **settings: Any) -> None:
         self._settings = settings
         inside = self._diagram()
         super().__init__(block_name, inside.inputs, inside.outputs)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """In pyCBD, setting one of these changes the block. Here it would do nothing."""
+        is_private = name.startswith(f"_{self._kind}__")
+        is_setting = name in ATTRIBUTES and name.lstrip("_") in vars(self).get("_settings", ())
+        if (is_private or is_setting or name == "compute") and not self._has_compute():
+            problem = f"the attribute {name} of {self} cannot be set."
+            raise DiagramError(problem, remedy="Make a new block, or use setValue on a Constant.")
+        super().__setattr__(name, value)
 
     def _diagram(self, **more: Any) -> Diagram:
         return course.block(self._kind, **self._settings | more)
@@ -46,15 +57,15 @@ class ManyInputs(CourseBlock):
         return int(self._settings["numberOfInputs"])
 
 
-class Dividing(CourseBlock):
+class WithTolerance(CourseBlock):
     _failure = ZeroDivisionError
 
     def __init__(self, block_name: str, tolerance: float = 1e-30) -> None:
         super().__init__(block_name, tolerance=tolerance)
 
 
-class Remembering(CourseBlock):
-    """It waits for IC in iteration 0, and for these ports after that."""
+class WithMemory(CourseBlock):
+    """A block that waits for IC in iteration 0, and after that for the ports in `_later`."""
 
     _later: ClassVar[tuple[str, ...]] = ()
 
@@ -63,8 +74,8 @@ class Remembering(CourseBlock):
         return [port.source for port in self.getInputPorts() if port.name in names and port.source]
 
 
-class Stepping(Remembering):
-    """It has a port for its step only once that is asked for."""
+class WithStep(WithMemory):
+    """A block that gets a port for its step, DT or delta_t, once that is connected."""
 
     def getInputPortByName(self, name: str) -> Port:
         return self.addInputPort(name) if name in STEP_PORTS else super().getInputPortByName(name)
@@ -109,9 +120,6 @@ class GenericBlock(CourseBlock):
     def __init__(self, block_name: str, block_operator: str | None = None) -> None:
         super().__init__(block_name, block_operator=block_operator)
 
-    def getBlockOperator(self) -> str:
-        return str(self._settings["block_operator"])
-
 
 class ClampBlock(CourseBlock):
     def __init__(
@@ -131,16 +139,13 @@ class SplitBlock(CourseBlock):
     def __init__(self, block_name: str, numberOfOutputs: int = 2) -> None:
         super().__init__(block_name, numberOfOutputs=numberOfOutputs)
 
-    def getNumberOfOutputs(self) -> int:
-        return len(self.getOutputPorts())
-
 
 class ScopeBlock(CourseBlock):
     def __init__(self, block_name: str, k: int = 1) -> None:
         super().__init__(block_name, k=k)
 
 
-class FMUBlock(Remembering):
+class FMUBlock(WithMemory):
     """Like a Delay, it gives what came of the input of the step before."""
 
     def __init__(
@@ -160,20 +165,20 @@ class FMUBlock(Remembering):
         """Each run frees its own instance."""
 
 
-class DerivatorBlock(Stepping):
+class DerivatorBlock(WithStep):
     _later = ("IN1", *STEP_PORTS)
 
 
-class IntegratorBlock(Stepping): ...
+class IntegratorBlock(WithStep): ...
 
 
-class DelayBlock(Remembering): ...
+class DelayBlock(WithMemory): ...
 
 
-class InverterBlock(Dividing): ...
+class InverterBlock(WithTolerance): ...
 
 
-class RootBlock(Dividing): ...
+class RootBlock(WithTolerance): ...
 
 
 class AdderBlock(ManyInputs): ...

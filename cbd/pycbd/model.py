@@ -7,7 +7,7 @@ from cbd.build.diagram import Diagram
 from cbd.core.errors import DiagramError, choices
 from cbd.pycbd.base import BaseBlock, Clock
 from cbd.pycbd.library import ConstantBlock
-from cbd.pycbd.ports import Port, Signal
+from cbd.pycbd.ports import Port
 
 B = TypeVar("B", bound=BaseBlock)
 
@@ -25,8 +25,10 @@ class CBD(BaseBlock):
         self._blocks: dict[str, BaseBlock] = {}
 
     def addBlock(self, block: B) -> B:
-        self._require_free(block.getBlockName())
-        self._blocks[block.getBlockName()] = block
+        name = block.getBlockName()
+        if name in self._blocks or name in self._input_ports or name in self._output_ports:
+            raise DiagramError(f'{self} already has a block or a port called "{name}".')
+        self._blocks[name] = block
         block._parent = self
         return block
 
@@ -43,19 +45,6 @@ class CBD(BaseBlock):
         else:
             source = self._block(from_block).getOutputPortByName(output_port_name or "OUT1")
         source.drive(self._target(to_block, input_port_name))
-
-    def removeConnection(self, block: str | BaseBlock, input_port_name: str) -> None:
-        self._target(block, input_port_name).source = None
-
-    def removeBlock(self, block: BaseBlock) -> None:
-        """Its connections go with it."""
-        del self._blocks[self._block(block).getBlockName()]
-        for port in self._driven():
-            if port.source and port.source.block is block:
-                port.source = None
-        for port in block.getInputPorts():
-            port.source = None
-        block._parent = None
 
     def addFixedRateClock(
         self, prefix: str = "clock", delta_t: float = 1.0, start_time: float = 0.0
@@ -88,9 +77,6 @@ class CBD(BaseBlock):
         block = self.getBlockByName(path)
         return block, block.getPath(sep)
 
-    def getSignals(self) -> dict[str, list[Signal]]:
-        return {name: port.getHistory() for name, port in self._output_ports.items()}
-
     def clearSignals(self) -> None:
         self.clearPorts()
 
@@ -122,7 +108,7 @@ class CBD(BaseBlock):
         return Builder(self).d
 
     def run(self, steps: int, delta_t: float = 1.0) -> None:
-        """How a model was run before there was a Simulator."""
+        """Run it without a Simulator, as the course did in its early years."""
         from cbd.pycbd.simulator import Simulator
 
         simulator = Simulator(self)
@@ -157,12 +143,3 @@ class CBD(BaseBlock):
             return self._output_ports[block]
         found = self._block(block)
         return found.getInputPortByName(port or found.defaultInputPortNameIdentifier())
-
-    def _require_free(self, name: str) -> None:
-        if name in self._blocks or name in self._input_ports or name in self._output_ports:
-            raise DiagramError(f'{self} already has a block or a port called "{name}".')
-
-    def _rename(self, block: BaseBlock, name: str) -> None:
-        if name != block.getBlockName():
-            self._require_free(name)
-            self._blocks[name] = self._blocks.pop(block.getBlockName())

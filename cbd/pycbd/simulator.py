@@ -8,23 +8,16 @@ from pathlib import Path
 from typing import Any
 
 from cbd.core.errors import DiagramError, SimulationError
-from cbd.pycbd.base import BaseBlock, Clock
+from cbd.pycbd import missing
+from cbd.pycbd.base import Clock
 from cbd.pycbd.building import TIMING, Builder
-from cbd.pycbd.endpoints import Sink
 from cbd.pycbd.library import ConstantBlock, FMUBlock
 from cbd.pycbd.model import CBD
-from cbd.pycbd.ports import Signal
+from cbd.pycbd.ports import Port, Signal
 from cbd.run.simulation import Simulation
 
 STEPS_AT_ONCE = 10**6
 SLACK = 5e-9  # pyCBD compares times to eight decimals
-INSTEAD = {
-    "registerStateEvent": "Use model.diagram(), and its method event.",
-    "setStateEventLocator": "Use model.diagram(), and its method event.",
-    "setBlockRate": "Use model.diagram(), and cbd.sample_and_hold.",
-    "setAlgebraicLoopSolver": "Loops are solved without one, linear or not.",
-    "setScheduler": "cbd.schedule(model.diagram()) gives the order.",
-}
 
 
 class Simulator:
@@ -40,13 +33,16 @@ class Simulator:
         self._listings: list[str | None] = []  # files, or None for the screen
 
     def __getattr__(self, name: str) -> Any:
-        raise AttributeError(f"this Simulator has no {name}. {INSTEAD.get(name, '')}".strip())
+        advice = missing.METHODS.get(name, "")
+        raise AttributeError(f"this Simulator has no {name}. {advice}".strip())
 
     def setDeltaT(self, delta_t: float) -> None:
         """A Clock in the model overrules this."""
         self._delta = delta_t
 
     def setTerminationTime(self, term_time: float) -> None:
+        if self._is_running:
+            raise SimulationError("a run's termination time cannot change.", remedy="Call stop().")
         self._end = term_time
 
     def setTerminationCondition(self, func: Callable[[CBD, int], Any]) -> None:
@@ -99,9 +95,6 @@ class Simulator:
                     run.advance(STEPS_AT_ONCE)
         finally:
             self._is_running = False
-            for block in self.model._leaves():
-                if isinstance(block, Sink):
-                    block._finish()
         for filename in self._listings:
             write_listing(self.model, filename)
 
@@ -134,6 +127,7 @@ class Run:
             raise DiagramError(f"nothing drives {ports[0]}.", remedy="Put it inside another CBD.")
         self.clock = model.getClock()
         self.end = end + SLACK
+        self.is_computing = False
         builder = Builder(model, self.clock)
         d = builder.d
         assert builder.timing is not None
@@ -146,7 +140,7 @@ class Run:
         self.timing = [signal.node.path for signal in (timing.time, timing.next_delta)]
 
         self.leaves = builder.leaves
-        in_python = {x for x in self.leaves.values() if type(x).compute is not BaseBlock.compute}
+        in_python = {x for x in self.leaves.values() if x._has_compute()}
         self.has_python = bool(in_python)
         self.constants = {
             path: (block, block.getValue())
@@ -157,18 +151,21 @@ class Run:
         recorded = [*self.timing, *paths.values()]
         self.simulation = Simulation(d, dt=self.clock.start_delta, record=recorded, stop=is_last)
         for port, path in paths.items():
-            port.recorded = partial(self.samples, path)
+            port.recorded = partial(self.samples, port, path)
 
     def is_over(self) -> bool:
         return self.clock.time + self.clock.delta > self.end
 
     def advance(self, steps: int) -> None:
+        self.is_computing = True
         try:
             trace = self.simulation.run(steps, parameters=self.changed_constants())
         except SimulationError as error:
             if failure := getattr(self.leaves.get(error.block or ""), "_failure", None):
                 raise failure(str(error)) from None
             raise
+        finally:
+            self.is_computing = False
         now, delta = (float(trace[path][-1]) for path in self.timing)
         self.clock.time = now + delta
         self.clock.delta = delta
@@ -181,7 +178,11 @@ class Run:
                 self.constants[path] = (block, changed[path])
         return changed
 
-    def samples(self, path: str, first: int) -> list[Signal]:
+    def samples(self, port: Port, path: str, first: int) -> list[Signal]:
+        """A port's samples from iteration `first` on. The current one is not in the trace yet."""
+        if self.is_computing:
+            problem = f"a compute cannot read the samples of {port}."
+            raise SimulationError(problem, remedy="Connect it to an input, and use getInputSignal.")
         if first >= self.simulation.steps:
             return []
         trace = self.simulation.trace
