@@ -1,4 +1,4 @@
-"""Whether a diagram needs no solver, only fixed steps, or the whole solver, which then loads."""
+"""Choosing between plain fixed steps and the whole solver, which is imported only if needed."""
 
 from typing import TYPE_CHECKING
 
@@ -11,9 +11,9 @@ from cbd.solvers.report import Report
 from cbd.solvers.tableaus import FIXED_STEP
 
 if TYPE_CHECKING:
-    from cbd.solvers.continuous import Installation
+    from cbd.solvers.continuous import add_solver
 else:
-    Installation = Lazy("cbd.solvers.continuous:Installation")
+    add_solver = Lazy("cbd.solvers.continuous:add_solver")
 
 
 def is_continuous(node: Node) -> bool:
@@ -21,9 +21,13 @@ def is_continuous(node: Node) -> bool:
 
 
 def discretise(d: Diagram, method: str, standalone: bool, in_lanes: bool) -> Report[Node] | None:
-    """Returns the Holds in which the solver reports, if it is of the kind that does."""
+    """Rewrite a diagram's continuous blocks as plain ones.
+
+    A `standalone` diagram is exported, and runs with no driver. One `in_lanes` runs many members
+    of a sweep at once. If the whole solver is needed, this returns the Holds of its report.
+    """
     kinds = {type(node.block) for node in d.nodes if is_continuous(node)}
     if method in FIXED_STEP and kinds == {Integrator}:
         take_fixed_steps(d, FIXED_STEP[method])
         return None
-    return Installation(d, method, standalone, in_lanes).report
+    return add_solver(d, method, standalone, in_lanes)

@@ -1,13 +1,17 @@
 """Wiring a solver into a diagram, in the place of its integrators, events and transport delays.
 
-A step of the diagram first lets the solver cover that step's time, and reads the states from its
-curve. The user's blocks then run as ever. If they change what the flow reads, the solver goes back.
+A step of the new diagram goes like this:
+
+1. The solver advances until it has covered the step's time.
+2. The states at that time are read from its curve, and the user's blocks run as ever.
+3. If they changed a value that the flow reads, the solver is rewound to that time.
 
 The solver may stop short: at an event that ends the run, or to let the driver hear Ctrl-C. Such a
 step is no tick. Sampled blocks hold, and the driver, told by the STOP output, asks again.
 """
 
 from copy import copy
+from typing import Any
 
 from cbd import blocks
 from cbd.blocks import Check, Delay, Guard, Hold, Time, Wire
@@ -20,80 +24,107 @@ from cbd.core.schedule import ancestors
 from cbd.rewrite.cones import separate_start, unchanging
 from cbd.rewrite.control_flow import leaves, quieten, rebuilt, when
 from cbd.solvers import history, solver
-from cbd.solvers.controller import Tolerances, finest_step
+from cbd.solvers.controller import finest_step
 from cbd.solvers.flow import Flow
 from cbd.solvers.memory import Memory
 from cbd.solvers.report import CURVE, SOLVER, STOP, Culprits, Failure, Report
 from cbd.solvers.sampling import hold_between_ticks, sampled_blocks
 from cbd.solvers.settling import settle
 from cbd.solvers.sliding import VisibleSliders
-from cbd.solvers.stepping import SAME_TIME, Task
-from cbd.solvers.structure import Wiring
 from cbd.solvers.tableaus import FIXED_STEP, method_for
-from cbd.solvers.vectors import Vector, clip, either, finite_or, spread, where
+from cbd.solvers.task import SAME_TIME, Task
+from cbd.solvers.tolerance import Tolerances
+from cbd.solvers.vectors import Vector, all_of, any_of, clip, finite_or, not_, spread, where
+from cbd.solvers.wiring import Wiring
 
 
-class Installation:
-    """Each method below adds the blocks of one part of a step, in order."""
+def add_solver(d: Diagram, method: str, standalone: bool, in_lanes: bool) -> Report[Node]:
+    """Rewrite `d` in place, and return the Holds in which its solver reports to the driver."""
+    return Rewrite(d, standalone, in_lanes).carry_out(method)
+
+
+class Rewrite:
+    """`carry_out` calls the methods below it in order. Each adds the blocks of one part."""
 
     task: Task
-    memory: Memory
+    memory: Memory  # as the blocks added so far leave it
+    is_first: Signal  # whether this is step 0
     arrived: Signal  # whether the solver reached the step's own time
-    now: Signal  # and if not, where it stopped
+    now: Signal  # that time or, if it did not, the time at which it stopped
+    x: Vector  # the states to go on from at that time
 
-    def __init__(self, d: Diagram, method: str, standalone: bool, in_lanes: bool) -> None:
-        self.in_lanes = in_lanes
+    def __init__(self, d: Diagram, standalone: bool, in_lanes: bool) -> None:
         self.d = d
         self.standalone = standalone
+        self.in_lanes = in_lanes
+
+    def carry_out(self, method: str) -> Report[Node]:
+        d = self.d
         self.flow = flow = Flow(d, adaptive=method not in FIXED_STEP)
         self.wiring = Wiring(flow)
         self.constant = unchanging(d)
         self.log = self.new_log()
-        self.culprits = Culprits(
-            list(map(copy, flow.integrators)),  # as they are now, and as the user knows them
-            self.wiring.states,
-            [copy(surface.user) for surface in flow.surfaces],
-            self.wiring.surfaces,
-            list(map(copy, flow.delays)),
-        )
+        culprits = self.name_culprits()
         self.sliders = VisibleSliders(d, self.wiring)
+
+        # The user's blocks will read all these through Wires, which the solver drives.
         clocks = [node for node in d.nodes if isinstance(node.block, Time)]
         sampled = sampled_blocks(d)
         states = [*flow.integrators, *flow.discrete_states, *flow.delays]
         self.wires = d.interpose([*clocks, *states, *sampled, *self.sliders.nodes])
-        limits = [x for node in flow.integrators for x in node.inputs[2:]]
-        self.first_limits = dict(zip(limits, separate_start(d, limits), strict=True))
+        limits = [limit for node in flow.integrators for limit in node.inputs[2:]]
+        first_limits = dict(zip(limits, separate_start(d, limits), strict=True))
 
         with d.group(SOLVER, generated=True):
             self.set_task(method)
-            self.starts = [self.within_limits(node) for node in flow.integrators]
+            starts = [self.initial_value(node, first_limits) for node in flow.integrators]
             first = d.size
-            self.recall()
+            self.load_memory()
+            failed_before = self.memory.status.failure != 0
             self.memory = solver.advance(self.task, self.memory, self.log)
             with d.group("sampler", generated=True):
                 self.sample()
-                self.raise_failures()
+                self.raise_failures(culprits, failed_before)
             with d.group("held values", generated=True):
                 self.follow_changes()
             quieten(d, d.nodes[first:])
-            self.report = self.remember()
-            on_tick = d.put(blocks.OnTick()) * self.arrived
+            is_over_budget = self.is_over_budget()
+            self.store_memory(is_over_budget)
+            self.replace_continuous_blocks(starts)
+            report = self.report(is_over_budget)
+            on_tick = all_of(d.put(blocks.OnTick()), self.arrived)
         for node in clocks:
-            d.rewire(self.wires[node], 0, self.now.node)
+            self.drive(node, self.now)
         hold_between_ticks(d, {node: self.wires[node] for node in sampled}, on_tick)
+        return report
 
     def signal(self, node: Node) -> Signal:
         """One of the user's blocks, as its readers see it."""
         return Signal(self.d, self.wires.get(node, node))
+
+    def drive(self, node: Node, value: Signal) -> None:
+        """Let the readers of one of the user's blocks see this value."""
+        self.d.rewire(self.wires[node], 0, value.node)
 
     def new_log(self) -> Log | None:
         flow = self.flow
         if not flow.events:
             return None
         names = first_names(state_names(self.d))
-        states = [*flow.integrators, *(node for node in flow.discrete_states if node.name)]
-        shapes = tuple((names[node], node.shape) for node in states)
+        modes = [node for node in flow.discrete_states if node.name]
+        shapes = tuple((names[node], node.shape) for node in [*flow.integrators, *modes])
         return Log(tuple(event.path for event in flow.events), shapes, 0)
+
+    def name_culprits(self) -> Culprits:
+        """The nodes are copied, so that an error names them as they were before this rewrite."""
+        flow = self.flow
+        return Culprits(
+            integrators=[copy(node) for node in flow.integrators],
+            states=self.wiring.states,
+            switches=[copy(surface.user) for surface in flow.surfaces],
+            surfaces=self.wiring.surfaces,
+            delays=[copy(node) for node in flow.delays],
+        )
 
     def set_task(self, name: str) -> None:
         d = self.d
@@ -109,8 +140,8 @@ class Installation:
             if node not in self.constant:
                 with d.on_behalf_of(node):
                     self.last_held[node] = d.put(Hold(self.signal(node).filled(0)))
-        restarts = flow.surfaces or flow.delays or not flow.changing.isdisjoint(flow.held)
-        method, rtol = method_for(name, is_smooth=not (restarts or flow.watch.is_blind))
+
+        method, rtol = method_for(name, flow.is_smooth)
         self.task = Task(
             wiring=self.wiring,
             method=method,
@@ -124,8 +155,13 @@ class Installation:
             delays=delays,
         )
 
-    def recall(self) -> None:
-        """The solver's memory, as the last step of the diagram left it."""
+    def initial_value(self, integrator: Node, first_limits: dict[Node, Node]) -> Signal:
+        initial = Signal(self.d, integrator.inputs[1])
+        limits = [Signal(self.d, first_limits[limit]) for limit in integrator.inputs[2:]]
+        return clip(initial, *limits) if limits else initial
+
+    def load_memory(self) -> None:
+        """Give each of the solver's variables a Hold, which has it as the last step left it."""
         d = self.d
         flow = self.flow
         initial = [Signal(d, node.inputs[1]) for node in flow.delays]
@@ -140,8 +176,7 @@ class Installation:
             instants=memory.instants._replace(fired=self.wiring.surfaces.full(0)),
             status=memory.status._replace(ended=0.0),
         )
-        self.failed_before = memory.status.failure != 0
-        self.is_first = 1 - d.put(Hold(0), 1)
+        self.is_first = not_(d.put(Hold(0), 1))
 
     def sample(self) -> None:
         """Show the user's blocks the states at the step's time, or where the solver stopped."""
@@ -149,129 +184,130 @@ class Installation:
         flow = self.flow
         memory = self.memory
         target = self.task.target
-        packing = self.wiring.states
-        failed = memory.status.failure != 0
-        self.arrived = either(self.is_first, (memory.t >= target * (1 - SAME_TIME)) * (1 - failed))
-        self.is_sample = either(self.arrived, memory.status.ended)
+        states = self.wiring.states
+        has_got_there = all_of(memory.t >= target * (1 - SAME_TIME), memory.status.failure == 0)
+        self.arrived = any_of(self.is_first, has_got_there)
+        self.is_row = any_of(self.arrived, memory.status.ended)
         self.now = where(self.arrived, target, memory.t)
 
-        # A sample at the very time of a reset shows the states before it.
-        last = packing.pack([Signal(d, node) for node in flow.integrators])
-        on_curve = self.is_sample * (1 - self.is_first)
-        curve = self.task.system(memory).confined(self.now, memory.curve.at(self.now))
-        self.shown = where(on_curve, curve, last)
-        self.x = where(on_curve * (memory.t <= target * (1 + SAME_TIME)), memory.x, self.shown)
-        for node, value in zip(flow.integrators, packing.unpack(self.shown), strict=True):
-            d.rewire(self.wires[node], 0, value.node)
+        reads_curve = all_of(self.is_row, not_(self.is_first))
+        on_curve = self.task.system(memory).confined(self.now, memory.curve.at(self.now))
+        as_before = states.pack([Signal(d, node) for node in flow.integrators])
+        shown = where(reads_curve, on_curve, as_before)
+        # A row at the very time of a reset shows the states before it, but the run goes on after.
+        stopped_here = all_of(reads_curve, memory.t <= target * (1 + SAME_TIME))
+        self.x = where(stopped_here, memory.x, shown)
+
+        for node, value in zip(flow.integrators, states.unpack(shown), strict=True):
+            self.drive(node, value)
         for node, value in zip(flow.discrete_states, memory.discrete, strict=True):
-            d.rewire(self.wires[node], 0, value.node)
-        for node, past in zip(flow.delays, self.task.pasts(memory), strict=True):
-            window = past.moved_on(self.now * (1 + SAME_TIME)).window
-            d.rewire(self.wires[node], 0, history.value_at(window, self.now - past.delay).node)
-        self.sliders.show(self.wires, self.task.system(memory), self.now, self.shown, on_curve)
+            self.drive(node, value)
+        for node, line in zip(flow.delays, self.task.delay_lines(memory), strict=True):
+            window = line.moved_on(self.now * (1 + SAME_TIME)).window
+            self.drive(node, history.value_at(window, self.now - line.delay))
+        self.sliders.show(self.wires, self.task.system(memory), self.now, shown, reads_curve)
 
-    def within_limits(self, node: Node) -> Signal:
-        """An integrator's initial value."""
-        initial = Signal(self.d, node.inputs[1])
-        limits = [Signal(self.d, self.first_limits[source]) for source in node.inputs[2:]]
-        return clip(initial, *limits) if limits else initial
+    def raise_failures(self, culprits: Culprits, failed_before: Signal) -> None:
+        """A failure becomes a NaN, from a Guard that knows its message.
 
-    def raise_failures(self) -> None:
-        """A driver first hears of a pause, so that the failing step is quick to look into."""
+        With a driver, the solver first pauses, and fails in the next step. That step does no work,
+        so the driver can quickly replay it to find the block at fault.
+        """
         memory = self.memory
         status = memory.status
-        failed = status.failure != 0 if self.standalone else self.failed_before
+        flow = self.flow
+        states = self.wiring.states
+        failed = status.failure != 0 if self.standalone else failed_before
 
         def just_after(_: Vector) -> Vector:
             h = 4 * finest_step(memory.t, self.task.dt)
-            later = self.task.system(memory).at(
-                memory.t + h, memory.x + finite_or(memory.slope, 0) * h
-            )
-            flow = self.flow
-            return Vector(
-                [*self.wiring.states.pack(later.values(flow.slopes)), *later.values(flow.delayed)]
-            )
+            x = memory.x + finite_or(memory.slope, 0) * h
+            later = self.task.system(memory).at(memory.t + h, x)
+            return Vector([*states.pack(later.values(flow.slopes)), *later.values(flow.delayed)])
 
-        zeros = Vector(
-            [*self.wiring.states.full(0), *(spread(0, x.shape) for x in self.flow.delayed)]
-        )
-        causes = when(
-            "find the NaN", failed * (status.failure == int(Failure.NOT_FINITE)), zeros, just_after
-        )
+        zeros = Vector([*states.full(0), *(spread(0, node.shape) for node in flow.delayed)])
+        met_nan = all_of(failed, status.failure == int(Failure.NOT_FINITE))
+        causes = when("find the NaN", met_nan, zeros, just_after)
         facts = [status.failure, status.culprit, memory.t, *causes, *memory.x]
-        verdict = apply(Guard(self.culprits.error, len(facts)), 1 - failed, *facts)
+        verdict = apply(Guard(culprits.error, len(facts)), not_(failed), *facts)
         apply(Check("its solver failed."), verdict)
 
     def follow_changes(self) -> None:
-        """If this step's blocks changed what the flow reads, the solver goes back to it."""
-        d = self.d
+        """If this step's blocks changed what the flow reads, the solver goes back to this time."""
         flow = self.flow
         memory = self.memory
-        old = [*self.last_held.values(), *memory.discrete]
-        new = [
-            *map(self.signal, self.last_held),
-            *(Signal(d, x.inputs[0]) for x in flow.discrete_states),
-        ]
-        changed = (~(Vector(new) == Vector(old))).any() * self.arrived
-        memory = solver.rewind(self.task, memory, either(self.is_first, changed), self.now, self.x)
+        new_held = [self.signal(node) for node in self.last_held]
+        new_discrete = [Signal(self.d, node.inputs[0]) for node in flow.discrete_states]
+        old = Vector([*self.last_held.values(), *memory.discrete])
+        new = Vector([*new_held, *new_discrete])
+        changed = all_of((~(new == old)).any(), self.arrived)  # unlike !=, this holds of a NaN
+        restarts = any_of(self.is_first, changed)
+        memory = solver.rewind(self.task, memory, restarts, self.now, self.x)
 
         # Values that have just changed are likely to again, so the next step ends on its tick.
-        likely = where(self.is_first, not flow.changing.isdisjoint(flow.held), changed)
-        wary = where(self.arrived, likely, memory.control.stop_at_ticks)
-        values = where(self.arrived, Vector(new), Vector(old))
+        will_change = where(self.is_first, flow.reads_ticks, changed)
+        stop_at_ticks = where(self.arrived, will_change, memory.control.stop_at_ticks)
+        values = where(self.arrived, new, old)
+        held = dict(zip(self.last_held, values, strict=False))
+        for node, value in held.items():
+            self.last_held[node].next = value
         self.memory = memory._replace(
-            discrete=values[len(self.last_held) :],
-            control=memory.control._replace(stop_at_ticks=wary),
+            discrete=values[len(held) :],
+            control=memory.control._replace(stop_at_ticks=stop_at_ticks),
         )
-        for hold, value in zip(self.last_held.values(), values, strict=False):
-            hold.next = value
 
+        # The events that a held value sets off belong to this tick, so they cannot wait.
         self.fired = self.memory.instants.fired
-        read = ancestors(surface.g for surface in flow.surfaces if surface.is_event)
-        if any(x in read and node in flow.changing for node, x in flow.held.items()):
-            # The events that a held value sets off belong to this tick.
-            now_held = dict(zip(self.last_held, values, strict=False))
-            task = self.task._replace(held=[now_held.get(x, self.signal(x)) for x in flow.held])
-            due = either(self.is_first, changed)
-            self.memory = settle(task, self.memory, due, self.log)
-            self.x = where(due, self.memory.x, self.x)
+        watched = ancestors(surface.g for surface in flow.surfaces if surface.is_event)
+        if any(copy in watched and node in flow.changing for node, copy in flow.held.items()):
+            task = self.task._replace(held=[held.get(x, self.signal(x)) for x in flow.held])
+            self.memory = settle(task, self.memory, restarts, self.log)
+            self.x = where(restarts, self.memory.x, self.x)
 
-    def remember(self) -> Report[Node]:
-        """Wire each variable to its Hold, and turn the user's continuous blocks into plain ones."""
-        d = self.d
-        flow = self.flow
-        memory = self.memory
-        status = memory.status
-        weary = 0.0 if self.standalone else status.effort >= solver.budget(self.wiring)
-        rested = either(weary, self.in_lanes)  # lanes cannot pause, so each tick has a new budget
-        too_stiff = solver.is_too_stiff(self.task, memory) * (1 - self.is_sample)
-        kept = memory._replace(
-            discrete=[], status=status._replace(effort=where(rested, 0, status.effort))
-        )
-        for hold, (_, value) in zip(self.holds, leaves(kept), strict=True):
+    def is_over_budget(self) -> Any:
+        """Whether it is time to give the driver a chance to hear Ctrl-C."""
+        return 0.0 if self.standalone else self.memory.status.effort >= solver.budget(self.wiring)
+
+    def store_memory(self, is_over_budget: Any) -> None:
+        """Wire each variable to its Hold, for the next step."""
+        status = self.memory.status
+        # Lanes cannot pause one by one, so there each tick has a new budget.
+        effort = where(any_of(is_over_budget, self.in_lanes), 0, status.effort)
+        stored = self.memory._replace(discrete=[], status=status._replace(effort=effort))
+        for hold, (_, value) in zip(self.holds, leaves(stored), strict=True):
             hold.next = spread(value, hold.shape)
 
+    def replace_continuous_blocks(self, starts: list[Signal]) -> None:
+        """Turn the user's continuous blocks into plain ones, under the same names."""
+        d = self.d
+        flow = self.flow
         ends = self.wiring.states.unpack(self.x)
-        for node, start, end in zip(flow.integrators, self.starts, ends, strict=True):
+        for node, start, end in zip(flow.integrators, starts, ends, strict=True):
             d.replace(node, Delay(), [end.node, start.node])
-        for node, value in zip(flow.discrete_states, memory.discrete, strict=True):
+        for node, value in zip(flow.discrete_states, self.memory.discrete, strict=True):
             d.rewire(node, 0, value.node)
         for node in d.nodes:
             if isinstance(node.block, blocks.Turning):
                 d.replace(node, Wire())
         for node in flow.delays:
             d.replace(node, Wire(), [self.wires[node]])
-        fired = self.wiring.surfaces.unpack(self.fired)
-        for node, flag in zip(reversed(flow.events), reversed(fired), strict=False):
-            d.replace(node, Wire(), [d.node_of(flag)])
+        for node, fired in zip(flow.events, self.wiring.of_events(self.fired), strict=True):
+            d.replace(node, Wire(), [d.node_of(fired)])
 
-        asked = self.arrived * (Signal(d, d.outputs[STOP]) != 0) if STOP in d.outputs else 0.0
-        report = Report(self.now, self.arrived, status.ended, asked, too_stiff)
+    def report(self, is_over_budget: Any) -> Report[Node]:
+        """Put the report into Holds, and let the STOP output call the driver to read it."""
+        d = self.d
+        ended = self.memory.status.ended
+        too_stiff = all_of(solver.is_too_stiff(self.task, self.memory), not_(self.is_row))
+        asked_to_stop = 0.0
+        if STOP in d.outputs:
+            asked_to_stop = all_of(self.arrived, Signal(d, d.outputs[STOP]) != 0)
         if not self.standalone:
-            attention = either(1 - self.arrived, status.ended)
+            calls_driver = any_of(not_(self.arrived), ended)
             if not self.in_lanes:
-                attention = either(attention, either(asked, weary))
-            d.set_outputs(d.outputs | {STOP: attention.node})
+                calls_driver = any_of(calls_driver, asked_to_stop, is_over_budget)
+            d.set_outputs(d.outputs | {STOP: calls_driver.node})
+        report = Report(self.now, self.arrived, ended, asked_to_stop, too_stiff)
         with d.group("report", generated=True):
             holds = [d.put(Hold(0), x, name=name) for name, x in report._asdict().items()]
         return Report(*(hold.node for hold in holds))

@@ -13,7 +13,7 @@ from cbd.solvers.vectors import Vector, is_number
 
 
 class Evaluation:
-    """The flow, with signals for its inputs. A block is copied only when it is first needed."""
+    """The flow at one point. Each of its blocks is copied when its value is first asked for."""
 
     def __init__(self, flow: Flow, inputs: Mapping[Node, Any], title: str) -> None:
         self.flow = flow
@@ -24,12 +24,17 @@ class Evaluation:
         self.found: dict[Node, Signal] = {}
 
     def values(self, nodes: Sequence[Node]) -> list[Signal]:
+        """The value here of some nodes of the flow's model."""
         self._copy(nodes)
         return [self.found[node] for node in nodes]
 
+    def value(self, node: Node) -> Signal:
+        [value] = self.values([node])
+        return value
+
     def gates(self, gates: Iterable[Any]) -> Vector:
         """The value of each signal of the model, or of a plain number in its place."""
-        return Vector(x if is_number(x) else self.values([x.node])[0] for x in gates)
+        return Vector(x if is_number(x) else self.value(x.node) for x in gates)
 
     def changes(self, nodes: Sequence[Node], seeds: Mapping[Node, Any]) -> list[Any]:
         """How fast some nodes change, when the inputs in `seeds` change so fast."""

@@ -1,7 +1,8 @@
 """One step a tick, where there is no event, limit or transport delay to stop for.
 
-An Integrator becomes a Delay of its last value, and the method's way on from it. A step first moves
-the integrators up to its own time, so that nothing is evaluated past the end.
+Each Integrator becomes a Delay that holds its last value, followed by the blocks of one step of the
+method. For Euler's method they compute x = last + h f(last). So a step first moves the integrators
+up to its own time, and nothing is evaluated past the end of the run.
 """
 
 from cbd.blocks import Delay, Hold, Integrator, OnTick, Span, Time
@@ -9,7 +10,7 @@ from cbd.build.diagram import Diagram
 from cbd.build.signals import Signal
 from cbd.core.node import Node
 from cbd.rewrite.cones import Cone, descendants, is_held, separate_start, unchanging
-from cbd.solvers.methods import RungeKutta, mixed
+from cbd.solvers.methods import RungeKutta, combination
 from cbd.solvers.report import SOLVER
 from cbd.solvers.sampling import hold_between_ticks, sampled_blocks
 from cbd.solvers.vectors import Vector
@@ -23,7 +24,7 @@ class Slopes:
         flowing = descendants(d, leaves, lambda x: x.block.feedthrough and not is_held(x))
         self.cone = Cone(d, leaves, slopes, flowing)
         self.clocks = len(clocks)
-        self.is_timed = not self.cone.used_leaves.isdisjoint(clocks)
+        self.reads_time = not self.cone.used_leaves.isdisjoint(clocks)
 
         # Everything else that they read keeps the value that it had in the last step.
         constant = unchanging(d)
@@ -47,10 +48,10 @@ def take_fixed_steps(d: Diagram, method: RungeKutta) -> None:
     with d.group(SOLVER, generated=True):
         now = d.time
         on_tick = d.put(OnTick())
-        before = d.put(Hold(0), now) if f.is_timed else now
+        before = d.put(Hold(0), now) if f.reads_time else now
         h = d.put(Span())
         slopes, _ = method.stages(f, before, h, now, last, f.slope(before, last))
-        x = mixed(h, method.b, slopes, last)
+        x = combination(h, method.b, slopes, last)
 
     for node, value in zip(states, x, strict=True):
         d.replace(node, Delay(), [value.node, node.inputs[1]])

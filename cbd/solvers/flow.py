@@ -40,11 +40,14 @@ def is_discrete(node: Node) -> bool:
 
 
 class Flow:
-    """`model` is a diagram of its own. Its inputs are the time `t`, the states `x`, the `discrete`
-    states, the `held` values that change only at ticks, and the side of each of the `surfaces`.
+    """x' = f(t, x), as a diagram of its own: the `model`.
 
-    Under a fixed-step method, only the switches that an event needs are frozen; but a limit cannot
-    be located while others chatter, so with one, all are.
+    Its inputs are the time `t`, the states `x`, the `discrete` states, the `held` values that
+    change only at ticks, and the side of each of the `surfaces`. From those it computes the
+    `slopes`, the events' `resets`, and what goes into the discrete states and transport delays.
+
+    An adaptive method freezes every switch. A fixed-step method freezes only those that an event
+    needs, unless an integrator has a limit, which cannot be located while other switches chatter.
     """
 
     def __init__(self, d: Diagram, adaptive: bool) -> None:
@@ -60,9 +63,9 @@ class Flow:
         self.watch = watch = Watch(self.model)
         self.surfaces = watch.surfaces
         self.features: dict[Node, Feature] = {}  # by the node of the model that has it
-        self.fallbacks: dict[Node, Node] = {}  # what a node gives only in the place of a NaN
-        self.at_stops: dict[Node, Node] = {}  # each limited state, exactly on a limit that it is at
-        self.confined: dict[Node, Node] = {}  # and the same, only kept within its limits
+        self.fallbacks: dict[Node, Node] = {}  # what a node gives in place of a NaN
+        self.confined: dict[Node, Node] = {}  # each limited state, clipped to its limits
+        self.on_limits: dict[Node, Node] = {}  # or put exactly on a limit that it has reached
         self._unfrozen: dict[Node, Node] = {}  # the same as a node, but with no switch frozen
 
         self.changing = descendants(d, [x for x in d.nodes if x.block.time_varying])
@@ -83,19 +86,29 @@ class Flow:
         self.next_discrete = [self.copy_of(node.inputs[0]) for node in self.discrete_states]
         self.delayed = [self.copy_of(node.inputs[0]) for node in self.delays]
         # Whether a jump that comes out of one transport delay can go straight into another.
-        self.echoes = not ancestors(self.delayed).isdisjoint(map(self.copy_of, self.delays))
+        outputs = map(self.copy_of, self.delays)
+        self.has_delays_in_series = not ancestors(self.delayed).isdisjoint(outputs)
         self.resets = list(map(self._resets, self.events))
         self._watch_turns()
+        self.ends_run: list[bool] = []  # for each event
         for event in self.events:
-            self.watch.user = event
-            surface = self.watch.new_surface(self.copy_of(event.inputs[0]))
-            surface.is_event = True
-            surface.direction = event.block.direction  # type: ignore[attr-defined]
-        self.results = [*self.slopes, *self.next_discrete, *self.delayed, *self.at_stops.values()]
+            self._watch_event(event)
+        self.results = [*self.slopes, *self.next_discrete, *self.delayed, *self.on_limits.values()]
         self.results += [value for resets in self.resets for _, value in resets]
 
+    @property
+    def reads_ticks(self) -> bool:
+        """Whether it reads a value that may change at any tick, such as an input."""
+        return not self.changing.isdisjoint(self.held)
+
+    @property
+    def is_smooth(self) -> bool:
+        """Whether nothing will cut the solver's steps short."""
+        has_breaks = self.surfaces or self.delays or self.reads_ticks
+        return not (has_breaks or self.watch.has_hidden_switches)
+
     def share_surfaces(self, nodes: set[Node]) -> None:
-        """Find which of some more of the user's blocks switch on the surfaces that there are."""
+        """Copy more of the user's blocks, which may share the surfaces but add none."""
         self.watch.is_complete = True
         for node in sort(nodes & self._flowing, needed_in_step)[0]:
             sources = [x for x in node.inputs if x not in self.copies]
@@ -111,9 +124,8 @@ class Flow:
             if isinstance(source.block, Constant):
                 self.copies[node] = self.model.place(source.block)
             else:
-                self.copies[node] = self.held[node] = self.watch.input(
-                    f"in{len(self.held)}", node.shape
-                )
+                self.held[node] = self.watch.input(f"in{len(self.held)}", node.shape)
+                self.copies[node] = self.held[node]
         return self.copies[node]
 
     def signal(self, node: Node) -> Signal:
@@ -130,7 +142,7 @@ class Flow:
         def needs(node: Node) -> Sequence[Node]:
             return needed_in_step(node) if node in flowing else ()
 
-        def feeds(node: Node) -> Sequence[Node]:  # a verdict's workings switch nothing
+        def feeds(node: Node) -> Sequence[Node]:  # what leads only to a check needs no locating
             return () if isinstance(node.block, blocks.Verdict) else needs(node)
 
         roots = [x for node in states for x in (node.inputs[0], *node.inputs[2:])]
@@ -140,17 +152,17 @@ class Flow:
         if adaptive or any(node.inputs[2:] for node in self.integrators):
             located += roots
         switching = ancestors(located, feeds)
-        pushing = ancestors([node.inputs[0] for node in (*self.integrators, *self.delays)], needs)
+        driving = ancestors([node.inputs[0] for node in (*self.integrators, *self.delays)], needs)
         for node in sort(needed & flowing, needed_in_step)[0]:
             if node not in self.copies:
                 self.watch.user = node
-                self.watch.only_looks = node not in pushing and isinstance(
-                    node.block, blocks.Compare
-                )
+                is_comparison = isinstance(node.block, blocks.Compare)
+                self.watch.drives_no_state = is_comparison and node not in driving
                 self.copies[node] = self._copy(node, node in switching)
-        self.watch.only_looks = False
+        self.watch.drives_no_state = False
 
     def _copy(self, node: Node, switching: bool) -> Node:
+        """Copy a block into the model: frozen, if it is `switching` and has a switch."""
         block = node.block
         inputs = [self.copy_of(source) for source in node.inputs]
         x = [self.signal(source) for source in inputs]
@@ -158,9 +170,8 @@ class Flow:
         first = self.model.size
         frozen = block.switch(x, self.watch) if switching and moving else None
         feature = block.sharp(x) if switching and moving and not self.watch.is_complete else None
-        self.watch.is_blind = self.watch.is_blind or (
-            moving and block.opaque and not self.watch.is_complete
-        )
+        if moving and block.opaque and not self.watch.is_complete:
+            self.watch.has_hidden_switches = True
         if isinstance(block, blocks.Wire):
             return inputs[0]
         if frozen is None:
@@ -191,6 +202,7 @@ class Flow:
         return bool(feature.room) or not all(x and x.block == Math("exp") for x in terms)
 
     def _slope(self, node: Node) -> Node:
+        """An integrator's derivative, which is 0 while it pushes against a limit."""
         slope = self.signal(self.copy_of(node.inputs[0]))
         if not isinstance(node.block, blocks.LimitedIntegrator):
             return slope.node
@@ -204,10 +216,10 @@ class Flow:
         self.confined[x.node] = self._confine(node)
         at_high = self.watch.frozen(x - high, Kind.CORNER) >= 0
         at_low = self.watch.frozen(x - low, Kind.CORNER) <= 0
-        self.at_stops[x.node] = where(at_high, high, where(at_low, low, x)).node
-        way = self.watch.corner(slope)
-        slope = where(at_low, where(way <= 0, 0, slope), slope)
-        return where(at_high, where(way >= 0, 0, slope), slope).node
+        self.on_limits[x.node] = where(at_high, high, where(at_low, low, x)).node
+        direction = self.watch.corner(slope)
+        slope = where(at_low, where(direction <= 0, 0, slope), slope)
+        return where(at_high, where(direction >= 0, 0, slope), slope).node
 
     def _confine(self, node: Node) -> Node:
         return clip(*(self.signal(self.copy_of(x)) for x in (node, *node.inputs[2:]))).node
@@ -237,7 +249,18 @@ class Flow:
         self.copies[node] = history.value_at(history.Window(*map(self.signal, window)), then).node
         return window
 
+    def _watch_event(self, event: Node) -> None:
+        """An event is a surface that no block reads. Those of the events come last."""
+        assert isinstance(event.block, Event)
+        self.watch.user = event
+        surface = self.watch.new_surface(self.copy_of(event.inputs[0]))
+        surface.is_event = True
+        surface.direction = event.block.direction
+        surface.has_reset = event.block.resets > 0
+        self.ends_run.append(event.block.ends)
+
     def _watch_turns(self) -> None:
+        """A signal turns where its rate crosses 0."""
         seeds = {self.t: 1.0} | dict(zip(self.x, map(self.signal, self.slopes), strict=True))
         for u, user in self.watch.turning:
             self.watch.user = user

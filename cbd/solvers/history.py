@@ -1,11 +1,11 @@
 """What a transport delay remembers: a polynomial for each step, in a ring of the latest ones.
 
-A step that starts at a jump or a corner is a break. When a break comes out of the delay the solver
-stops there, and so makes a break that is one order smoother.
+A break is a point at which a signal is not smooth: a jump is of order 0, a corner of order 1, and
+so on. Each step records the order at its start. When a break comes out of the delay, the solver
+stops there, as at a switch. Once integrated, it is a new break, one order smoother.
 """
 
 from collections.abc import Sequence
-from functools import reduce
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -14,11 +14,12 @@ from cbd.blocks import Shape
 from cbd.build.functions import add_at, concatenate, fmod, minimum, stack, where
 from cbd.build.gradients import finite_or
 from cbd.build.signals import Signal, summed
+from cbd.solvers.vectors import all_of
 
 T = TypeVar("T")
 CAPACITY = 1 << 14  # steps within one delay
 MOST_NUMBERS = 1 << 24  # in the ring, so that a large array keeps fewer steps
-AHEAD = 4  # of the recorded steps that one step may read, so that it cannot stride over a bump
+AHEAD = 4  # one step reads at most so many recorded steps, so it cannot stride over a bump
 SMOOTH = 4  # a break of this order does not disturb a step
 NODES = (1 - np.cos(np.linspace(0, np.pi, 6))) / 2  # where in a step its input is sampled
 PROBE = 0.5  # and where the polynomial through those is checked
@@ -37,8 +38,8 @@ class Window(NamedTuple, Generic[T]):
 
 class History(NamedTuple):
     window: Window[Any]
-    count: Any  # of the steps recorded
-    peak: Any  # of the input's size
+    count: Any  # how many steps have been recorded
+    peak: Any  # the input's largest size so far
 
 
 def window_shapes(shape: Shape) -> list[Shape]:
@@ -47,7 +48,7 @@ def window_shapes(shape: Shape) -> list[Shape]:
 
 
 def empty(initial: Signal, delay: Signal) -> History:
-    """It holds one step, which is the time before the start."""
+    """A history of one step, which stands for the time before the start."""
     d = initial.diagram
     steps, polynomials, *_ = window_shapes(initial.shape)
     first = stack([initial, *[initial.filled(0)] * (len(NODES) - 1)])
@@ -67,18 +68,22 @@ def row(ring: Signal, number: Any) -> Signal:
 def value_at(window: Window[Signal], then: Signal) -> Signal:
     """The input as it was at a time. Beyond the window, its last polynomial goes on."""
     later = [window.first + i for i in range(1, AHEAD + 1)]
-    passed = [(i <= window.last) * (then >= row(window.steps, i)[START]) for i in later]
-    number = window.first + summed(passed)
+    have_begun = [all_of(i <= window.last, then >= row(window.steps, i)[START]) for i in later]
+    number = window.first + summed(have_begun)
     step = row(window.steps, number)
     return polynomial(list(row(window.polynomials, number)), (then - step[START]) / step[SIZE])
 
 
-def polynomial(coefficients: Sequence[Signal], share: Any) -> Signal:
-    return reduce(lambda total, lower: total * share + lower, reversed(coefficients))
+def polynomial(coefficients: Sequence[Signal], fraction: Any) -> Signal:
+    """By Horner's rule. The constant term comes first."""
+    total = coefficients[-1]
+    for coefficient in reversed(coefficients[:-1]):
+        total = total * fraction + coefficient
+    return total
 
 
-class Reading:
-    """A history at the time `now`, when the step that starts now is of this `order`."""
+class DelayLine:
+    """A transport delay at the time `now`, where its input has a break of this `order`."""
 
     def __init__(self, history: History, delay: Signal, now: Signal, order: Signal) -> None:
         self.history = history
@@ -96,15 +101,16 @@ class Reading:
         return where(number < self.history.count, recorded, self.order)
 
     def moved_on(self, time: Signal) -> History:
-        """With its window from the step that is coming out at a time, up to the next break."""
+        """The history, with its window from the step that comes out at `time` to the next break."""
         window = self.history.window
         newest = self.history.count - 1
         arrived = [self.arrival(window.first + i) <= time for i in range(1, AHEAD + 2)]
         first = minimum(window.first + summed(arrived), newest)
         last = first
         for i in range(1, AHEAD):
-            smooth = self.order_of(first + i) >= SMOOTH
-            last = last + (last == first + (i - 1)) * smooth * (last < newest)
+            is_smooth = self.order_of(first + i) >= SMOOTH
+            goes_on = all_of(last == first + (i - 1), is_smooth, last < newest)
+            last = last + goes_on
         return self.history._replace(window=window._replace(first=first, last=last))
 
 
@@ -112,10 +118,10 @@ def fitted(samples: Sequence[Signal]) -> tuple[list[Signal], Signal]:
     """The polynomial through samples at the NODES, and its error at the PROBE, which comes last."""
     first, *others, probe = samples
     changes = [sample - first for sample in others]  # so that a constant stays exact
-    higher = [
-        summed([w * x for w, x in zip(line[1:], changes, strict=True)]) for line in FITTING[1:]
-    ]
-    return [first, *higher], polynomial([first, *higher], PROBE) - probe
+    coefficients = [first]
+    for weights in FITTING[1:, 1:]:
+        coefficients.append(summed([w * x for w, x in zip(weights, changes, strict=True)]))
+    return coefficients, polynomial(coefficients, PROBE) - probe
 
 
 def written(history: History, step: Sequence[Any], coefficients: Sequence[Signal]) -> History:
@@ -123,7 +129,7 @@ def written(history: History, step: Sequence[Any], coefficients: Sequence[Signal
 
     def overwritten(ring: Signal, values: Signal) -> Signal:
         place = fmod(history.count, len(ring))
-        # Taking the old values away first leaves exactly the new, and touches one place only.
+        # This is ring[place] = values: take the old ones away, and then add the new.
         amounts = concatenate([-ring[place][None], finite_or(values, 0)[None]])
         return add_at(ring, stack([place, place]), amounts)
 

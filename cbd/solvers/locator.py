@@ -8,10 +8,10 @@ from cbd.build.signals import Signal
 from cbd.rewrite.control_flow import repeat
 from cbd.solvers.controller import finest_step
 from cbd.solvers.memory import Switches
-from cbd.solvers.structure import Wiring
 from cbd.solvers.system import HUGE, Reading
 from cbd.solvers.vectors import (
     Vector,
+    all_of,
     ceil,
     clip,
     finite_or,
@@ -22,12 +22,15 @@ from cbd.solvers.vectors import (
     sqrt,
     where,
 )
+from cbd.solvers.wiring import Wiring
 
 PROBES = (0.38, 0.71)  # where in a step to look; not symmetric, so not fooled by symmetry
 PATIENCE = 9  # rounds, after which every fourth halves the bracket, so that it is sure to end
-POLE = 2**10  # finest steps from a pole, at which the solver leaps over it
-LEAP = 2**15
-RUSHED = 2**7  # no step may end so near, unless it started nearly as near
+
+# Distances from a pole, such as that of tan, in units of the finest step.
+NEAR_POLE = 2**10  # from here the solver leaps over it
+LEAP = 2**15  # by this much
+TOO_NEAR_POLE = 2**7  # no step may end so near, unless it started nearly as near
 
 
 class Bounds(NamedTuple):
@@ -42,12 +45,13 @@ class Bounds(NamedTuple):
 
 
 def bounds_of(wiring: Wiring, side: Vector) -> Bounds:
+    """The range of each signal in which its frozen side is the true one."""
     low = where(wiring.is_stairs, floor(side), where(side < 0, -2 * HUGE, 0))
     high = where(wiring.is_stairs, ceil(side), where(side > 0, 2 * HUGE, 0))
     return Bounds(low, high)
 
 
-def guards(
+def bounds_for_step(
     wiring: Wiring,
     switches: Switches,
     end: Reading,
@@ -55,14 +59,16 @@ def guards(
     leeway: Vector | None,
     ignored: Vector,
 ) -> tuple[Bounds, Vector]:
-    """The bounds for a step, and the noise. Neither that nor where it started is a crossing.
+    """The bounds that each value must leave to have crossed, and the noise allowed for in them.
 
-    `leeway` moves the surface itself, so that a value cannot creep through it step by step.
+    They are widened by rounding errors, and to take in the value at the step's start. `leeway`
+    moves the surface itself, so that a value cannot creep through it step by step.
     """
     start = switches.reading
     low, high = bounds_of(wiring, switches.side)
     if leeway is not None:
-        low, high = low - leeway, high + leeway
+        low = low - leeway
+        high = high + leeway
     noise = maximum(start.noise, end.noise) + where(switches.sliding, 0, drift)
     low = minimum(where(switches.sliding, 0, low), start.value)
     high = maximum(where(switches.sliding, 1, high), start.value)
@@ -72,10 +78,11 @@ def guards(
 
 def toward_pole(start: Reading, end: Reading, finest: Signal) -> tuple[Any, Any]:
     """Whether a step rushed at a value's pole, and whether rounding is about to blur its sign."""
-    before, now = (abs(x.value / x.rate) for x in (start, end))  # about the time that is left
+    before = abs(start.value / start.rate)  # about the time that is left until the pole
+    now = abs(end.value / end.rate)
     grows = (abs(end.value) > abs(start.value)) & (abs(start.value) > start.noise * 64)
-    rushed = grows & (now * 8 < before) & (now < RUSHED * finest)
-    near = grows & (now < before) & (now < POLE * finest)
+    rushed = grows & (now * 8 < before) & (now < TOO_NEAR_POLE * finest)
+    near = grows & (now < before) & (now < NEAR_POLE * finest)
     return rushed.any(), near.any()
 
 
@@ -90,18 +97,19 @@ def bend_ratios(
     """Above 1 if a value strays so far from its chord that it might have crossed and come back."""
     start = switches.reading
     chord = end.value - start.value
-    strays = [abs(x - start.value - chord * share) for x, share in zip(probes, PROBES, strict=True)]
+    strays = [abs(x - start.value - chord * s) for x, s in zip(probes, PROBES, strict=True)]
     way = sign(chord)
     turns = (start.rate * way < -start.rate_noise) | (end.rate * way < -end.rate_noise)
-    nearest = minimum(
-        minimum(start.value, end.value) - bounds.low, bounds.high - maximum(start.value, end.value)
-    )
+    room_below = minimum(start.value, end.value) - bounds.low
+    room_above = bounds.high - maximum(start.value, end.value)
+    nearest = minimum(room_below, room_above)  # negative if it has crossed
     # By Fritsch and Carlson's rule, a cubic with such end slopes is nearly flat somewhere.
-    a, b = (abs(x.rate) * size for x in (start, end))
+    a = abs(start.rate) * size
+    b = abs(end.rate) * size
     flattens = a + b - sqrt(a * b) > abs(chord) * 2.5 + noise
     turns = turns | (flattens & ((nearest < 0) | (minimum(a, b) > abs(chord))))
-    share = where(switches.sliding, 0.2, ~turns * 0.5)
-    room = maximum(abs(chord) * share, nearest * 0.25) + noise * 2 + 1e-300
+    fraction = where(switches.sliding, 0.2, ~turns * 0.5)
+    room = maximum(abs(chord) * fraction, nearest * 0.25) + noise * 2 + 1e-300
     ratios: Vector = minimum(HUGE, reduce(maximum, strays) / room)
     return ratios
 
@@ -111,11 +119,11 @@ class Bracket(NamedTuple):
 
     early: Any
     late: Any
-    before: Vector
+    before: Vector  # the surfaces' values at those two times
     after: Vector
-    bias: Any  # the weight of the early end against the late one
-    moved: Any  # 1 if the late end was the last to move, and -1 if the early one was
-    rounds: Any
+    bias: Any = 1.0  # the weight of the early end against the late one
+    moved: Any = 0.0  # 1 if the late end was the last to move, and -1 if the early one was
+    rounds: Any = 0.0
 
 
 def locate(
@@ -125,7 +133,11 @@ def locate(
     dt: Signal,
     values_at: Callable[[Signal], Vector],
 ) -> Bracket:
-    """Narrow a bracket down to the earliest crossing, by the Illinois method on all at once."""
+    """Narrow a bracket down to the earliest crossing, by the Illinois method.
+
+    Each round draws a straight line through the two ends, and tries the earliest time at which one
+    of those lines crosses. An end that keeps its place is given less weight, so that it moves too.
+    """
 
     def is_wide(b: Bracket) -> Signal:
         wide: Signal = b.late - b.early > finest_step(b.late, dt)
@@ -135,10 +147,10 @@ def locate(
         finest = finest_step(b.late, dt)
         edge = where(b.after < bounds.low, bounds.low, bounds.high)
         ahead = abs(edge - b.before) * b.bias
-        shares = where(bounds.crossed(b.after), ahead / (ahead + abs(b.after - edge)), 1)
+        fractions = where(bounds.crossed(b.after), ahead / (ahead + abs(b.after - edge)), 1)
         halves = b.rounds >= PATIENCE
-        share = where(halves, 0.5, finite_or(shares, 0.5).min(1))
-        t = clip(b.early + share * (b.late - b.early), b.early + finest / 2, b.late - finest / 2)
+        fraction = where(halves, 0.5, finite_or(fractions, 0.5).min(1))
+        t = clip(b.early + fraction * (b.late - b.early), b.early + finest / 2, b.late - finest / 2)
         values = values_at(t)
         hit = abs(bounds.crossed(values)).any()
         moved = 2 * hit - 1
@@ -153,15 +165,14 @@ def locate(
         )
         return b, is_wide(b)
 
-    return repeat("locator", wanted * is_wide(bracket), bracket, narrower)
+    return repeat("locator", all_of(wanted, is_wide(bracket)), bracket, narrower)
 
 
 def exact_time(bracket: Bracket, bounds: Bounds, noise: Vector, start: Signal, dt: Signal) -> Any:
     """A crossing shows only beyond the noise, so look back from there to the surface itself."""
     way = bounds.crossed(bracket.after)
     beyond = where(way < 0, bounds.low - bracket.after, bracket.after - bounds.high) + noise
-    shares = where(way, finite_or(beyond / abs(bracket.after - bracket.before), 0), HUGE)
-    back = minimum(
-        shares.min(HUGE) * (bracket.late - bracket.early), 8 * finest_step(bracket.late, dt)
-    )
+    fractions = where(way, finite_or(beyond / abs(bracket.after - bracket.before), 0), HUGE)
+    back = fractions.min(HUGE) * (bracket.late - bracket.early)
+    back = minimum(back, 8 * finest_step(bracket.late, dt))
     return maximum(bracket.late - back, (start + bracket.late) / 2)

@@ -1,4 +1,8 @@
-"""Sparse matrices of derivatives, found a colour at a time, and linear systems with them."""
+"""Sparse matrices of derivatives, and linear systems with them.
+
+Columns that share no row get the same colour. One product of the matrix with a vector then finds
+all the columns of a colour, so a tridiagonal Jacobian of any size takes three products.
+"""
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -13,12 +17,13 @@ from cbd.rewrite.control_flow import repeat
 from cbd.rewrite.sparsity import Pattern
 from cbd.solvers.vectors import Packing, Vector, times, where
 
+Products: TypeAlias = Callable[[Vector], Sequence[Vector]]
 Solver: TypeAlias = Callable[[Vector], Vector]
 LARGEST_DENSE = 48  # rows, up to which the inverse is quicker than a call to SciPy
 NARROW = 8  # entries on each side of the diagonal, up to which a band is solved in native code
 
 
-class Structure:
+class Sparsity:
     """Where a matrix has entries, and a colour for each column."""
 
     def __init__(self, rows: Packing, columns: Packing, pattern: Pattern, colours: Sequence[int]):
@@ -30,10 +35,15 @@ class Structure:
         self.is_scalar = rows.is_scalar and columns.is_scalar
 
     @cached_property
+    def places(self) -> list[tuple[int, int]]:
+        """The row and the column of each entry."""
+        return [(i, j) for i, members in enumerate(self.pattern) for j in sorted(members)]
+
+    @cached_property
     def entries(self) -> tuple[Any, Any]:
-        """The row and the column of each."""
-        pairs = [(i, j) for i, members in enumerate(self.pattern) for j in sorted(members)]
-        return tuple(np.array(pairs, dtype=np.intp).reshape(-1, 2).T)  # type: ignore[return-value]
+        """An array of the entries' rows, and one of their columns."""
+        rows, columns = np.array(self.places, dtype=np.intp).reshape(-1, 2).T
+        return rows, columns
 
     @cached_property
     def sparse_solve(self) -> SparseSolve:
@@ -46,45 +56,60 @@ class Structure:
 
 
 def by_colours(
-    structures: Sequence[Structure],
-    products: Callable[[Vector], Sequence[Vector]],
+    sparsities: Sequence[Sparsity],
+    products: Products,
     anchor: Signal,
     most_unrolled: int,
 ) -> list[Any]:
-    """Matrices with the same colours, from their `products` with the columns of each colour."""
-    first = structures[0]
-    if all(x.is_scalar for x in structures):
-        matrices = [
-            dict.fromkeys(zip(*map(np.ndarray.tolist, x.entries), strict=True), 0.0)
-            for x in structures
-        ]
+    """Find some matrices whose columns have the same colours.
 
-        def with_colour(colour: Any, entries: list[list[Any]]) -> list[list[Any]]:
-            chosen = first.chosen(colour)
-            return [
-                [where(chosen[j], product[i], old) for (i, j), old in zip(keys, olds, strict=True)]
-                for keys, olds, product in zip(matrices, entries, products(chosen), strict=True)
-            ]
+    `products(v)` gives each matrix times v. With more than `most_unrolled` colours, it is built
+    once, in a loop, which goes into the diagram of the signal `anchor`.
+    """
+    if all(sparsity.is_scalar for sparsity in sparsities):
+        return small_matrices(sparsities, products, anchor, most_unrolled)
+    return large_matrices(sparsities, products, anchor)
 
-        start = [list(matrix.values()) for matrix in matrices]
-        found = for_each_colour(first.count, start, with_colour, anchor, most_unrolled)
-        return [
-            Scalars(dict(zip(keys, values, strict=True)), structure)
-            for keys, values, structure in zip(matrices, found, structures, strict=True)
-        ]
+
+def small_matrices(
+    sparsities: Sequence[Sparsity], products: Products, anchor: Signal, most_unrolled: int
+) -> list["SmallMatrix"]:
+    first = sparsities[0]
+
+    def with_colour(colour: Any, matrices: list[list[Any]]) -> list[list[Any]]:
+        chosen = first.chosen(colour)
+        updated = []
+        for sparsity, entries, product in zip(sparsities, matrices, products(chosen), strict=True):
+            places = zip(sparsity.places, entries, strict=True)
+            updated.append([where(chosen[j], product[i], old) for (i, j), old in places])
+        return updated
+
+    zeros = [[0.0] * len(sparsity.places) for sparsity in sparsities]
+    found = for_each_colour(first.count, zeros, with_colour, anchor, most_unrolled)
+    return [
+        SmallMatrix(dict(zip(sparsity.places, entries, strict=True)), sparsity)
+        for sparsity, entries in zip(sparsities, found, strict=True)
+    ]
+
+
+def large_matrices(
+    sparsities: Sequence[Sparsity], products: Products, anchor: Signal
+) -> list["LargeMatrix"]:
+    """Each product becomes a row of a table, from which the entries are then picked."""
+    first = sparsities[0]
 
     def with_row(colour: Any, tables: list[Signal]) -> list[Signal]:
-        pairs = zip(structures, products(first.chosen(colour)), strict=True)
-        rows = [structure.rows.to_array(product) for structure, product in pairs]
+        pairs = zip(sparsities, products(first.chosen(colour)), strict=True)
+        rows = [sparsity.rows.to_array(product) for sparsity, product in pairs]
         return [add_at(table, colour, row) for table, row in zip(tables, rows, strict=True)]
 
-    zeros = [diagram_of(anchor).zeros((first.count, x.rows.size)) for x in structures]
+    zeros = [diagram_of(anchor).zeros((first.count, x.rows.size)) for x in sparsities]
     tables = for_each_colour(first.count, zeros, with_row, anchor, most_unrolled=1)
     found = []
-    for table, structure in zip(tables, structures, strict=True):
-        rows, columns = structure.entries
-        places = structure.colours[columns] * structure.rows.size + rows
-        found.append(Entries(take(table.reshape(-1), places), structure))
+    for table, sparsity in zip(tables, sparsities, strict=True):
+        rows, columns = sparsity.entries
+        cells = sparsity.colours[columns] * sparsity.rows.size + rows
+        found.append(LargeMatrix(take(table.reshape(-1), cells), sparsity))
     return found
 
 
@@ -103,20 +128,20 @@ def for_each_colour(
     return repeat("each colour", diagram_of(anchor).constant(1), (0.0, start), one_round)[1]
 
 
-class Scalars:
+class SmallMatrix:
     """A small matrix, with a signal for each entry."""
 
-    def __init__(self, entries: dict[tuple[int, int], Any], structure: Structure) -> None:
+    def __init__(self, entries: dict[tuple[int, int], Any], sparsity: Sparsity) -> None:
         self.entries = entries
-        self.structure = structure
-        self.size = structure.rows.size
+        self.sparsity = sparsity
+        self.size = sparsity.rows.size
 
-    def __abs__(self) -> "Scalars":
-        return Scalars({at: abs(entry) for at, entry in self.entries.items()}, self.structure)
+    def __abs__(self) -> "SmallMatrix":
+        return SmallMatrix({at: abs(entry) for at, entry in self.entries.items()}, self.sparsity)
 
-    def over(self, x: Vector) -> "Scalars":
+    def over(self, x: Vector) -> "SmallMatrix":
         """With each column divided by an element of x."""
-        return Scalars({(i, j): a / x[j] for (i, j), a in self.entries.items()}, self.structure)
+        return SmallMatrix({(i, j): a / x[j] for (i, j), a in self.entries.items()}, self.sparsity)
 
     def diagonal(self) -> Vector:
         return Vector(self.entries.get((i, i), 0.0) for i in range(self.size))
@@ -128,9 +153,9 @@ class Scalars:
         return Vector(product)
 
     def solver(self, scales: Vector, diagonal: Vector, standalone: bool) -> Solver:
-        """For the matrix with its rows times `scales`, and `diagonal` added.
+        """A function that solves with this matrix, its rows times `scales`, plus `diagonal`.
 
-        It is Gauss's elimination on the entries that exist, with the emptiest pivots first.
+        It is Gaussian elimination on the entries that exist, with the pivots that fill least first.
         """
         rows: list[dict[int, Any]] = [{i: diagonal[i]} for i in range(self.size)]
         for (i, j), entry in self.entries.items():
@@ -164,35 +189,35 @@ class Scalars:
         return solved
 
 
-class Entries:
+class LargeMatrix:
     """A large matrix, with one array of all its entries."""
 
-    def __init__(self, values: Signal, structure: Structure) -> None:
+    def __init__(self, values: Signal, sparsity: Sparsity) -> None:
         self.values = values
-        self.structure = structure
-        self.rows, self.columns = structure.entries
+        self.sparsity = sparsity
+        self.rows, self.columns = sparsity.entries
 
-    def __abs__(self) -> "Entries":
-        return Entries(abs(self.values), self.structure)
+    def __abs__(self) -> "LargeMatrix":
+        return LargeMatrix(abs(self.values), self.sparsity)
 
-    def over(self, x: Vector) -> "Entries":
+    def over(self, x: Vector) -> "LargeMatrix":
         """With each column divided by an element of x."""
-        divisors = take(self.structure.columns.to_array(x), self.columns)
-        return Entries(self.values / divisors, self.structure)
+        divisors = take(self.sparsity.columns.to_array(x), self.columns)
+        return LargeMatrix(self.values / divisors, self.sparsity)
 
     def diagonal(self) -> Vector:
         """A square matrix's pattern always has its diagonal."""
         places = np.flatnonzero(self.rows == self.columns)
-        return self.structure.rows.from_array(take(self.values, places))
+        return self.sparsity.rows.from_array(take(self.values, places))
 
     def times(self, x: Vector) -> Vector:
-        terms = self.values * take(self.structure.columns.to_array(x), self.columns)
-        zeros = np.zeros(self.structure.rows.size)
-        return self.structure.rows.from_array(add_at(zeros, self.rows, terms))
+        terms = self.values * take(self.sparsity.columns.to_array(x), self.columns)
+        zeros = np.zeros(self.sparsity.rows.size)
+        return self.sparsity.rows.from_array(add_at(zeros, self.rows, terms))
 
     def solver(self, scales: Vector, diagonal: Vector, standalone: bool) -> Solver:
-        """For the matrix with its rows times `scales`, and `diagonal` added."""
-        packing = self.structure.rows
+        """A function that solves with this matrix, its rows times `scales`, plus `diagonal`."""
+        packing = self.sparsity.rows
         size = packing.size
         d = diagram_of(self.values)
         scale, extra = (d.signal_of(packing.to_array(x)) for x in (scales, diagonal))
@@ -202,7 +227,7 @@ class Entries:
             dense = add_at(d.zeros(size * size), self.rows * size + self.columns, values)
             inverse = solve(dense.reshape(size, size), np.eye(size))
             return lambda right: packing.from_array(inverse @ packing.to_array(right))
-        block = self.structure.sparse_solve
+        block = self.sparsity.sparse_solve
         order, place, width = block.band
         if not 0 < width <= NARROW:
             return lambda right: packing.from_array(apply(block, values, packing.to_array(right)))

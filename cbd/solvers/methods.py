@@ -1,4 +1,9 @@
-"""The stepper: one step of each integration method, as blocks. A method is a tableau."""
+"""The stepper: one step of each integration method, as blocks. A method is a tableau.
+
+Each method's `step` goes from the point (t, x), where x' is `slope`, to the time `end`. `sizes` are
+rough sizes of the states, for any differencing. `has_row` says whether a row of the trace will
+be read from this step's curve.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,7 +23,7 @@ class Equation(Protocol):
 
 
 class Curve(NamedTuple):
-    """The dense output of a step. With s the share of the step that has passed, and r = 1 - s,
+    """The dense output of a step. With s the fraction of the step that has passed, and r = 1 - s,
 
     x = origin + s (terms[0] + r (terms[1] + s (terms[2] + r (...))))
     """
@@ -29,22 +34,26 @@ class Curve(NamedTuple):
     terms: Sequence[Vector]
 
     def at(self, t: Signal) -> Vector:
-        share = (t - self.start) / self.size
-        factors = [share, 1 - share]
+        return self.part_way((t - self.start) / self.size)
+
+    def part_way(self, s: Any) -> Vector:
+        factors = [s, 1 - s]
         total = self.terms[-1]
         for i in reversed(range(1, len(self.terms))):
             total = self.terms[i - 1] + total * factors[i % 2]
-        x: Vector = self.origin + total * share
+        x: Vector = self.origin + total * s
         return x
 
     def defect(self, f: Equation, s: float = 0.3) -> Vector:
-        """How far it is from obeying the equation, a share `s` of the way along."""
+        """How far the curve is from obeying the equation, a fraction `s` of the way along."""
         r = 1 - s
-        powers = [((i + 2) // 2, (i + 1) // 2) for i in range(len(self.terms))]  # of s and of r
-        weights = [s**a * r**b for a, b in powers]
-        paces = [weight * (a / s - b / r) for weight, (a, b) in zip(weights, powers, strict=True)]
-        slope = f.slope(self.start + s * self.size, mixed(1, weights, self.terms, self.origin))
-        defect: Vector = slope * self.size - mixed(1, paces, self.terms)
+        derivatives = []  # of each term's factor s^a r^b
+        for i in range(len(self.terms)):
+            a = (i + 2) // 2
+            b = (i + 1) // 2
+            derivatives.append(s**a * r**b * (a / s - b / r))
+        slope = f.slope(self.start + s * self.size, self.part_way(s))
+        defect: Vector = slope * self.size - combination(1, derivatives, self.terms)
         return defect
 
 
@@ -55,8 +64,8 @@ class Trial(NamedTuple):
     slope: Vector  # at its end
     curve: Curve
     errors: Sequence[Vector] = ()  # estimates, if the method makes any
-    damping: Any = None  # of each state's rounding errors, where that is not 1
-    twins: Any = None  # two points at one time, with their slopes, which show the stiffness
+    damping: Any = None  # for a stiff method: the factor by which each state's errors shrink
+    points_at_end: Any = None  # two estimates of x with their slopes, which show stiffness
 
 
 @each
@@ -64,8 +73,8 @@ def total(*terms: Any) -> Any:
     return summed(terms) if any(isinstance(x, Signal) for x in terms) else sum(terms)
 
 
-def mixed(h: Any, row: Row, slopes: Sequence[Vector], *rest: Vector) -> Vector:
-    """h (row . slopes) + rest. That goes last, so that the small terms are not rounded to it."""
+def combination(h: Any, row: Row, slopes: Sequence[Vector], *rest: Vector) -> Vector:
+    """h (row . slopes) + rest. `rest` is added last, which keeps the small terms' digits."""
     weights = [h if a == 1 else h * a for a in row]
     terms = [scaled(w, k) for a, w, k in zip(row, weights, slopes, strict=False) if a]
     result: Vector = total(*terms, *rest)
@@ -77,8 +86,11 @@ def scaled(weight: Any, x: Any) -> Any:
     return x if isinstance(weight, int | float) and weight == 1 else weight * x
 
 
-def between(t: Signal, h: Signal, end: Signal, share: float) -> Signal:
-    return t if share == 0 else end if share == 1 else t + h * share  # never past the end
+def between(t: Signal, h: Signal, end: Signal, fraction: float) -> Signal:
+    """The time of a stage. The last is exactly `end`, which t + h might pass by rounding."""
+    if fraction == 0:
+        return t
+    return end if fraction == 1 else t + h * fraction
 
 
 @dataclass(frozen=True)
@@ -101,7 +113,7 @@ class RungeKutta:
 
     @property
     def terms(self) -> int:
-        """Of its curve, which for Euler's method is a line."""
+        """How many terms its curve has. For Euler's method the curve is a straight line."""
         return 1 if self.order == 1 else 3 + len(self.dense)
 
     def stages(
@@ -110,42 +122,50 @@ class RungeKutta:
         """The slope at each stage, and the last stage's point."""
         slopes = [slope]
         point = x
-        for share, row in zip(self.c[1:], self.a[1:], strict=True):
-            point = mixed(h, row, slopes, x)
-            slopes.append(f.slope(between(t, h, end, share), point))
+        for fraction, row in zip(self.c[1:], self.a[1:], strict=True):
+            point = combination(h, row, slopes, x)
+            slopes.append(f.slope(between(t, h, end, fraction), point))
         return slopes, point
 
     def step(
-        self, f: Any, t: Signal, end: Signal, x: Vector, slope: Vector, sizes: Vector, is_read: Any
+        self,
+        f: Any,
+        t: Signal,
+        end: Signal,
+        x: Vector,
+        slope: Vector,
+        sizes: Vector,
+        has_row: Any,
     ) -> Trial:
         h = end - t
         slopes, point = self.stages(f, t, h, end, x, slope)
-        change = mixed(h, self.b, slopes)
+        change = combination(h, self.b, slopes)
         new = x + change
         slopes.append(f.slope(end, new))
-        early = slope * h - change
-        terms = [change, early, change - slopes[-1] * h - early][: self.terms]
-        errors = [mixed(h, self.error, slopes)] if self.error else []
-        if self.coarse_error:
-            ratio = mixed(h, self.coarse_error, slopes) / errors[0]
+        bend = slope * h - change
+        hermite = [change, bend, change - slopes[-1] * h - bend]
+        terms = hermite[: self.terms]
+        errors = [combination(h, self.error, slopes)] if self.error else []
+        if self.coarse_error:  # Hairer's estimate for DOP853
+            ratio = combination(h, self.coarse_error, slopes) / errors[0]
             errors = [errors[0] / sqrt(finite_or(ratio * ratio * 0.01, 0) + 1)]
-        twins = (point, slopes[-2]), (new, slopes[-1])
+        points_at_end = (point, slopes[-2]), (new, slopes[-1])
 
         def further_terms(f: Equation) -> list[Vector]:
             more = list(slopes)
-            for share, row in zip(self.dense_c, self.dense_a, strict=True):
-                more.append(f.slope(t + h * share, mixed(h, row, more, x)))
-            return [mixed(h, row, more) for row in self.dense]
+            for fraction, row in zip(self.dense_c, self.dense_a, strict=True):
+                more.append(f.slope(t + h * fraction, combination(h, row, more, x)))
+            return [combination(h, row, more) for row in self.dense]
 
         if self.dense_c:  # stages of their own, which only a step that holds a row is worth
             unused = [f.states.full(0)] * len(self.dense)
-            terms += when("curve", is_read, unused, lambda _: further_terms(f.afresh()))
+            terms += when("curve", has_row, unused, lambda _: further_terms(f.afresh()))
             # Near rest, a step far too long to be stable can end well, and yet have a wild curve.
             # A sound curve's terms shrink, so the last must not outgrow the first three.
             errors.append(maximum(0.0, abs(terms[-1]) - total(*map(abs, terms[:3]))))
         else:
             terms += further_terms(f)
-        return Trial(new, slopes[-1], Curve(t, h, x, terms), errors, twins=twins)
+        return Trial(new, slopes[-1], Curve(t, h, x, terms), errors, points_at_end=points_at_end)
 
 
 @dataclass(frozen=True)
@@ -165,27 +185,34 @@ class Rosenbrock:
     terms = 4
 
     def step(
-        self, f: Any, t: Signal, end: Signal, x: Vector, slope: Vector, sizes: Vector, is_read: Any
+        self,
+        f: Any,
+        t: Signal,
+        end: Signal,
+        x: Vector,
+        slope: Vector,
+        sizes: Vector,
+        has_row: Any,
     ) -> Trial:
         h = end - t
-        jacobian, ageing = f.linearised(t, h, x, sizes)
+        jacobian, df_dt = f.linearised(t, h, x, sizes)
         ones = f.states.full(1)
         solve = jacobian.solver(ones * (-self.gamma * h), ones, f.standalone)
         stages: list[Vector] = []
-        for share, row, coupling, drift in zip(
+        for fraction, row, coupling, drift in zip(
             self.c, self.a, self.coupling, self.drift, strict=True
         ):
             if stages:
-                slope = f.slope(between(t, h, end, share), mixed(1, row, stages, x))
-            right = mixed(
-                1, coupling, stages, (slope + ageing * (drift * h) if drift else slope) * h
-            )
+                slope = f.slope(between(t, h, end, fraction), combination(1, row, stages, x))
+            push = slope + df_dt * (drift * h) if drift else slope
+            right = combination(1, coupling, stages, push * h)
             stages.append(solve(right * self.gamma))
-        change = mixed(1, [*self.a[-1], 1], stages)
-        first, second, third = (mixed(1, row, stages) for row in self.dense)
+        change = combination(1, [*self.a[-1], 1], stages)
+        first, second, third = (combination(1, row, stages) for row in self.dense)
         curve = Curve(t, h, x, [change, first, second + third, -third])  # its last factor is s
 
         # A stiff state is pulled onto its path, so a step may end well and be wrong on the way.
         errors = [stages[-1], solve(curve.defect(f) * self.gamma)]
         new = x + change
-        return Trial(new, f.slope(end, new), curve, errors, abs(jacobian.diagonal()) * h + 1)
+        damping = abs(jacobian.diagonal()) * h + 1
+        return Trial(new, f.slope(end, new), curve, errors, damping)

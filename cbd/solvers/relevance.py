@@ -6,13 +6,14 @@ from typing import Any
 from cbd.blocks import Constant, Product, Select
 from cbd.core.node import Node
 from cbd.solvers.flow import Flow
-from cbd.solvers.vectors import either, times
+from cbd.solvers.vectors import any_of, times
 
 
 def relevance(flow: Flow, nodes: list[Node], for_ripples: bool = False) -> list[Any]:
-    """For each node of the model, a signal there that is 0 while nothing depends on it, or 1.0.
+    """A gate for each node: a signal of the model that is 0 while no result depends on the node.
 
-    The gates are fixed within a step, apart from the amplitude of a ripple.
+    A gate that is always open is the number 1. Gates are fixed within a step, except that a
+    sine (`for_ripples`) is also gated by its amplitude, which may move.
     """
     g_of = {surface.side: surface.g for surface in flow.surfaces}
     order = list(flow.model.nodes)
@@ -28,7 +29,7 @@ def relevance(flow: Flow, nodes: list[Node], for_ripples: bool = False) -> list[
         if node in after and node in matters:
             sources = [(g_of[node], 1.0)] if node in g_of else gates(flow, node, after, for_ripples)
             for source, gate in sources:
-                matters[source] = either(matters.get(source, 0.0), times(matters[node], gate))
+                matters[source] = any_of(matters.get(source, 0.0), times(matters[node], gate))
     return [matters.get(node, 1.0) for node in nodes]
 
 

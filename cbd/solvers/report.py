@@ -71,7 +71,7 @@ MESSAGES = {
 
 
 class Culprits(NamedTuple):
-    """The user's blocks, for a failure to name by the number of an element."""
+    """The user's blocks, so that a failure can turn the number of an element into a name."""
 
     integrators: Sequence[Node]
     states: Packing

@@ -1,322 +1,232 @@
-"""An instant, in which no time passes: the switches settle on their sides, and events fire.
+"""Event iteration: at one instant, the switches settle on their sides, and events fire.
 
-It goes in passes, until one changes nothing. In a pass:
+One switch may set off another, so it goes in passes, until a pass changes nothing. In each:
 
-- A signal that jumped, or is clear of its surface, takes the side that it is on.
-- A Hold, such as a relay's memory, takes its input before any rate is followed.
-- A signal that is on its surface follows its rate. If that turns it back, it slides.
-- But first it tries the surface itself, where `sign` is 0 and `==` holds, and stays if it can. So
-  does one that lies flat on its surface, or that an equality reads.
-- Events are read in the first pass, with the old sides, and again once the switches have settled.
-- After its reset an event goes back to its former side, and is read again in silence.
+1. The switches choose their `sides`.
+2. Events are read: in the first pass, with the old sides, and again once those are stable.
+3. The events that fired reset their states. Each such event goes back to its former side, and is
+   read once more without firing. Otherwise a ball could fall through the floor.
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from cbd.blocks.continuous import Log
 from cbd.build.signals import Signal, apply, diagram_of
 from cbd.rewrite.control_flow import repeat, when
-from cbd.solvers import history
-from cbd.solvers.controller import finest_step
-from cbd.solvers.locator import bounds_of
-from cbd.solvers.memory import Instants, Memory, failing
+from cbd.solvers import history, zeno
+from cbd.solvers.memory import Instants, Memory, Status, failing
 from cbd.solvers.report import Failure
-from cbd.solvers.stepping import SAME_TIME, Task
-from cbd.solvers.system import HUGE
-from cbd.solvers.vectors import (
-    Vector,
-    either,
-    finite_or,
-    maximum,
-    minimum,
-    rint,
-    sign,
-    spread,
-    where,
-)
+from cbd.solvers.sides import UNSEEN, Marks, Sides
+from cbd.solvers.task import SAME_TIME, Task
+from cbd.solvers.vectors import Vector, all_of, any_of, finite_or, minimum, not_, spread, where
 
 MOST_PASSES = 100  # and four more for each event, since they may set each other off in a row
-MOST_IDLE = 20  # crossings in a row
-IDLE = 1000  # noises: a swing between two crossings that is no more gets nowhere
-SHRUNK = 1e-5  # gaps and swings that have fallen to this share, and its square, head for a limit
-
-
-class Marks(NamedTuple):
-    """What is known of each surface within one instant."""
-
-    touching: Vector  # it is on its surface
-    flipped: Vector  # it has followed its rate once already
-    levelled: Vector  # it has tried the surface itself, as a side of its own
-    silent: Vector  # an event, at the start or after its own reset
-    was_reset: Any
-    passes: Any
 
 
 def settle(task: Task, memory: Memory, wanted: Signal, log: Log | None) -> Memory:
+    """The memory once the switches have settled, if that is `wanted`."""
     surfaces = task.wiring.surfaces
-    silent = surfaces.full(1) * memory.status.starting
     marks = Marks(
-        abs(memory.switches.crossed), surfaces.full(0), surfaces.full(0), silent, 0.0, 0.0
+        touching=abs(memory.switches.crossed),
+        followed=surfaces.full(0),
+        tried_surface=surfaces.full(0),
+        silent=surfaces.full(1) & memory.status.starting,
+        was_reset=0.0,
+        passes=0.0,
     )
 
     def one_pass(variables: tuple[Memory, Marks]) -> tuple[tuple[Memory, Marks], Any]:
         return Pass(task, *variables, log).result()
 
-    return repeat("settle", wanted, (memory, marks), one_pass)[0]
+    memory, _ = repeat("settle", wanted, (memory, marks), one_pass)
+    return memory
 
 
 class Pass:
+    """The blocks of one pass."""
+
     def __init__(self, task: Task, memory: Memory, marks: Marks, log: Log | None) -> None:
         self.task = task
         self.wiring = task.wiring
         self.memory = memory
         self.marks = marks
         self.system = task.system(memory)
-        self.is_first = marks.passes == 0
-        self.reading, self.g, self.noise = self.system.survey(memory.t, memory.x)
-        self.finest = finest_step(memory.t, task.dt)
-        self.late = abs(self.reading.rate) * self.finest  # how far past its surface it may be
         d = diagram_of(memory.t)
         with d.group("switches", generated=True):
-            self.find_jumps()
-            self.latch()
-            self.choose_sides()
+            self.sides = Sides(task, self.system, memory, marks)
         with d.group("events", generated=True):
             self.read_events()
-            self.reset()
+            self.reset_states()
             if log:
                 self.add_to(log)
 
-    def find_jumps(self) -> None:
-        memory = self.memory
-        status = memory.status
-        g = self.g
-        may_jump = maximum(1 - self.is_first, status.rewound)
-        was_late = abs(memory.switches.reading.rate) * self.finest
-        moved = abs(g - memory.instants.g) > self.noise + minimum(self.late, was_late)
-        unwatched = self.system.dormant(memory.t, memory.x) | status.starting
-        self.jumped = (moved & may_jump) | (unwatched & self.is_first)
-        self.level = where(self.wiring.is_stairs, rint(g), 0)
-        gap = abs(g - self.level)
-        wrong_side = abs(bounds_of(self.wiring, memory.switches.side).crossed(g))
-        stayed = self.marks.touching | memory.switches.sliding | wrong_side
-        self.near = where(self.jumped, gap <= self.noise, stayed | (gap <= self.noise + self.late))
-
-    def latch(self) -> None:
-        """Each Hold takes its input, unless a side that it reads may be out of date."""
-        memory = self.memory
-        inputs = self.system.at(memory.t, memory.x, "holds").values(self.wiring.flow.next_discrete)
-        stale = (~self.wiring.is_event & self.jumped).any()
-        self.latched = where(stale, Vector(memory.discrete), Vector(inputs))
-        self.latching = (self.latched != Vector(memory.discrete)).any()
-
-    def choose_sides(self) -> None:
-        wiring = self.wiring
-        switches = self.memory.switches
-        marks = self.marks
-        reading = self.reading
-        level = self.level
-        starting = self.memory.status.starting
-        rearmed = wiring.is_event & marks.silent & self.near & (1 - starting)
-        literal = level + sign(self.g - level) * 0.5
-        side = where((self.jumped & ~rearmed) | ~self.near, literal, switches.side)
-        rests = wiring.is_floor & (side == 0) & starting
-        side = where(rests, wiring.direction * -0.5, side)
-
-        stale = either((~wiring.is_event & (side != switches.side)).any(), self.latching)
-        follows = self.near & (wiring.is_event | (~self.jumped & (1 - stale)))
-        up = follows & (reading.rate > reading.rate_noise) & (side < level + 0.5)
-        down = follows & (reading.rate < -reading.rate_noise) & (side > level - 0.5)
-        sliding = switches.sliding & ~self.jumped
-        up = where(sliding, reading.value > reading.noise + 1, up)
-        down = where(sliding, reading.value < -reading.noise, down)
-        up = where(switches.crossed, switches.crossed > 0, up)
-        down = where(switches.crossed, switches.crossed < 0, down)
-
-        self.followed = up | down
-        turned_back = wiring.can_slide & self.followed & marks.flipped & ~sliding
-        lies_flat = wiring.may_lie_flat & follows & (self.g == level) & (reading.rate == 0)
-        arrives = wiring.has_equality & abs(switches.crossed)
-        self.levelled = ((lies_flat & ~self.followed) | arrives | turned_back) & (
-            ~marks.levelled & ~sliding & (side != level)
-        )
-        lets_go = wiring.has_equality & wiring.can_slide & self.followed & (side == level)
-        turned_back = (turned_back & ~self.levelled) | lets_go  # sliding, the equality may hold on
-        self.sliding = (sliding & ~self.followed) | turned_back
-        side = where(down | turned_back, level - 0.5, where(up, level + 0.5, side))
-        self.side = where(self.levelled, level, side)
-        self.changed = (self.side != switches.side) | self.followed | self.jumped
-        self.busy = either((~wiring.is_event & self.changed).any(), self.latching)
-        if self.memory.histories:  # a break comes out of a delay after the first pass
-            self.busy = either(self.busy, self.is_first)
-
     def read_events(self) -> None:
+        """Find which events fire, and the `side` that each surface is left on."""
         wiring = self.wiring
         memory = self.memory
+        sides = self.sides
         old = memory.switches.side
-        new = self.side
-        by_motion = ~self.jumped & self.is_first
-        self.read = ~wiring.is_event | by_motion | (1 - self.busy)
-        # Leaving 0 counts if it is by a jump or a reset, unless reaching 0 already did.
-        pushed_off = (self.jumped | self.marks.was_reset) & (new * memory.instants.came_from >= 0)
-        crossing = (new != old) & ((new - old) * wiring.direction >= 0) & ((old != 0) | pushed_off)
-        crossing = crossing & ~((new == 0) & self.marks.touching)  # it only came to rest there
-        self.fired = wiring.is_event & self.read & ~self.marks.silent & crossing
+        new = sides.side
+        by_motion = ~sides.jumped & sides.is_first_pass
+        self.is_read = ~wiring.is_event | by_motion | sides.stable
 
-        resets = iter(wiring.flow.resets)
-        has_reset = [x.is_event and bool(next(resets)) for x in wiring.flow.surfaces]
-        self.resetting = wiring.surfaces.pack(has_reset) & self.fired
-        self.rearmed = self.resetting & ~self.jumped
+        # Leaving 0 is a crossing only by a jump or a reset, and not if reaching 0 already was one.
+        was_pushed = sides.jumped | self.marks.was_reset
+        is_pushed_off = was_pushed & (new * memory.instants.came_from >= 0)
+        goes_its_way = (new != old) & ((new - old) * wiring.direction >= 0)
+        comes_to_rest = (new == 0) & self.marks.touching
+        crosses = goes_its_way & ((old != 0) | is_pushed_off) & ~comes_to_rest
+        self.fired = wiring.is_event & self.is_read & ~self.marks.silent & crosses
+
+        resetting = wiring.has_reset & self.fired
+        self.any_reset = resetting.any()
+        self.sent_back = resetting & ~sides.jumped
         former = where(old != 0, old, -new)
-        self.side = where(self.rearmed, former, where(self.read, new, old))
+        self.side = where(self.sent_back, former, where(self.is_read, new, old))
 
-    def reset(self) -> None:
+    def reset_states(self) -> None:
         """The states after this pass. Of two events that set one, the later in the diagram wins."""
         memory = self.memory
         flow = self.wiring.flow
         states = self.wiring.states
         here = self.system.at(memory.t, memory.x, "resets")
         values = dict(zip(flow.x, states.unpack(memory.x), strict=True))
-        values |= zip(flow.discrete, self.latched, strict=True)
-        for fired, resets in zip(self.of_events(self.fired), flow.resets, strict=True):
+        values |= zip(flow.discrete, self.sides.latched, strict=True)
+        for fired, resets in zip(self.wiring.of_events(self.fired), flow.resets, strict=True):
             for state, value in resets:
-                values[state] = where(fired, here.values([value])[0], values[state])
-        settled = (1 - self.busy) * (1 - self.resetting.any())
-        for state, stopped in flow.at_stops.items():
-            values[state] = where(settled, here.values([stopped])[0], values[state])
-        touched = any(flow.resets) or flow.at_stops
-        self.x = states.pack([values[node] for node in flow.x]) if touched else memory.x
-        self.discrete = [spread(values[node], node.shape) for node in flow.discrete]
-        limited = (self.x != memory.x).any() if flow.at_stops else 0.0
-        self.states_changed = either(self.resetting.any(), limited)
+                values[state] = where(fired, here.value(value), values[state])
 
-    def of_events(self, truths: Vector) -> list[Any]:
-        parts = self.wiring.surfaces.unpack(truths)
-        return parts[len(parts) - len(self.wiring.flow.events) :]
+        # When all else is still, a state that is at its limit is put exactly on it.
+        is_still = all_of(self.sides.stable, not_(self.any_reset))
+        for state, on_limit in flow.on_limits.items():
+            values[state] = where(is_still, here.value(on_limit), values[state])
+
+        may_change = any(flow.resets) or flow.on_limits
+        self.x = states.pack([values[node] for node in flow.x]) if may_change else memory.x
+        self.discrete = [spread(values[node], node.shape) for node in flow.discrete]
+        was_limited = (self.x != memory.x).any() if flow.on_limits else 0.0
+        self.states_changed = any_of(self.any_reset, was_limited)
 
     def add_to(self, log: Log) -> None:
         memory = self.memory
+        discrete = zip(memory.discrete, self.wiring.flow.discrete_states, strict=True)
+        modes = [value for value, node in discrete if node.name]
 
-        def add(done: Any) -> Any:
-            modes = [
-                x
-                for x, node in zip(memory.discrete, self.wiring.flow.discrete_states, strict=True)
-                if node.name
-            ]
-            row = [memory.t, *self.of_events(self.fired), *memory.x, *modes]
+        def add_row(_: Any) -> Any:
+            row = [memory.t, *self.wiring.of_events(self.fired), *memory.x, *modes]
             return apply(Log(log.events, log.states, len(row)), *row)
 
-        when("log", self.fired.any(), 0.0, add)
-
-    def idleness(self) -> Instants:
-        """Count the crossings that got nowhere. A run of them is Zeno behaviour."""
-        memory = self.memory
-        instants = memory.instants
-        hit = abs(memory.switches.crossed) & ~memory.switches.sliding
-        gap = -instants.last_crossed + memory.t
-        swing = gap * abs(self.reading.rate)
-        idle = swing <= (self.noise + self.late) * IDLE
-        shrunk = (gap < instants.longest_gap * SHRUNK) & (
-            swing < instants.largest_swing * SHRUNK**2
-        )
-        idle = idle | (self.wiring.jumps & shrunk)
-        return instants._replace(
-            last_crossed=where(hit, memory.t, instants.last_crossed),
-            longest_gap=where(
-                self.wiring.jumps & hit, maximum(gap, instants.longest_gap), instants.longest_gap
-            ),
-            largest_swing=where(
-                self.wiring.jumps & hit,
-                maximum(swing, instants.largest_swing),
-                instants.largest_swing,
-            ),
-            idle=where(hit, (instants.idle + 1) * idle, instants.idle),
-        )
-
-    def tied(self) -> Vector:
-        """The switches that have no one side, because they are tied to one that slides."""
-        wiring = self.wiring
-        memory = self.memory
-        sliding = memory.switches.sliding
-        here = self.system.at(memory.t, memory.x)
-        lower = self.system.rates(here, wiring.states.pack(here.values(wiring.flow.slopes)))
-        noise = self.reading.rate_noise
-        only_on_average = (abs(self.reading.rate) <= noise) & (
-            abs(finite_or(lower, 0)) > noise * IDLE + abs(self.reading.rate) * IDLE
-        )
-        cannot_join = ~wiring.can_slide | (wiring.is_stairs & ~sliding)
-        dragged = wiring.jumps & cannot_join & self.near & only_on_average
-        return Vector(dragged | (wiring.read_by_switches & sliding))
-
-    def moved_histories(self) -> tuple[Sequence[history.History], Any]:
-        """The histories with any break that is due let out, and the order of the one made here."""
-        memory = self.memory
-        flow = self.wiring.flow
-        own = either(abs(memory.switches.crossed).any(), memory.status.rewound)
-        order = where(own * self.is_first, 0, memory.smoothness)
-        histories = []
-        for past in self.task.pasts(memory):
-            histories.append(past.moved_on(memory.t * (1 + SAME_TIME)))
-            arrived = histories[-1].window.first > past.history.window.last
-            smoother = past.order_of(past.history.window.last + 1) + (0 if flow.echoes else 1)
-            order = where(arrived, minimum(order, smoother), order)
-        return histories, order if histories else memory.smoothness
+        when("log", self.fired.any(), 0.0, add_row)
 
     def result(self) -> tuple[tuple[Memory, Marks], Any]:
+        """The variables after this pass, and whether there must be another."""
         memory = self.memory
-        marks = self.marks
-        wiring = self.wiring
-        surfaces = wiring.surfaces
-        again = either(self.busy, self.states_changed) + 0 * marks.passes
-        instants = self.idleness()
-        unread = where(self.jumped, -2 * HUGE, instants.g)  # so that it stays a jump
-        instants = instants._replace(
-            g=where(self.read, self.g, unread),
-            came_from=where(wiring.is_event & (self.side != 0), self.side, instants.came_from),
-            fired=instants.fired | self.fired,
-            longest_gap=instants.longest_gap * (1 - self.resetting.any()),  # a fresh start
+        sides = self.sides
+        again = any_of(not_(sides.stable), self.states_changed)
+        instants = self.next_instants()
+        status = self.next_status(again, instants)
+        histories, smoothness = self.next_histories()
+        switches = memory.switches._replace(
+            side=self.side,
+            sliding=sides.sliding if self.wiring.sliders else memory.switches.sliding,
+            reading=sides.reading,
+            crossed=self.wiring.surfaces.full(0),
         )
-        ends = [event.block.ends for event in wiring.flow.events]  # type: ignore[attr-defined]
-        ended = (Vector(self.of_events(self.fired)) & Vector(ends)).any()
-        status = memory.status._replace(
-            unsettled=again,
-            rewound=memory.status.rewound * again,
-            starting=memory.status.starting * again,
-            ended=either(memory.status.ended, ended),
-            effort=memory.status.effort + 1,
-        )
-        if wiring.sliders:
-            tied = self.tied() & (1 - again)
-            status = failing(status, tied.any(), Failure.SHARED_SURFACE, surfaces.first(tied))
-        endless = marks.passes > MOST_PASSES + 4 * len(wiring.flow.events)
-        status = failing(status, endless * again, Failure.UNSETTLED, surfaces.first(self.changed))
-        zeno = instants.idle > MOST_IDLE
-        status = failing(status, zeno.any(), Failure.ZENO, surfaces.first(zeno))
-
-        histories, smoothness = self.moved_histories()
         memory = memory._replace(
             x=self.x,
-            slope=self.system.slope(memory.t, memory.x),
+            slope=self.system.slope(memory.t, memory.x),  # right by the last pass, which is still
             discrete=self.discrete,
-            switches=memory.switches._replace(
-                side=self.side,
-                sliding=self.sliding if wiring.sliders else memory.switches.sliding,
-                reading=self.reading,
-                crossed=surfaces.full(0),
-            ),
+            switches=switches,
             instants=instants,
             histories=histories,
             smoothness=smoothness,
             status=status,
         )
-        flipped = (marks.flipped & (1 - self.latching)) | self.followed
-        marks = Marks(
-            levelled=marks.levelled | self.levelled,
-            touching=where(self.read, self.near, marks.touching),
-            flipped=flipped & ~self.jumped & ~self.levelled & (1 - self.resetting.any()),
-            silent=(marks.silent & ~self.read) | self.rearmed,
-            was_reset=either(marks.was_reset, self.resetting.any()),
+        return (memory, self.next_marks()), all_of(again, status.failure == 0)
+
+    def next_marks(self) -> Marks:
+        marks = self.marks
+        sides = self.sides
+        # A rate that was followed says nothing once something else has changed.
+        followed = (marks.followed & not_(sides.latching)) | sides.followed
+        followed = followed & ~sides.jumped & ~sides.tries_surface & not_(self.any_reset)
+        return Marks(
+            touching=where(self.is_read, sides.near, marks.touching),
+            followed=followed,
+            tried_surface=marks.tried_surface | sides.tries_surface,
+            silent=(marks.silent & ~self.is_read) | self.sent_back,
+            was_reset=any_of(marks.was_reset, self.any_reset),
             passes=marks.passes + 1,
         )
-        return (memory, marks), again * (status.failure == 0)
+
+    def next_instants(self) -> Instants:
+        sides = self.sides
+        noise = sides.noise + sides.overshoot
+        instants = zeno.count_idle_crossings(self.wiring, self.memory, sides.reading.rate, noise)
+        unread = where(sides.jumped, UNSEEN, instants.g)  # so that a jump waits to be read
+        is_off_surface = self.wiring.is_event & (self.side != 0)
+        return instants._replace(
+            g=where(self.is_read, sides.g, unread),
+            came_from=where(is_off_surface, self.side, instants.came_from),
+            fired=instants.fired | self.fired,
+            longest_gap=instants.longest_gap * not_(self.any_reset),  # a reset is a fresh start
+        )
+
+    def next_status(self, again: Any, instants: Instants) -> Status:
+        wiring = self.wiring
+        first = wiring.surfaces.first
+        old = self.memory.status
+        ended = (Vector(wiring.of_events(self.fired)) & Vector(wiring.flow.ends_run)).any()
+        status = old._replace(
+            unsettled=again,
+            rewound=all_of(old.rewound, again),
+            starting=all_of(old.starting, again),
+            ended=any_of(old.ended, ended),
+            effort=old.effort + 1,
+        )
+        if wiring.sliders:
+            tied = self.tied_to_sliders() & not_(again)
+            status = failing(status, tied.any(), Failure.SHARED_SURFACE, first(tied))
+        is_endless = all_of(self.marks.passes > MOST_PASSES + 4 * len(wiring.flow.events), again)
+        status = failing(status, is_endless, Failure.UNSETTLED, first(self.sides.changed))
+        chatters = instants.idle > zeno.MOST_IDLE
+        return failing(status, chatters.any(), Failure.ZENO, first(chatters))
+
+    def tied_to_sliders(self) -> Vector:
+        """The switches that have no one side, because they are tied to one that slides.
+
+        Such a signal rests on its surface only on average, or reads what the sliding switch gives.
+        """
+        wiring = self.wiring
+        memory = self.memory
+        reading = self.sides.reading
+        sliding = memory.switches.sliding
+        here = self.system.at(memory.t, memory.x)
+        lower_slope = wiring.states.pack(here.values(wiring.flow.slopes))
+        lower_rate = abs(finite_or(self.system.rates(here, lower_slope), 0))
+        mean_rate = abs(reading.rate)
+        rests = mean_rate <= reading.rate_noise
+        would_move = lower_rate > reading.rate_noise * zeno.NOISY + mean_rate * zeno.NOISY
+        cannot_slide_too = ~wiring.can_slide | (wiring.is_stairs & ~sliding)
+        is_dragged = wiring.jumps & cannot_slide_too & self.sides.near & rests & would_move
+        return Vector(is_dragged | (wiring.read_by_switches & sliding))
+
+    def next_histories(self) -> tuple[Sequence[history.History], Any]:
+        """Let any break that is due out of its transport delay, and find how smooth t is."""
+        memory = self.memory
+        if not memory.histories:
+            return [], memory.smoothness
+        has_switched = any_of(abs(memory.switches.crossed).any(), memory.status.rewound)
+        smoothness = where(all_of(has_switched, self.sides.is_first_pass), 0, memory.smoothness)
+        # An integrator makes a break one order smoother, but it may reach a delay without one.
+        smoothing = 0 if self.wiring.flow.has_delays_in_series else 1
+        histories = []
+        for line in self.task.delay_lines(memory):
+            moved = line.moved_on(memory.t * (1 + SAME_TIME))
+            last = line.history.window.last
+            has_come_out = moved.window.first > last
+            order = line.order_of(last + 1) + smoothing
+            smoothness = where(has_come_out, minimum(smoothness, order), smoothness)
+            histories.append(moved)
+        return histories, smoothness

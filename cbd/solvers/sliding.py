@@ -8,9 +8,9 @@ from cbd.build.signals import Signal
 from cbd.core.node import Node
 from cbd.core.schedule import ancestors, by_number, needed_in_step
 from cbd.solvers.sampling import sampled_blocks
-from cbd.solvers.structure import Wiring
 from cbd.solvers.system import System
-from cbd.solvers.vectors import Vector, where
+from cbd.solvers.vectors import Vector, all_of, where
+from cbd.solvers.wiring import Wiring
 
 
 class VisibleSliders:
@@ -28,7 +28,7 @@ class VisibleSliders:
         flow.share_surfaces(visible)
         stale = {flow.held[node] for node in flow.held if node in flow.changing}  # a tick behind
         for node in sorted(visible & flow.copies.keys(), key=by_number):
-            if node in flow.watch.jumpers or isinstance(node.block, Compare):
+            if node in flow.watch.jumping_blocks or isinstance(node.block, Compare):
                 copy = flow.copies[node]
                 if any(wiring.switched([copy]).pattern) and stale.isdisjoint(flow.cone([copy])):
                     self.switches.append(node)
@@ -51,11 +51,13 @@ class VisibleSliders:
         if not self.switches:
             return
         context = system.context
-        stuck = (context.sliding | (system.wiring.can_slide & (context.side == 0))).any() * begun
+        on_surface = context.sliding | (system.wiring.can_slide & (context.side == 0))
+        stuck = all_of(on_surface.any(), begun)
         means = system.means(t, x, [self.flow.copies[node] for node in self.switches])
         for node, mean in zip(self.switches, means, strict=True):
             d.rewire(wires[node], 0, where(stuck, mean, Signal(d, node)).node)
         for node in self.selects:
-            share, then, otherwise = (Signal(d, source) for source in node.inputs)
-            blend = otherwise + share * (then - otherwise)
-            d.rewire(wires[node], 0, where((share > 0) & (share < 1), blend, Signal(d, node)).node)
+            weight, then, otherwise = (Signal(d, source) for source in node.inputs)
+            blend = otherwise + weight * (then - otherwise)
+            slides = (weight > 0) & (weight < 1)
+            d.rewire(wires[node], 0, where(slides, blend, Signal(d, node)).node)

@@ -2,164 +2,152 @@
 
 from collections.abc import Sequence
 from functools import reduce
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from cbd.blocks.ticks import ROUNDING
 from cbd.build.functions import sqrt
 from cbd.build.signals import Signal, diagram_of
 from cbd.solvers import controller, history, locator, stiffness
-from cbd.solvers.controller import Tolerances, finest_step
-from cbd.solvers.memory import NEVER, Memory, failing
-from cbd.solvers.methods import Rosenbrock, RungeKutta, Trial
+from cbd.solvers.controller import finest_step
+from cbd.solvers.history import History
+from cbd.solvers.memory import NEVER, Control, Memory, Status, failing
 from cbd.solvers.report import Failure
-from cbd.solvers.structure import Wiring
-from cbd.solvers.system import HUGE, Reading, System
-from cbd.solvers.vectors import Vector, either, finite_or, maximum, minimum, times, where
+from cbd.solvers.system import HUGE, Reading
+from cbd.solvers.task import SAME_TIME, Task
+from cbd.solvers.tolerance import allowed_errors
+from cbd.solvers.vectors import Vector, all_of, any_of, finite_or, maximum, minimum, not_, where
 
-SAME_TIME = 4 * ROUNDING  # relative: so near a tick is at that tick
-TOO_EARLY = 0.01  # of a step: so early a crossing needs a step of its own, to be located well
-MOST_FORCED = 20  # steps in a row
-WINDOW, HOPELESS = 300_000, 1e8  # attempts between looks at the pace; and a tick's worth that is
-
-
-class Task(NamedTuple):
-    """What a solver is asked to do in one step of the diagram."""
-
-    wiring: Wiring
-    method: RungeKutta | Rosenbrock
-    adaptive: bool
-    may_turn_stiff: bool
-    standalone: bool
-    target: Signal  # the time to reach
-    dt: Signal
-    tolerances: Tolerances
-    held: Sequence[Signal]
-    delays: Sequence[Signal]  # how long each transport delay is
-
-    def system(self, memory: Memory) -> System:
-        return System(self.wiring, memory.context(self.held), self.standalone)
-
-    def pasts(self, memory: Memory) -> list[history.Reading]:
-        pairs = zip(memory.histories, self.delays, strict=True)
-        return [history.Reading(past, delay, memory.t, memory.smoothness) for past, delay in pairs]
+TOO_EARLY = 0.01  # a crossing this early in a step needs a shorter step, to be located well
+MOST_FORCED = 20  # inaccurate steps in a row, each as short as a step can be
+PACE_CHECK = 300_000  # attempts between two checks that the run is getting anywhere
+HOPELESS = 1e8  # it is not, if a tick would take more attempts than this
 
 
 class Attempt:
-    """`result` is the solver's memory after it."""
+    """The blocks of one attempt. Each method adds one part, and `result` is the new memory."""
 
     def __init__(self, task: Task, memory: Memory) -> None:
         self.task = task
         now = memory.t * (1 + SAME_TIME)
-        self.memory = memory._replace(histories=[past.moved_on(now) for past in task.pasts(memory)])
+        histories = [line.moved_on(now) for line in task.delay_lines(memory)]
+        self.memory = memory._replace(histories=histories)
         self.system = task.system(self.memory)
-        d = diagram_of(memory.t)
+        self.flow = task.wiring.flow
+        self.d = diagram_of(memory.t)
 
-        with d.group("controller", generated=True):
+    def result(self) -> Memory:
+        with self.d.group("controller", generated=True):
             self.choose_end()
-        with d.group("stepper", generated=True):
-            sizes = (
-                maximum(abs(memory.x), memory.control.peak * 1e-3) + abs(memory.slope) * self.size
-            )
-            is_read = self.end >= task.target * (1 - SAME_TIME)
-            self.trial: Trial = task.method.step(
-                self.system, memory.t, self.end, memory.x, memory.slope, sizes, is_read
-            )
-            self.stages = list(self.system.stages)
-        with d.group("controller"):
-            self.judge_error()
-            self.record_past()
-        with d.group("locator", generated=True):
-            self.judge_surfaces()
+        with self.d.group("stepper", generated=True):
+            self.take_step()
+        with self.d.group("controller"):
+            self.measure_error()
+            self.record_delayed_signals()
+        with self.d.group("locator", generated=True):
+            self.measure_surfaces()
+            self.judge()
             self.locate()
-        with d.group("controller"):
-            self.result = self.outcome()
-        if task.may_turn_stiff:
-            with d.group("stiffness detector", generated=True):
-                tick = maximum(task.dt, task.target - memory.t)  # rows may be further apart
-                count = stiffness.counted(memory.status.stiffness, self.trial, self.scale, tick)
-            self.result = self.result._replace(status=self.result.status._replace(stiffness=count))
+        with self.d.group("controller"):
+            memory = self.outcome()
+        if self.task.may_turn_stiff:
+            with self.d.group("stiffness detector", generated=True):
+                count = self.stiffness_count()
+            memory = memory._replace(status=memory.status._replace(stiffness=count))
+        return memory
 
     def choose_end(self) -> None:
+        """The step goes as far as the controller wants, unless there is something to stop for."""
         memory = self.memory
         task = self.task
         control = memory.control
         self.finest = finest_step(memory.t, task.dt)
-        always = task.wiring.flow.watch.is_blind or not self.task.adaptive
-        limit = where(either(always, control.stop_at_ticks), task.target, NEVER)
-        for past in task.pasts(memory):
-            limit = minimum(limit, past.arrival(past.history.window.last + 1))
+        always_stops = self.flow.watch.has_hidden_switches or not task.adaptive
+        limit = where(any_of(always_stops, control.stop_at_ticks), task.target, NEVER)
+        for line in task.delay_lines(memory):
+            limit = minimum(limit, line.arrival(line.history.window.last + 1))
         limit = maximum(minimum(limit, control.stop_at), memory.t + self.finest)
-        self.may_leap = bool(task.wiring.flow.features and task.wiring.flow.surfaces)
-        self.leaps = control.leap if self.may_leap else 0.0
+
+        self.may_have_poles = bool(self.flow.features and self.flow.surfaces)
+        self.leaps = control.leap if self.may_have_poles else 0.0
         h = where(self.leaps, locator.LEAP * self.finest, maximum(control.h, self.finest))
         end = memory.t + h
         self.end = where(end >= limit - self.finest, limit, end)
         self.size = self.end - memory.t
         self.is_smallest = self.size <= 2.5 * self.finest
 
-    def judge_error(self) -> None:
-        """`error` and `roughness` are above 1 if the step is too long."""
+    def take_step(self) -> None:
         memory = self.memory
-        tolerances = self.task.tolerances
-        self.scale, self.steep = controller.error_scale(
-            self.system, memory.control, self.trial, self.end, tolerances, self.task.dt
+        sizes = maximum(abs(memory.x), memory.control.peak * 1e-3) + abs(memory.slope) * self.size
+        has_row = self.end >= self.task.target * (1 - SAME_TIME)
+        self.trial = self.task.method.step(
+            self.system, memory.t, self.end, memory.x, memory.slope, sizes, has_row
         )
-        self.ratios = controller.error_ratios(self.trial, self.scale)
-        self.error = self.ratios.max(self.size * 0 + 1e-30)
+        self.stages = list(self.system.stages)
+
+    def measure_error(self) -> None:
+        """The step is too long if its `error` is above 1, or if its `roughness` is.
+
+        Roughness says that it may have stepped over something: a narrow bump, or two crossings.
+        """
+        memory = self.memory
+        self.allowed, self.starting_up = allowed_errors(
+            self.system, memory.control, self.trial, self.end, self.task.tolerances, self.task.dt
+        )
+        self.ratios = controller.error_ratios(self.trial, self.allowed)
+        self.error = self.ratios.max(self.d.constant(1e-30))  # both are divisors later
         self.roughness: Any = 1e-9
-        if self.task.adaptive and self.system.flow.features:
+        if self.task.adaptive and self.flow.features:
             stages = [self.system.at(memory.t, memory.x), *self.stages]
             self.roughness = maximum(controller.feature_ratio(self.system, stages), 1e-9)
 
-    def record_past(self) -> None:
-        """Fit a polynomial to each transport delay's input. It has to be accurate too."""
+    def record_delayed_signals(self) -> None:
+        """Fit a polynomial to each transport delay's input. Its error counts as the step's."""
         memory = self.memory
-        flow = self.system.flow
-        self.histories = []
-        if not flow.delays:
+        self.histories: list[History] = []
+        if not self.flow.delays:
             return
-        moments = [memory.t + self.size * share for share in (*history.NODES, history.PROBE)]
-        samples = [self.system.means(t, self.trial.curve.at(t), flow.delayed) for t in moments]
-        for past, *values in zip(memory.histories, *samples, strict=True):
+        times = [memory.t + self.size * fraction for fraction in (*history.NODES, history.PROBE)]
+        samples = [self.system.means(t, self.trial.curve.at(t), self.flow.delayed) for t in times]
+        for old, *values in zip(memory.histories, *samples, strict=True):
             coefficients, error = history.fitted(values)
             size = reduce(np.maximum, map(abs, values))
-            peak = finite_or(maximum(past.peak, size), past.peak)
-            scale = (size + 1e-4 * peak) * self.task.tolerances.rtol + 1e-300
-            began = peak > 1e3 * past.peak  # at its very onset, no fit is relatively right
-            ratio = abs(error) / scale * (1 - began * (self.size < self.task.dt * 1e-6))
-            self.error = Vector([finite_or(ratio if self.task.adaptive else 0 * ratio, HUGE)]).max(
-                self.error
-            )
+            peak = finite_or(maximum(old.peak, size), old.peak)
+            allowed = (size + 1e-4 * peak) * self.task.tolerances.rtol + 1e-300
+            # Just as a signal leaves 0, no fit is right relative to the signal itself.
+            is_excused = all_of(peak > 1e3 * old.peak, self.size < self.task.dt * 1e-6)
+            counts = not_(is_excused) if self.task.adaptive else 0
+            ratio = abs(error) / allowed * counts  # a NaN counts in any case
+            self.error = Vector([finite_or(ratio, HUGE)]).max(self.error)
             step = [memory.t, self.size, memory.smoothness]
-            self.histories.append(history.written(past, step, coefficients)._replace(peak=peak))
+            self.histories.append(history.written(old, step, coefficients)._replace(peak=peak))
 
-    def judge_surfaces(self) -> None:
-        switches = self.memory.switches
+    def measure_surfaces(self) -> None:
+        """Read the surfaces at the step's end, and see whether it was too rough for them."""
+        memory = self.memory
+        switches = memory.switches
         self.reading = switches.reading
-        if switches.side:
-            self.reading = self.system.survey(self.end, self.trial.x)[0]
-            ignored = self.system.dormant(self.memory.t, self.memory.x) | self.leaps
-            self.bounds, self.noise = locator.guards(
-                self.task.wiring, switches, self.reading, *self.margins(), ignored
-            )
-            moments = [self.memory.t + self.size * share for share in locator.PROBES]
-            probes = [self.system.values(t, self.trial.curve.at(t)) for t in moments]
-            bends = locator.bend_ratios(
-                switches, probes, self.reading, self.bounds, self.noise, self.size
-            )
-            self.roughness = maximum(self.roughness, sqrt(finite_or(bends, 0).max(self.size * 0)))
         self.near_pole: Any = 0.0
-        if self.may_leap:
-            # Nothing can be located at a pole, so the solver leaps it, and sees a jump.
+        if not self.flow.surfaces:
+            return
+        self.reading, _, _ = self.system.read_surfaces(self.end, self.trial.x)
+        ignored = self.system.inactive(memory.t, memory.x) | self.leaps
+        drift, leeway = self.margins()
+        self.bounds, self.noise = locator.bounds_for_step(
+            self.task.wiring, switches, self.reading, drift, leeway, ignored
+        )
+        times = [memory.t + self.size * fraction for fraction in locator.PROBES]
+        probes = [self.system.values(t, self.trial.curve.at(t)) for t in times]
+        bends = locator.bend_ratios(
+            switches, probes, self.reading, self.bounds, self.noise, self.size
+        )
+        worst_bend = finite_or(bends, 0).max(self.d.constant(0))
+        self.roughness = maximum(self.roughness, sqrt(worst_bend))
+        if self.may_have_poles:
+            # Nothing can be located at a pole, so the solver leaps over it, and sees a jump.
             rushed, near = locator.toward_pole(switches.reading, self.reading, self.finest)
             self.roughness = maximum(self.roughness, 2 * rushed)
-            self.near_pole = near * (1 - self.leaps)
-        self.is_finite = self.error < HUGE
-        self.is_accurate = self.error <= 1
-        good = self.is_accurate * either(self.roughness <= 1, self.leaps)
-        self.accepted = maximum(good, self.is_smallest * self.is_finite)
+            self.near_pole = all_of(near, not_(self.leaps))
 
     def margins(self) -> tuple[Vector, Vector | None]:
         """How far rounding may have moved each surface's value, and how far past it must get."""
@@ -169,115 +157,146 @@ class Attempt:
             return rates * self.size, None
         # Rounding does not pile up in a very stiff state. But its curve errs, and it must be
         # further past a surface than that, or it would be pulled back across.
-        error = self.scale * 4
+        error = self.allowed * 4
         is_pulled = (trial.damping - 1) * error > abs(trial.x - self.memory.x)
         errors = is_pulled * error
         rates, leeway = self.system.stiff_margins(self.end, trial.x, trial.damping, errors)
         return rates * self.size, leeway
 
+    def judge(self) -> None:
+        """Accept a step that is good, or that is finite and could be no shorter."""
+        self.is_finite = self.error < HUGE
+        self.is_accurate = self.error <= 1
+        is_good = all_of(self.is_accurate, any_of(self.roughness <= 1, self.leaps))
+        self.accepted = any_of(is_good, all_of(self.is_smallest, self.is_finite))
+
     def locate(self) -> None:
-        """Cut the step short at the first crossing, if it has one."""
+        """Cut the step short at its first crossing, if it has one. It then ends at `t` and `x`."""
         memory = self.memory
         self.t = self.end
         self.x = self.trial.x
         self.crossed = memory.switches.crossed
         self.too_early: Any = 0.0
-        if not self.crossed:
+        if not self.flow.surfaces:
             return
         curve = self.trial.curve
-        start = memory.switches.reading.value
-        found = self.accepted * abs(self.bounds.crossed(self.reading.value)).any()
-        bracket = locator.locate(
-            found,
-            locator.Bracket(memory.t, self.end, start, self.reading.value, 1.0, 0.0, 0.0),
-            self.bounds,
-            self.task.dt,
-            lambda t: self.task.system(memory).values(t, curve.at(t)),
-        )
-        crossing = locator.exact_time(bracket, self.bounds, self.noise, memory.t, self.task.dt)
+        dt = self.task.dt
+
+        def values_at(t: Signal) -> Vector:
+            return self.task.system(memory).values(t, curve.at(t))
+
+        found = all_of(self.accepted, abs(self.bounds.crossed(self.reading.value)).any())
+        before = memory.switches.reading.value
+        whole_step = locator.Bracket(memory.t, self.end, before, self.reading.value)
+        bracket = locator.locate(found, whole_step, self.bounds, dt, values_at)
+        crossing = locator.exact_time(bracket, self.bounds, self.noise, memory.t, dt)
         self.t = where(found, crossing, self.end)
         self.x = where(found, curve.at(self.t), self.x)
-        early = self.t - memory.t < TOO_EARLY * self.size
-        self.too_early = found * early * (memory.control.stop_at == NEVER) * (1 - self.is_smallest)
-        self.accepted = self.accepted - self.too_early
+
+        is_early = self.t - memory.t < TOO_EARLY * self.size
+        is_first_try = memory.control.stop_at == NEVER
+        self.too_early = all_of(found, is_early, is_first_try, not_(self.is_smallest))
+        self.accepted = all_of(self.accepted, not_(self.too_early))
         self.crossed = self.bounds.crossed(bracket.after) * self.accepted
+
+    def kept(self, new: Any, old: Any) -> Any:
+        """`new` if the step is accepted, and otherwise `old`."""
+        return where(self.accepted, new, old)
 
     def outcome(self) -> Memory:
         memory = self.memory
+        t = self.kept(self.t, memory.t)
+        x = self.kept(self.x, memory.x)
+        control = self.next_control(t, x)
+        reading = Reading(*map(self.kept, self.reading, memory.switches.reading))
+        histories = []
+        for new, old in zip(self.histories, memory.histories, strict=True):
+            peak = self.kept(new.peak, old.peak)
+            histories.append(new._replace(count=new.count + self.accepted, peak=peak))
+        smoothness = memory.smoothness
+        if histories:
+            smoothness = self.kept(history.SMOOTH, smoothness)
+        return memory._replace(
+            t=t,
+            x=x,
+            slope=self.kept(self.trial.slope, memory.slope),
+            curve=self.trial.curve,
+            control=control,
+            switches=memory.switches._replace(reading=reading, crossed=self.crossed),
+            histories=histories,
+            smoothness=smoothness,
+            status=self.with_failures(self.next_status(t), t, control, histories),
+        )
+
+    def next_control(self, t: Signal, x: Vector) -> Control:
+        memory = self.memory
         control = memory.control
-        trial = self.trial
-
-        def kept(new: Any, old: Any) -> Any:
-            return where(self.accepted, new, old)
-
-        t = kept(self.t, memory.t)
-        x = kept(self.x, memory.x)
+        has_crossed = abs(self.crossed).any()
         growth = 0.9 / self.roughness
         if self.task.adaptive:
             growth = minimum(growth, controller.growth(self.error, self.task.method.order))
         growth = where(self.is_finite, growth, 0)
         # A step that ran past a crossing was long enough, however small its error.
-        has_crossed = abs(self.crossed).any()
-        growth = where(self.too_early, 0, where(has_crossed, minimum(growth, 1), growth))
-        checking = control.attempts >= WINDOW
+        growth = where(has_crossed, minimum(growth, 1), growth)
+        growth = where(self.too_early, 0, growth)
+        twice_as_far = 2 * self.t - memory.t + 4 * self.finest  # as the crossing
+
         peak = maximum(control.peak, abs(x))
-        at_rest_until = where(peak > 0, where(self.steep, control.at_rest_until, -1), t)
-        control = control._replace(
+        at_rest_until = where(peak > 0, where(self.starting_up, control.at_rest_until, -1), t)
+        checks_pace = control.attempts >= PACE_CHECK
+        return Control(
             h=controller.next_size(self.size, control.h, growth),
-            stop_at=where(self.too_early, 2 * self.t - memory.t + 4 * self.finest, NEVER),
-            stop_at_ticks=maximum(control.stop_at_ticks, 1 - self.is_finite),
-            leap=times(self.near_pole, self.accepted * (1 - has_crossed)),
+            stop_at=where(self.too_early, twice_as_far, NEVER),
+            # A NaN may lie past the end of the run, where it must not matter.
+            stop_at_ticks=any_of(control.stop_at_ticks, not_(self.is_finite)),
+            leap=all_of(self.near_pole, self.accepted, not_(has_crossed)),
             peak=peak,
-            at_rest_until=kept(at_rest_until, control.at_rest_until),
-            forced=kept(where(self.is_accurate, 0, control.forced + 1), control.forced),
-            attempts=where(checking, 0, control.attempts + 1),
-            checked=where(checking, t, control.checked),
-        )
-        reading = [kept(*pair) for pair in zip(self.reading, memory.switches.reading, strict=True)]
-        switches = memory.switches._replace(reading=Reading(*reading), crossed=self.crossed)
-
-        leapt = times(self.accepted, self.leaps)
-        unsettled = either(has_crossed, leapt)
-        histories = []
-        for past, new in zip(self.task.pasts(memory), self.histories, strict=True):
-            following = past.history.window.last + 1
-            is_break = past.order_of(following) < history.SMOOTH
-            due = past.arrival(following) <= t * (1 + SAME_TIME)
-            unsettled = maximum(unsettled, self.accepted * is_break * due)
-            histories.append(
-                new._replace(
-                    count=new.count + self.accepted, peak=kept(new.peak, past.history.peak)
-                )
-            )
-        status = self.status(t, control.forced, checking, histories)
-        return memory._replace(
-            t=t,
-            x=x,
-            slope=kept(trial.slope, memory.slope),
-            curve=trial.curve,
-            control=control,
-            switches=switches,
-            histories=histories,
-            smoothness=kept(history.SMOOTH, memory.smoothness) if histories else memory.smoothness,
-            status=status._replace(
-                unsettled=unsettled, rewound=either(status.rewound, leapt), effort=status.effort + 1
-            ),
+            at_rest_until=self.kept(at_rest_until, control.at_rest_until),
+            forced=self.kept(where(self.is_accurate, 0, control.forced + 1), control.forced),
+            attempts=where(checks_pace, 0, control.attempts + 1),
+            checked=where(checks_pace, t, control.checked),
         )
 
-    def status(self, t: Signal, forced: Signal, checking: Signal, histories: Sequence[Any]) -> Any:
-        memory = self.memory
-        task = self.task
-        # A switch that cannot be seen may flip for ever, which is hopeless beside the whole run.
-        horizon = maximum(t, task.dt) if task.wiring.flow.watch.is_blind else task.dt
-        pace = (t - memory.control.checked) / WINDOW
-        crawling = checking * (pace < minimum(horizon / HOPELESS, task.dt / 100))
-        crawling = crawling * (t < 3 * memory.control.checked)  # steps that grow with t get there
-        failure = where(crawling, int(Failure.CRAWLING), 0)
-        failure = where(forced > MOST_FORCED, int(Failure.TOO_FAST), failure)
-        failure = where(self.is_smallest * (1 - self.is_finite), int(Failure.NOT_FINITE), failure)
+    def next_status(self, t: Signal) -> Status:
+        """The switches must settle after a crossing, a leap, or a break in a delayed signal."""
+        status = self.memory.status
+        has_leapt = all_of(self.accepted, self.leaps)
+        unsettled = any_of(abs(self.crossed).any(), has_leapt)
+        for line in self.task.delay_lines(self.memory):
+            following = line.history.window.last + 1
+            is_break = line.order_of(following) < history.SMOOTH
+            is_due = line.arrival(following) <= t * (1 + SAME_TIME)
+            unsettled = any_of(unsettled, all_of(self.accepted, is_break, is_due))
+        return status._replace(
+            unsettled=unsettled, rewound=any_of(status.rewound, has_leapt), effort=status.effort + 1
+        )
+
+    def with_failures(
+        self, status: Status, t: Signal, control: Control, histories: Sequence[History]
+    ) -> Status:
+        failure = where(self.is_crawling(t), int(Failure.CRAWLING), 0)
+        failure = where(control.forced > MOST_FORCED, int(Failure.TOO_FAST), failure)
+        is_stuck = all_of(self.is_smallest, not_(self.is_finite))
+        failure = where(is_stuck, int(Failure.NOT_FINITE), failure)
         worst = self.system.states.first(self.ratios >= self.ratios.max())
-        status = memory.status._replace(failure=failure, culprit=worst)
+        status = status._replace(failure=failure, culprit=worst)
         for number, past in enumerate(histories):
-            full = past.count - past.window.first >= len(past.window.steps) - 1
-            status = failing(status, full, Failure.LONG_DELAY, number)
+            is_full = past.count - past.window.first >= len(past.window.steps) - 1
+            status = failing(status, is_full, Failure.LONG_DELAY, number)
         return status
+
+    def is_crawling(self, t: Signal) -> Any:
+        """Whether the steps since the last check were so small that the run would never end."""
+        control = self.memory.control
+        dt = self.task.dt
+        # A hidden switch may flip for ever, so its pace is measured against the whole run.
+        horizon = maximum(t, dt) if self.flow.watch.has_hidden_switches else dt
+        mean_step = (t - control.checked) / PACE_CHECK
+        is_slow = mean_step < minimum(horizon / HOPELESS, dt / 100)
+        is_not_growing = t < 3 * control.checked  # steps that grow with t get there in the end
+        return all_of(control.attempts >= PACE_CHECK, is_slow, is_not_growing)
+
+    def stiffness_count(self) -> Any:
+        memory = self.memory
+        span = maximum(self.task.dt, self.task.target - memory.t)  # rows may be further apart
+        return stiffness.counted(memory.status.stiffness, self.trial, self.allowed, span)

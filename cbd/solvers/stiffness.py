@@ -1,14 +1,19 @@
-"""The stiffness detector: it counts the steps that stability held back, and not accuracy."""
+"""The stiffness detector.
+
+A system is stiff if it has a motion that dies out far more quickly than anything of interest
+changes. An explicit method must then keep its steps tiny just to stay stable. The detector counts
+such steps, and when there have been enough, the driver changes to the stiff method.
+"""
 
 from typing import Any
 
 from cbd.build.signals import Signal
 from cbd.solvers.methods import Trial
-from cbd.solvers.vectors import Vector, maximum, where
+from cbd.solvers.vectors import Vector, all_of, maximum, where
 
-STRAINED = 1.5  # h times the largest eigenvalue; no accurate step goes so far
-FEW_STEPS = 4  # a tick, which cost little more than its sample does
-MANY_STEPS = 10_000
+STABILITY_BOUND = 1.5  # for h times the largest eigenvalue; a step held by accuracy stays below
+FEW_STEPS = 4  # so few in a tick cost little more than its row does, and are not counted
+MANY_STEPS = 10_000  # with so many in a tick, each counts four times
 
 
 def patience(states: int) -> float:
@@ -17,11 +22,12 @@ def patience(states: int) -> float:
 
 
 def counted(count: Signal, trial: Trial, scale: Vector, dt: Signal) -> Any:
-    """Two slopes at one time differ by the Jacobian times the gap between their points."""
-    (first, first_slope), (second, second_slope) = trial.twins
-    h = trial.curve.size
+    """The count after one more step: up if stability held that step back, and otherwise down."""
+    # Two slopes at one time differ by the Jacobian times the gap between their points.
+    (first, first_slope), (second, second_slope) = trial.points_at_end
     gap = (abs(second - first) / scale).max()
     change = (abs(second_slope - first_slope) / scale).max()
-    strained = (h * change > STRAINED * gap) * (h * FEW_STEPS < dt)
-    evidence = where(h * MANY_STEPS < dt, 4, 1)  # with more at stake, less patience
-    return maximum(count + where(strained, evidence, -1), 0)
+    h = trial.curve.size
+    is_stiff = all_of(h * change > STABILITY_BOUND * gap, h * FEW_STEPS < dt)
+    weight = where(h * MANY_STEPS < dt, 4, 1)
+    return maximum(count + where(is_stiff, weight, -1), 0)

@@ -28,15 +28,16 @@ class Kind(Enum):
 
 @dataclass(eq=False)
 class Surface:
-    g: Node
+    g: Node  # its signal
     side: Node  # the input of the flow that holds its side
     sliding: Node  # and the one that says whether it slides
     user: Node  # the user's block, for messages
     is_stairs: bool = False
     jumps: bool = False  # a block jumps here, and does not only have a corner
-    has_equality: bool = False
+    has_equality: bool = False  # an == or a != reads it
     is_event: bool = False
     direction: int = 0  # of an event
+    has_reset: bool = False
 
     def add_reader(self, user: Node, kind: Kind) -> None:
         if kind is not Kind.CORNER and not self.jumps:

@@ -5,6 +5,7 @@ of the two sides' that keeps the surface's rate at 0, as Filippov defined it.
 """
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from cbd.build.signals import Signal
@@ -14,16 +15,16 @@ from cbd.rewrite.tangents import NUDGE
 from cbd.solvers.evaluation import Evaluation
 from cbd.solvers.history import Window
 from cbd.solvers.matrices import by_colours
-from cbd.solvers.structure import Wiring
-from cbd.solvers.vectors import Vector, clip, finite_or, maximum, or_zero, where
+from cbd.solvers.vectors import Vector, clip, finite_or, maximum, not_, or_zero, where
+from cbd.solvers.wiring import Wiring
 
-ROUNDING = 2.0**-49  # a few units in the last place
+EPSILON = 2.0**-49  # a few units in the last place
 SLACK = 1e-8  # added to the diagonal for the weights; solving twice leaves its square
 HUGE = 1e300  # in place of infinity, which arithmetic turns into NaN
 
 
 class Context(NamedTuple):
-    """All that the flow reads beside t and x. It is fixed within a step."""
+    """All that the flow reads apart from t and x. It is fixed within a step."""
 
     side: Vector  # of each surface; the lower one, while it slides
     sliding: Vector
@@ -33,6 +34,8 @@ class Context(NamedTuple):
 
 
 class Field(NamedTuple):
+    """f at one point, and how it was mixed from the two sides of any surface that slides."""
+
     slope: Vector
     weight: Vector  # the upper side's share, for each surface that slides
     response: Vector  # how much that surface's rate differs between its sides
@@ -49,7 +52,7 @@ class Reading(NamedTuple):
 
 
 class System:
-    """Use one only in the loop body in which it is made."""
+    """The flow, with one context. Its signals belong to the loop body in which it was made."""
 
     def __init__(self, wiring: Wiring, context: Context, standalone: bool = False) -> None:
         self.wiring = wiring
@@ -69,6 +72,7 @@ class System:
     def at(
         self, t: Signal, x: Vector, title: str = "flow", side: Vector | None = None
     ) -> Evaluation:
+        """The flow at a point, with the context's sides or with others."""
         flow = self.flow
         context = self.context
         sides = self.surfaces.unpack(context.side if side is None else side)
@@ -87,7 +91,7 @@ class System:
         return self.field(t, x).slope
 
     def field(self, t: Signal, x: Vector) -> Field:
-        key = (id(t), *map(id, x))
+        key = (id(t), *map(id, x))  # since == on signals would place blocks
         if key not in self._fields:
             stage = self.at(t, x, "stage")
             self.stages.append(stage)
@@ -96,13 +100,8 @@ class System:
                 self.states.pack(stage.values(self.flow.slopes)), zeros, zeros, self.states.full(0)
             )
             if self.wiring.sliders:
-                field = when(
-                    "slide",
-                    self.any_slides,
-                    field,
-                    lambda plain: self._slide(t, x, plain),
-                )
-            self._fields[key] = field, (t, x)  # which keeps their ids in use
+                field = when("slide", self.any_slides, field, partial(self._slide, t, x))
+            self._fields[key] = field, (t, x)  # holding them keeps their ids from being reused
         return self._fields[key][0]
 
     def values(self, t: Signal, x: Vector) -> Vector:
@@ -113,23 +112,23 @@ class System:
         return Vector(where(self.context.sliding, self.field(t, x).weight, g))
 
     def signals(self, here: Evaluation) -> Vector:
-        """One that is NaN, as in a branch that is not selected, stays on its side."""
+        """Each surface's signal g. One that is NaN, as in an unselected branch, keeps its side."""
         g = self.surfaces.pack(here.values(self.wiring.gs))
         return Vector(finite_or(clip(g, -HUGE, HUGE), self.context.side))
 
-    def dormant(self, t: Signal, x: Vector) -> Vector:
+    def inactive(self, t: Signal, x: Vector) -> Vector:
         """The surfaces in branches that are not selected. While any slides, there are none."""
-        dormant: Vector = ~self.at(t, x, "surfaces").gates(self.wiring.surface_gates)
-        dormant = dormant & (1 - self.any_slides)
-        return self.surfaces.pack(dormant) if self.surfaces.is_joined else dormant
+        active = self.at(t, x, "surfaces").gates(self.wiring.surface_gates)
+        inactive: Vector = ~active & not_(self.any_slides)
+        return self.surfaces.pack(inactive) if self.surfaces.is_joined else inactive
 
     def means(self, t: Signal, x: Vector, nodes: list[Node]) -> list[Any]:
         """The values of some nodes, mixed between the sides of each surface that slides."""
         plain = self.at(t, x).values(nodes)
         if not self.wiring.sliders:
             return plain
-        structure = self.wiring.switched(nodes)
-        if not any(structure.pattern):
+        sparsity = self.wiring.switched(nodes)
+        if not any(sparsity.pattern):
             return plain
         sliding = self.context.sliding
 
@@ -138,14 +137,12 @@ class System:
 
             def flipped(chosen: Vector) -> list[Vector]:
                 upper = again.at(t, x, "other side", self.context.side + (chosen & sliding))
-                return [structure.rows.pack(upper.values(nodes)) - lower]
+                return [sparsity.rows.pack(upper.values(nodes)) - lower]
 
-            [jumps] = by_colours([structure], flipped, t, most_unrolled=2)
+            [jumps] = by_colours([sparsity], flipped, t, most_unrolled=2)
             return Vector(lower + jumps.times(where(sliding, again.field(t, x).weight, 0)))
 
-        return structure.rows.unpack(
-            when("mean", self.any_slides, structure.rows.pack(plain), mixed)
-        )
+        return sparsity.rows.unpack(when("mean", self.any_slides, sparsity.rows.pack(plain), mixed))
 
     def confined(self, t: Signal, x: Vector) -> Vector:
         """With no state past a limit, as one may be by rounding."""
@@ -154,7 +151,7 @@ class System:
         nodes = [self.flow.confined.get(node, node) for node in self.flow.x]
         return self.states.pack(self.at(t, x, "limits").values(nodes))
 
-    def slope_noise(self, t: Signal, x: Vector) -> Vector:
+    def slope_terms(self, t: Signal, x: Vector) -> Vector:
         """The summed sizes of each slope's terms."""
         here = self.at(t, x, "rounding")
         sizes = here.bounds(self.flow.slopes, self.seeds(abs(t), abs(x)), rounding=True)
@@ -162,25 +159,25 @@ class System:
         total = maximum(self.states.pack(sizes), abs(field.slope))
         return or_zero(total + field.mixed if self.wiring.sliders else total)
 
-    def slope_doubt(self, t: Signal, x: Vector, doubts: Vector) -> Vector:
+    def slope_error(self, t: Signal, x: Vector, errors: Vector) -> Vector:
         """At most how far each slope is out, when the states are out by so much."""
         here = self.at(t, x, "rounding")
-        sizes = here.bounds(self.flow.slopes, self.seeds(0.0, doubts), rounding=False)
+        sizes = here.bounds(self.flow.slopes, self.seeds(0.0, errors), rounding=False)
         return or_zero(self.states.pack(sizes))
 
-    def survey(self, t: Signal, x: Vector) -> tuple[Reading, Vector, Vector]:
+    def read_surfaces(self, t: Signal, x: Vector) -> tuple[Reading, Vector, Vector]:
         """The reading of each surface, and its signal g and the rounding in that."""
         gs = self.wiring.gs
         here = self.at(t, x, "surfaces")
         field = self.field(t, x)
         g = self.signals(here)
         noise = self.rounding(here.bounds(gs, self.seeds(abs(t), abs(x)), rounding=True))
-        rate_noise = self.rate_noise(here, self.slope_noise(t, x))
+        rate_noise = self.rate_noise(here, self.slope_terms(t, x))
         rate = or_zero(self.rates(here, field.slope))
         if not self.wiring.sliders:
             return Reading(g, noise, rate, rate_noise), g, noise
         sliding = self.context.sliding
-        rate_noise = rate_noise + abs(field.response) * ROUNDING
+        rate_noise = rate_noise + abs(field.response) * EPSILON
         weight_noise = or_zero(rate_noise / abs(field.response))
         value = where(sliding, field.weight, g)
         return Reading(value, where(sliding, weight_noise, noise), rate, rate_noise), g, noise
@@ -190,7 +187,7 @@ class System:
     ) -> tuple[Vector, Vector]:
         """The rounding in each surface's rate, and how far the states' `errors` put it out."""
         here = self.at(t, x, "surfaces")
-        rate_noise = self.rate_noise(here, self.slope_noise(t, x) / damping)
+        rate_noise = self.rate_noise(here, self.slope_terms(t, x) / damping)
         sizes = here.bounds(self.wiring.gs, self.seeds(0.0, errors), rounding=False)
         return rate_noise, or_zero(self.surfaces.pack(sizes))
 
@@ -198,15 +195,18 @@ class System:
         return self.rounding(here.bounds(self.wiring.gs, self.seeds(1.0, pushes), rounding=False))
 
     def rounding(self, sizes: list[Any]) -> Vector:
-        return or_zero(self.surfaces.pack(sizes) * ROUNDING)
+        return or_zero(self.surfaces.pack(sizes) * EPSILON)
 
     def rates(self, here: Evaluation, slope: Vector) -> Vector:
+        """How fast each surface's signal changes, if the states have this slope."""
         return self.surfaces.pack(here.changes(self.wiring.gs, self.seeds(1.0, slope)))
 
     def seeds(self, t: Any, x: Vector) -> dict[Node, Any]:
+        """A value for the time and for each state, by their nodes in the flow."""
         return {self.flow.t: t, **dict(zip(self.flow.x, self.states.unpack(x), strict=True))}
 
     def _slide(self, t: Signal, x: Vector, lower: Field) -> Field:
+        """From f on the lower sides, the mixture that keeps each sliding surface's rate at 0."""
         sliding = self.context.sliding
         here = self.at(t, x)
         lower_rates = self.rates(here, lower.slope)
@@ -230,14 +230,14 @@ class System:
             weight = responses.solver(sliding, ~sliding, self.standalone)(wanted)
         mixed = abs(lower.slope) + abs(pushes).times(sliding)
         slope = lower.slope + pushes.times(weight)
-        slope = where(abs(slope) <= mixed * (16 * ROUNDING), 0, slope)  # what is held is still
+        slope = where(abs(slope) <= mixed * (16 * EPSILON), 0, slope)  # what is held is still
         # After another switch, a surface may attract no more. Then it is left as the rate says.
         weight = where(sliding & (response >= 0), where(lower_rates > 0, 2, -1), weight)
         return Field(slope, finite_or(clip(weight, -HUGE, HUGE), 0.5), response, mixed)
 
     def linearised(self, t: Signal, h: Signal, x: Vector, sizes: Vector) -> tuple[Any, Vector]:
         """df/dx and df/dt. An infinite one, as of a square root at 0, is left to error control."""
-        structure = self.wiring.jacobian
+        sparsity = self.wiring.jacobian
         if not self.wiring.sliders:
 
             def change(seeds: dict[Node, Any]) -> Vector:
@@ -247,7 +247,7 @@ class System:
             def column(chosen: Vector) -> list[Vector]:
                 return [change(self.seeds(0.0, chosen))]
 
-            [matrix] = by_colours([structure], column, t, most_unrolled=structure.count)
+            [matrix] = by_colours([sparsity], column, t, most_unrolled=sparsity.count)
             return matrix, change({self.flow.t: 1.0})
 
         # The weights of sliding have no formula, so they are differenced.
@@ -258,5 +258,9 @@ class System:
 
         sizes = sizes + self.field(t, x).mixed * h  # or the nudge would be lost in rounding
         nudges = where(sizes > 0, sizes, 1e-100) * NUDGE
-        [matrix] = by_colours([structure], lambda x: [difference(0, x * nudges)], t, 0)
+
+        def differenced_column(chosen: Vector) -> list[Vector]:
+            return [difference(0, chosen * nudges)]
+
+        [matrix] = by_colours([sparsity], differenced_column, t, most_unrolled=0)
         return matrix.over(nudges), difference(h / 20, self.states.full(0)) / (h / 20)

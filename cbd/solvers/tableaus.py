@@ -35,7 +35,7 @@ DORMAND_PRINCE = RungeKutta(
         ]
     ],
 )
-EIGHTH = RungeKutta(  # Dormand and Prince's, as Hairer, Norsett and Wanner give it: DOP853
+DOP853 = RungeKutta(  # Dormand and Prince's, as Hairer, Norsett and Wanner give it: DOP853
     order=8,
     c=[0, 0.05260015195876773, 0.0789002279381516, 0.1183503419072274, 0.2816496580927726,
        0.3333333333333333, 0.25, 0.3076923076923077, 0.6512820512820513, 0.6,
@@ -100,7 +100,7 @@ EIGHTH = RungeKutta(  # Dormand and Prince's, as Hairer, Norsett and Wanner give
          2.9475147891527724, -9.15095847217987],
     ],
 )  # fmt: skip
-SIXTH = [-7.502846399306121, 2.561846144803919, -11.627539656261098, -0.18268767659942256,
+RODAS_ROW_6 = [-7.502846399306121, 2.561846144803919, -11.627539656261098, -0.18268767659942256,
          0.030198172008377946]  # fmt: skip
 RODAS = Rosenbrock(  # Steinebach's Rodas5P
     order=5,
@@ -112,9 +112,9 @@ RODAS = Rosenbrock(  # Steinebach's Rodas5P
         [2.849394379747939, 0.45842242204463923],
         [-6.954028509809101, 2.489845061869568, -10.358996098473584],
         [2.8029986275628964, 0.5072464736228206, -0.3988312541770524, -0.04721187230404641],
-        SIXTH,
-        [*SIXTH, 1],
-        [*SIXTH, 1, 1],
+        RODAS_ROW_6,
+        [*RODAS_ROW_6, 1],
+        [*RODAS_ROW_6, 1, 1],
     ],
     coupling=[
         [],
@@ -145,8 +145,8 @@ FIXED_STEP = {"euler": EULER, "heun": HEUN, "rk4": RK4}
 
 
 def method_for(name: str, is_smooth: bool) -> tuple[RungeKutta | Rosenbrock, float]:
-    """The method, and its default rtol. The eighth order pays only where it is not cut short."""
+    """The method, and its default rtol. A high order pays only if steps are not cut short."""
     if name == "auto":  # until it finds the system stiff
-        return (EIGHTH, 1e-10) if is_smooth else (DORMAND_PRINCE, 1e-9)
+        return (DOP853, 1e-10) if is_smooth else (DORMAND_PRINCE, 1e-9)
     methods: dict[str, RungeKutta | Rosenbrock] = {"rk45": DORMAND_PRINCE, "stiff": RODAS}
     return (methods | FIXED_STEP)[name], 1e-8

@@ -1,4 +1,14 @@
-"""Many numbers, in pieces that keep their own shapes, so that scalars stay scalars."""
+"""The solver's arithmetic: vectors of signals, and logic on them.
+
+A `Vector` holds the states, or a number for each surface. Its pieces keep their own shapes, so that
+a model of scalars stays scalar, which is far quicker than small arrays.
+
+Any piece may be a plain number, if it is known in advance. The functions here then work it out at
+once and place no block. So a diagram with no events, say, pays nothing for them.
+
+A truth value is 1 or 0. For Vectors, write `&`, `|` and `~`. For a mixture with scalar signals,
+write `all_of`, `any_of` and `not_`, which place fewer blocks than a Signal's own operators do.
+"""
 
 from __future__ import annotations
 
@@ -14,6 +24,7 @@ import numpy as np
 from cbd.blocks import Shape
 from cbd.build import functions, gradients
 from cbd.build.signals import Signal
+from cbd.rewrite.pieces import split
 
 MOST_PIECES = 32  # more are joined into one array, so that the solver's size does not grow
 
@@ -32,14 +43,16 @@ def each(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def is_number(x: Any) -> bool:
-    """Whether it is known now, so that no block need ask."""
+    """Whether it is a plain number, known while the blocks are being placed."""
     return isinstance(x, int | float | np.number | np.bool_)
 
 
 @each
 def where(condition: Any, then: Any, otherwise: Any) -> Any:
-    if is_number(condition) or then is otherwise:
-        return then if then is otherwise or condition else otherwise
+    if then is otherwise:
+        return then
+    if is_number(condition):
+        return then if condition else otherwise
     if not any(isinstance(x, Signal) for x in (condition, then, otherwise)):
         return np.where(condition, then, otherwise)
     return functions.where(condition, then, otherwise)
@@ -64,6 +77,19 @@ def either(a: Any, b: Any) -> Any:
     return np.maximum(a, b)
 
 
+def all_of(*truths: Any) -> Any:
+    return reduce(times, truths)
+
+
+def any_of(*truths: Any) -> Any:
+    return reduce(either, truths)
+
+
+@each
+def not_(truth: Any) -> Any:
+    return 1 - truth
+
+
 @each
 def finite_or(x: Any, otherwise: Any) -> Any:
     return gradients.finite_or(x, otherwise) if isinstance(x, Signal) else x
@@ -83,7 +109,7 @@ def clip(x: Any, low: Any, high: Any) -> Any:
 
 
 class Vector(list[Any]):
-    """Each piece is a signal, or plain numbers. Write a Vector to the left of a signal: `x * h`."""
+    """A list whose operators work piece by piece. Write it to the left of a signal: `x * h`."""
 
     __add__ = each(operator.add)
     __sub__ = each(operator.sub)
@@ -99,7 +125,7 @@ class Vector(list[Any]):
     __ne__ = each(operator.ne)
     __and__ = times
     __or__ = either
-    __invert__ = each(lambda truth: 1 - truth)
+    __invert__ = not_
 
     def max(self, least: Any = 0.0) -> Any:
         """The largest element, or `least` if that is more."""
@@ -110,7 +136,7 @@ class Vector(list[Any]):
 
     def any(self) -> Any:
         """Whether any of these truth values is 1."""
-        return reduce(either, [x.max() if is_array(x) else x for x in self], 0.0)
+        return any_of(0.0, *[x.max() if is_array(x) else x for x in self])
 
 
 def or_zero(x: Vector) -> Vector:
@@ -123,7 +149,7 @@ def is_array(piece: Any) -> bool:
 
 
 class Packing:
-    """How signals of some shapes are held as a Vector."""
+    """How signals of some shapes are held as a Vector: a piece each, or all in one array."""
 
     def __init__(self, shapes: Iterable[Shape]) -> None:
         self.parts = list(shapes)
@@ -160,6 +186,7 @@ class Packing:
 
 
 def spread(x: Any, shape: Shape) -> Any:
+    """A signal or plain numbers, broadcast to a shape."""
     if isinstance(x, Signal):
         return functions.broadcast_to(x, shape)
     return np.broadcast_to(np.asarray(x, dtype=float), shape)[()]
@@ -174,9 +201,5 @@ def join(pieces: Sequence[Any]) -> Any:
 
 
 def cut(flat: Any, shapes: Sequence[Shape]) -> list[Any]:
-    ends = accumulate(map(prod, shapes))
-    parts = [
-        flat[end - prod(shape) : end].reshape(shape)
-        for shape, end in zip(shapes, ends, strict=True)
-    ]
-    return [part if isinstance(part, Signal) else part[()] for part in parts]
+    """Undo `join`. A plain array of shape () becomes a number."""
+    return [part if isinstance(part, Signal) else part[()] for part in split(flat, shapes)]

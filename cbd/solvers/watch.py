@@ -1,4 +1,9 @@
-"""What a switching block asks for: a stand-in for its signal, which is frozen within a step."""
+"""Freezing a switch: a block asks the Watch for a stand-in for its signal.
+
+Take abs(x). Its `switch` method calls `watch.corner(x)`. The Watch notes a surface at x = 0, and
+returns that surface's side: an input of the flow, which is -0.5 or 0.5 for a whole step. The block
+then builds `where(side < 0, -x, x)`, which is smooth in x. See `surfaces` for the sides.
+"""
 
 from collections.abc import Hashable
 from math import copysign
@@ -22,15 +27,15 @@ class Watch:
     def __init__(self, model: Merging) -> None:
         self.model = model
         self.surfaces: list[Surface] = []
-        self.jumpers: set[Node] = set()  # the user's blocks that jump at a surface
-        self.only_looks = False  # whether it pushes no state, and so sees 0 while g slides
-        self.mixed: set[Node] = set()  # the other stand-ins, which then have only a mean
-        self.turning: list[tuple[Node, Node]] = []  # signals whose turns count, and for whom
-        self.is_blind = False  # whether there are switches or features that cannot be watched
+        self.jumping_blocks: set[Node] = set()  # the user's blocks that jump at a surface
+        self.drives_no_state = False  # then the asking block sees g = 0 while g slides
+        self.averaged: set[Node] = set()  # the stand-ins that chatter while g slides
+        self.turning: list[tuple[Node, Node]] = []  # signals to stop at the peaks of, and for whom
+        self.has_hidden_switches = False  # as a Python function may have
         self.is_complete = False  # then a switch may share a surface, but not add one
         self._known: dict[Hashable, tuple[Surface, float]] = {}
-        self._classified = 0  # how many nodes have been sorted into these sets
-        self._moving: set[Node] = set()  # within a step
+        self._classified = 0  # how many of the model's nodes have been sorted into these sets:
+        self._moving: set[Node] = set()  # which change within a step
         self._driven: set[Node] = set()  # which depend on the states
         self._jumping: set[Node] = set()  # which jump at a surface that the states may slide along
         self._partial: set[Node] = set()  # which may be NaN
@@ -55,7 +60,9 @@ class Watch:
         self.turning.append((u.node, self.user))
 
     def cannot_see(self, y: Signal) -> Signal:
-        self.is_blind = self.is_blind or y.size < Signal(self.model, y.node.inputs[0]).size
+        """Note that the block of `y` chooses among too many elements to watch them all."""
+        if y.size < Signal(self.model, y.node.inputs[0]).size:
+            self.has_hidden_switches = True
         return y
 
     def input(self, name: str, shape: Shape, moving: bool = False, state: bool = False) -> Node:
@@ -82,7 +89,7 @@ class Watch:
         return self.surfaces[-1]
 
     def frozen(self, g: Signal, kind: Kind, splits: int = 0) -> Signal:
-        """Equal switches must find one surface, so g is first stripped of what cannot matter."""
+        """The stand-in. Equal switches must find one surface, so g is simplified first."""
         if not self.moves(g.node):
             return g
         form: Form = {g.node: 1.0} if kind is Kind.STAIRS else linear_form(g.node)
@@ -91,8 +98,9 @@ class Watch:
             return g
         if kind is not Kind.STAIRS:
             if len(form) == 1 and (scaled := self._without_factor(terms[0])):
-                scale = sign(scaled[1]) * copysign(1, form[terms[0]])
-                return self.frozen(scaled[0], kind, splits) * scale
+                x, factor = scaled
+                scale = sign(factor) * copysign(1, form[terms[0]])
+                return self.frozen(x, kind, splits) * scale
             if splits < MOST_SPLITS and (choice := self._only_choice(terms)):
                 kind = Kind.JUMP if kind is Kind.EQUALITY else kind  # one branch holds the equality
                 sides = [
@@ -125,6 +133,7 @@ class Watch:
         return broadcast_to(summed([*parts, self.model.signal_of(weights.get(None, 0))]), shape)
 
     def _side_of(self, g: Signal, form: Form, scale: float, kind: Kind) -> Signal:
+        """The side of g's surface, which is a new one unless a multiple of g has one already."""
         key = kind is Kind.STAIRS, g.shape, frozenset((x, w / scale) for x, w in form.items())
         if self.is_complete and not (key in self._known and kind is not Kind.CORNER):
             return g
@@ -134,16 +143,17 @@ class Watch:
         side = Signal(self.model, surface.side)
         if not self.is_complete:
             surface.add_reader(self.user, kind)
-        is_literal = kind is Kind.EQUALITY or (kind is Kind.JUMP and self.only_looks)
-        if is_literal:
+        # While g slides, most blocks see it chatter about 0, but these see exactly 0.
+        sees_zero = kind is Kind.EQUALITY or (kind is Kind.JUMP and self.drives_no_state)
+        if sees_zero:
             side = side * (1 - Signal(self.model, surface.sliding))
         if kind is not Kind.CORNER:
-            self.jumpers.add(self.user)
+            self.jumping_blocks.add(self.user)
             side = side + 0  # a node of its own, which corners on the same surface do not read
             if g.node in self._driven:
                 self._jumping.add(side.node)
-            if not is_literal:
-                self.mixed.add(side.node)
+            if not sees_zero:
+                self.averaged.add(side.node)
         return side if its_scale * scale > 0 else -side
 
     def _classify(self) -> None:

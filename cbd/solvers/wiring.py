@@ -13,15 +13,20 @@ from cbd.core.schedule import ancestors
 from cbd.lazy import nx
 from cbd.rewrite.sparsity import NONE, Pattern, colouring, identity, laid_over, pattern_of
 from cbd.solvers.flow import Flow
-from cbd.solvers.matrices import Structure
+from cbd.solvers.matrices import Sparsity
 from cbd.solvers.relevance import relevance
 from cbd.solvers.surfaces import Surface
 from cbd.solvers.vectors import Packing, Vector
 
-ODD = {"sin", "tan", "tanh", "sinh", "arcsin", "arctan", "expm1", "log1p"}  # about x, near 0
+LIKE_X = {"sin", "tan", "tanh", "sinh", "arcsin", "arctan", "expm1", "log1p"}  # f(x) ~ x near 0
 
 
 class Wiring:
+    """Facts about the states and the surfaces. Most are Vectors of plain numbers, 1 or 0.
+
+    A surface can slide if its side drives the rate of its own signal, as in v' = -sign(v).
+    """
+
     def __init__(self, flow: Flow) -> None:
         self.flow = flow
         self.states = Packing(node.shape for node in flow.x)
@@ -32,6 +37,7 @@ class Wiring:
         self.has_equality = self.marked("has_equality")
         self.is_event = self.marked("is_event")
         self.direction = self.marked("direction")
+        self.has_reset = self.marked("has_reset")
 
         # Which sides each slope reads, and so which sides the rate of each surface does.
         jumping = np.flatnonzero(self.surfaces.to_array(self.jumps)) if self.gs else ()
@@ -61,52 +67,58 @@ class Wiring:
     def marked(self, trait: str) -> Vector:
         return self.surfaces.pack([getattr(surface, trait) for surface in self.flow.surfaces])
 
+    def of_events(self, per_surface: Vector) -> list[Any]:
+        """The elements that belong to the events."""
+        parts = self.surfaces.unpack(per_surface)
+        return parts[len(parts) - len(self.flow.events) :]
+
     def truths(self, elements: Iterable[int]) -> Vector:
+        """1 for these surfaces, and 0 for the others."""
         truths = np.zeros(self.surfaces.size)
         truths[list(elements)] = 1
         return self.surfaces.from_array(truths)
 
     def pattern(self, rows: list[Node], inputs: list[Node], seeds: Pattern) -> Pattern:
+        """For each element of `rows`, the union of the seeds of the `inputs` that it reads."""
         return pattern_of(self.flow.cone(rows), laid_over(inputs, seeds), rows)
 
     @cached_property
-    def sliding(self) -> list[Structure]:
+    def sliding(self) -> list[Sparsity]:
         """How the slopes, and the rates of the surfaces that can slide, depend on those sides."""
         pushed = [sides & self.sliders for sides in self.pushed]
         rates = [x if i in self.sliders else frozenset([i]) for i, x in enumerate(self.reads)]
         colours = colouring([*pushed, *rates], self.surfaces.size)
         return [
-            Structure(self.states, self.surfaces, pushed, colours),
-            Structure(self.surfaces, self.surfaces, rates, colours),
+            Sparsity(self.states, self.surfaces, pushed, colours),
+            Sparsity(self.surfaces, self.surfaces, rates, colours),
         ]
 
-    def switched(self, nodes: list[Node]) -> Structure:
+    def switched(self, nodes: list[Node]) -> Sparsity:
         """How some nodes of the model depend on the sides that can slide."""
         own = [frozenset([i]) & self.sliders for i in range(self.surfaces.size)]
         pattern = self.pattern(nodes, self.side_nodes, own)
         rows = Packing(node.shape for node in nodes)
-        return Structure(rows, self.surfaces, pattern, colouring(pattern, self.surfaces.size))
+        return Sparsity(rows, self.surfaces, pattern, colouring(pattern, self.surfaces.size))
 
     @cached_property
     def read_by_switches(self) -> Vector:
         """The sides that can slide, and whose mean another switch, or an event, depends on."""
-        mixed = self.flow.watch.mixed
-        gs = [
-            surface.g
-            for surface in self.flow.surfaces
-            if surface.jumps or (surface.is_event and mixed & ancestors([surface.g]))
-        ]
+        gs = []
+        for surface in self.flow.surfaces:
+            reads_mean = surface.is_event and self.flow.watch.averaged & ancestors([surface.g])
+            if surface.jumps or reads_mean:
+                gs.append(surface.g)
         return self.truths(NONE.union(*self.switched(gs).pattern))
 
     @cached_property
-    def jacobian(self) -> Structure:
+    def jacobian(self) -> Sparsity:
         flow = self.flow
         own = identity(self.states.size)
         pattern = self.pattern(flow.slopes, flow.x, own)
         pattern = [row | diagonal for row, diagonal in zip(pattern, own, strict=True)]
         if self.sliders:
             pattern = self._while_sliding(pattern)
-        return Structure(self.states, self.states, pattern, colouring(pattern, len(pattern)))
+        return Sparsity(self.states, self.states, pattern, colouring(pattern, len(pattern)))
 
     def _while_sliding(self, pattern: Pattern) -> Pattern:
         """A sliding side depends on all that the rates do, of the surfaces that it is tied to."""
@@ -116,7 +128,8 @@ class Wiring:
         for tied in nx.connected_components(ties):
             extra |= dict.fromkeys(tied, NONE.union(*(needs[i] for i in tied)))
         pushed = self.sliding[0].pattern
-        return [row.union(*map(extra.get, x)) for row, x in zip(pattern, pushed, strict=True)]  # type: ignore[arg-type]
+        pairs = zip(pattern, pushed, strict=True)
+        return [row.union(*(extra[side] for side in sides)) for row, sides in pairs]
 
     @cached_property
     def may_lie_flat(self) -> Vector:
@@ -127,7 +140,7 @@ class Wiring:
         )
 
     @cached_property
-    def is_floor(self) -> Vector:
+    def is_bounce(self) -> Vector:
         """The events whose reset changes the rate of their signal, as a bounce does."""
         flow = self.flow
         resets = dict(zip((x for x in flow.surfaces if x.is_event), flow.resets, strict=True))
@@ -140,10 +153,11 @@ class Wiring:
         return self.surfaces.pack([x.is_event and bounces(x) for x in flow.surfaces])
 
     @cached_property
-    def may_revive(self) -> Vector:
+    def is_multiplicative(self) -> Vector:
         """The states with x' = r x for a rate r that varies. However small, they may grow again."""
         flow = self.flow
-        factors: dict[Node, dict[Node, bool]] = defaultdict(dict)  # and whether by a varying rate
+        # For each node, the states that it is a multiple of, and whether by a factor that varies.
+        factors: dict[Node, dict[Node, bool]] = defaultdict(dict)
         for x in flow.x:
             factors[x][x] = False
         steady = {flow.held[node] for node in flow.held if node not in flow.changing}
@@ -168,11 +182,8 @@ def proportional_ports(node: Node, vanishing: list[int]) -> list[int]:
     """Ports, among those that are 0 with some state, that make the block 0 too."""
     block = node.block
     if isinstance(block, Math):
-        return (
-            vanishing
-            if block.function in ODD or (block.function == "power" and 0 in vanishing)
-            else []
-        )
+        is_power_of_it = block.function == "power" and 0 in vanishing
+        return vanishing if block.function in LIKE_X or is_power_of_it else []
     for ports in (vanishing, *([port] for port in vanishing)):
         others = set(range(len(node.inputs))) - set(ports)
         if block.is_linear(ports) and not any(block.is_linear([*ports, i]) for i in others):
