@@ -1,6 +1,13 @@
 """The primitive blocks: the core's five, and the others by family.
 
 Each is one class, whose `compute` is its meaning. Everything else is a diagram made of these.
+
+    arithmetic, maths, algebra, arrays      what operators and NumPy's functions place
+    sources                                 inputs, parameters, noise and clocks
+    continuous                              integrators and events, which a rewrite replaces
+    control, stateful                       Python functions and objects, and loops
+    checks                                  blocks that stop a run
+    quiet, sparse                           blocks that only the solver places
 """
 
 from cbd.blocks.algebra import MatMul, Reduce, Solve

@@ -23,7 +23,11 @@ SIGNS = {"<=": "≤", "==": "=", "!=": "≠", ">=": "≥"}
 
 
 class Feature(NamedTuple):
-    """In one step of a solver, `argument` may move by `room`, or by its distance from 0."""
+    """How far a block's `argument` may move in one step of a solver, so that no bump is missed.
+
+    That is `room`, or its distance from 0 if that is more. In exp(-t^2) the argument may go from
+    -100 to -50 in a step, but from -2 only to 0.
+    """
 
     argument: Any
     room: float
@@ -45,7 +49,7 @@ class Divide(Binary):
 
     symbol = "÷"
     port_labels = ("\N{MULTIPLICATION SIGN}", "÷")
-    partial = True
+    may_give_nan = True
 
     def compute(self, a: Any, b: Any) -> Any:
         return np.divide(a, b)
@@ -53,7 +57,7 @@ class Divide(Binary):
     def is_linear(self, varying: Collection[int]) -> bool:
         return 1 not in varying
 
-    def sharp(self, x: Sequence[Any]) -> Feature:
+    def feature(self, x: Sequence[Any]) -> Feature:
         return Feature(x[1], room=0)
 
     def gradient(self, g: Any, y: Any, x: Sequence[Any]) -> Gradients:

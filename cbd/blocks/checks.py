@@ -37,10 +37,11 @@ class Check(Verdict):
 
 @dataclass(unsafe_hash=True)
 class Guard(Verdict):
-    """A solver's verdict on its result, which is multiplied by it.
+    """Says whether a solver succeeded. The solver's result is multiplied by it.
 
-    If that NaN ever matters, and `count` further inputs are finite, `describe` is given them.
-    It says what went wrong, to follow a phrase such as "at step 3".
+    So a failure is a NaN, which is harmless if that result is never used. If it does stop the run,
+    `describe` is called with the `count` further inputs. It returns the error, whose message will
+    follow a phrase such as "at step 3".
     """
 
     describe: Callable[..., SimulationError]

@@ -1,4 +1,13 @@
-"""Blocks that speak of the time between ticks, or of equations. Rewrites give them meaning."""
+"""Blocks for continuous time and for equations. They mean something only through a rewrite.
+
+Between two ticks the solver moves the integrators, and these blocks differ in when they change:
+
+    Delay       at ticks, to its input of the tick before
+    Sample      at ticks, to its present input: a zero-order hold
+    Hold        at ticks and at switches, to its input just before: Modelica's `pre`
+    Mode        only when an event resets it
+    Piecewise   whenever its input jumps; it only tells a fixed-step method that it does no more
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

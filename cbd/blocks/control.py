@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from math import nan
+from math import isnan, nan
 from typing import Any
 
 import numpy as np
@@ -100,8 +100,8 @@ class Loop(Block):
 class While(Loop):
     """A Loop that asks first, and so may not run at all. It is how a solver says `if`, too.
 
-    Its body's outputs are Delays, and it goes on while the one named `until` is above 0. A Result
-    reads one as it is after the last round.
+    Its body's outputs are Delays. Here `until` names the condition to go on: it runs while that
+    Delay is above 0, and has no limit. A Result reads a Delay as it is after the last round.
     """
 
     def compute(self, *inputs: Any) -> Rounds:
@@ -109,7 +109,7 @@ class While(Loop):
         interpreter = Interpreter(self.order)
         state = interpreter.state = interpreter.start(held)
         rounds = Rounds(0)
-        while state[self.body.outputs[self.until]] > 0 and rounds == rounds:
+        while state[self.body.outputs[self.until]] > 0 and not isnan(rounds):
             values = interpreter.step(held)
             state = interpreter.state
             rounds = Rounds(nan if self.failed(values) else rounds + 1)
@@ -119,7 +119,7 @@ class While(Loop):
 
 @dataclass(unsafe_hash=True)
 class Result(Block):
-    """y = the output so named of the Loop that it is wired to, in the last round."""
+    """y = one `output` of the Loop that it is wired to, in the last round."""
 
     output: str
     size: Shape

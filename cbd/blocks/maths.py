@@ -73,7 +73,7 @@ class Math(Binary):
             raise DiagramError(f"Math has no {self.function!r}. It has {', '.join(FUNCTIONS)}.")
         self.symbol = SYMBOLS.get(self.function, self.function)
         self.selects = self.function in ("minimum", "maximum")
-        self.partial = self.function in PARTIAL
+        self.may_give_nan = self.function in PARTIAL
         if len(FUNCTIONS[self.function]) == 1:
             self.ports = ("in",)
         else:
@@ -105,7 +105,7 @@ class Math(Binary):
                 return angle + tau * turns
         return None
 
-    def sharp(self, x: Sequence[Any]) -> Feature | None:
+    def feature(self, x: Sequence[Any]) -> Feature | None:
         if self.function in ("exp", "expm1", "tanh", "arctan"):
             return Feature(x[0], room=2)
         if self.function in ("sin", "cos", "tan"):

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 
-def total(exact: Callable[..., float], special: Callable[..., Any]) -> Callable[..., float]:
+def never_raising(exact: Callable[..., float], special: Callable[..., Any]) -> Callable[..., float]:
     """The C library's function through `math`, with NumPy's answer where `math` would raise."""
 
     def function(*x: float) -> float:
@@ -25,27 +25,28 @@ def total(exact: Callable[..., float], special: Callable[..., Any]) -> Callable[
 
 
 def rounding(whole: Any) -> Callable[[float], float]:
+    """One of Python's roundings as C does it: to a float, keeping the sign, inf and NaN."""
     return lambda x: math.copysign(whole(x), x) if isfinite(x) else x
 
 
 absolute = abs
-sqrt = total(math.sqrt, np.sqrt)
-power = total(math.pow, np.power)
-fmod = total(math.fmod, np.fmod)
-exp = total(math.exp, np.exp)
-expm1 = total(math.expm1, np.expm1)
-log = total(math.log, np.log)
-log1p = total(math.log1p, np.log1p)
-log2 = total(math.log2, np.log2)
-log10 = total(math.log10, np.log10)
-sin = total(math.sin, np.sin)
-cos = total(math.cos, np.cos)
-tan = total(math.tan, np.tan)
-sinh = total(math.sinh, np.sinh)
-cosh = total(math.cosh, np.cosh)
+sqrt = never_raising(math.sqrt, np.sqrt)
+power = never_raising(math.pow, np.power)
+fmod = never_raising(math.fmod, np.fmod)
+exp = never_raising(math.exp, np.exp)
+expm1 = never_raising(math.expm1, np.expm1)
+log = never_raising(math.log, np.log)
+log1p = never_raising(math.log1p, np.log1p)
+log2 = never_raising(math.log2, np.log2)
+log10 = never_raising(math.log10, np.log10)
+sin = never_raising(math.sin, np.sin)
+cos = never_raising(math.cos, np.cos)
+tan = never_raising(math.tan, np.tan)
+sinh = never_raising(math.sinh, np.sinh)
+cosh = never_raising(math.cosh, np.cosh)
 tanh = math.tanh
-arcsin = total(math.asin, np.arcsin)
-arccos = total(math.acos, np.arccos)
+arcsin = never_raising(math.asin, np.arcsin)
+arccos = never_raising(math.acos, np.arccos)
 arctan = math.atan
 arctan2 = math.atan2
 floor = rounding(math.floor)

@@ -67,7 +67,7 @@ class Tick(Clock):
 
 
 class Age(Tick):
-    """y = the ticks that the states have lived: k, plus those of the run that this one resumes."""
+    """y = k, plus the ticks of any run that this one resumes. Sampled blocks count with it."""
 
 
 class TimeStep(Clock):
@@ -77,7 +77,7 @@ class TimeStep(Clock):
 
 
 class Span(Clock):
-    """y = the time from the last step to this one: dt, or less around a pause between ticks."""
+    """y = the time since the last step. It is dt, unless one of the two was between ticks."""
 
     symbol = "h"
 

@@ -69,7 +69,10 @@ class Stepper:
         self.in_step = False
 
     def handle(self, tick: int) -> Array:
-        """For steps from this tick on. Until that tick is reached, they show the one before."""
+        """A number that stands for this object on a wire, in the steps from `tick` on.
+
+        Older answers are dropped, but for the last, which a step that stops short of `tick` shows.
+        """
         while self.first < tick - 1:
             self.answers.popleft()
             self.first += 1

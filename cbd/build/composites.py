@@ -19,7 +19,7 @@ from cbd.core.node import Group, Node
 
 P = ParamSpec("P")
 R = TypeVar("R")
-LONGEST_SETTING = 64  # numbers; more are data, which no picture shows
+LONGEST_SETTING = 64  # a longer list of numbers is data, and no picture shows it
 
 
 @overload
@@ -62,7 +62,10 @@ def block(
 
     @wraps(build)
     def place(*inputs: Any, **named: Any) -> Any:
-        d = diagram_of(*inputs, *named.values())
+        arguments = [*inputs, *named.values()]
+        if takes_diagram(parameters) and not any(isinstance(x, Diagram) for x in arguments):
+            raise DiagramError(f"give the diagram first, as in {build.__name__}(d, ...).")
+        d = diagram_of(*arguments)
         with d.instance(build.__name__, **traits) as group:
             return fill(group, build, parameters.bind(*inputs, **named), settings)
 
@@ -167,9 +170,23 @@ def function(
 
 
 def loop(body: Diagram, *inputs: Value, limit: int, until: str | None = None) -> dict[str, Signal]:
-    """Run `body` within one step, until its output so named is not 0, or for `limit` rounds.
+    """Run a diagram over and over within one step, as a `while` loop does.
 
-    Returns the body's outputs at the last round, by name.
+    Parameters
+    ----------
+    body
+        It starts afresh in each step. Its Delays carry values from one round to the next.
+    inputs
+        A signal for each of the body's inputs, in order.
+    limit
+        The most rounds to run.
+    until
+        The name of one of the body's outputs. The first round in which it is not 0 is the last.
+
+    Returns
+    -------
+    dict
+        The body's outputs in the last round, by name. `until` is 0 if the limit ended the loop.
     """
     return place_loop(diagram_of(*inputs), blocks.Loop(body.copy(), limit, until), inputs)
 

@@ -15,7 +15,7 @@ from cbd.blocks.shapes import as_shape
 from cbd.build.hierarchy import NestedGraph
 from cbd.build.indexing import is_mask
 from cbd.build.pickling import packed, unpack
-from cbd.build.signals import Signal, Value, diagram_of
+from cbd.build.signals import Signal, Value, diagram_of, require_ordered
 from cbd.core.errors import DiagramError, choices
 from cbd.core.node import Group, Node
 from cbd.core.schedule import Order, schedule
@@ -31,8 +31,17 @@ def require_method(method: Method) -> Method:
 
 
 class Diagram(NestedGraph):
-    """A causal block diagram.
+    """A causal block diagram: blocks, and the wires between them.
 
+    Parameters
+    ----------
+    name
+        For pictures and error messages.
+    method
+        How its integrators are solved, unless a run names another method.
+
+    Examples
+    --------
     >>> d = Diagram("counter")
     >>> count = d.delay("count", initial=0)
     >>> count.next = count + 1
@@ -40,7 +49,7 @@ class Diagram(NestedGraph):
     """
 
     depth = 0  # how many Loop bodies it lies within, while a rewrite is building them
-    open_body: Diagram | None = None  # the one that all new blocks go into, for a while
+    open_body: Diagram | None = None  # the body that is being built, and that takes all new blocks
     _repr_svg_: ClassVar[Callable[[Diagram], str]]  # for notebooks; the drawing package gives it
 
     def __init__(self, name: str = "diagram", method: Method = "auto") -> None:
@@ -56,11 +65,12 @@ class Diagram(NestedGraph):
 
     @property
     def inputs(self) -> dict[str, Node]:
-        """Those of a sub-diagram have become ports, so there is no need to look into any."""
+        """Its Input blocks, by name. Those of a sub-diagram have become ports, and are not here."""
         return {path: x for path, x in self._names.items() if isinstance(x.block, blocks.Input)}
 
     @property
     def parameters(self) -> dict[str, Node]:
+        """Its Parameter blocks, by name."""
         return {path: x for path, x in self.names.items() if isinstance(x.block, Parameter)}
 
     def order(self) -> Order:
@@ -79,9 +89,11 @@ class Diagram(NestedGraph):
         return twin
 
     def input(self, name: str, shape: int | Sequence[int] = ()) -> Signal:
+        """A signal from outside. A run gives its values, as in `inputs={name: [1, 2, 3]}`."""
         return self.put(blocks.Input(as_shape(shape)), name=name)
 
     def constant(self, value: ArrayLike, name: str | None = None) -> Signal:
+        """A fixed number or array."""
         return self.put(Constant(value), name=name)
 
     def parameter(self, name: str, default: ArrayLike) -> Signal:
@@ -103,6 +115,7 @@ class Diagram(NestedGraph):
 
     @property
     def time(self) -> Signal:
+        """The time, from 0."""
         return self.put(blocks.Time())
 
     @property
@@ -112,10 +125,19 @@ class Diagram(NestedGraph):
 
     @property
     def dt(self) -> Signal:
+        """The time between ticks, which the run gives."""
         return self.put(blocks.TimeStep())
 
     def delay(self, name: str, initial: Value | None = 0, period: float | None = None) -> Signal:
-        """A Delay, to be wired with `.next =`, and with `.initial =` if that is None here."""
+        """A Delay, which gives what its input was one step ago. Wire that input with `.next =`.
+
+        Parameters
+        ----------
+        initial
+            Its output in step 0, which also fixes its shape. With None, wire `.initial =` later.
+        period
+            A time, of a whole number of ticks. It then reads its input only once a period.
+        """
         return self.put(blocks.Delay(initial, period), name=name)
 
     def integrator(
@@ -125,12 +147,18 @@ class Diagram(NestedGraph):
         low: Value | None = None,
         high: Value | None = None,
     ) -> Signal:
-        """An Integrator, to be wired with `.derivative =`.
+        """An Integrator. Wire its input with `.derivative =`.
 
-        With `low` or `high` it stops at that limit, and leaves as soon as its derivative turns.
+        Parameters
+        ----------
+        initial
+            Its value at time 0, which also fixes its shape. With None, wire `.initial =` later.
+        low, high
+            Limits. It stops at one, and leaves as soon as its derivative turns.
         """
         if low is None and high is None:
             return self.put(blocks.Integrator(initial), name=name)
+        require_ordered(low, high)
         start = None if initial is None else self.node_of(initial)
         lowest = self.node_of(-inf if low is None else low)
         highest = self.node_of(inf if high is None else high)
@@ -155,10 +183,18 @@ class Diagram(NestedGraph):
         reset: Mapping[Any, Value] | None = None,
         stop: bool = False,
     ) -> None:
-        """List in the trace each moment at which `signal` crosses 0, or a comparison turns.
+        """List in `trace.events` each moment at which a signal crosses 0.
 
-        `direction` is 1 or "rising", -1 or "falling", or 0 for both. `reset` maps integrators and
-        modes, or their names, to their new values. With `stop`, the first such moment ends the run.
+        Parameters
+        ----------
+        signal
+            A scalar. A comparison rises when it becomes true, and falls when it becomes false.
+        direction
+            "rising" or 1, "falling" or -1, or 0 for both.
+        reset
+            New values for integrators and modes, as in `{speed: -0.8 * speed}`.
+        stop
+            Whether the first such moment ends the run.
         """
         signal = self.signal_of(signal)
         inputs: list[Value] = [signal - 0.5 if is_mask(signal) else signal]
@@ -251,6 +287,7 @@ class Diagram(NestedGraph):
         return value
 
     def node_of(self, value: Value) -> Node:
+        """The node behind `signal_of(value)`."""
         return self.signal_of(value).node
 
     def _embed(

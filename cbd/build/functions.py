@@ -6,7 +6,7 @@ from cbd import blocks
 from cbd.blocks import algebra
 from cbd.blocks.shapes import spliced
 from cbd.build.composites import block
-from cbd.build.signals import Signal, Value, apply, at_rest, diagram_of
+from cbd.build.signals import Signal, Value, apply, at_rest, diagram_of, require_ordered
 
 __all__ = [
     "add_at", "arccos", "arcsin", "arctan", "arctan2", "broadcast_to", "ceil", "clip",
@@ -39,10 +39,12 @@ def hardlimit(x: Signal, at_zero: float = 1.0, tolerance: float = 0.0) -> Signal
 
 
 def sign(x: Signal) -> Signal:
+    """+1 above 0, -1 below, and 0 at 0."""
     return hardlimit(x, at_zero=0)
 
 
 def where(condition: Value, then: Value, otherwise: Value) -> Signal:
+    """`then` where the condition is not 0, and elsewhere `otherwise`: the `if` for signals."""
     return apply(blocks.Select(), condition, then, otherwise)
 
 
@@ -55,7 +57,8 @@ def delay(x: Signal, initial: Value | None = None, period: float | None = None) 
 
 @block(icon="saturation", settings=("low", "high"))
 def clip(x: Value, low: Value, high: Value) -> Signal:
-    """On a limit itself, the gradient is that of x."""
+    """`x`, kept from `low` to `high`. On a limit itself, the gradient is that of x."""
+    require_ordered(low, high)
     return minimum(high, maximum(low, diagram_of(x, low, high).signal_of(x)))
 
 
@@ -87,16 +90,21 @@ def add_at(x: Value, index: Value, amount: Value, axis: int = 0) -> Signal:
 
 
 def broadcast_to(x: Signal, shape: Sequence[int]) -> Signal:
+    """`x`, repeated to fill a shape."""
     return x if x.shape == tuple(shape) else x.through(blocks.Broadcast(tuple(shape)))
 
 
 def concatenate(pieces: Sequence[Value], axis: int = 0) -> Signal:
+    """The pieces end to end, along an axis that they have."""
     signals = list(map(diagram_of(*pieces).signal_of, pieces))
     return apply(blocks.Concatenate(len(signals), signals[0].axis(axis)), *signals)
 
 
 def stack(pieces: Sequence[Value], axis: int = 0) -> Signal:
+    """The pieces side by side, along a new axis. Scalars make a vector."""
     signals = map(diagram_of(*pieces).signal_of, pieces)
-    whole = [slice(None)]
-    key = (*whole * axis, None) if axis >= 0 else (..., None, *whole * (-1 - axis))
-    return concatenate([x[key] for x in signals], axis)
+    if axis >= 0:
+        new_axis = (*[slice(None)] * axis, None)
+    else:
+        new_axis = (..., None, *[slice(None)] * (-1 - axis))  # type: ignore[arg-type]
+    return concatenate([x[new_axis] for x in signals], axis)

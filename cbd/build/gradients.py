@@ -1,4 +1,8 @@
-"""Reverse-mode differentiation. It computes nothing: it adds the blocks that will."""
+"""Backpropagation, or reverse-mode differentiation. It adds the blocks that compute a gradient.
+
+Going back from the result, each block is handed the gradient `g` at its output. Its `gradient`
+method, the chain rule for that one block, then gives its share of the gradient at each input.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -6,11 +10,11 @@ from math import nan
 from sys import float_info
 from typing import Any, overload
 
-from cbd.blocks import Elementwise, Finite, Given, Select, Shape, State
+from cbd.blocks import Clock, Elementwise, Finite, Given, Shape, State
 from cbd.build.diagram import Diagram
-from cbd.build.functions import broadcast_to, clip
+from cbd.build.functions import broadcast_to, clip, where
 from cbd.build.hierarchy import Condition
-from cbd.build.signals import Signal, Value, apply, summed
+from cbd.build.signals import Signal, Value, summed
 from cbd.core.block import Gradients
 from cbd.core.errors import DiagramError
 from cbd.core.node import Group, Node
@@ -43,9 +47,23 @@ def gradient(y: Signal, wrt: Signal | Sequence[Signal], seed: Value | None = Non
     backward = Backward(y, wrt)
     for x in wrt:
         if x.node not in backward.reached and x.node.block.feedthrough:
+            require_not_afterthought(d, y.node, x.node)
             require_no_state_between(d, y.node, x.node)
             d.conditions.append(Condition(require_no_state_between, [y.node, x.node]))
     return backward.build(seed)
+
+
+def require_not_afterthought(d: Diagram, y: Node, x: Node) -> None:
+    """In `gradient(y, w[0])`, the subscript places a new block, which `y` cannot have read."""
+    is_expression = bool(x.inputs) or isinstance(x.block, Clock)
+    is_unread = not any(x in node.inputs for node in d.nodes[x.number :])
+    if x.number > y.number and is_expression and is_unread:
+        raise DiagramError(
+            f"{x} was made after {y}, which does not use it, so the gradient would be 0.",
+            remedy="Give gradient the very signal that the result was computed from. For one "
+            "element, write gradient(y, w)[0]. For the time, keep t = d.time and use that.",
+            block=x.owner.path,
+        )
 
 
 def require_no_state_between(d: Diagram, y: Node, x: Node) -> None:
@@ -72,7 +90,7 @@ class Backward:
         self.reached = ancestors([y.node], self.inputs)
         self.order, loops = sort(self.reached, self.inputs)
 
-        self.varying = set(targets)
+        self.varying = set(targets)  # and all that depends on them
         for node in self.order:
             if not self.varying.isdisjoint(self.inputs(node)):
                 self.varying.add(node)
@@ -81,11 +99,14 @@ class Backward:
                 problem = f"a gradient cannot pass through the algebraic loop of {loop[0]}."
                 raise DiagramError(problem, block=loop[0].owner.path)
 
-        # Some of a block's elements may be left unselected on the way to y, and may even be NaN.
-        self.optional = self.upstream_of([x for x in self.order if x.block.selects])
-        self.hidden = self.upstream_of([x for x in self.order if x.block.hides_nan])
+        for node in self.order:
+            if node in self.rules:
+                require_only_arguments(self.rules[node], node, targets)
+        self.maybe_unselected = self.upstream_of([x for x in self.order if x.block.selects])
+        self.maybe_nan = self.upstream_of([x for x in self.order if x.block.hides_nan])
 
     def inputs(self, node: Node) -> Sequence[Node]:
+        """A block with its own rule counts as one, so the pass goes straight to its ports."""
         if node in self.rules:
             return list(self.rules[node].inputs.values())
         return needed_in_step(node)
@@ -94,6 +115,7 @@ class Backward:
         return ancestors([source for node in nodes for source in self.inputs(node)], self.inputs)
 
     def build(self, seed: Value | None = None) -> list[Signal]:
+        """Add the blocks. A signal that has several readers gets the sum of their parts."""
         d = self.d
         first = d.size
         with d.instance("gradient"):
@@ -118,22 +140,22 @@ class Backward:
         y = Signal(self.d, node)
         x = [Signal(self.d, source) for source in sources]
         elementwise = node in self.rules or isinstance(node.block, Elementwise)
-        at_risk = node in self.optional and self.may_have_wild_slope(node)
-        if at_risk and not elementwise and node in self.hidden:
-            # A matrix product mixes elements, so their NaN must go first, except where it counts.
-            g = apply(Select(), g, g + 0 * tamed(y, nan), 0)
-            y = tamed(y, 0)
-            x = [tamed(signal, 0) for signal in x]
+
+        # In where(x > 0, sqrt(x), 0), an element that is not selected has g = 0 but a slope of
+        # NaN. Their product must be 0, so such a block needs a mask.
+        masked = node in self.maybe_unselected and self.may_have_bad_slope(node)
+        if masked and not elementwise and node in self.maybe_nan:
+            g, y, x = without_nan(g, y, x)
+
         for source, build in zip(sources, self.slopes(node, g, y, x), strict=True):
             if build is None or source not in self.varying:
                 continue
             part = build()
-            if at_risk and elementwise and part.shape == g.shape:
-                # An unselected element has g = 0, which must stay 0 even at an infinite slope.
-                part = finite_or(part, apply(Select(), g, part, 0))
+            if masked and elementwise and part.shape == g.shape:
+                part = finite_or(part, where(g, part, 0))
             yield source, summed_to(part, source.shape) if elementwise else part
 
-    def may_have_wild_slope(self, node: Node) -> bool:
+    def may_have_bad_slope(self, node: Node) -> bool:
         """Whether its gradient rule may multiply by a NaN or an infinity."""
         if node in self.rules:
             return True
@@ -143,8 +165,8 @@ class Backward:
             return False  # it only passes g on
         fixed = [port for port in ports if node.inputs[port] not in self.varying]
         is_gain = block.is_linear(fixed) and block.is_linear(set(ports) - set(fixed))
-        stored = all(isinstance(node.inputs[port].block, Given | State) for port in fixed)
-        return not (is_gain and stored)
+        has_plain_factor = all(isinstance(node.inputs[port].block, Given | State) for port in fixed)
+        return not (is_gain and has_plain_factor)
 
     def slopes(self, node: Node, g: Signal, y: Signal, x: Sequence[Signal]) -> Gradients:
         if node in self.rules and (rule := self.rules[node].gradient):
@@ -158,13 +180,21 @@ class Backward:
 
 
 def finite_or(x: Signal, otherwise: Value) -> Signal:
-    """`x` where it is finite."""
-    return apply(Select(), x.through(Finite()), x, otherwise)
+    """`x` where it is finite, and elsewhere `otherwise`."""
+    return where(x.through(Finite()), x, otherwise)
 
 
-def tamed(x: Signal, for_nan: float) -> Signal:
-    """`x`, with the largest numbers for infinities."""
-    return finite_or(clip(x, -float_info.max, float_info.max), for_nan)
+def without_nan(g: Signal, y: Signal, x: list[Signal]) -> tuple[Signal, Signal, list[Signal]]:
+    """The mask for a block that mixes elements, as a matrix product does, must come before it.
+
+    A NaN that was selected is moved into `g`, where it still shows.
+    """
+
+    def finite(signal: Signal, for_nan: float) -> Signal:
+        return finite_or(clip(signal, -float_info.max, float_info.max), for_nan)
+
+    g = where(g, g + 0 * finite(y, nan), 0)
+    return g, finite(y, 0), [finite(signal, 0) for signal in x]
 
 
 def own_rules(groups: Iterable[Group], targets: Sequence[Node]) -> dict[Node, Group]:
@@ -177,6 +207,20 @@ def own_rules(groups: Iterable[Group], targets: Sequence[Node]) -> dict[Node, Gr
             if not inner and output not in group.inputs.values():
                 rules.setdefault(output, group)
     return rules
+
+
+def require_only_arguments(group: Group, output: Node, targets: Sequence[Node]) -> None:
+    """A block's own rule knows only its arguments, so a target must not get in some other way."""
+    ports = set(group.inputs.values())
+    reached = ancestors([output], lambda node: () if node in ports else needed_in_step(node))
+    for target in targets:
+        if target in reached and target not in ports and target is not output:
+            raise DiagramError(
+                f"{group} has a gradient rule of its own, but it reads {target} without taking it "
+                "as an argument, so the rule cannot give that slope.",
+                remedy="Pass the signal in as an argument.",
+                block=group.path,
+            )
 
 
 def summed_to(g: Signal, shape: Shape) -> Signal:

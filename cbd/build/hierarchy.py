@@ -1,7 +1,7 @@
 """Groups, and one diagram inside another.
 
 A sub-diagram is copied into a group, so that a graph is flat and nothing recurses over it. Copying
-a deep nest again at every level would take quadratic time, so such a copy is put off: only its
+a deep nest again at every level would take quadratic time, so such a copy is deferred: only its
 ports are made, and the rest follows, once, when somebody looks inside.
 """
 
@@ -19,7 +19,7 @@ from cbd.core.node import Group, Node
 from cbd.core.schedule import by_number
 
 G = TypeVar("G", bound="NestedGraph")
-DEEP = 8  # levels of groups, from which a copy is put off
+DEEP = 8  # levels of groups, from which a copy is deferred
 GENERATED = re.compile(r"(.*/)?[A-Z][A-Za-z]+#\d+")
 
 
@@ -45,29 +45,29 @@ class NestedGraph(EditableGraph):
         self.conditions: list[Condition] = []
         self._groups: dict[str, Group] = {}
         self._instances: dict[str, int] = {}  # the last number used for each kind of box
-        self._put_off: list[Graft] = []
+        self._deferred: list[Graft] = []
 
     @property
     def nodes(self) -> list[Node]:
-        self._catch_up()
+        self._copy_deferred()
         return self._nodes
 
     @property
     def names(self) -> dict[str, Node]:
         """The blocks that have names, by path."""
-        self._catch_up()
+        self._copy_deferred()
         return self._names
 
     @property
     def groups(self) -> dict[str, Group]:
         """By path, each after its parent."""
-        self._catch_up()
+        self._copy_deferred()
         return self._groups
 
     def inputs_of(self, node: Node) -> list[Any]:
         """A node's inputs, for whoever follows wires while the diagram is being built."""
-        if len(node.inputs) < len(node.block.ports):  # the output of a copy that was put off
-            self._catch_up()
+        if len(node.inputs) < len(node.block.ports):  # the output of a deferred copy
+            self._copy_deferred()
         return node.inputs
 
     def driver_of(self, node: Node) -> Node:
@@ -79,13 +79,13 @@ class NestedGraph(EditableGraph):
         return node
 
     def wire(self, source: Node, target: Node, port: int) -> None:
-        self.inputs_of(target)
+        self.inputs_of(target)  # which gives it its ports, if its copy was deferred
         super().wire(source, target, port)
 
     def lookup(self, path: str) -> Node | Group | None:
         """A name is looked for in the current group first, and then from the top."""
         if "/" in path:
-            self._catch_up()
+            self._copy_deferred()
         for full in (self.scope.prefix + path, path):
             if found := self._names.get(full) or self._groups.get(full):
                 return found
@@ -96,6 +96,7 @@ class NestedGraph(EditableGraph):
         return None
 
     def known(self) -> Iterable[str]:
+        """The names to suggest in an error."""
         return dict.fromkeys([*self.names, *self.groups, *self.outputs])
 
     def require_free(self, name: str, group: Group) -> None:
@@ -115,7 +116,7 @@ class NestedGraph(EditableGraph):
         """Put the blocks made in this `with` into a named box. A box may be opened again."""
         path = f"{self.scope.prefix}{name}"
         if path in self._groups or "/" in str(name):
-            self._catch_up()
+            self._copy_deferred()
         with self.inside(self._groups.get(path) or self.new_group(name, self.scope, **traits)):
             yield
 
@@ -134,7 +135,7 @@ class NestedGraph(EditableGraph):
     def copy_into(self, twin: G) -> G:
         """Fill an empty graph with the same diagram. Each block keeps its number."""
         twin.size = self.size
-        copies = twin._carry_out(Graft(self, twin.root, 0, {}))
+        copies = twin._copy_blocks(Graft(self, twin.root, 0, {}))
         twin.outputs = {name: copies[node] for name, node in self.outputs.items()}
         return twin
 
@@ -157,24 +158,24 @@ class NestedGraph(EditableGraph):
             snapshot = other.copy_into(NestedGraph(other.name))  # later edits must not reach it
             numbered = {node.number: node for node in snapshot._nodes}
             twins = {numbered[node.number]: copy for node, copy in made.items()}
-            self._put_off.append(Graft(snapshot, self.scope, first, twins))
+            self._deferred.append(Graft(snapshot, self.scope, first, twins))
         else:
-            self._carry_out(Graft(other, self.scope, first, made))
+            self._copy_blocks(Graft(other, self.scope, first, made))
             start = len(self._nodes) - len(other._nodes)
             self._nodes[start:] = sorted(self._nodes[start:], key=by_number)
         return made
 
-    def _catch_up(self) -> None:
-        """Make the copies that were put off."""
-        if not self._put_off:
+    def _copy_deferred(self) -> None:
+        """Make the copies that were deferred."""
+        if not self._deferred:
             return
-        while self._put_off:
-            self._carry_out(self._put_off.pop())
+        while self._deferred:
+            self._copy_blocks(self._deferred.pop())
         self._nodes.sort(key=by_number)
         self._names = dict(sorted(self._names.items(), key=lambda item: item[1].number))
 
-    def _carry_out(self, graft: Graft) -> dict[Node, Node]:
-        """Copy what the source holds. What it has put off itself is put off here too."""
+    def _copy_blocks(self, graft: Graft) -> dict[Node, Node]:
+        """Copy what the source holds. What it has deferred is deferred here too."""
         source = graft.source
         groups = {source.root: graft.group}
         for group in source._groups.values():
@@ -203,20 +204,20 @@ class NestedGraph(EditableGraph):
 
         for require, nodes in source.conditions:
             self.conditions.append(Condition(require, [copies[node] for node in nodes]))
-        for inner, group, first, made in source._put_off:
+        for inner, group, first, made in source._deferred:
             made = {node: copies[copy] for node, copy in made.items()}
-            self._put_off.append(Graft(inner, groups[group], graft.first + first, made))
+            self._deferred.append(Graft(inner, groups[group], graft.first + first, made))
         return copies
 
     def _copy(self, node: Node, group: Group, first: int) -> Node:
         """A node without its wires."""
         number = first + node.number
-        details = node.origin, node.shape, node.role, node.original
+        details = (node.origin, node.shape, node.role, node.original)
         return Node(node.block, [], node.name, group, number, *details)
 
     def _require_unused(self, name: str, group: Group) -> None:
         if isinstance(name, str) and "/" in name:
-            self._catch_up()
+            self._copy_deferred()
         super().require_free(name, group)
         self._require_unclaimed(group.prefix + name)
 

@@ -10,10 +10,10 @@ from cbd.build.diagram import Diagram
 from cbd.build.orders import OwnOrder, flattened, require_sorted
 from cbd.core.errors import DiagramError, choices
 from cbd.core.node import Group, Node
-from cbd.core.schedule import Needs, ancestors, in_order, needed_at_start, needed_in_step
+from cbd.core.schedule import Needs, ancestors, by_number, in_order, needed_at_start, needed_in_step
 from cbd.lazy import nx
 
-Unit: TypeAlias = Node | Group  # one line of a schedule
+Unit: TypeAlias = Node | Group  # one line of a schedule: a primitive, or a whole library block
 
 
 class AlgebraicLoop(NamedTuple):
@@ -157,7 +157,7 @@ class Schedule:
             0, or any later one.
         """
         graph = self.dependencies(iteration)
-        optional = {unit.path for unit in self._step.order if needs_no_turn(unit)}
+        optional = {unit.path for unit in self._step.order if may_be_left_out(unit)}
         require_sorted(graph, flattened(order), optional, iteration)
 
     def __repr__(self) -> str:
@@ -189,7 +189,8 @@ class Schedule:
         return outputs == states and self._units[source] is not block
 
 
-def needs_no_turn(unit: Unit) -> bool:
+def may_be_left_out(unit: Unit) -> bool:
+    """Whether a user's own order need not list it: a port, or a constant with no name."""
     if isinstance(unit, Group):
         return False
     unnamed_constant = isinstance(unit.block, Constant) and not unit.name
@@ -230,7 +231,8 @@ class Phase(Waiting):
         if any(isinstance(unit, Group) for unit in self.waits):
             parts = in_order(self.waits)
             if loops and needs is needed_in_step:
-                # A loop that closes at a Derivator's IC is open after step 0, so it has an order.
+                # A loop through a derivator's initial value exists only in step 0. List its
+                # blocks in the order that the later steps need.
                 later = in_order(Waiting(units, nodes, needed_in(1)).waits)
                 turns = {unit: turn for turn, part in enumerate(later) for unit in part}
                 parts = [sorted(part, key=turns.__getitem__) for part in parts]
@@ -263,10 +265,11 @@ class Phase(Waiting):
 def outside_sources(
     units: dict[Node, Unit], unit: Unit, roots: Sequence[Node], needs: Needs = needed_in_step
 ) -> list[Unit]:
-    """The other units that some nodes depend on, by way of this unit alone, port by port."""
+    """The other units that feed some nodes of this unit, in the order of this unit's ports."""
     reached = ancestors(roots, lambda node: needs(node) if units[node] is unit else ())
     ports = unit.inputs.values() if isinstance(unit, Group) else ()
+    # A port is a Wire inside the block, or else the outside signal itself.
     sources = [port.inputs[0] if units[port] is unit and port.inputs else port for port in ports]
     sources = [x for x in sources if x in reached and units[x] is not unit]
     others = [x for x in reached.difference(sources) if units[x] is not unit]
-    return [units[x] for x in [*sources, *sorted(others, key=lambda node: node.number)]]
+    return [units[x] for x in [*sources, *sorted(others, key=by_number)]]

@@ -17,7 +17,7 @@ def outputs_of(block: Group) -> dict[str, Node]:
 
 
 def signal_name(node: Node) -> str:
-    """That of the library block whose output it is, unless it has a name of its own."""
+    """A node's path or, if it has no name, that of the library block whose output it is."""
     block = node.group.outermost_block
     outputs = outputs_of(block) if block and not node.name else {}
     return first_names(outputs).get(node, node.path)
@@ -43,7 +43,11 @@ def aliases(graph: NestedGraph) -> dict[str, Node]:
 
 
 def state_names(graph: NestedGraph) -> dict[str, Node]:
-    """Every name for each state. The one that a trace lists comes first."""
+    """Every name for each state. The one that a trace lists comes first.
+
+    The Integrator of `d.add("v", cbd.integral)` is "v/x", and also "v". One that has no name of
+    its own is listed under its block's.
+    """
     states = {node.path: node for node in graph.nodes if not node.block.feedthrough}
     borrowed = {name: node for name, node in aliases(graph).items() if not node.block.feedthrough}
     unnamed = {name: node for name, node in borrowed.items() if not node.name}
@@ -51,6 +55,7 @@ def state_names(graph: NestedGraph) -> dict[str, Node]:
 
 
 def first_names(names: dict[str, Node]) -> dict[Node, str]:
+    """For each node, the first of its names."""
     firsts: dict[Node, str] = {}
     for name, node in names.items():
         firsts.setdefault(node, name)

@@ -14,9 +14,10 @@ from cbd import blocks
 from cbd.blocks import Adder, Block, Compare, Divide, Math, MatMul, Product, Shape
 from cbd.blocks.maths import FUNCTIONS
 from cbd.build.indexing import subscript
+from cbd.core.block import as_array
 from cbd.core.errors import DiagramError
 from cbd.core.graph import Graph
-from cbd.core.node import Node
+from cbd.core.node import Node, caller
 
 if TYPE_CHECKING:
     from cbd.build.diagram import Diagram
@@ -54,6 +55,14 @@ def summed(terms: Sequence[Signal]) -> Signal:
 def at_rest(x: Signal) -> Value:
     """Zeros for a state that follows `x`. One whose shape is not known yet counts as a scalar."""
     return x.filled(0) if x.node.shape else 0
+
+
+def require_ordered(low: Value | None, high: Value | None) -> None:
+    """Refuse limits that are the wrong way round, where they are plain numbers."""
+    if low is None or high is None or isinstance(low, Signal) or isinstance(high, Signal):
+        return
+    if (as_array(low, "low") > as_array(high, "high")).any():
+        raise DiagramError(f"low = {low} is above high = {high} ({caller()}).")
 
 
 def both_ways(function: Callable[[Any, Any], Signal] | Block) -> tuple[Binary, Binary]:
@@ -95,7 +104,11 @@ def logical_or(a: Value, b: Value) -> Signal:
 
 
 class Signal:
-    """The output of one block. Treat it as a NumPy array whose values come later."""
+    """The output of one block. Treat it as a NumPy array whose values come later.
+
+    It has no value while the diagram is being built. `a + b` adds no numbers: it places an Adder,
+    wires `a` and `b` to it, and returns that block's signal.
+    """
 
     __slots__ = ("diagram", "node")
 
@@ -108,6 +121,7 @@ class Signal:
 
     @property
     def shape(self) -> Shape:
+        """As for an array: () for a scalar. It is the same in every step."""
         shape: Shape | None = self.node.shape
         if shape is None:
             raise DiagramError(f"the shape of {self.node} is not known yet: connect it first.")
@@ -145,7 +159,7 @@ class Signal:
         return constant.through(blocks.Broadcast(self.shape)) if self.shape else constant
 
     @staticmethod
-    def _port(kind: type[Block], port: int, what: str) -> property:
+    def _port(kind: type[Block], port: int, what: str, doc: str) -> property:
         """A port that is wired after the block is placed, by assignment."""
 
         def owner(signal: Signal) -> Node:
@@ -160,12 +174,12 @@ class Signal:
         def wire(signal: Signal, value: Value) -> None:
             signal.diagram.wire(signal.diagram.node_of(value), owner(signal), port)
 
-        return property(read, wire)
+        return property(read, wire, doc=doc)
 
-    next = _port(blocks.Delay, 0, "next")
-    derivative = _port(blocks.Integrator, 0, "derivative")
-    equals = _port(blocks.Unknown, 0, "equals")
-    initial = _port(blocks.State, 1, "initial")
+    next = _port(blocks.Delay, 0, "next", "A Delay's input, which it gives in the next step.")
+    derivative = _port(blocks.Integrator, 0, "derivative", "An Integrator's input.")
+    equals = _port(blocks.Unknown, 0, "equals", "The right side of an unknown's equation.")
+    initial = _port(blocks.State, 1, "initial", "The value that a state starts from.")
 
     __add__, __radd__ = both_ways(Adder("++"))
     __sub__, __rsub__ = both_ways(Adder("+-"))
@@ -213,12 +227,14 @@ class Signal:
         return (self[i] for i in range(len(self)))
 
     def reshape(self, *shape: int | Sequence[int]) -> Signal:
+        """The same elements in another shape. One size may be -1, to be worked out."""
         sizes = [int(size) for size in np.ravel(shape)]
         known = prod(size for size in sizes if size != -1) or 1
         wanted = tuple(self.size // known if size == -1 else size for size in sizes)
         return self if wanted == self.shape else self.through(blocks.Reshape(wanted))
 
     def transpose(self, *axes: int | Sequence[int]) -> Signal:
+        """With its axes in this order: by default, reversed."""
         order = [self.axis(axis) for axis in np.ravel(axes)]
         return self.through(blocks.Transpose(tuple(order or reversed(range(self.ndim)))))
 
@@ -246,6 +262,7 @@ class Signal:
             result = x.through(blocks.Reduce(operation, axis))
             return result[(*[slice(None)] * axis, None)] if keepdims else result
 
+        reduce.__doc__ = f"NumPy's `{operation}`: along an axis, or over all the elements."
         return reduce
 
     sum = _reduction("sum")
@@ -255,14 +272,17 @@ class Signal:
     argmax = _reduction("argmax")
 
     def mean(self, axis: int | None = None, keepdims: bool = False) -> Signal:
+        """The mean along an axis, or of all the elements."""
         total: Signal = self.sum(axis, keepdims)
         return total / (self.size // total.size)
 
     def any(self, axis: int | None = None) -> Signal:
+        """1 if any element is not 0, and otherwise 0."""
         result: Signal = (self != 0).max(axis)
         return result
 
     def all(self, axis: int | None = None) -> Signal:
+        """1 if no element is 0, and otherwise 0."""
         result: Signal = (self != 0).min(axis)
         return result
 

@@ -31,7 +31,8 @@ class Stateful:
     Examples
     --------
     >>> class Highest(Stateful):
-    ...     best = 0.0
+    ...     def __init__(self):
+    ...         self.best = 0.0
     ...
     ...     def step(self, u):
     ...         self.best = max(self.best, u)

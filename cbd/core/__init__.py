@@ -1,6 +1,6 @@
 """The engine: five blocks, a graph, a schedule and an interpreter. The rest is built on it.
 
-Read `block`, `five`, `node`, `graph`, `schedule` and `interpreter`, in that order.
+Read `block`, `five`, `node`, `graph`, `schedule` and `interpreter`, with docs/engine.md as a guide.
 
 >>> counter = Graph("counter")
 >>> _ = counter.add("one", Constant(1))

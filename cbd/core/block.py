@@ -1,4 +1,4 @@
-"""What every block is: an operation with input ports and one output, and what it says of itself."""
+"""A block: an operation with some input ports and one output."""
 
 from collections.abc import Callable, Collection, Sequence
 from functools import cache
@@ -17,20 +17,23 @@ Gradients: TypeAlias = Sequence[Callable[[], Any] | None]
 class Block:
     """A block holds only its settings. Its name and its wires belong to the graph.
 
-    To run, it needs `ports` and `compute`. The rest are traits, which let the layers around the
-    core work with a block whose class they have never heard of.
+    To run, it needs only `ports`, `feedthrough` and `compute`. The rest are traits, which let the
+    layers around the core work with a block whose class they have never heard of. In `switch`,
+    `feature` and `gradient` the arguments are signals, and `x.through(block)` places a block.
     """
 
     ports: tuple[str, ...] = ("in",)
     feedthrough = True  # its output waits for this step's inputs
+
     time_varying = False  # its output may change although its inputs do not
-    needs_clock = False  # it speaks of time, of which the core knows nothing
+    needs_clock = False  # it depends on the time, of which the core knows nothing
     checks = False  # a NaN from it stops the run, even if nothing reads it
     opaque = False  # its derivative can be found only by trying nearby inputs
-    partial = False  # some finite inputs give NaN, as for a square root
+    may_give_nan = False  # from finite inputs, as a square root does
     rearranges = False  # it only moves elements about
-    selects = False  # some elements of its inputs may have no effect on its output
-    hides_nan = False  # and those may even be NaN
+    selects = False  # some elements of its inputs may have no effect on its output, as in max
+    hides_nan = False  # it does not even pass on a NaN in those elements
+
     symbol = ""  # what a drawing writes on it, if not its kind
     icon = ""  # or the picture that stands for it
     port_labels: tuple[str, ...] = ()  # what a drawing writes at its ports, if not their names
@@ -58,15 +61,15 @@ class Block:
         return None
 
     def is_linear(self, varying: Collection[int]) -> bool:
-        """Whether the output is linear in the ports so numbered, while the others stay fixed."""
+        """Whether the output is linear in the `varying` ports, while the others stay fixed."""
         return self.rearranges
 
     def switch(self, x: Sequence[Any], watch: Any) -> Any:
-        """If it has corners or jumps: its output, in terms of the sides that `watch` gives."""
+        """If it has corners or jumps: its output with those frozen. See `cbd.solvers.watch`."""
         return None
 
-    def sharp(self, x: Sequence[Any]) -> Any:
-        """If it can make a narrow feature of a slow signal: the `Feature` for a solver to watch."""
+    def feature(self, x: Sequence[Any]) -> Any:
+        """If it can turn a slow input into a narrow bump, as exp can: what to watch for that."""
         return None
 
     def gradient(self, g: Any, y: Any, x: Sequence[Any]) -> Gradients:

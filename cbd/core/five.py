@@ -133,7 +133,7 @@ class State(Block):
     time_varying = True
 
     def compute(self, initial: Any) -> Any:
-        """Only at the start is there anything to compute."""
+        """Only the initial value is computed. After that, the interpreter gives what it stored."""
         return initial
 
     def shape(self, inputs: Sequence[Shape]) -> Shape:

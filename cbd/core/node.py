@@ -22,7 +22,7 @@ class Origin(NamedTuple):
 
 
 def caller() -> Origin:
-    """The line from which the engine was called. The networks count as its users."""
+    """The user's line that called the engine. Code in `cbd.models` counts as a user's."""
     frame = sys._getframe(1)
     while frame.f_back:
         module = frame.f_globals.get("__name__", "")

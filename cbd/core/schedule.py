@@ -22,7 +22,7 @@ def needed_in_step(node: Node) -> Sequence[Node]:
 
 
 def needed_at_start(node: Node) -> Sequence[Node]:
-    """At the start a state remembers nothing yet, and waits for its initial value."""
+    """At the start a state remembers nothing yet, and waits for its second port, `initial`."""
     return node.inputs if node.block.feedthrough else node.inputs[1:2]
 
 
@@ -87,7 +87,7 @@ def dependencies(nodes: Collection[Node], needs: Needs) -> dict[Node, list[Node]
 
 
 def in_order(waits: Mapping[T, Iterable[T]]) -> list[list[T]]:
-    """A topological sort into parts: each is one block, or all the blocks of a loop."""
+    """A topological sort of the strongly connected parts: single blocks, and whole loops."""
     with suppress(CycleError):
         return [[block] for block in oldest_first(waits)]
     import networkx as nx  # which is slow to load, and only loops need it

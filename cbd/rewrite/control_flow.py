@@ -1,11 +1,14 @@
 """`while` and `if` for rewrites, as While blocks.
 
-The variables are any nest of tuples and lists of signals. A function says how one round changes
-them, and every block that it builds goes into the While's body. There, logic is quiet: a
-comparison with NaN is false, and `maximum(a, b)` passes on a NaN only from b.
+    x = repeat("halve", x > 1, x, lambda x: (x / 2, x / 2 > 1))     # while x > 1: x = x / 2
+
+The variables may be nested tuples and lists of signals. A function says how one round changes them.
+It is called once, and every block that it builds goes into the While's body. There, logic is quiet:
+a comparison with NaN is false, and `maximum(a, b)` passes on a NaN only from b.
 """
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import Any, TypeVar
 
 from cbd.blocks import Block, Constant, Delay, Result, Wire
@@ -20,11 +23,11 @@ from cbd.rewrite.body import Body
 T = TypeVar("T")
 
 
-class Merging(Diagram):
+class SharingDiagram(Diagram):
     """A diagram that places an operation only once, however often it is asked for."""
 
-    def serve(self, d: Diagram) -> None:
-        """Its blocks are said to come from the line that `d` is at."""
+    def take_origin_from(self, d: Diagram) -> None:
+        """Say that all its blocks come from the user's line that `d` is at. That saves time."""
         self.origin = d.here()
 
     def place(
@@ -35,13 +38,16 @@ class Merging(Diagram):
         key: Hashable = (block, *inputs)
         if isinstance(block, Constant) and not block.value.shape:
             key = float(block.value).hex()
-        placed: dict[Hashable, Node] = vars(self).setdefault("placed", {})
-        if key not in placed:
-            placed[key] = super().place(block, inputs)
-        return placed[key]
+        if key not in self._placed:
+            self._placed[key] = super().place(block, inputs)
+        return self._placed[key]
+
+    @cached_property
+    def _placed(self) -> dict[Hashable, Node]:
+        return {}
 
 
-class Round(Merging, Body):
+class WhileBody(SharingDiagram, Body):
     """The body of a While."""
 
 
@@ -67,8 +73,8 @@ def rebuilt(nest: T, values: Iterator[Any]) -> T:
 def repeat(name: str, going: Signal, variables: T, one_round: Callable[[T], tuple[T, Value]]) -> T:
     """while going: variables, going = one_round(variables)"""
     outer = diagram_of(going)
-    body = Round(outer, name)
-    body.serve(outer)
+    body = WhileBody(outer, name)
+    body.take_origin_from(outer)
     before = [("going", going), *leaves(variables)]
     # Until we know which variables change, each is only a name for its first value.
     current = [body.put(Wire(), value, name=f"{label}:") for label, value in before]

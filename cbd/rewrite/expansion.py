@@ -1,6 +1,6 @@
 """Array blocks as single adders, products and constants, so that every wire can be seen."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import reduce
 from math import nan, prod
@@ -21,7 +21,8 @@ from cbd.rewrite.neurons import NOBODY, find_neurons
 
 MOST_BLOCKS = 200_000
 Wires = NDArray[Any]  # a Node for each element, or a float for a literal
-At = tuple[int, ...]
+At = tuple[int, ...]  # the index of one element
+Rule = Callable[[At], Signal]  # it builds the blocks for one element of an output
 
 
 def expand(diagram: Diagram) -> Diagram:
@@ -35,7 +36,8 @@ def expand(diagram: Diagram) -> Diagram:
         raise DiagramError(
             f'"{diagram.name}" would expand to {size:,} blocks, and the limit is {MOST_BLOCKS:,}.'
         )
-    return Expansion(diagram, order.step, [node for loop in order.loops for node in loop]).d
+    looped = [node for loop in order.loops for node in loop]
+    return Expansion(diagram, order.step, looped).d
 
 
 def cost(node: Node) -> int:
@@ -49,6 +51,8 @@ def cost(node: Node) -> int:
 
 
 class Expansion:
+    """Builds `d`. For each node of the old diagram, `wires` holds an array of the new nodes."""
+
     def __init__(self, old: Diagram, order: Sequence[Node], looped: Sequence[Node]) -> None:
         self.d = d = Diagram(old.name, old.method)
         self.neurons, self.labels = find_neurons(order)
@@ -67,9 +71,8 @@ class Expansion:
         for node in order:
             if isinstance(node.block, State):
                 for port, source in enumerate(node.inputs):
-                    self.join(
-                        np.broadcast_to(self.wires[source], node.shape), self.wires[node], port
-                    )
+                    sources = np.broadcast_to(self.wires[source], node.shape)
+                    self.join(sources, self.wires[node], port)
         for name, node in old.outputs.items():
             for at in np.ndindex(node.shape):
                 d.output(element_name(name, at), self.signal(self.wires[node][at]))
@@ -77,7 +80,11 @@ class Expansion:
     def signal(self, wire: Any) -> Signal:
         return Signal(self.d, wire) if isinstance(wire, Node) else self.d.constant(wire)
 
+    def signals(self, wires: Iterable[Any]) -> list[Signal]:
+        return [self.signal(wire) for wire in wires]
+
     def open(self, block: Block) -> Signal:
+        """A scalar block whose inputs are joined later."""
         signal = self.d.put(block)
         self.d.set_shape([signal.node], ())
         return signal
@@ -91,9 +98,8 @@ class Expansion:
         """The element's neuron, and within it the block's groups that the neuron is not in."""
         label = self.labels[node][at]
         path = lineage(node.group)
-        if label != NOBODY and not isinstance(
-            node.block, blocks.Input | blocks.Parameter | blocks.Noise
-        ):
+        keeps_its_path = isinstance(node.block, blocks.Input | blocks.Parameter | blocks.Noise)
+        if label != NOBODY and not keeps_its_path:
             layer, neuron = self.neurons[label]
             outer = lineage(layer)
             path = [*outer, Group(neuron), *(group for group in path if group not in outer)]
@@ -104,21 +110,29 @@ class Expansion:
             group = known or self.d.new_group(old.name, group, old.kind, **traits)
         return group
 
-    def each(self, node: Node, make: Callable[[At], Signal], named: bool = True) -> Wires:
+    def each(self, node: Node, rule: Rule, named: bool = True) -> Wires:
+        """Build every element of a node's output, each in its own neuron."""
         wires = np.empty(node.shape, dtype=object)
         for at in np.ndindex(node.shape):
-            with self.d.inside(self.place_for(node, at)) as group:
+            with self.d.inside(self.place_for(node, at)):
                 first = self.d.size
-                signal = make(at)
-                if named and node.name and not (signal.node.name and signal.node.number >= first):
-                    name = element_name(node.name, at)
-                    while group.prefix + name in self.d.names:
-                        name += "'"
-                    own = signal.node.number >= first and signal.node.group is group
-                    signal = (signal if own else signal.through(Wire())).named(name)
+                signal = rule(at)
+                if named and node.name:
+                    is_new = signal.node.number >= first
+                    signal = self.with_name(signal, element_name(node.name, at), is_new)
             self.d.set_role([signal.node], signal.node.role or node.role)
             wires[at] = signal.node
         return wires
+
+    def with_name(self, signal: Signal, name: str, is_new: bool) -> Signal:
+        """A block that was there before, or is in another group, gets a Wire to carry the name."""
+        if is_new and signal.node.name:
+            return signal
+        group = self.d.scope
+        while group.prefix + name in self.d.names:
+            name += "'"
+        is_own = is_new and signal.node.group is group
+        return (signal if is_own else signal.through(Wire())).named(name)
 
     def expanded(self, node: Node) -> Wires:
         block = node.block
@@ -127,9 +141,8 @@ class Expansion:
             case blocks.Constant(value=value) if not node.name and not node.role:
                 return value.astype(object)
             case blocks.Given(value=value):
-                return self.each(
-                    node, lambda at: d.put(type(block)(value[at]), name=title(node, at))
-                )
+                kind = type(block)
+                return self.each(node, lambda at: d.put(kind(value[at]), name=title(node, at)))
             case blocks.Input():
                 return self.each(node, lambda at: d.input(element_name(node.label, at)))
             case State():
@@ -151,73 +164,99 @@ class Expansion:
                 return np.asarray(x[0].take(x[1].astype(int), node.block.axis), dtype=object)
         return None
 
-    def rule(self, node: Node, x: Sequence[Wires]) -> Callable[[At], Signal]:
+    def rule(self, node: Node, x: Sequence[Wires]) -> Rule:
+        """How to build an element of a node's output, from the wires `x` at its ports."""
         block = node.block
-        d = self.d
-        s = self.signal
         match block:
             case blocks.Elementwise():
-                spread = [np.broadcast_to(each, node.shape) for each in x]
-                return lambda at: d.put(block, *[s(each[at]) for each in spread])
+                spread = [np.broadcast_to(wires, node.shape) for wires in x]
+                return lambda at: self.d.put(block, *self.signals(wires[at] for wires in spread))
             case blocks.MatMul():
-                rows = x[0].ndim - 1
-
-                def dot(at: At) -> Signal:
-                    pairs = zip(x[0][at[:rows]], x[1].T[at[rows:]], strict=True)
-                    return summed([d.put(Product(), s(a), s(b)) for a, b in pairs])
-
-                return dot
+                return self.dot_product(*x)
             case blocks.Reduce(operation=operation, axis=axis):
-                return lambda at: reduced(operation, [*map(s, np.moveaxis(x[0], axis, -1)[at])])
-            case blocks.Take(axis=axis):
-                places, end = self.positions(node, x), axis + x[1].ndim
                 lines = np.moveaxis(x[0], axis, -1)
-                return lambda at: chosen(
-                    places[at[axis:end]], [*map(s, lines[at[:axis] + at[end:]])]
-                )
+                return lambda at: reduced(operation, self.signals(lines[at]))
+            case blocks.Take(axis=axis):
+                return self.take(node, axis, *x)
             case blocks.AddAt(axis=axis):
-                places = self.positions(node, x)
-
-                def added(at: At) -> Signal:
-                    amounts = {i: s(x[2][at[:axis] + i + at[axis + 1 :]]) for i in places}
-                    hits = [where(places[i] == at[axis], amounts[i], 0) for i in places]
-                    return summed([s(x[0][at]), *hits])
-
-                return added
-            case blocks.Loop(body=body):
-                inner = expand(body)
-                given = {
-                    name: wire
-                    for (port, source), wires in zip(body.inputs.items(), x, strict=True)
-                    for name, wire in zip(
-                        element_names(port, source.shape), wires.flat, strict=True
-                    )
-                }
-                repeat = replace(block, body=inner)
-                return lambda at: d.put(repeat, *[s(given[name]) for name in inner.inputs])
+                return self.add_at(node, axis, *x)
+            case blocks.Loop():
+                return self.loop(block, x)
             case blocks.Result(output=output):
-                return lambda at: d.put(blocks.Result(element_name(output, at), ()), s(x[0][()]))
-            case blocks.Event(direction=direction, ends=ends):
-                pairs = zip(x[1::2], x[2::2], strict=True)
-                flat = [s(w) for pair in pairs for both in np.broadcast(*pair) for w in both]
-                return lambda at: d.put(
-                    blocks.Event(direction, len(flat) // 2, ends), s(x[0][()]), *flat
-                )
-        with d.inside(self.place_for(node, (0,) * len(node.shape))):
-            inputs = [stack([*map(s, w.flat)]).reshape(w.shape) if w.ndim else s(w[()]) for w in x]
-            whole = d.put(
-                block, *inputs, name=node.name if isinstance(block, blocks.Noise) else None
-            )
-        return lambda at: whole[at] if at else whole
+                loop = self.signal(x[0].item())
+                return lambda at: loop.through(blocks.Result(element_name(output, at), ()))
+            case blocks.Event():
+                return self.event(block, x)
+        return self.kept_whole(node, x)
 
-    def positions(self, node: Node, x: Sequence[Wires]) -> dict[At, Signal]:
+    def dot_product(self, a: Wires, b: Wires) -> Rule:
+        def element(at: At) -> Signal:
+            row = a[at[: a.ndim - 1]]
+            column = b.T[at[a.ndim - 1 :]]
+            pairs = zip(row, column, strict=True)
+            return summed([self.d.put(Product(), *self.signals(pair)) for pair in pairs])
+
+        return element
+
+    def take(self, node: Node, axis: int, array: Wires, index: Wires) -> Rule:
+        positions = self.positions(node, index, array.shape[axis])
+        lines = np.moveaxis(array, axis, -1)
+        end = axis + index.ndim  # the index's own axes stand in the place of `axis`
+
+        def element(at: At) -> Signal:
+            return chosen(positions[at[axis:end]], self.signals(lines[at[:axis] + at[end:]]))
+
+        return element
+
+    def add_at(self, node: Node, axis: int, array: Wires, index: Wires, amount: Wires) -> Rule:
+        positions = self.positions(node, index, array.shape[axis])
+
+        def element(at: At) -> Signal:
+            amounts = self.signals(amount[at[:axis] + i + at[axis + 1 :]] for i in positions)
+            pairs = zip(positions.values(), amounts, strict=True)
+            hits = [where(position == at[axis], x, 0) for position, x in pairs]
+            return summed([self.signal(array[at]), *hits])
+
+        return element
+
+    def positions(self, node: Node, index: Wires, size: int) -> dict[At, Signal]:
         """Each index as counted from the front, or NaN if it is no position."""
-        size, source = x[0].shape[node.block.axis], node.inputs[1].block  # type: ignore[attr-defined]
-        indices = {at: self.signal(x[1][at]) for at in np.ndindex(x[1].shape)}
-        if isinstance(source, blocks.Reduce) and source.operation.startswith("arg"):
+        indices = {at: self.signal(index[at]) for at in np.ndindex(index.shape)}
+        source = node.inputs[1].block
+        if isinstance(source, blocks.Reduce) and source.gives_position:
             return indices
         numbers = list(map(self.d.constant, range(size)))
         return {at: chosen(where(i < 0, i + size, i), numbers) for at, i in indices.items()}
+
+    def loop(self, block: blocks.Loop, x: Sequence[Wires]) -> Rule:
+        given = {}
+        for (port, node), wires in zip(block.body.inputs.items(), x, strict=True):
+            given |= zip(element_names(port, node.shape), wires.flat, strict=True)
+        body = expand(block.body)
+        inputs = [given[name] for name in body.inputs]
+        return lambda at: self.d.put(replace(block, body=body), *self.signals(inputs))
+
+    def event(self, block: blocks.Event, x: Sequence[Wires]) -> Rule:
+        """Its reset of an array becomes a reset of each element."""
+        resets = []
+        for states, values in zip(x[1::2], x[2::2], strict=True):
+            for state, value in np.broadcast(states, values):
+                resets += self.signals([state, value])
+        event = replace(block, resets=len(resets) // 2)
+        return lambda at: self.d.put(event, self.signal(x[0].item()), *resets)
+
+    def kept_whole(self, node: Node, x: Sequence[Wires]) -> Rule:
+        """For a block with no scalar form, gather its inputs into arrays and index its output."""
+
+        def gathered(wires: Wires) -> Signal:
+            if not wires.ndim:
+                return self.signal(wires.item())
+            return stack(self.signals(wires.flat)).reshape(wires.shape)
+
+        name = node.name if isinstance(node.block, blocks.Noise) else None  # which seeds it
+        with self.d.inside(self.place_for(node, (0,) * len(node.shape))):
+            whole = self.d.put(node.block, *map(gathered, x), name=name)
+        return lambda at: whole[at] if at else whole
 
 
 def title(node: Node, at: At) -> str | None:
@@ -234,6 +273,7 @@ def lineage(group: Group) -> list[Group]:
 
 
 def chosen(index: Signal, options: Sequence[Signal]) -> Signal:
+    """options[index], as a chain of Selects."""
     with index.diagram.instance(f"take 1 of {len(options)}"):
         result = index.diagram.constant(nan)
         for i, option in reversed(list(enumerate(options))):

@@ -13,7 +13,7 @@ def parameter_for(state: str) -> str:
 
 
 def open_initial_values(d: Diagram, states: Iterable[tuple[int, str]]) -> None:
-    """Each state is given by its number, with its name."""
+    """Wire a Parameter to the `initial` port of each state, given by its number and its name."""
     for number, name in states:
         node = d.nodes[number]
         with d.coming_from(node.origin):

@@ -1,10 +1,10 @@
 """The Jacobian, J[i, j] = d f(x)[i] / d x[j], as blocks.
 
 Each row is one gradient. If f has a block that `gradient` cannot see into, such as a Python
-function, each column is a central difference instead.
+function, the columns are found by `tangents` instead, which differences just that block.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from math import prod
 from typing import TypeAlias
 
@@ -14,12 +14,14 @@ from numpy.typing import NDArray
 from cbd.blocks import Adder, Wire
 from cbd.build.functions import add_at, minimum, stack, where
 from cbd.build.gradients import Backward
-from cbd.build.signals import Signal, apply, diagram_of
+from cbd.build.signals import Signal, Value, apply, diagram_of
+from cbd.core.node import Node
+from cbd.core.schedule import ancestors, needed_in_step, sort
 from cbd.rewrite.body import Body
 from cbd.rewrite.cones import Cone
 from cbd.rewrite.pieces import Pieces, joined, split_like
 from cbd.rewrite.sparsity import colouring, identity, laid_over, pattern_of
-from cbd.rewrite.tangents import NUDGE
+from cbd.rewrite.tangents import tangents
 
 Function: TypeAlias = Callable[[Pieces], Pieces]
 UNROLLED = 4  # up to so many rows are written out; more are computed in turn, by a Loop
@@ -34,12 +36,10 @@ def jacobian(f: Function, x: Pieces, rows: int, opaque: bool) -> Signal:
     """The Jacobian of f at x. It is a scalar if `x` is one scalar and so is f(x)."""
     is_scalar = rows == 1 and [piece.shape for piece in x] == [()]
     if opaque and is_scalar:
-        step = nudge_for(x[0])
-        [up] = f([x[0] + step])
-        [down] = f([x[0] - step])
-        return ((up - down) / (2 * step)).reshape(())
+        [slope] = directional_derivative(f, x, [1])
+        return slope.reshape(())
     if opaque:
-        return by_differences(f, x, rows)
+        return by_columns(f, x, rows)
     if rows > UNROLLED:
         return summed_rows(f, x, np.arange(rows))
 
@@ -90,22 +90,31 @@ def summed_rows(f: Function, x: Pieces, colours: NDArray[np.intp]) -> Signal:
     return row_by_row(x, int(colours.max()) + 1, columns, row)
 
 
-def by_differences(f: Function, x: Pieces, rows: int) -> Signal:
+def by_columns(f: Function, x: Pieces, rows: int) -> Signal:
     columns = sum(piece.size for piece in x)
 
     def column(body: Body, j: Signal) -> Signal:
-        point = body.signal_of(joined(x))
-        step = nudge_for(point[j])
-        move = step * (j == np.arange(columns))
-        up = joined(f(split_like(point + move, x)))
-        down = joined(f(split_like(point - move, x)))
-        return (up - down) / (2 * step)
+        direction = split_like(j == np.arange(columns), x)
+        return joined(directional_derivative(f, list(map(body.signal_of, x)), direction))
 
     return row_by_row(x, columns, rows, column).T
 
 
-def nudge_for(x: Signal) -> Signal:
-    return NUDGE * (abs(x) + 1e-3)
+def directional_derivative(f: Function, x: Pieces, direction: Sequence[Value]) -> list[Signal]:
+    """How fast f(x) changes as x moves in a direction."""
+    d = diagram_of(*x)
+    point = [d.put(Wire(), piece) for piece in x]
+    y = [d.signal_of(piece) for piece in f(point)]
+    first = point[0].node.number
+
+    def needs(node: Node) -> Sequence[Node]:  # the blocks from before the point cannot depend on it
+        return needed_in_step(node) if node.number >= first else ()
+
+    order, _ = sort(ancestors([piece.node for piece in y], needs), needs)
+    values = {node: Signal(d, node) for node in order}
+    seeds = {piece.node: move for piece, move in zip(point, direction, strict=True)}
+    changes = tangents([node for node in order if node.number >= first], values, seeds)
+    return [changes[piece.node] if piece.node in changes else piece.filled(0) for piece in y]
 
 
 def row_by_row(x: Pieces, rows: int, columns: int, row: Callable[[Body, Signal], Signal]) -> Signal:

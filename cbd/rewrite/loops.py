@@ -1,4 +1,9 @@
-"""Algebraic loops. Each is cut at a few wires, whose values z must then satisfy z = F(z)."""
+"""Solving algebraic loops.
+
+Each loop is cut, or torn, at a few wires. Call their values z. The rest of the loop computes new
+values F(z) for the same wires, so the loop says that z = F(z). The blocks that solve this equation
+then drive those wires, and the diagram has no cycle left.
+"""
 
 from collections.abc import Iterable, Sequence
 from functools import partial
@@ -34,7 +39,7 @@ SINGULAR = 1e13  # how far a loop may magnify its own rounding errors
 
 
 def close_loops(d: Diagram, equations: "type[Equations] | None" = None) -> None:
-    """`equations` may be another way to write each loop's solution."""
+    """Replace each algebraic loop by its solution. An export may write that with `equations`."""
     equations = equations or Equations
     order = d.order()
     for loop in [*order.loops, *order.start_loops]:
@@ -43,24 +48,32 @@ def close_loops(d: Diagram, equations: "type[Equations] | None" = None) -> None:
         separate_start(d)  # a loop through an initial value becomes an ordinary one
         order = d.order()
     while order.loops:
-        states = [node for node in d.nodes if isinstance(node.block, blocks.State)]
-        events = [node for node in d.nodes if isinstance(node.block, blocks.Event)]
-        repeated = ancestors([*d.outputs.values(), *states, *events], needed_next)
-        cuts = [cut(loop) for loop in order.loops]
-        linearities = list(map(is_linear, order.loops))
-        wires = d.interpose(node for nodes in cuts for node in nodes)
-        for node, wire in wires.items():
-            d.adopt([wire], node)
-        for loop, nodes, linear in zip(order.loops, cuts, linearities, strict=True):
-            with d.on_behalf_of(nodes[0]), d.instance(LOOP, generated=True):
-                cone = Cone(d, [wires[node] for node in nodes], nodes, loop)
-                values = equations(cone, loop, linear).solution(warm=nodes[0] in repeated)
-            # Between ticks a held block breaks the loop, so what remains of it is solved anew.
-            held = list(filter(is_held, nodes))
-            for node, value in zip(nodes, values, strict=True):
-                if node in held or not held:
-                    d.rewire(node if held else wires[node], 0, value.node)
+        solve_loops(d, order.loops, equations)
         order = d.order()
+
+
+def solve_loops(d: Diagram, loops: list[list[Node]], equations: "type[Equations]") -> None:
+    remembering = [x for x in d.nodes if isinstance(x.block, blocks.State | blocks.Event)]
+    in_every_step = ancestors([*d.outputs.values(), *remembering], needed_next)
+    cuts = [cut(loop) for loop in loops]
+    linearities = [is_linear(loop) for loop in loops]
+    wires = d.interpose(node for nodes in cuts for node in nodes)
+    for node, wire in wires.items():
+        d.adopt([wire], node)
+
+    for loop, nodes, linear in zip(loops, cuts, linearities, strict=True):
+        with d.on_behalf_of(nodes[0]), d.instance(LOOP, generated=True):
+            cone = Cone(d, [wires[node] for node in nodes], nodes, loop)
+            solution = equations(cone, loop, linear).solution(warm=nodes[0] in in_every_step)
+        values = dict(zip(nodes, solution, strict=True))
+        if any(map(is_held, nodes)):
+            # This solution is for the ticks, so it goes into the blocks that hold their values.
+            # Any loop that remains between ticks is solved in the next round.
+            for node in filter(is_held, nodes):
+                d.rewire(node, 0, values[node].node)
+        else:
+            for node in nodes:
+                d.rewire(wires[node], 0, values[node].node)
 
 
 def cut(loop: Sequence[Node]) -> list[Node]:
@@ -107,15 +120,18 @@ class Equations:
         return [z] if self.scalar else split_like(z, self.pieces)
 
     def image(self, z: Signal) -> Signal:
+        """F(z)"""
         return self.join(self.cone(self.part(z), "around"))
 
     def slope(self, z: Signal) -> Signal:
+        """The Jacobian of F."""
         return jacobian(self.cone, self.part(z), self.size, is_opaque(self.cone))
 
     def divided(self, right: Signal, matrix: Signal) -> Signal:
         return right / matrix if self.scalar else solve(matrix, right)
 
     def solution(self, warm: bool) -> Pieces:
+        """z, or NaN if there is none. With a `warm` start, the search begins at the last z."""
         if self.linear:
             z, solved = self.exactly()
             problem = "has no single solution: it is singular. Is a Delay missing?"
@@ -137,7 +153,7 @@ class Equations:
         return self.part(verdict * z)
 
     def exactly(self) -> tuple[Signal, Signal]:
-        """F(z) = F(0) + J z, so z = (I - J)^-1 F(0)."""
+        """z, and whether there is one. F(z) = F(0) + J z, so z = (I - J)^-1 F(0)."""
         zero = self.d.constant(np.zeros(() if self.scalar else self.size))
         gain = self.slope(zero).named("gain")
         offset = self.image(zero).named("offset")
@@ -152,13 +168,11 @@ class Equations:
 
     def by_newton(self, warm: bool) -> tuple[Signal, Signal]:
         d = self.d
-        targets = self.cone.targets
-        guess = self.join(
-            [
-                Signal(d, node.inputs[1]) if isinstance(node.block, Unknown) else x.filled(0)
-                for node, x in zip(targets, self.pieces, strict=True)
-            ]
-        )
+        guesses = [
+            Signal(d, node.inputs[1]) if isinstance(node.block, Unknown) else piece.filled(0)
+            for node, piece in zip(self.cone.targets, self.pieces, strict=True)
+        ]
+        guess = self.join(guesses)
         start = d.put(Hold(guess)) if warm else guess
         root, solved = find_root(self, start)
         if warm:

@@ -32,19 +32,25 @@ def find_neurons(order: Sequence[Node]) -> tuple[list[Neuron], dict[Node, Labels
     neurons: dict[Neuron, int] = {}
     labels: dict[Node, Labels] = {}
     products = [node for node in order if isinstance(node.block, blocks.MatMul)]
-    left, right = ({node.inputs[side] for node in products} for side in (0, 1))
+    on_left = {node.inputs[0] for node in products}
+    on_right = {node.inputs[1] for node in products}
     for node in [*order, *order]:  # twice, since a state comes before the blocks that feed it
-        stored = isinstance(node.block, blocks.Given | blocks.State) and len(node.shape) == 2
-        if stored and (node.role == "weight" or node in left or node in right):
-            axis = int(node in right and node not in left)
-            units = [Neuron(node.group, f"neuron {i + 1}") for i in range(node.shape[axis])]
-            numbers = np.array([neurons.setdefault(unit, len(neurons)) for unit in units])
+        is_matrix = isinstance(node.block, blocks.Given | blocks.State) and len(node.shape) == 2
+        if is_matrix and (node.role == "weight" or node in on_left or node in on_right):
+            axis = 1 if node in on_right and node not in on_left else 0
+            own = [Neuron(node.group, f"neuron {i + 1}") for i in range(node.shape[axis])]
+            numbers = np.array([neurons.setdefault(neuron, len(neurons)) for neuron in own])
             labels[node] = np.broadcast_to(np.expand_dims(numbers, 1 - axis), node.shape)
+        elif node.shape and all(source in labels for source in node.inputs):
+            labels[node] = inherited(node, [labels[source] for source in node.inputs])
         else:
-            nobody = np.full(node.shape, NOBODY)
-            known = node.shape and all(x in labels for x in node.inputs)
-            labels[node] = inherited(node, [labels[x] for x in node.inputs]) if known else nobody
+            labels[node] = np.full(node.shape, NOBODY)
+    label_by_readers(order, labels)
+    return list(neurons), labels
 
+
+def label_by_readers(order: Sequence[Node], labels: dict[Node, Labels]) -> None:
+    """An array that belongs to nobody, such as the biases, goes with the array that reads it."""
     readers: dict[Node, list[Node]] = {node: [] for node in order}
     for node in order:
         for source in node.inputs:
@@ -53,15 +59,16 @@ def find_neurons(order: Sequence[Node]) -> tuple[list[Neuron], dict[Node, Labels
         if not node.shape or labels[node].max() != NOBODY:
             continue
         alike = [x for x in readers[node] if isinstance(x.block, blocks.Elementwise | blocks.State)]
-        alike += node.inputs[:1] if isinstance(node.block, blocks.State) else []
+        if isinstance(node.block, blocks.State):
+            alike.append(node.inputs[0])
         for other in alike:
             if np.prod(other.shape) == np.prod(node.shape) and labels[other].max() != NOBODY:
                 labels[node] = labels[other].reshape(node.shape)
                 break
-    return list(neurons), labels
 
 
 def inherited(node: Node, x: Sequence[Labels]) -> Labels:
+    """The labels of a block's output, from those of its inputs."""
     block = node.block
     nobody = np.full(node.shape, NOBODY)
     if isinstance(block, blocks.Broadcast):
@@ -79,4 +86,7 @@ def inherited(node: Node, x: Sequence[Labels]) -> Labels:
         x = x[:1]
     elif not isinstance(block, blocks.Elementwise | blocks.State):
         return nobody
-    return next((np.broadcast_to(each, node.shape) for each in x if each.max() != NOBODY), nobody)
+    for labels in x:
+        if labels.max() != NOBODY:
+            return np.broadcast_to(labels, node.shape)
+    return nobody

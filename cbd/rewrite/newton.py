@@ -1,7 +1,17 @@
 """Newton's method for an algebraic loop z = F(z), as blocks.
 
-It is damped: a step that does not lower the residual is halved. Whether it has converged is judged
-beside z and the terms of F, and so alike in any units.
+In plain Python, the blocks do this:
+
+    until the step is negligible:
+        trial = z - damping * step
+        if |trial - F(trial)| is the least so far:
+            z = trial
+            step = (z - F(z)) / (1 - F'(z))
+            damping = 1
+        else:
+            damping = damping / 2
+
+Convergence is judged relative to z and to the terms of F, and so alike in any units.
 
 If that fails it starts again, with two more measures:
 
@@ -28,17 +38,17 @@ from cbd.rewrite.jacobian import is_opaque, jacobian
 from cbd.rewrite.pieces import Pieces, largest
 from cbd.rewrite.rounding import term_sizes
 
-TOLERANCE = 1e-10  # of the last step, beside the unknown; the result is far closer still
+TOLERANCE = 1e-10  # for the last step, relative to z; the result is far closer still
 STALLED = 1e-7  # the same, if it can get no further, as at a double root
-ROUNDING = 1e-15  # a residual this small beside its terms is as good as 0
+RESIDUAL_ROUNDING = 1e-15  # a residual this small relative to its terms is as good as 0
 OPAQUE_ROUNDING = 1e-14  # absolute, since a Function's terms cannot be seen
-LEAST_SHARE = 1e-12
+LEAST_DAMPING = 1e-12
 ROUNDS = 1000  # an exponent comes down by 1 a round, from 709 at most
 ATTEMPTS = 200
 OVERFLOW = log(float_info.max)
 
 
-class System(Protocol):
+class Problem(Protocol):
     """z = F(z), where F is a cone of blocks and z is one signal."""
 
     cone: Cone
@@ -52,97 +62,99 @@ class System(Protocol):
     def is_regular(self, slope: Signal) -> Signal: ...
 
 
-class Evaluation(NamedTuple):
-    image: Pieces
+class Image(NamedTuple):
+    """F at one point."""
+
+    value: Pieces
     blocks: list[Node]  # those that compute it, in order
     exponents: list[Signal]
 
 
-class Attempt(NamedTuple):
-    root: Signal
+class Root(NamedTuple):
+    z: Signal
     solved: Signal
-    exponent: Signal  # the highest there
+    exponent: Signal  # the highest in F, at z
 
 
-def find_root(system: System, start: Signal) -> tuple[Signal, Signal]:
+def find_root(problem: Problem, start: Signal) -> tuple[Signal, Signal]:
     """The root, and whether it was found."""
-    if system.scalar and not exponentials(system.cone):
-        attempt = newton(system, start, start.diagram.constant(inf))
-        return attempt.root, attempt.solved
+    if problem.scalar and not exponentials(problem.cone):
+        attempt = newton(problem, start, start.diagram.constant(inf))
+        return attempt.z, attempt.solved
 
     # The first attempt has no ceiling. As a rule it is the only one.
     body = Body(start.diagram, "attempts")
     z = body.delay("z", start)
     ceiling = body.delay("ceiling", inf)
-    attempt = newton(system, z, ceiling)
-    z.next = where(attempt.solved, attempt.root, z)
+    attempt = newton(problem, z, ceiling)
+    z.next = where(attempt.solved, attempt.z, z)
     # An exponential reaches the value of its tangent at ceiling + log(1 + excess).
     excess = f.maximum(attempt.exponent - ceiling, 0)
     ceiling.next = where(ceiling == inf, 0, ceiling + f.log1p(excess) + 1)
     solved = attempt.solved & (excess == 0)
     failed = ~attempt.solved & (ceiling < inf)
-    root, solved = body.repeat(ATTEMPTS, solved | failed, [attempt.root, solved])
+    root, solved = body.repeat(ATTEMPTS, solved | failed, [attempt.z, solved])
     return root, solved
 
 
-def newton(system: System, start: Signal, ceiling: Signal) -> Attempt:
-    """Each round tries a share of the step from z, the best point so far."""
+def newton(problem: Problem, start: Signal, ceiling: Signal) -> Root:
+    """One attempt, as a Loop. Its Delays hold the best point so far, and what is known there."""
     body = Body(start.diagram, "Newton")
     z = body.delay("z", start)
     step = body.delay("step", -where(start, abs(start), 1))  # only if F is undefined at the start
-    share = body.delay("share", 0)
+    damping = body.delay("damping", 0)
     least = body.delay("least residual", inf)
     scale = body.delay("scale", z.filled(1))
-    slope = body.delay("slope", system.identity)
+    slope = body.delay("slope", problem.identity)
     rounded = body.delay("within rounding", 0)
     is_first_attempt = ceiling == inf
 
-    trial = z - share * step
-    evaluation = evaluate(system.cone, system.part(trial), ceiling)
-    residual = trial - system.join(evaluation.image)
-    terms = abs(residual) + system.join(term_sizes(evaluation.image, evaluation.blocks))
-    new_scale = scale if system.scalar else where(is_first_attempt, scale, terms)
-    new_slope = slope_at(system, trial, ceiling)
+    trial = z - damping * step
+    image = evaluate(problem.cone, problem.part(trial), ceiling)
+    residual = trial - problem.join(image.value)
+    terms = abs(residual) + problem.join(term_sizes(image.value, image.blocks))
+    new_scale = scale if problem.scalar else where(is_first_attempt, scale, terms)
+    new_slope = slope_at(problem, trial, ceiling)
     # Where the slope leaves no step to take, this one is to F(z).
-    new_step = finite_or(system.divided(residual, system.identity - new_slope), residual)
+    new_step = finite_or(problem.divided(residual, problem.identity - new_slope), residual)
 
     better = norm(residual, scale) < least
     z.next = where(better, trial, z)
     step.next = where(better, new_step, step)
-    share.next = where(better, 1, where(least < inf, share / 2, next_probe(share)))
+    damping.next = where(better, 1, where(least < inf, damping / 2, next_probe(damping)))
     least.next = where(better, norm(residual, new_scale), least)
     scale.next = where(better, new_scale, scale)
     slope.next = where(better, new_slope, slope)
-    rounded.next = where(better, within(residual, ROUNDING * finite_or(terms, 0)), rounded)
+    rounded.next = where(better, within(residual, RESIDUAL_ROUNDING * finite_or(terms, 0)), rounded)
 
-    defined = least.next < inf
-    exponent = largest([body.constant(-inf), *evaluation.exponents])
+    defined = least.next < inf  # F has been finite somewhere
+    exponent = largest([body.constant(-inf), *image.exponents])
     arrived = within(step.next, TOLERANCE * abs(z.next))
-    stalled = (share.next < LEAST_SHARE) | (rounded & ~better)
+    stalled = (damping.next < LEAST_DAMPING) | (rounded & ~better)
     overflowed = is_first_attempt & (exponent > OVERFLOW)
     done = where(defined, arrived | stalled, overflowed)
 
-    slack = OPAQUE_ROUNDING if is_opaque(system.cone) else 0
+    slack = OPAQUE_ROUNDING if is_opaque(problem.cone) else 0
     close = defined & within(step.next, STALLED * abs(z.next) + slack)
     root = where(close, z.next - step.next, z.next)
-    guessed = (share == 0) & (least.next == 0)
+    guessed = (damping == 0) & (least.next == 0)  # the start was exactly right
     results = [root, close | rounded.next, guessed, slope.next, exponent]
     root, converged, guessed, last_slope, exponent = body.repeat(ROUNDS, done, results)
-    # Where F(z) only nears z, the residual vanishes by rounding, and the slope gives it away.
-    return Attempt(root, converged & (guessed | system.is_regular(last_slope)), exponent)
+    # z = z + exp(-z) has no root, yet for a large z its residual rounds to 0. Its slope shows that.
+    return Root(root, converged & (guessed | problem.is_regular(last_slope)), exponent)
 
 
-def next_probe(share: Signal) -> Signal:
+def next_probe(damping: Signal) -> Signal:
     """While F is undefined, as 1 / z is at 0, both sides are tried at every scale.
 
-    The shares are 0, 1, -1, 1/2, -1/2, 2, -2, 1/4, -1/4, 4 and so on.
+    The factors are 0, 1, -1, 1/2, -1/2, 2, -2, 1/4, -1/4, 4 and so on.
     """
-    next_distance = where(share <= -1, -0.5, -1) / share
-    return where(share == 0, 1, where(share > 0, -share, next_distance))
+    next_distance = where(damping <= -1, -0.5, -1) / damping
+    return where(damping == 0, 1, where(damping > 0, -damping, next_distance))
 
 
 def norm(residual: Signal, scale: Signal) -> Signal:
-    """The largest element beside its scale, or inf if any is undefined."""
+    """The largest element over its scale, or inf if any is undefined."""
     return finite_or(largest([abs(residual) / where(scale, scale, inf)]), inf)
 
 
@@ -150,17 +162,17 @@ def within(x: Signal, bound: Signal) -> Signal:
     return finite_or(largest([abs(x) - bound]), inf) <= 0
 
 
-def slope_at(system: System, z: Signal, ceiling: Signal) -> Signal:
-    function = partial(image, system.cone, ceiling)
-    slope = jacobian(function, system.part(z), system.size, is_opaque(system.cone))
+def slope_at(problem: Problem, z: Signal, ceiling: Signal) -> Signal:
+    function = partial(value_at, problem.cone, ceiling)
+    slope = jacobian(function, problem.part(z), problem.size, is_opaque(problem.cone))
     return finite_or(slope, 0)  # an infinite one would give a step of 0
 
 
-def image(cone: Cone, ceiling: Signal, values: Pieces) -> Pieces:
-    return evaluate(cone, values, ceiling).image
+def value_at(cone: Cone, ceiling: Signal, values: Pieces) -> Pieces:
+    return evaluate(cone, values, ceiling).value
 
 
-def evaluate(cone: Cone, values: Pieces, ceiling: Signal) -> Evaluation:
+def evaluate(cone: Cone, values: Pieces, ceiling: Signal) -> Image:
     """F at `values`, with its exponentials kept to the ceiling."""
     d = diagram_of(*values)
     first = d.size
@@ -178,7 +190,7 @@ def evaluate(cone: Cone, values: Pieces, ceiling: Signal) -> Evaluation:
             blocks += d.nodes[first:]
             exponents.append(finite_or(exponent, -inf))
         blocks.append(node)
-    return Evaluation(results, blocks, exponents)
+    return Image(results, blocks, exponents)
 
 
 def exponentials(cone: Cone) -> set[Node]:

@@ -1,7 +1,7 @@
 """How large the terms are that a signal is made of.
 
 1e6 + 1 - 1e6 is 1, but its terms have a size of 2e6, and its rounding error is in proportion to
-that. So a residual can be judged beside its terms, which is the same test in any units.
+that. So a residual can be judged relative to its terms, which is the same test in any units.
 """
 
 from collections.abc import Iterable, Sequence

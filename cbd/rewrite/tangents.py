@@ -15,7 +15,7 @@ from cbd.core.node import Node
 from cbd.rewrite.pieces import largest
 
 Signals: TypeAlias = Mapping[Node, Signal]
-NUDGE = 6e-6  # the cube root of the rounding error suits central differences
+NUDGE = 6e-6  # the relative step of a central difference: the cube root of the rounding error
 
 
 def tangents(order: Iterable[Node], values: Signals, seeds: Mapping[Node, Value]) -> Signals:
@@ -33,7 +33,7 @@ def tangents(order: Iterable[Node], values: Signals, seeds: Mapping[Node, Value]
 def bounds(
     order: Iterable[Node], values: Signals, seeds: Mapping[Node, Value], rounding: bool
 ) -> Signals:
-    """Like `tangents`, but nothing cancels. With `rounding`, each operation adds its own size."""
+    """Error bounds: like `tangents`, but nothing cancels. `rounding` adds each value's own size."""
     found = seeded(values, seeds)
     for node in order:
         if node in found:
@@ -86,9 +86,8 @@ def terms_of(node: Node, values: Signals, found: Signals, sizes: bool = False) -
             terms.append(-solve(x[0], change @ y))
         else:
             try:
-                rule = block.gradient(
-                    change if isinstance(block, Elementwise) else y.filled(1), y, x
-                )
+                seed = change if isinstance(block, Elementwise) else y.filled(1)
+                rule = block.gradient(seed, y, x)
             except NotImplementedError:
                 return [] if sizes else [differenced(node, x, changes)]
             if build := rule[port]:

@@ -15,6 +15,7 @@ from cbd.blocks import (
     Divide,
     Elementwise,
     Guard,
+    Hold,
     Math,
     Result,
     Select,
@@ -117,6 +118,8 @@ def describe(probe: Probe, when: str) -> str:
     result = np.asarray(probe.value)
     place = tuple(map(int, np.argwhere(~np.isfinite(result))[0])) if result.ndim else ()
     element = f" in element {list(place)}" if place else ""
+    if isinstance(block, Hold):  # it kept a block's output for the solver, from the last tick
+        return f"{node} gave {result[place]}{element} a tick before the solver failed {when}."
     if isinstance(block, Elementwise):
         values = [np.broadcast_to(x, node.shape)[place] for x in values]
     texts = list(map(brief, values))

@@ -22,12 +22,12 @@ from cbd.run.progress import Progress
 from cbd.run.recipe import Recipe
 from cbd.run.setup import Setup, Values
 from cbd.run.states import FinalState, final_state
-from cbd.run.timeline import Stretch, Timeline
+from cbd.run.timeline import Chunk, Timeline
 from cbd.run.trace import Trace
 from cbd.solvers.report import Report
 
 CHUNK_SECONDS = 0.03  # native code cannot hear Ctrl-C, so it returns this often
-CHUNK_NUMBERS = 1 << 18  # of noise and time, drawn ahead
+CHUNK_NUMBERS = 1 << 18  # the most numbers of noise and time to make for one chunk
 
 
 class Position(NamedTuple):
@@ -60,7 +60,7 @@ class Driver:
         self._feeds = Feeds(program, self._timeline, setup.seed, setup.age)
         self._feeds.parameters |= setup.parameters
         self._chooser = Chooser(program, setup.backend)
-        self._chunk = self._chooser.steps_within(CHUNK_SECONDS)
+        self._chunk_size = self._chooser.steps_within(CHUNK_SECONDS)
         self._at = Position(np.zeros(program.state.size) if setup.state is None else setup.state)
         self._table = np.empty((0, program.row.size))
         self._log: list[Array] = []
@@ -92,6 +92,7 @@ class Driver:
         final: Any = FinalState
         if at.rows:
             final = partial(final_state, self._program, at.state, self.setup.age + at.ticks)
+        lanes = self.setup.request.lanes
         return Trace(
             self._program.row,
             rows,
@@ -100,9 +101,7 @@ class Driver:
             self._recipe,
             time=partial(self._timeline.rows, at.rows, at.ticks, self._kept),
             final=final,
-            events=partial(
-                events_in, self._program.log, self._log, at.logged, self.setup.request.lanes
-            ),
+            events=partial(events_in, self._program.log, self._log, at.logged, lanes),
         )
 
     def close(self) -> None:
@@ -120,12 +119,11 @@ class Driver:
         inputs: Values = None,
         parameters: Values = None,
     ) -> Plan:
-        """It changes nothing, so a run that is refused can be asked for again."""
+        """Check a run's arguments. This changes nothing, so after an error the run can go on."""
         program = self._program
         given = input_values(program, {} if inputs is None else inputs)
-        lengths = {
-            name: len(x) for name, x in given.items() if x.shape != program.named_inputs[name].shape
-        }
+        nodes = program.named_inputs
+        lengths = {name: len(x) for name, x in given.items() if x.shape != nodes[name].shape}
         if until is not None:
             if steps is not None:
                 raise DiagramError("give steps= or until=, not both.")
@@ -154,20 +152,19 @@ class Driver:
             raise self._edited()
         first = self._at.ticks
         end = first + plan.ticks
-        short = self._short_step(plan)
-        if not short_step:
-            short = None
+        self._place_last_tick(plan)
+        off_tick = self._off_tick_time(plan) if short_step else None
         self._recipe = self._recipe.extended(end, plan.until, plan.inputs, plan.parameters)
         self._feeds.set_inputs(plan.inputs, first)
         self._feeds.parameters |= plan.parameters
         self._chooser.expect(plan.ticks)
         self.stopped = False
         if not (setup.request.stop or self._program.log or setup.last_row_only):
-            self._reserve(self._at.rows + plan.ticks + (0 if short is None else 1))
+            self._reserve(self._at.rows + plan.ticks + (0 if off_tick is None else 1))
 
         with Progress(self._program.name, plan.ticks) as progress:
-            while not self.stopped and (stretch := self._next_stretch(end, short)):
-                self._run(stretch)
+            while not self.stopped and (chunk := self._next_chunk(end, off_tick)):
+                self._run(chunk)
                 progress.reach(self._at.ticks - first)
                 if setup.cancelled and setup.cancelled.is_set():
                     raise KeyboardInterrupt
@@ -188,55 +185,63 @@ class Driver:
         at = self._at
         return self._timeline.time_of(at.ticks - 1) if at.between is None else at.between
 
-    def _short_step(self, plan: Plan) -> float | None:
-        """The time of a last step that is no tick. A last tick is put at exactly `until`."""
-        if plan.until is None:
-            return None
-        tick = whole_ticks(plan.until, self.setup.dt)
-        if tick is None:
-            return float(plan.until) if self._program.integrates else None
-        if plan.ticks:
-            self._timeline.end_at(tick, float(plan.until))
-        return None
+    def _place_last_tick(self, plan: Plan) -> None:
+        """If `until` is within rounding of a tick, that tick is put at exactly `until`."""
+        if plan.until is not None and plan.ticks:
+            tick = whole_ticks(plan.until, self.setup.dt)
+            if tick is not None:
+                self._timeline.end_at(tick, float(plan.until))
 
-    def _next_stretch(self, end: int, short: float | None) -> Stretch | None:
+    def _off_tick_time(self, plan: Plan) -> float | None:
+        """`until`, if it falls between ticks and there are integrators to take that far."""
+        if plan.until is None or not self._program.integrates:
+            return None
+        return float(plan.until) if whole_ticks(plan.until, self.setup.dt) is None else None
+
+    def _next_chunk(self, end: int, off_tick: float | None) -> Chunk | None:
+        """The next steps to run. Any that is not dt after the one before runs by itself."""
         at = self._at
         if at.ticks >= end:
-            if short is None or self._time >= short:
+            if off_tick is None or self._time >= off_tick:
                 return None
-            return Stretch(at.ticks, 1, short - self._time, short)
+            return Chunk(at.ticks, 1, off_tick - self._time, off_tick)
         if not at.ticks and self._program.reads_span:
-            return Stretch(0, 1, 0.0)
+            return Chunk(0, 1, 0.0)
         if at.between is not None:
-            return Stretch(at.ticks, 1, self._timeline.time_of(at.ticks) - at.between)
+            return Chunk(at.ticks, 1, self._timeline.time_of(at.ticks) - at.between)
         numbers = self._feeds.numbers_a_step
         if self.setup.last_row_only:
             numbers += self._program.row.size
         longest = CHUNK_NUMBERS // numbers or 1
-        return Stretch(at.ticks, min(self._chunk, longest, end - at.ticks), self.setup.dt)
+        return Chunk(at.ticks, min(self._chunk_size, longest, end - at.ticks), self.setup.dt)
 
-    def _run(self, stretch: Stretch) -> None:
-        outcome, seconds = self._attempt(stretch)
+    def _run(self, chunk: Chunk) -> None:
+        outcome, seconds = self._attempt(chunk)
         if outcome.error:
-            self._fail(stretch, outcome.done, outcome.error)
+            self._fail(chunk, outcome.done, outcome.error)
         self._chooser.spent(seconds)
-        fitting = outcome.done * CHUNK_SECONDS / (seconds or 1e-9)
-        grown = 4 * outcome.done if outcome.stopped else max(4 * outcome.done, self._chunk)
-        self._chunk = int(min(fitting, grown)) or 1
-        self._chooser.found_safe(self._chunk)
+        self._resize_chunks(outcome, seconds)
         if outcome.stopped and self._program.report:
-            self._listen(stretch, outcome, self._program.report)
+            self._follow_report(chunk, outcome, self._program.report)
         else:
-            self._keep(outcome, stretch.short)
+            self._keep(outcome, chunk.off_tick)
             self.stopped = outcome.stopped
 
-    def _attempt(self, stretch: Stretch) -> tuple[Outcome, float]:
+    def _resize_chunks(self, outcome: Outcome, seconds: float) -> None:
+        """Aim at CHUNK_SECONDS, but grow by steps, in case later ticks take longer."""
+        fitting = outcome.done * CHUNK_SECONDS / (seconds or 1e-9)
+        grown = 4 * outcome.done if outcome.stopped else max(4 * outcome.done, self._chunk_size)
+        self._chunk_size = int(min(fitting, grown)) or 1
+        self._chooser.found_safe(self._chunk_size)
+
+    def _attempt(self, chunk: Chunk) -> tuple[Outcome, float]:
+        """Call the back end, and time it. The run moves on only when the outcome is kept."""
         first = 1 if self.setup.last_row_only else self._at.rows
-        self._reserve(first + stretch.steps)
-        run = self._chooser.runner(stretch.steps)
-        rows = self._table[first : first + stretch.steps]
+        self._reserve(first + chunk.steps)
+        run = self._chooser.runner(chunk.steps)
+        rows = self._table[first : first + chunk.steps]
         began = perf_counter()
-        sources = self._feeds.values(self._program, stretch)
+        sources = self._feeds.values(self._program, chunk)
         outcome = run(self._at.state, sources, rows, self._starting)
         return outcome, perf_counter() - began
 
@@ -254,13 +259,13 @@ class Driver:
             outcome.state, at.rows + rows, at.ticks + ticks, between, len(self._log)
         )
 
-    def _listen(self, stretch: Stretch, outcome: Outcome, nodes: Report[Node]) -> None:
+    def _follow_report(self, chunk: Chunk, outcome: Outcome, nodes: Report[Node]) -> None:
         """The solver has something to report, and may not have reached the step's time."""
         offsets = self._program.state.offsets
         report = Report(*(outcome.state.item(offsets[node]) for node in nodes))
         self.stopped = bool(report.ended or report.asked_to_stop)
         if report.arrived:
-            self._keep(outcome, stretch.short)
+            self._keep(outcome, chunk.off_tick)
         else:
             self._keep(outcome, report.time, with_last_row=self.stopped)
         if report.too_stiff:
@@ -277,31 +282,31 @@ class Driver:
         state[new.lasting_cells] = self._at.state[old.lasting_cells]
         self._program = new
         self._chooser = Chooser(new, setup.backend)
-        self._chunk = self._chooser.steps_within(CHUNK_SECONDS)
+        self._chunk_size = self._chooser.steps_within(CHUNK_SECONDS)
         self._at = self._at._replace(state=state)
 
     def _edited(self) -> DiagramError:
         problem = f'"{self._program.name}" was edited during its run.'
         return DiagramError(problem, remedy="Start a new one.")
 
-    def _fail(self, stretch: Stretch, good: int, error: BaseException) -> NoReturn:
+    def _fail(self, chunk: Chunk, good: int, error: BaseException) -> NoReturn:
         """Keep the steps before the one that failed, and say what went wrong in that one."""
         if not isinstance(error, Exception):
             raise error
-        while good:  # it failed no later than this many steps on, so halve the way to it
+        while good:  # the failure is at most this many steps on, so find it by bisection
             steps = (good + 1) // 2
-            outcome, _ = self._attempt(stretch._replace(steps=steps))
+            outcome, _ = self._attempt(chunk._replace(steps=steps))
             if outcome.error:
                 good = outcome.done
                 error = outcome.error
             else:
                 self._keep(outcome, None)
                 good -= steps
-                stretch = stretch._replace(tick=stretch.tick + steps)
-        time = stretch.short or self._timeline.time_of(stretch.tick)
+                chunk = chunk._replace(tick=chunk.tick + steps)
+        time = chunk.off_tick or self._timeline.time_of(chunk.tick)
         when = f"at step {self.steps} (t = {time:.10g})"
         if isinstance(error, NotFinite):
-            sources = self._feeds.values(self._program, stretch._replace(steps=1))
+            sources = self._feeds.values(self._program, chunk._replace(steps=1))
             code = python_code(self._program)
             error = explain(code, self._at.state, sources, self._starting, when)
         else:

@@ -18,11 +18,11 @@ from cbd.core.errors import DiagramError, choices
 from cbd.core.node import Node
 from cbd.lazy import hashlib
 from cbd.rewrite.constants import settable_names
-from cbd.run.timeline import Stretch, Timeline
+from cbd.run.timeline import Chunk, Timeline
 
 
 def parameter_values(program: Program, parameters: Mapping[str, ArrayLike]) -> dict[str, Array]:
-    """A checked copy of each."""
+    """A checked copy of each value, under the path of its Parameter block."""
     values = {}
     for name, value in by_element(parameters, program.parameters).items():
         if name not in program.parameters:
@@ -47,12 +47,15 @@ def refuse_parameter(program: Program, name: str) -> None:
 
 
 def input_values(program: Program, inputs: Mapping[str, ArrayLike]) -> dict[str, Array]:
-    """Each checked: it is one value to hold, or has a row a step."""
+    """Each input's values, checked to be one value to hold, or a row for each step."""
     if not hasattr(inputs, "items"):
         raise DiagramError('inputs are given by name, as in inputs={"u": [1, 2, 3]}.')
     values: dict[str, Any] = {}
     for name, value in by_element(inputs, program.named_inputs).items():
-        node = named(program, name, program.named_inputs, "input")
+        if name not in program.named_inputs:
+            known = choices(name, program.named_inputs)
+            raise DiagramError(f'"{program.name}" has no input "{name}".{known}', block=name)
+        node = program.named_inputs[name]
         is_ready = isinstance(value, Picked)
         values[name] = value if is_ready else as_array(value, f'the input "{name}"')
         shape = values[name].shape
@@ -69,20 +72,16 @@ def input_values(program: Program, inputs: Mapping[str, ArrayLike]) -> dict[str,
     return values
 
 
-def named(program: Program, name: str, nodes: Mapping[str, Node], kind: str) -> Node:
-    if name not in nodes:
-        problem = f'"{program.name}" has no {kind} "{name}".{choices(name, nodes)}'
-        raise DiagramError(problem, block=name)
-    return nodes[name]
-
-
 class NoiseStream:
-    """One Noise block's numbers. Step k gets the same ones however the run is cut up."""
+    """One Noise block's numbers. Step k gets the same ones however the run is cut into chunks.
 
-    def __init__(self, node: Node, seed: int) -> None:
+    A run that resumes another, after `age` ticks, gets new numbers and does not repeat the old.
+    """
+
+    def __init__(self, node: Node, seed: int, age: int) -> None:
         assert isinstance(node.block, Noise)
         name = int.from_bytes(hashlib.sha256(ascii(node.path).encode()).digest())
-        self.generator = np.random.default_rng([seed, name])
+        self.generator = np.random.default_rng([seed, name, age] if age else [seed, name])
         self.uniform = node.block.distribution == "uniform"
         self.first = 0  # the step of the first row drawn
         self.drawn = np.empty((0, *node.shape))
@@ -98,6 +97,8 @@ class NoiseStream:
 
 
 class Feeds:
+    """Generated code has no clock and no data of its own. It gets all that from here."""
+
     def __init__(self, program: Program, timeline: Timeline, seed: int, age: int) -> None:
         self.timeline = timeline
         self.age = age
@@ -105,7 +106,7 @@ class Feeds:
         self.inputs: dict[str, Array] = {}
         self.first_tick = 0  # of the inputs' first row
         noises = [node for node in program.sources if isinstance(node.block, Noise)]
-        self.streams = {node.path: NoiseStream(node, seed) for node in noises}
+        self.streams = {node.path: NoiseStream(node, seed, age) for node in noises}
         self.numbers_a_step = 1 + sum(prod(node.shape) for node in noises)  # that are made ahead
         objects = [node for node in program.sources if isinstance(node.block, Instance)]
         self.steppers = {node.path: Stepper(node) for node in objects}
@@ -122,7 +123,7 @@ class Feeds:
         self.inputs = inputs
         self.first_tick = first_tick
 
-    def values(self, program: Program, stretch: Stretch) -> list[Array]:
+    def values(self, program: Program, chunk: Chunk) -> list[Array]:
         """The sources' values for some steps."""
         values = []
         clocks: dict[type[Block], Array] = {}
@@ -131,38 +132,38 @@ class Feeds:
             if isinstance(block, Given):
                 values.append(self.parameters.get(path, block.value))
             elif isinstance(block, (Input, Noise)):
-                values.append(self.samples(node, stretch))
+                values.append(self.samples(node, chunk))
             elif isinstance(block, Instance):
-                values.append(self.steppers[path].handle(stretch.tick))
+                values.append(self.steppers[path].handle(chunk.tick))
             else:
                 kind = type(block)
                 if kind not in clocks:
-                    clocks[kind] = self.reading(block, stretch)
+                    clocks[kind] = self.reading(block, chunk)
                 values.append(clocks[kind])
         return values
 
-    def samples(self, node: Node, stretch: Stretch) -> Array:
-        if stretch.short is not None:
+    def samples(self, node: Node, chunk: Chunk) -> Array:
+        if chunk.off_tick is not None:
             return np.zeros((1, *node.shape))  # unused: between ticks they are held
         if isinstance(node.block, Noise):
-            return self.streams[node.path].rows(stretch.tick, stretch.steps)
+            return self.streams[node.path].rows(chunk.tick, chunk.steps)
         given = self.inputs[node.path]
         if given.shape == node.shape:
-            return np.broadcast_to(given, (stretch.steps, *node.shape))
-        first = stretch.tick - self.first_tick
-        return given[first : first + stretch.steps]
+            return np.broadcast_to(given, (chunk.steps, *node.shape))
+        first = chunk.tick - self.first_tick
+        return given[first : first + chunk.steps]
 
-    def reading(self, clock: Block, stretch: Stretch) -> Array:
+    def reading(self, clock: Block, chunk: Chunk) -> Array:
         match clock:
-            case Time() if stretch.short is not None:
-                return np.array([stretch.short], dtype=np.float64)
+            case Time() if chunk.off_tick is not None:
+                return np.array([chunk.off_tick], dtype=np.float64)
             case Time():
-                return self.timeline.ticks(stretch.tick, stretch.steps)
+                return self.timeline.ticks(chunk.tick, chunk.steps)
             case Tick():
-                first = stretch.tick + self.age if isinstance(clock, Age) else stretch.tick
-                return np.arange(first, first + stretch.steps, dtype=np.float64)
+                first = chunk.tick + self.age if isinstance(clock, Age) else chunk.tick
+                return np.arange(first, first + chunk.steps, dtype=np.float64)
             case Span():
-                return np.array(stretch.span, dtype=np.float64)
+                return np.array(chunk.span, dtype=np.float64)
             case OnTick():
-                return np.array(float(stretch.short is None))
+                return np.array(float(chunk.off_tick is None))
         return np.array(self.timeline.dt)

@@ -21,7 +21,7 @@ from cbd.run.simulation import simulate
 
 
 class Instant:
-    """A copy of the diagram: `settle` it, add blocks to it, `show` some, and read their `values`.
+    """A copy of the diagram: `freeze` it, add blocks, `set_outputs`, and read their `values`.
 
     Its `states` are the Integrators and the plain Delays. Other Delays, such as a mode or a relay's
     memory, count as constants.
@@ -44,7 +44,7 @@ class Instant:
                     block=node.owner.path,
                 )
 
-    def settle(self) -> None:
+    def freeze(self) -> None:
         """Stop the clock, and solve the algebraic loops."""
         d = self.d
         for node in d.nodes:
@@ -64,7 +64,7 @@ class Instant:
         cone = Cone(d, leaves, [result.node for result in results], varying)
         return sparse_jacobian(cone)
 
-    def show(self, signals: Mapping[str, Signal]) -> None:
+    def set_outputs(self, signals: Mapping[str, Signal]) -> None:
         """Make these the outputs. The states stay as they start, so no solver is needed."""
         self.d.set_outputs({name: signal.node for name, signal in signals.items()})
         for node in self.states.values():
@@ -75,6 +75,10 @@ class Instant:
         d = self.d
         zeros = {name: np.zeros(node.shape) for name, node in d.inputs.items()}
         held = zeros | dict(inputs or {})
+        for name, node in d.inputs.items():
+            if np.ndim(held[name]) > len(node.shape):
+                problem = f"{node} needs one value here, and not a row for each step."
+                raise DiagramError(problem, block=name)
         trace = simulate(
             d, 1, dt=self.dt, inputs=held, parameters=parameters, initial=state, method="euler"
         )

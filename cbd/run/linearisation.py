@@ -42,7 +42,24 @@ def linearise(
     time: float = 0.0,
     dt: float = 1.0,
 ) -> Linear:
-    """Linearise at `state` and `inputs`: by default, the initial values and zeros."""
+    """The linear model that a diagram follows near an operating point.
+
+    Parameters
+    ----------
+    state
+        By name, the values of the states there. By default, their initial values.
+    inputs
+        By name, the values of the inputs there. By default, 0.
+    parameters
+        By name, values in the place of the defaults.
+    time, dt
+        The time at which the clock is stopped, and the time between ticks.
+
+    Returns
+    -------
+    Linear
+        The matrices A, B, C and D, and the names of the states, inputs and outputs.
+    """
     instant = Instant(diagram, time, dt, parameters)
     d = instant.d
     states = list(instant.states.values())
@@ -54,9 +71,9 @@ def linearise(
 
     labels = elements(instant.states), elements(d.inputs), elements(d.outputs)
     discrete = any(isinstance(node.block, Delay) for node in states)
-    instant.settle()
+    instant.freeze()
     results = [driving(Signal(d, x)) for x in states] + [Signal(d, x) for x in d.outputs.values()]
-    instant.show({"Jacobian": instant.jacobian(results, [*states, *ports])})
+    instant.set_outputs({"Jacobian": instant.jacobian(results, [*states, *ports])})
     whole = instant.values(state, inputs, parameters)["Jacobian"]
     n = len(labels[0])
     return Linear(whole[:n, :n], whole[:n, n:], whole[n:, :n], whole[n:, n:], *labels, discrete)
@@ -69,7 +86,8 @@ def require_one_rate(d: Diagram, states: list[Node]) -> None:
             f'"{d.name}" has states that move at different rates, so it has no single A. '
             "Linearise its continuous part and its sampled parts one by one."
         )
-    for node in filter(is_counter, d.nodes):
+    if counters := list(filter(is_counter, d.nodes)):
+        node = counters[0]
         problem = f"{node} counts ticks, so the diagram has no single A."
         raise DiagramError(problem, block=node.owner.path)
 
@@ -88,7 +106,8 @@ def require_no_hold(d: Diagram, states: list[Node]) -> None:
     samples = [x for x in from_integrators & to_states if isinstance(x.block, Sample)]
     memories = [x for x in to_anything - set(states) if isinstance(x.block, State)]
     holds = [x for x in memories if x.inputs[0] in from_anything]
-    for node in sorted([*samples, *holds], key=by_number):
+    if samples or holds:
+        node = min([*samples, *holds], key=by_number)
         raise DiagramError(
             f"{node} holds its signal for a while, and the matrices cannot show that lag.",
             remedy="Linearise the parts before and after it one by one.",

@@ -25,7 +25,7 @@ class Recipe(NamedTuple):
         inputs: Mapping[str, Array],
         parameters: Mapping[str, Array],
     ) -> "Recipe":
-        """The same run, going on to so many ticks in all."""
+        """The same run, going on to this many ticks in all."""
         if self.ticks:
             retuned = self.retuned or any(map(self._is_new, parameters.items()))
             return Recipe(self.setup, self.parameters, ticks, until, {}, retuned)

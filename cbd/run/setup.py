@@ -29,7 +29,10 @@ LEAST_TOLERANCES = {"rtol": 1e-14, "atol": 1e-300}
 
 
 class Setup(NamedTuple):
-    """It shares no array with the caller, and blocks added to the diagram do not reach it."""
+    """All that a run begins from. It shares no array with the caller.
+
+    Blocks that are added to the diagram later do not reach it.
+    """
 
     diagram: Diagram
     revision: tuple[int, int]  # of the diagram
@@ -82,10 +85,11 @@ def set_up(
     program = program_for(diagram, request, dt)
     values = parameter_values(program, parameters or {}) | tolerances(program, rtol, atol)
 
-    # Initial values are parameters of another program, unless they are the whole state.
+    # If `initial` gives the whole state, the run just starts from there. Otherwise it needs
+    # another program, in which the states that are given take their values from parameters.
     starts = {} if initial is None else initial_values(program, initial)
     state = None if in_lanes else whole_state(program, starts)
-    opened = starts if state is None else {}
+    given_starts = starts if state is None else {}
     swept = []
     for name, lanes in in_lanes.items():
         request = request._replace(lanes=len(lanes))
@@ -95,11 +99,11 @@ def set_up(
             swept.append(path)
         else:
             name = program.state_aliases.get(name, name)
-            opened[name] = lanes
+            given_starts[name] = lanes
             swept.append(parameter_for(name))
-    if opened or swept:
-        values |= {parameter_for(name): x for name, x in opened.items()}
-        numbered = tuple((program.states[name].number, name) for name in opened)
+    if given_starts or swept:
+        values |= {parameter_for(name): x for name, x in given_starts.items()}
+        numbered = tuple((program.states[name].number, name) for name in given_starts)
         request = request._replace(initial=numbered, swept=tuple(swept))
         program = program_for(diagram, request, dt)
 
@@ -142,5 +146,14 @@ def recorded(diagram: Diagram, record: Recording) -> dict[str, Node]:
         wanted = {}
         for signal in [record] if isinstance(record, str | Signal) else record or ():
             node = find(diagram, signal)
-            wanted[signal if isinstance(signal, str) else signal_name(node)] = node
+            name = signal if isinstance(signal, str) else signal_name(node)
+            require_no_other_output(diagram, name, node)
+            wanted[name] = node
     return {name: node for name, node in wanted.items() if name not in diagram.outputs}
+
+
+def require_no_other_output(diagram: Diagram, name: str, node: Node) -> None:
+    output = diagram.outputs.get(name, node)
+    if diagram.driver_of(output) is not diagram.driver_of(node):
+        problem = f'{node} cannot be recorded, since another signal is the output "{name}".'
+        raise DiagramError(problem, remedy="Give one of them another name.", block=name)

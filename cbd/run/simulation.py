@@ -54,10 +54,12 @@ class Simulation:
 
     @property
     def diagram(self) -> Diagram:
+        """The one that it runs."""
         return self._driver.setup.diagram
 
     @property
     def dt(self) -> float:
+        """The time between ticks."""
         return self._driver.setup.dt
 
     @property
@@ -125,9 +127,9 @@ def simulate(
     Parameters
     ----------
     steps, until
-        The number of samples, or the time of the last. By default, one step a row of `inputs`.
+        The number of rows, or the time of the last. By default, a step for each row of `inputs`.
     times
-        In their place: the times of the rows, in rising order. They need not be ticks.
+        Instead of those, the times of the rows, in rising order. They need not be ticks.
     dt
         The time between ticks.
     inputs
@@ -143,6 +145,8 @@ def simulate(
     method
         For integrators; by default the diagram's own. "euler", "heun" and "rk4" take one step a
         tick. "rk45", "stiff" and "auto" take as many as `rtol` and `atol` call for.
+    rtol, atol
+        The error that a state may have in one of those steps: atol + rtol |state|.
     seed
         For the Noise blocks.
     backend
@@ -151,6 +155,11 @@ def simulate(
     order
         Your own order of the blocks in a step, by name. It is checked as `Schedule.check` does,
         and the interpreter then runs the blocks in it.
+
+    Returns
+    -------
+    Trace
+        Each output and recorded signal by name, with a row for each step.
     """
     setup = set_up(
         diagram, dt=dt, parameters=parameters, initial=initial, record=record, stop=stop,

@@ -7,14 +7,13 @@ gets stuck, as on the flat of a saturation, the diagram's own motion leads to a 
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
-from itertools import accumulate
-from math import nan, prod
+from math import nan
 from typing import Any, NamedTuple
 from warnings import catch_warnings
 
 import numpy as np
 
-from cbd.blocks import Array, Compare, Constant, Integrator, Noise
+from cbd.blocks import Age, Array, Constant, Integrator, Noise
 from cbd.build.diagram import Diagram
 from cbd.build.elements import element_names
 from cbd.build.functions import broadcast_to, clip
@@ -23,14 +22,14 @@ from cbd.build.signals import Signal
 from cbd.core.errors import DiagramError, SimulationError
 from cbd.core.node import Node
 from cbd.core.schedule import ancestors, needed_in_step, sort
-from cbd.rewrite.pieces import joined
+from cbd.rewrite.pieces import joined, split
 from cbd.rewrite.rounding import term_sizes
 from cbd.run.instant import Instant, driving, is_counter, limits_of
 from cbd.run.setup import Values
 
-TOLERANCE = 1e-13  # of each rate, beside its terms
-INEXACT = 1e-8  # of a conserved sum
-NEGLIGIBLE = 1e-12  # a state this small beside its scale may be 0
+TOLERANCE = 1e-13  # for each rate, relative to the sizes of its terms
+INEXACT = 1e-8  # the same, for a conserved sum
+NEGLIGIBLE = 1e-12  # a state this small relative to its scale may be 0
 SEARCHES = 3  # from one start, each on the scales of the last one's result
 EVALUATIONS = 100  # in a search
 STARTS = 20
@@ -108,7 +107,7 @@ class Rates:
         self.initial = {} if initial is None else initial
         self.inputs = inputs
         self.parameters = parameters
-        show_rates(instant)
+        output_rates(instant)
         self.start = self._evaluate(initial)
         self._cached = lru_cache(maxsize=2)(self._at)  # SciPy asks for the rate, then the slope
 
@@ -118,9 +117,8 @@ class Rates:
 
     def by_name(self, x: Array) -> dict[str, Any]:
         states = self.instant.states
-        ends = list(accumulate(prod(node.shape) for node in states.values()))
-        parts = zip(states.items(), np.split(x.copy(), ends[:-1]), strict=True)
-        return {name: part.reshape(node.shape)[()] for (name, node), part in parts}
+        parts = split(x.copy(), [node.shape for node in states.values()])
+        return {name: part[()] for name, part in zip(states, parts, strict=True)}
 
     def _at(self, data: bytes) -> Point:
         x = np.frombuffer(data)
@@ -135,13 +133,13 @@ class Rates:
         return point._replace(terms=point.terms + abs(point.slope) @ abs(point.x))
 
 
-def show_rates(instant: Instant) -> None:
+def output_rates(instant: Instant) -> None:
     """Give the diagram an output for each field of a Point."""
     d = instant.d
     states = list(instant.states.values())
     hold_still(d)
     values = [kept_in_limits(d, node) for node in states]
-    instant.settle()
+    instant.freeze()
     rates = [rate_of(Signal(d, node)) for node in states]
     order, _ = sort(ancestors([rate.node for rate in rates], needed_in_step), needed_in_step)
     outputs = {
@@ -150,7 +148,7 @@ def show_rates(instant: Instant) -> None:
         "slope": finite_or(instant.jacobian(rates, states), 0),  # sqrt's is infinite at 0
         "terms": finite_or(joined(term_sizes(rates, order)), 0),
     }
-    instant.show(outputs)
+    instant.set_outputs(outputs)
 
 
 def hold_still(d: Diagram) -> None:
@@ -160,11 +158,11 @@ def hold_still(d: Diagram) -> None:
             d.rewire(ring, 0, broadcast_to(Signal(d, group.inputs["u"]), ring.shape).node)
     states = [node for node in d.nodes if not node.block.feedthrough]
     moving = ancestors([node.inputs[0] for node in states], needed_in_step)
-    for source, reader, _ in list(d.wires()):
-        is_period = reader.block == Compare("==") or reader.group.icon == "delay_by"
-        if is_counter(source) and reader in moving and not is_period:
-            problem = f"{source} counts ticks, so the diagram never comes to rest."
-            raise DiagramError(problem, block=source.owner.path)
+    for node in d.nodes:
+        # A sampled block counts its Age. A count of Ticks is a pattern, such as a square wave.
+        if is_counter(node) and node in moving and not isinstance(node.inputs[0].block, Age):
+            problem = f"{node} counts ticks, so the diagram never comes to rest."
+            raise DiagramError(problem, block=node.owner.path)
     for node in d.nodes:
         if is_counter(node):
             d.replace(node, Constant(np.zeros(node.shape)), [])
@@ -190,44 +188,50 @@ def rate_of(state: Signal) -> Signal:
 def scales(point: Point) -> tuple[Array, Array]:
     """A size for each state and for each rate, which change with the units as they do.
 
-    A state's is the least change in it that would match the terms of some rate. Sizes spread from
-    state to state, as they must along a chain that starts from zeros.
+    A rate's size is that of its terms. A state's is the least change in it that would alter some
+    rate by that rate's size. Sizes spread from state to state along a chain that starts from zeros.
     """
     slope = abs(point.slope)
-    of_states = np.zeros(len(slope))
-    of_rates = point.terms
+    state_scales = np.zeros(len(slope))
+    rate_scales = point.terms
     while True:
-        changes = np.where(of_rates[:, None] > 0, of_rates[:, None] / slope, np.inf).min(axis=0)
-        new = (of_states == 0) & (changes > 0) & np.isfinite(changes)
+        changes = np.where(rate_scales[:, None] > 0, rate_scales[:, None] / slope, np.inf).min(
+            axis=0
+        )
+        new = (state_scales == 0) & (changes > 0) & np.isfinite(changes)
         if not new.any():
             break
-        of_states[new] = changes[new]
-        of_rates = point.terms + slope @ of_states
-    of_states = nonzero(np.maximum(of_states, abs(point.x)))
-    return of_states, nonzero(point.terms + slope @ of_states)
+        state_scales[new] = changes[new]
+        rate_scales = point.terms + slope @ state_scales
+    state_scales = nonzero(np.maximum(state_scales, abs(point.x)))
+    return state_scales, nonzero(point.terms + slope @ state_scales)
 
 
 class Conserved:
-    """The weighted sums of the states that have not moved, nor begun to, at any point seen."""
+    """Conservation laws: weighted sums of the states that the diagram cannot change.
+
+    Two joined tanks are at rest at any equal levels, but only one of those holds the water that
+    they began with. At first every sum counts as conserved, and each point seen rules some out.
+    """
 
     def __init__(self, start: Point, tolerance: float) -> None:
         self.start = start.x
-        self.tolerance = tolerance  # a change this small beside its terms is none
+        self.tolerance = tolerance  # a change this small relative to its terms is none
         self.weights = np.eye(len(start.x))  # a row for each sum
 
     def see(self, point: Point) -> None:
         """Gaussian elimination: each motion that changes some sums leaves one sum fewer.
 
-        A change is judged beside its own terms, so a rank found this way is alike in any units.
+        A change is judged relative to its own terms, so the rank is the same in any units.
         """
-        _, of_rates = scales(point)
+        _, rate_scales = scales(point)
         motions = [*((column, abs(column)) for column in point.slope.T), (point.rate, point.terms)]
         for least in (1e-3, self.tolerance):  # the clearest first, which lose the fewest digits
             for motion, terms in motions:
                 changes = self.weights @ motion
                 clarity = abs(changes) / nonzero(abs(self.weights) @ terms)
                 if (clarity > least).any():
-                    sizes = abs(changes) / (abs(self.weights) @ of_rates)
+                    sizes = abs(changes) / (abs(self.weights) @ rate_scales)
                     pivot = int(np.where(clarity > least, sizes, -1).argmax())
                     self._eliminate(changes * (clarity > self.tolerance), pivot)
 
@@ -254,12 +258,12 @@ def search(rates: Rates, point: Point, sums: Conserved) -> Point | None:
     sums.see(point)
     if point.is_steady and sums.hold_at(point.x):
         return point
-    of_states, _ = scales(point)
+    state_scales, _ = scales(point)
     for _ in range(SEARCHES):
         point = nearest_to_rest(rates, point, sums)
         sums.see(point)
-        # A root at 0 is only ever neared, and never looks small beside its own terms.
-        zeroed = rates.at(np.where(abs(point.x) < NEGLIGIBLE * of_states, 0.0, point.x))
+        # A root at 0 is only ever neared, and never looks small relative to its own terms.
+        zeroed = rates.at(np.where(abs(point.x) < NEGLIGIBLE * state_scales, 0.0, point.x))
         for candidate in (point, zeroed):
             if candidate.is_steady and sums.hold_at(candidate.x):
                 return candidate
@@ -269,22 +273,22 @@ def search(rates: Rates, point: Point, sums: Conserved) -> Point | None:
 def nearest_to_rest(rates: Rates, start: Point, sums: Conserved) -> Point:
     from scipy import optimize  # only here, since it is slow to import
 
-    of_states, of_rates = scales(start)
-    of_equations = np.concatenate([of_rates, abs(sums.weights) @ of_states])
+    state_scales, rate_scales = scales(start)
+    equation_scales = np.concatenate([rate_scales, abs(sums.weights) @ state_scales])
 
     def residuals(move: Array) -> Array:
-        x = start.x + move * of_states
-        return np.concatenate([rates.at(x).rate, sums.drift(x)]) / of_equations
+        x = start.x + move * state_scales
+        return np.concatenate([rates.at(x).rate, sums.drift(x)]) / equation_scales
 
     def slopes(move: Array) -> Array:
-        slope = rates.at(start.x + move * of_states).slope
-        scaled: Array = np.vstack([slope, sums.weights]) * of_states / of_equations[:, None]
+        slope = rates.at(start.x + move * state_scales).slope
+        scaled: Array = np.vstack([slope, sums.weights]) * state_scales / equation_scales[:, None]
         return scaled
 
     # Of SciPy's methods, this takes the shortest step where the Jacobian is singular.
     settings = {"xtol": 1e-15, "ftol": 1e-15, "gtol": None, "max_nfev": EVALUATIONS}
     result = optimize.least_squares(residuals, 0 * start.x, slopes, method="dogbox", **settings)
-    return rates.at(start.x + result.x * of_states)
+    return rates.at(start.x + result.x * state_scales)
 
 
 def starts(rates: Rates) -> Iterator[Point]:
@@ -308,8 +312,8 @@ def starts(rates: Rates) -> Iterator[Point]:
 
 def time_scale(point: Point) -> float:
     """That of the quickest motion."""
-    of_states, of_rates = scales(point)
-    quickest = abs(np.linalg.eigvals(point.slope)).max() or (of_rates / of_states).max()
+    state_scales, rate_scales = scales(point)
+    quickest = abs(np.linalg.eigvals(point.slope)).max() or (rate_scales / state_scales).max()
     return float(1 / quickest)
 
 
@@ -317,21 +321,21 @@ def followed(rates: Rates, start: Point, step: float) -> tuple[Point, float]:
     """Where some steps of the motion lead, and the length of the last."""
     from scipy import integrate, linalg
 
-    of_states, _ = scales(start)
+    state_scales, _ = scales(start)
     motion = integrate.BDF(
         lambda t, x: rates.at(x).rate,
         t0=0,
         y0=start.x,
         t_bound=np.inf,
         first_step=step,
-        atol=1e-6 * of_states,
+        atol=1e-6 * state_scales,
         jac=lambda t, x: rates.at(x).slope,
     )
     # BDF shortens a step that is so long that its matrix is singular.
     with catch_warnings(action="ignore", category=linalg.LinAlgWarning):
         for _ in range(STEPS):
             motion.step()
-            if motion.status != "running" or (abs(motion.y) > GROWTH * of_states).any():
+            if motion.status != "running" or (abs(motion.y) > GROWTH * state_scales).any():
                 break
     return rates.at(motion.y), min(motion.step_size or step, LONGEST * time_scale(start))
 

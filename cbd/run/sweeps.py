@@ -1,4 +1,8 @@
-"""Many runs of one diagram: compiled once, on every core, and in SIMD lanes where they fit."""
+"""Many runs of one diagram, compiled once and spread over every core.
+
+A processor can do one operation on several numbers at once (SIMD). Where a scalar diagram fits,
+each of those numbers, or lanes, belongs to another member of the sweep.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
@@ -85,7 +89,7 @@ class Job:
 
 
 def lanes_for(count: int) -> int:
-    """At most a quarter more, so that sweeps of about the same size share their code."""
+    """`count`, rounded up by at most a quarter, so that sweeps of like sizes share their code."""
     unit = max(STRIP, 2 ** (count.bit_length() - 3))
     return ceil(count / unit) * unit
 
@@ -102,7 +106,9 @@ def sweepable(diagram: Diagram) -> dict[str, str]:
     kinds = {"dt": "dt"}  # unless the diagram has a value of that name
     kinds |= dict.fromkeys(settable_names(diagram), "parameters")
     kinds |= dict.fromkeys(state_names(diagram), "initial")
-    return kinds if "seed" in diagram.names else kinds | {"seed": kinds.get("seed", "seed")}
+    if "seed" not in diagram.names:
+        kinds.setdefault("seed", "seed")
+    return kinds
 
 
 def portable(diagram: Diagram, settings: dict[str, Any]) -> dict[str, Any]:
@@ -137,18 +143,24 @@ def members_of(
             )
         if not column.ndim or not len(column):
             raise DiagramError(f'"{name}" needs a list of values to sweep.')
-        if known[name] == "dt" and (column.ndim > 1 or not ((column > 0) & (column < inf)).all()):
-            raise DiagramError("each dt to sweep must be a time above 0.")
-        if known[name] == "seed":
-            # Swept values are floats, which tell whole numbers apart only below 2**53.
-            for seed in column.ravel().tolist():
-                if not (seed.is_integer() and 0 <= seed < 2**53):
-                    raise DiagramError(f"seeds are whole numbers from 0 to 2**53 - 1, not {seed}.")
+        require_valid(known[name], column)
     if len(lengths := {len(columns[name]) for name in paired}) > 1:
         raise DiagramError(f"paired values must be equally many, not {sorted(lengths)}.")
     shape = (*(len(columns[name]) for name in grid), *lengths)
     axes = np.indices(shape).reshape(len(shape), -1)
-    return {name: x[axes[min(i, len(grid))]] for i, (name, x) in enumerate(columns.items())}, shape
+    members = {name: columns[name][axes[axis]] for axis, name in enumerate(grid)}
+    members |= {name: columns[name][axes[-1]] for name in paired}
+    return members, shape
+
+
+def require_valid(kind: str, column: Array) -> None:
+    if kind == "dt" and (column.ndim > 1 or not ((column > 0) & (column < inf)).all()):
+        raise DiagramError("each dt to sweep must be a time above 0.")
+    if kind == "seed":
+        # Swept values are floats, which tell whole numbers apart only below 2**53.
+        for seed in column.ravel().tolist():
+            if not (seed.is_integer() and 0 <= seed < 2**53):
+                raise DiagramError(f"seeds are whole numbers from 0 to 2**53 - 1, not {seed}.")
 
 
 def are_lanes_worth_it(setup: Setup, count: int, work: int) -> bool:
@@ -176,29 +188,47 @@ def sweep(
     executor: Executor | None = None,
     **settings: Any,
 ) -> Sweep:
-    """Run a diagram for many values of its parameters, its initial states, "dt" or "seed".
+    """Run a diagram for many values of its parameters or initial states.
 
-    Each name in `grid` has an axis of its own. Those in `paired` go together, along one last axis.
-    Every member gives the very bits that `simulate` would, whose other arguments apply here too.
-    With `final_only`, only each member's last row is kept. The default `executor` is threads.
+    Each run is a member of the sweep, and gives exactly the numbers that `simulate` would.
+
+    Parameters
+    ----------
+    grid
+        By name, the values to try, in every combination. Each name has an axis in the result. A
+        name is that of a parameter, a named constant or a state, or is "dt" or "seed".
+    paired
+        The same, but the first values go together, then the second, and so on, along one last axis.
+    final_only
+        Keep only each member's last row.
+    executor
+        Where the members run. By default, on a thread for each core.
+    steps, until, times, inputs, **settings
+        As for `simulate`.
     """
     kinds = sweepable(diagram)
     members, shape = members_of(diagram, kinds, grid, paired)
-    count = prod(shape)
-    length = Length(steps, until, times, inputs)
     kinds = {name: kinds[name] for name in members}
+    length = Length(steps, until, times, inputs)
     job = Job(diagram, portable(diagram, settings), length, kinds, final_only)
+    result = Sweep(members, shape, final_only, own_times="dt" in kinds.values())
+    result.gather(run_members(job, members, prod(shape), executor))
+    return result
 
+
+def run_members(
+    job: Job, members: Mapping[str, Array], count: int, executor: Executor | None
+) -> list[Part]:
+    """In lanes if that pays, and then one by one, for any that are left."""
     # Bad arguments raise here, just once.
     first = job.setup({name: column[0] for name, column in members.items()})
-    trial = prepare(first, length)
+    trial = prepare(first, job.length)
     work = count * trial.plan.ticks
-    # Lanes share their ticks and their noise, and a look aside would forget which of them failed.
-    in_step = {"dt", "seed"}.isdisjoint(kinds.values()) and not isinstance(trial, BetweenTicks)
+    # Lanes share their ticks and their noise, and rows between ticks would lose their failures.
+    in_step = {"dt", "seed"}.isdisjoint(job.kinds.values()) and not isinstance(trial, BetweenTicks)
 
-    parts: list[Part] = []
     with ExitStack() as stack:
-        progress = stack.enter_context(Progress(diagram.name, count, "run"))
+        progress = stack.enter_context(Progress(job.diagram.name, count, "run"))
 
         def run(task: Task, numbers: Sequence[int], size: int, pool: Executor | None) -> list[Part]:
             batches = [numbers[start : start + size] for start in range(0, len(numbers), size)]
@@ -209,6 +239,7 @@ def sweep(
                 progress.reach(done[-1].members.stop)
             return done
 
+        parts: list[Part] = []
         left: Sequence[int] = range(count)
         if in_step and are_lanes_worth_it(first, count, work):
             # Here, one run uses every core. An executor gets several, to spread over its workers.
@@ -226,6 +257,4 @@ def sweep(
                 stack.callback(job.cancelled.set)
             size = max(1, min(BATCH, len(left) // (4 * cores())))
             parts += run(job.singly, left, size, executor)
-    result = Sweep(members, shape, final_only, own_times="dt" in kinds.values())
-    result.gather(parts)
-    return result
+    return parts

@@ -8,13 +8,13 @@ import numpy as np
 from cbd.blocks import Array
 
 
-class Stretch(NamedTuple):
+class Chunk(NamedTuple):
     """Some steps that a back end runs in one call."""
 
-    tick: int  # of the first
+    tick: int  # that of the first step
     steps: int
-    span: float  # the time from each to the one before
-    short: float | None = None  # the time of a last step that is no tick
+    span: float  # the time from each step back to the one before
+    off_tick: float | None = None  # for a lone step that is not on a tick, its time
 
 
 class Timeline:
@@ -36,9 +36,8 @@ class Timeline:
     def time_of(self, tick: int) -> float:
         if self.chosen is not None:
             return float(self.chosen[tick])
-        for _, time in between(self.ends, tick, tick + 1):
-            return time
-        return tick * self.dt
+        moved = between(self.ends, tick, tick + 1)
+        return moved[0][1] if moved else tick * self.dt
 
     def ticks(self, first: int, count: int) -> Array:
         if self.chosen is not None:
@@ -50,7 +49,7 @@ class Timeline:
         return times
 
     def rows(self, rows: int, ticks: int, kept: int) -> Array:
-        """The times of the last `kept` rows, as of when so many rows and ticks were done."""
+        """The times of the last `kept` rows, when this many `rows` and `ticks` were done."""
         first = rows - kept
         extras = between(self.extras, first, rows)
         count = kept - len(extras)

@@ -16,6 +16,8 @@ from cbd.run.trace import Trace
 
 
 class Length(NamedTuple):
+    """The arguments that say how long a run is."""
+
     steps: int | None
     until: float | None
     times: ArrayLike | None
@@ -37,6 +39,8 @@ def prepare(setup: Setup, length: Length) -> "AtTicks":
 
 
 class AtTicks:
+    """The usual run, with a row at each tick."""
+
     def __init__(self, setup: Setup, steps: int | None, until: float | None, inputs: Values):
         self.driver = Driver(setup)
         self.plan = self.driver.plan(steps, until, inputs)
@@ -54,7 +58,7 @@ class AtTicks:
 
 
 class MovedTicks(AtTicks):
-    """Nothing acts at ticks, so the ticks may as well be at those times. The first is at 0."""
+    """If no block acts at ticks, the ticks can be moved to the chosen times. The first is at 0."""
 
     def __init__(self, setup: Setup, times: Array, inputs: Values) -> None:
         ticks = np.concatenate([[0.0], times]) if times[0] else times
@@ -67,7 +71,7 @@ class MovedTicks(AtTicks):
 
 
 class BetweenTicks(AtTicks):
-    """The ticks go on as ever, and each row is a look aside that leaves no mark on them."""
+    """The ticks stay dt apart. Each row is a short step that a copy of the driver takes."""
 
     def __init__(self, setup: Setup, times: Array, inputs: Values) -> None:
         super().__init__(setup._replace(last_row_only=True), None, times[-1], inputs)

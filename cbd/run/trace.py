@@ -74,6 +74,7 @@ class Trace(Mapping[str, Array]):
 
     @cached_property
     def time(self) -> Array:
+        """The time of each row."""
         return np.asarray(self._makers["time"]())
 
     @cached_property
@@ -84,6 +85,7 @@ class Trace(Mapping[str, Array]):
 
     @cached_property
     def events(self) -> list[EventRecord]:
+        """Each event that fired, in order, with its `name`, `time` and `states`."""
         return list(self._makers["events"]())
 
     @property
@@ -137,6 +139,8 @@ class Trace(Mapping[str, Array]):
         lines += [f"{name} at t = {time:.10g}" for name, time in self.events[:SHOWN]]
         if len(self.events) > SHOWN:
             lines.append(f"and {len(self.events) - SHOWN} more events")
+        if not self and not self.events:
+            lines.append("No signal was recorded. Add a d.output, or run with record=True.")
         return "\n".join(lines)
 
 

@@ -34,7 +34,17 @@ from cbd.solvers.sliding import VisibleSliders
 from cbd.solvers.tableaus import FIXED_STEP, method_for
 from cbd.solvers.task import SAME_TIME, Task
 from cbd.solvers.tolerance import Tolerances
-from cbd.solvers.vectors import Vector, all_of, any_of, clip, finite_or, not_, spread, where
+from cbd.solvers.vectors import (
+    Packing,
+    Vector,
+    all_of,
+    any_of,
+    clip,
+    finite_or,
+    not_,
+    spread,
+    where,
+)
 from cbd.solvers.wiring import Wiring
 
 
@@ -140,6 +150,7 @@ class Rewrite:
             if node not in self.constant:
                 with d.on_behalf_of(node):
                     self.last_held[node] = d.put(Hold(self.signal(node).filled(0)))
+                d.adopt([self.last_held[node].node], node)
 
         method, rtol = method_for(name, flow.is_smooth)
         self.task = Task(
@@ -216,18 +227,20 @@ class Rewrite:
         memory = self.memory
         status = memory.status
         flow = self.flow
-        states = self.wiring.states
+        suspects = [*flow.slopes, *flow.delayed]
+        if flow.may_switch_on_nan:
+            suspects += flow.unfrozen_results
+        packing = Packing(node.shape for node in suspects)
         failed = status.failure != 0 if self.standalone else failed_before
 
         def just_after(_: Vector) -> Vector:
             h = 4 * finest_step(memory.t, self.task.dt)
             x = memory.x + finite_or(memory.slope, 0) * h
             later = self.task.system(memory).at(memory.t + h, x)
-            return Vector([*states.pack(later.values(flow.slopes)), *later.values(flow.delayed)])
+            return packing.pack(later.values(suspects))
 
-        zeros = Vector([*states.full(0), *(spread(0, node.shape) for node in flow.delayed)])
         met_nan = all_of(failed, status.failure == int(Failure.NOT_FINITE))
-        causes = when("find the NaN", met_nan, zeros, just_after)
+        causes = when("find the NaN", met_nan, packing.full(0), just_after)
         facts = [status.failure, status.culprit, memory.t, *causes, *memory.x]
         verdict = apply(Guard(culprits.error, len(facts)), not_(failed), *facts)
         apply(Check("its solver failed."), verdict)

@@ -32,6 +32,7 @@ class Slopes:
         for node, start in zip(held, separate_start(d, held), strict=True):
             with d.on_behalf_of(node):
                 self.cone.stand_ins[node] = d.place(Hold(), [node, start])
+            d.adopt([self.cone.stand_ins[node]], d.driver_of(node))
 
     def slope(self, t: Signal, x: Vector) -> Vector:
         return Vector(self.cone([*[t] * self.clocks, *x], "stage"))

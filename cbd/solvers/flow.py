@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
+import numpy as np
+
 from cbd import blocks
 from cbd.blocks import (
     Constant,
@@ -22,7 +24,7 @@ from cbd.core.errors import DiagramError
 from cbd.core.node import Node
 from cbd.core.schedule import ancestors, by_number, needed_in_step, sort
 from cbd.rewrite.cones import descendants
-from cbd.rewrite.control_flow import Merging
+from cbd.rewrite.control_flow import SharingDiagram
 from cbd.rewrite.tangents import tangents
 from cbd.solvers import history
 from cbd.solvers.surfaces import Kind, linear_form
@@ -56,8 +58,8 @@ class Flow:
         self.discrete_states = list(filter(is_discrete, d.nodes))
         self.delays = [node for node in d.nodes if isinstance(node.block, blocks.TransportDelay)]
         self.events = [node for node in d.nodes if isinstance(node.block, Event)]
-        self.model = Merging("flow")
-        self.model.serve(d)
+        self.model = SharingDiagram("flow")
+        self.model.take_origin_from(d)
         self.copies: dict[Node, Node] = {}  # in the model, of the user's nodes
         self.held: dict[Node, Node] = {}  # the inputs of the model that stand for other nodes
         self.watch = watch = Watch(self.model)
@@ -82,6 +84,7 @@ class Flow:
                 self._unfrozen[self.copies[node]] = self._confine(node)
         self._copy_blocks(adaptive)
 
+        self._derivatives = [self.copy_of(node.inputs[0]) for node in self.integrators]
         self.slopes = list(map(self._slope, self.integrators))
         self.next_discrete = [self.copy_of(node.inputs[0]) for node in self.discrete_states]
         self.delayed = [self.copy_of(node.inputs[0]) for node in self.delays]
@@ -106,6 +109,24 @@ class Flow:
         """Whether nothing will cut the solver's steps short."""
         has_breaks = self.surfaces or self.delays or self.reads_ticks
         return not (has_breaks or self.watch.has_hidden_switches)
+
+    @property
+    def unfrozen_results(self) -> list[Node]:
+        """What the flow computes, as the user's blocks would: with no switch frozen."""
+        events = [surface.g for surface in self.surfaces if surface.is_event]
+        nodes = [*self._derivatives, *self.next_discrete, *self.delayed, *events]
+        return [self._unfrozen.get(node, node) for node in nodes]
+
+    @property
+    def may_switch_on_nan(self) -> bool:
+        """Whether the signal of some surface can be NaN while the states are finite."""
+        given = set(self.held.values())
+        for node in self.cone(surface.g for surface in self.surfaces):
+            block = node.block
+            is_nan = isinstance(block, Constant) and np.isnan(block.value).any()
+            if node in given or is_nan or block.may_give_nan or block.opaque:
+                return True
+        return False
 
     def share_surfaces(self, nodes: set[Node]) -> None:
         """Copy more of the user's blocks, which may share the surfaces but add none."""
@@ -169,7 +190,7 @@ class Flow:
         moving = any(map(self.watch.moves, inputs))
         first = self.model.size
         frozen = block.switch(x, self.watch) if switching and moving else None
-        feature = block.sharp(x) if switching and moving and not self.watch.is_complete else None
+        feature = block.feature(x) if switching and moving and not self.watch.is_complete else None
         if moving and block.opaque and not self.watch.is_complete:
             self.watch.has_hidden_switches = True
         if isinstance(block, blocks.Wire):
@@ -186,7 +207,7 @@ class Flow:
         unfrozen = [self._unfrozen.get(source, source) for source in inputs]
         if frozen is not None or unfrozen != inputs:
             plain = self.model.duplicate(node, block, unfrozen, named=False)
-            may_stray = block.partial or isinstance(block, blocks.Select) or frozen is not None
+            may_stray = block.may_give_nan or isinstance(block, blocks.Select) or frozen is not None
             if may_stray and self.watch.may_be_nan(copy):
                 copy = finite_or(self.signal(copy), self.signal(plain)).node
                 self.fallbacks[copy] = plain

@@ -143,6 +143,10 @@ class Attempt:
         )
         worst_bend = finite_or(bends, 0).max(self.d.constant(0))
         self.roughness = maximum(self.roughness, sqrt(worst_bend))
+        # Past a crossing a NaN does no harm, since the step will be cut short.
+        self.crosses = abs(self.bounds.crossed(self.reading.value)).any()
+        hides_nan = all_of(self.system.switches_on_nan(self.end, self.trial.x), not_(self.crosses))
+        self.error = where(hides_nan, HUGE, self.error)
         if self.may_have_poles:
             # Nothing can be located at a pole, so the solver leaps over it, and sees a jump.
             rushed, near = locator.toward_pole(switches.reading, self.reading, self.finest)
@@ -185,7 +189,7 @@ class Attempt:
         def values_at(t: Signal) -> Vector:
             return self.task.system(memory).values(t, curve.at(t))
 
-        found = all_of(self.accepted, abs(self.bounds.crossed(self.reading.value)).any())
+        found = all_of(self.accepted, self.crosses)
         before = memory.switches.reading.value
         whole_step = locator.Bracket(memory.t, self.end, before, self.reading.value)
         bracket = locator.locate(found, whole_step, self.bounds, dt, values_at)

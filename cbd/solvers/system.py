@@ -51,6 +51,10 @@ class Reading(NamedTuple):
     rate_noise: Vector
 
 
+def is_nan(x: Vector) -> Vector:
+    return Vector(~(x == x))  # in a solver, every comparison with NaN is false
+
+
 class System:
     """The flow, with one context. Its signals belong to the loop body in which it was made."""
 
@@ -115,6 +119,18 @@ class System:
         """Each surface's signal g. One that is NaN, as in an unselected branch, keeps its side."""
         g = self.surfaces.pack(here.values(self.wiring.gs))
         return Vector(finite_or(clip(g, -HUGE, HUGE), self.context.side))
+
+    def switches_on_nan(self, t: Signal, x: Vector) -> Any:
+        """Whether a frozen switch hides a NaN that the user's own blocks would pass on."""
+        if not self.flow.may_switch_on_nan:
+            return 0.0
+
+        def reaches_result(_: Any) -> Any:
+            here = self.afresh().at(t, x, "unfrozen")
+            return is_nan(Vector(here.values(self.flow.unfrozen_results))).any()
+
+        g = self.surfaces.pack(self.at(t, x, "surfaces").values(self.wiring.gs))
+        return when("look for a NaN", is_nan(g).any(), 0.0, reaches_result)
 
     def inactive(self, t: Signal, x: Vector) -> Vector:
         """The surfaces in branches that are not selected. While any slides, there are none."""

@@ -13,7 +13,7 @@ from cbd.build.functions import broadcast_to, sign, where
 from cbd.build.signals import Signal, summed
 from cbd.core.node import Node
 from cbd.core.schedule import ancestors, by_number
-from cbd.rewrite.control_flow import Merging
+from cbd.rewrite.control_flow import SharingDiagram
 from cbd.solvers.surfaces import Form, Kind, Surface, linear_form
 
 MOST_SPLITS = 4  # choices, one inside another, that a switch looks through
@@ -24,7 +24,7 @@ class Watch:
 
     user: Node  # the user's block that is asking
 
-    def __init__(self, model: Merging) -> None:
+    def __init__(self, model: SharingDiagram) -> None:
         self.model = model
         self.surfaces: list[Surface] = []
         self.jumping_blocks: set[Node] = set()  # the user's blocks that jump at a surface
@@ -162,6 +162,6 @@ class Watch:
             for marked in (self._moving, self._driven, self._jumping, self._partial):
                 if not marked.isdisjoint(node.inputs):
                     marked.add(node)
-            if node.block.partial and node in self._moving:
+            if node.block.may_give_nan and node in self._moving:
                 self._partial.add(node)
         self._classified = self.model.size

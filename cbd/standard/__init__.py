@@ -1,4 +1,7 @@
-"""The standard blocks. Each is a small diagram of primitives, which can be opened and drawn."""
+"""The standard blocks. Each is a small diagram of primitives, which can be opened and drawn.
+
+They are written as you would write your own, with `@cbd.block`. `nonlinear.dead_zone` is one line.
+"""
 
 from cbd.standard.activations import relu, sigmoid, softmax
 from cbd.standard.linear import integral, pid, state_space, transfer_function

@@ -11,11 +11,13 @@ def sigmoid_gradient(g: Signal, y: Signal, x: Signal) -> Signal:
 
 @block(gradient=sigmoid_gradient, icon="sigmoid")
 def sigmoid(x: Signal) -> Signal:
+    """The logistic function, which rises from 0 to 1."""
     return 1 / (1 + exp(-x))
 
 
 @block(icon="relu")
 def relu(x: Signal) -> Signal:
+    """The rectifier: x where it is above 0, and elsewhere 0."""
     return maximum(x, 0)
 
 
@@ -26,7 +28,7 @@ def softmax_gradient(g: Signal, y: Signal, x: Signal) -> Signal:
 
 @block(gradient=softmax_gradient, icon="softmax")
 def softmax(x: Signal) -> Signal:
-    """Along the last axis."""
+    """exp(x), scaled to sum to 1 along the last axis."""
     powers = exp(x - x.max(-1, keepdims=True))
     total: Signal = powers.sum(-1, keepdims=True)
     return powers / total

@@ -56,7 +56,8 @@ class Timing:
         if self.due is None:
             return y
         last = self.d.delay("held", initial=at_rest(y))
-        last.next = y = where(self.due, y, last).through(Sample())
+        y = where(self.due, y, last).through(Sample())
+        last.next = y
         return y
 
 
@@ -240,21 +241,34 @@ def pid(
     high: Value | None = None,
     tracking: Value | None = None,
 ) -> Signal:
-    """kp + ki / s + kd s bandwidth / (s + bandwidth), kept between `low` and `high`.
+    """A PID controller: kp + ki / s + kd s bandwidth / (s + bandwidth).
 
-    Against windup, what the limits cut off drains the integral at the rate `tracking`: by default
-    ki / kp, at which the integral never passes the limit by more than the derivative term.
+    Parameters
+    ----------
+    error
+        The goal less the measurement.
+    kp, ki, kd
+        The gains on the error, on its integral and on its derivative.
+    bandwidth
+        That of the low-pass filter on the derivative, in radians per unit of time.
+    low, high
+        Limits on the output.
+    tracking
+        Against windup, what the limits cut off drains the integral at this rate. By default it is
+        ki / kp, at which the integral never passes a limit by more than the derivative term.
     """
     d = error.diagram
     rest = at_rest(error)
-    total, smooth = d.integrator("integral", rest), d.integrator("filter", rest)
-    smooth.derivative = change = (error - smooth) * bandwidth
+    total = d.integrator("integral", rest)
+    smooth = d.integrator("filter", rest)
+    change = (error - smooth) * bandwidth
+    smooth.derivative = change
     wanted = error * kp + total + change * kd
     if low is None and high is None:
         total.derivative = error * ki
         return wanted
     u = clip(wanted, -inf if low is None else low, inf if high is None else high)
-    if tracking is None:
+    if tracking is None:  # with kp = 0 it is 1, or 0 if there is no integral either
         tracking = where(d.signal_of(kp), abs(d.signal_of(ki) / kp), d.signal_of(ki) != 0)
     total.derivative = error * ki + (u - wanted) * tracking
     return u

@@ -7,7 +7,7 @@ from cbd.build.composites import block
 from cbd.build.functions import broadcast_to, clip, maximum, where
 from cbd.build.signals import Signal, Value
 
-AT_REST = 1e-9  # a rebound so brief beside the time, or so low beside the stop's position, is none
+AT_REST = 1e-9  # a rebound is dropped if it is this small relative to the time or the position
 
 
 @block(icon="motion")
@@ -19,10 +19,19 @@ def motion(
     high: Value | None = None,
     restitution: Value = 0,
 ) -> tuple[Signal, Signal]:
-    """The position and the speed of a body between hard stops.
+    """The position and the speed of a body between hard stops. Each impact is an event.
 
-    It leaves a stop at `restitution` times the speed at which it hit, and in the end comes to rest
-    there exactly, until its acceleration points away. Each impact is an event.
+    Parameters
+    ----------
+    acceleration
+        The force on the body, over its mass.
+    position, speed
+        At the start.
+    low, high
+        The positions of the stops, if it has them.
+    restitution
+        It leaves a stop at this fraction of the speed at which it hit. In the end it comes to rest
+        there exactly, until its acceleration points away.
     """
     d = acceleration.diagram
     restitution = d.signal_of(restitution)
@@ -37,9 +46,8 @@ def motion(
     for name, stop in stops.items():
         away = 1 if name == "low" else -1
         stop = d.signal_of(stop)
-        start = where(
-            ((position - stop) * away <= 0) & (start * away < 0), -restitution * start, start
-        )
+        hits_at_once = ((position - stop) * away <= 0) & (start * away < 0)
+        start = where(hits_at_once, -restitution * start, start)
         rebound = -restitution * v
         pressing = maximum(-away * acceleration, 0)
         brief = abs(rebound) <= AT_REST * pressing * d.time
@@ -59,7 +67,8 @@ def backlash(u: Signal, width: Value) -> Signal:
     d.check(half >= 0, "its width must be 0 or more.")
     memory = d.put(Hold(u))
     turning = u.through(Turning())
-    memory.next = y = clip(memory, turning - half, turning + half)
+    y = clip(memory, turning - half, turning + half)
+    memory.next = y
     return y
 
 

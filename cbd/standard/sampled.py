@@ -32,7 +32,8 @@ def sample_and_hold(u: Signal, period: Value | None = None) -> Signal:
     if period is None:
         return u.through(Sample())
     held = d.delay("held", initial=at_rest(u))
-    held.next = y = where(is_due(d, period), u, held).through(Sample())
+    y = where(is_due(d, period), u, held).through(Sample())
+    held.next = y
     return y
 
 
@@ -41,9 +42,11 @@ def rate_limiter(u: Signal, rising: Value = 1, falling: Value | None = None) -> 
     """y starts at u and follows it, no faster than these rates. Both are above 0."""
     d = u.diagram
     last = d.delay("last", initial=u)
-    down, up = d.dt * (rising if falling is None else falling), d.dt * rising
+    down = d.dt * (rising if falling is None else falling)
+    up = d.dt * rising
     d.check((down > 0) & (up > 0), "both of its rates must be above 0.")
-    last.next = y = clip(u, last - down, last + up).through(Sample())
+    y = clip(u, last - down, last + up).through(Sample())
+    last.next = y
     return y
 
 
@@ -57,6 +60,6 @@ def delay_by(u: Signal, ticks: int = 1, initial: Value = 0) -> Signal:
     ring = d.delay("ring", initial=broadcast_to(d.signal_of(initial), (ticks, *shape)))
     place = fmod(d.put(Age()), ticks)
     y = ring[place]
-    # Taking the old value away first leaves exactly the new one, and touches one place only.
+    # This is ring[place] = u: take the old value away, and then add the new one.
     ring.next = add_at(ring, stack([place, place]), stack([-y, u.through(Wire(shape))]))
     return y

@@ -48,7 +48,7 @@ def ramp(d: Diagram, slope: Value = 1, at: Value = 0) -> Signal:
 
 @block(icon="sine")
 def sine(d: Diagram, amplitude: Value = 1, frequency: Value = 1, phase: Value = 0) -> Signal:
-    """amplitude sin(2 pi frequency t + phase)"""
+    """amplitude sin(2 pi frequency t + phase). The frequency is in cycles per unit of time."""
     return sin(d.time * tau * frequency + phase) * amplitude
 
 
@@ -57,7 +57,8 @@ def pulse(
     d: Diagram, period: Value = 1, width: Value | None = None, at: Value = 0, height: Value = 1
 ) -> Signal:
     """From the time `at` on, `height` for the first `width` of each period: by default, half."""
-    t, period = just_after(d), d.signal_of(period)
+    t = just_after(d)
+    period = d.signal_of(period)
     width = period / 2 if width is None else d.signal_of(width)
     d.check((period > 0) & (width >= 0) & (width <= period), "a width must lie within the period.")
     rise = maximum(floor((t - at) / period), 0) * period + at

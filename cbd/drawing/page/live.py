@@ -31,7 +31,7 @@ from cbd.drawing.symbols.marks import printable
 from cbd.rewrite.initial import parameter_for
 from cbd.run.feeds import NoiseStream
 from cbd.run.recipe import Recipe
-from cbd.run.setup import find
+from cbd.run.setup import Setup, find
 from cbd.run.trace import Trace
 
 MOST_STEPS = 2_000_000
@@ -119,7 +119,7 @@ class LiveRun:
         self.models = [self.top]
         self.inputs = inputs_of(diagram, recipe, trace)
         self.top.clock = self._clock(recipe, trace)
-        self._feed(recipe.setup.seed)
+        self._feed(recipe.setup)
         for number, model in enumerate(self.models):  # which grow, so inner Loops are reached
             for node in model.diagram.nodes:
                 if isinstance(node.block, Loop) and not isinstance(node.block, While):
@@ -221,14 +221,15 @@ class LiveRun:
         """Whether an input was given one value for the whole run."""
         return bool(self.inputs[name].shape == self.top.diagram.inputs[name].shape)
 
-    def _feed(self, seed: int) -> None:
+    def _feed(self, setup: Setup) -> None:
         """Noise is drawn here, so that the page has the very numbers that the run had."""
         ticks = self.top.clock["ticks"]
         for node in self.top.diagram.nodes:
             size = prod(node.shape)
             if isinstance(node.block, Noise):
                 self._require_room(size * ticks)
-                feed = Feed(self.store.add(NoiseStream(node, seed).rows(0, ticks)), size)
+                noise = NoiseStream(node, setup.seed, setup.age)
+                feed = Feed(self.store.add(noise.rows(0, ticks)), size)
             elif not isinstance(node.block, Input):
                 continue
             elif self.is_held(node.path):
