@@ -67,6 +67,16 @@ def pid_loop():
     return d
 
 
+def cruise_control():
+    d = cbd.Diagram("cruise control")
+    speed = d.integrator("speed")
+    error = (d.parameter("goal", 25) - speed).named("error")
+    force = cbd.pid(error, kp=800, ki=40, low=0, high=4000).named("force")
+    speed.derivative = (force - 50 * speed) / 1000
+    d.output("speed", speed)
+    return d
+
+
 def hopfield_rule(weights):
     d = cbd.Diagram("Hopfield, neuron by neuron")
     state = d.output("state", d.delay("state", initial=d.input("p", len(weights))))
@@ -103,6 +113,7 @@ if __name__ == "__main__":
     picture("mlp_backward", mlp.training(XOR, batch=4), open=backward)
     picture("grossberg", grossberg.training(UNITS[:2]))
     picture("pid", pid_loop())
+    picture("cruise", cruise_control())
     picture("rk4", cbd.rewritten(cooling(), "rk4"))
     picture("solver", cbd.rewritten(ball()))
     for name, (training, recall) in NETWORKS.items():

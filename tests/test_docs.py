@@ -21,9 +21,18 @@ def blocks(page, language):
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
-def test_the_python_on_a_page_runs_from_top_to_bottom(page, tmp_path, monkeypatch):
+def test_the_python_on_a_page_prints_what_the_page_shows(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     exec(compile("\n".join(blocks(page, "python")), page.name, "exec"), {})
+    printed = capsys.readouterr().out
+    for shown in blocks(page, "output"):
+        assert shown in printed
+
+
+def anchors(page):
+    """The names by which GitHub links to a page's headings."""
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)
@@ -31,6 +40,8 @@ def test_links(page):
     text = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text("utf-8"), flags=re.DOTALL)
     targets = re.findall(r'(?:\]\(|src=")(?!http)([^)#"]+)', text)
     assert [target for target in targets if not (page.parent / target).exists()] == []
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*\.md|)#([^)]+)\)", text):
+        assert anchor in anchors(page.parent / target if target else page), (target, anchor)
 
 
 def test_the_readmes_commands(tmp_path):
@@ -39,7 +50,7 @@ def test_the_readmes_commands(tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples", copy_function=shutil.copy)
     lines = "".join(blocks(ROOT / "README.md", "sh")[1:]).splitlines()
     printed = ""
-    for program, *words in (shlex.split(line, comments=True) for line in lines):
+    for program, *words in (shlex.split(line) for line in lines):
         command = [sys.executable, *(["-m", "cbd"] if program == "cbd" else []), *words]
         environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(ROOT), *sys.path])}
         printed += subprocess.check_output(command, cwd=tmp_path, env=environment, text=True)
