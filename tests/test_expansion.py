@@ -107,3 +107,12 @@ def test_notebooks_show_diagrams_and_traces():
     assert "<svg" in d._repr_svg_()
     assert "<svg" in models.Perceptron().fit(*XOR)._repr_mimebundle_()["image/svg+xml"]
     assert "<th>&lt;b&gt;" in cbd.simulate(d, 2)._repr_html_()
+
+
+def test_an_expanded_state_still_answers_to_its_arrays_name():
+    d = cbd.Diagram()
+    w = d.delay("W", np.zeros((2, 3)))
+    w.next = 2 * w
+    start = np.arange(6.0).reshape(2, 3)
+    final = cbd.simulate(cbd.expand(d), 2, initial={"W": start}).final
+    assert (final["W"] == 4 * start).all() and final["W[1,2]"] == 20

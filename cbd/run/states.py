@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from cbd.backends.program import Program
 from cbd.blocks import Array
 from cbd.blocks.stateful import refuse_stateful
+from cbd.build.elements import by_element, element_names, shape_among
 from cbd.core.block import as_array
 from cbd.core.errors import DiagramError, choices
 
@@ -29,6 +30,9 @@ class FinalState(dict[str, Any]):
         self.aliases: dict[str, str] = {}  # other names for the states
 
     def __missing__(self, name: str) -> Any:
+        """Another name for a state, or that of an array which `expand` has taken apart."""
+        if shape := shape_among(name, self):
+            return np.reshape([self[element] for element in element_names(name, shape)], shape)
         return self[self.aliases[name]]
 
     def __contains__(self, name: object) -> bool:
@@ -66,7 +70,7 @@ def final_state(program: Program, flat: Array, age: int) -> FinalState:
 
 def initial_values(program: Program, initial: Mapping[str, ArrayLike]) -> dict[str, Array]:
     """A checked copy of each value, under its state's first name."""
-    given = dict(initial)
+    given = by_element(initial, program.states)
     if isinstance(initial, FinalState):
         if initial.age:
             remedy = "To go on, use a cbd.Simulation. To start it afresh, give dict(final)."
