@@ -40,16 +40,18 @@ class Picked:
 
 
 class Outcome(NamedTuple):
-    done: int  # whole steps
-    state: Array  # after them; meaningless if there is an error
+    """What came of running a chunk of steps."""
+
+    done: int  # the number of steps that were completed
+    state: Array  # the state after them. It means nothing if there is an error.
     stopped: bool = False
-    error: BaseException | None = None  # from the step after them, or perhaps an earlier one
-    log: Sequence[Array] = ()  # the rows that its Log block added, in batches
+    error: BaseException | None = None  # it arose in the next step, or perhaps in an earlier one
+    log: Sequence[Array] = ()  # the rows of the event log, in batches
 
 
-# run(state, sources, rows, starting): fill each row of the trace with a step. It gets one array
-# for each of the program's sources, with a row a step if the source varies in time. It never
-# changes `state`, so a stretch that fails can be run again.
+# run(state, sources, rows, starting) runs one step for each of the rows, and fills that row in.
+# It gets one array for each of the program's sources, with a row a step if the source varies in
+# time. It never changes `state`, so a chunk that fails can be run again.
 Runner: TypeAlias = Callable[[Array, Sequence[Array], Array, bool], Outcome]
 
 
@@ -65,5 +67,6 @@ def event_log() -> Iterator[list[Array]]:
 
 
 def with_log(run: Runner, *arguments: Any) -> Outcome:
+    """Call a Runner, and put the event log into its Outcome."""
     with event_log() as rows:
         return run(*arguments)._replace(log=rows)

@@ -20,6 +20,7 @@ FORMS = {
     "fma": "{0} * {1} + {2}",
 }
 TRUTHS = ("<", "<=", "==", "!=", ">=", ">", "and", "or")
+# Precedence: an operator of a higher level binds more tightly.
 LEVELS = dict.fromkeys(TRUTHS, 3) | {
     "select": 1, "or": 2, "and": 2, "+": 4, "-": 4, "fma": 4, "*": 5, "/": 5, "negate": 6,
 }  # fmt: skip
@@ -47,11 +48,12 @@ class CNames(Names):
 
 
 def bare(value: Value) -> str:
-    """Only a whole expression is ever in brackets, so the outer pair can go."""
+    """Its text with no outer brackets. An opening one always belongs to the whole expression."""
     return value.text[1:-1] if value.text.startswith("(") else value.text
 
 
 def number(value: float) -> str:
+    """A literal that gives back the very same double."""
     if isfinite(value):
         rounded = f"{value:g}"
         return rounded if "e" in rounded and float(rounded) == value else repr(float(value))
@@ -67,7 +69,7 @@ class C(Printer):
         self.depth = 1
         self.lines: list[Line] = []
         self.types: dict[str, str] = {}  # of the local variables
-        self.defined: set[str] = set()  # those that a reader will look for
+        self.defined: set[str] = set()  # those that stand for the user's blocks, and must stay
 
         # What is known of some expressions, by their text.
         self.finite: set[str] = set()
@@ -84,7 +86,7 @@ class C(Printer):
         self.lines.append(Line(self.depth, text, sets))
 
     def comment(self, *lines: str) -> None:
-        """It may hold users' names, of which only harmless letters are kept."""
+        """Add a comment. It may hold users' names, so only harmless characters are kept."""
         self.say("")
         for line in lines:
             self.say(f"/* {re.sub(r'[^A-Za-z0-9 .,#()=+-]', '_', line)} */")
@@ -108,7 +110,8 @@ class C(Printer):
         return self.assign(name, value)
 
     def hold(self, value: Value) -> Value:
-        if "(" not in value.text.removeprefix("(-") and " " not in value.text:
+        is_name_or_number = "(" not in value.text.removeprefix("(-") and " " not in value.text
+        if is_name_or_number:
             return value
         held = self.variable(value)
         if self.is_finite(value):
@@ -116,7 +119,7 @@ class C(Printer):
         return held
 
     def is_finite(self, value: Value) -> bool:
-        """Whether that is sure."""
+        """Whether the value is sure to be neither NaN nor infinite."""
         return value.truth or value.text in self.finite
 
     def number(self, value: float) -> Value:
@@ -143,22 +146,26 @@ class C(Printer):
             return simpler
         if name in FUNCTIONS:
             return self.call(C_NAMES.get(name, name), *operands)
-        level = LEVELS[name]
-        x = []
-        for place, value in enumerate(self.shortened(operands)):
-            inner = self.levels.get(value.text, 0)
-            # Operators of one level go from left to right, but choices chain to the right.
-            chains = place == (2 if name == "select" else 0) and name in CHAINING
-            is_clear = name != "fma" and (inner > level or (inner == level and chains))
-            x.append(bare(value) if is_clear else value.text)
-        text = f"({FORMS.get(name, f'{{0}} {name} {{1}}').format(*x)})"
-        self.levels[text] = level
+        shorter = self.shortened(operands)
+        x = [self.operand(name, place, value) for place, value in enumerate(shorter)]
+        form = FORMS.get(name, "{0} " + name + " {1}")
+        text = f"({form.format(*x)})"
+        self.levels[text] = LEVELS[name]
         if name == "select":
             if all(map(self.is_finite, operands[1:])):
                 self.finite.add(text)
             if x[1:] == ["1.0", "0.0"]:
                 self.tests[text] = operands[0]
         return Value(text, truth=name in TRUTHS)
+
+    def operand(self, name: str, place: int, value: Value) -> str:
+        """The text of an operator's operand, in brackets only if it needs them."""
+        outer = LEVELS[name]
+        inner = self.levels.get(value.text, 0)
+        # Operators of one level go from left to right, but choices chain to the right.
+        chains = name in CHAINING and place == (2 if name == "select" else 0)
+        is_clear = name != "fma" and (inner > outer or (inner == outer and chains))
+        return bare(value) if is_clear else value.text
 
     def simplified(self, name: str, *operands: Value) -> Value | None:
         """The same number with less code, if there is a way."""
@@ -181,14 +188,10 @@ class C(Printer):
     def across(self, name: str, vector: Value) -> Value:
         return vector
 
-    def integer(self, index: Index) -> str:
-        terms = [i if by == 1 else f"{by} * {i}" for i, by in index.terms]
-        return " + ".join(terms + [str(index.offset)] * bool(index.offset or not terms))
-
     def place(self, address: Address) -> str:
         if address.pointer.startswith("&"):
             return address.pointer[1:]
-        return f"{address.pointer}[{self.integer(address.at)}]"
+        return f"{address.pointer}[{address.at.text}]"
 
     def load(self, address: Address) -> Value:
         return self.variable(Value(self.place(address)))
@@ -209,7 +212,7 @@ class C(Printer):
         return Index(terms=((name, 1),))
 
     def value_of(self, index: Index) -> Value:
-        return Value(f"(1.0 * ({self.integer(index)}))")
+        return Value(f"(1.0 * ({index.text}))")
 
     @contextmanager
     def nested(self, head: str, counter: str | None = None) -> Iterator[None]:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-WORD = r"(?<![.>\w])[A-Za-z]\w*"
+WORD = r"(?<![.>\w])[A-Za-z]\w*"  # an identifier, but not a struct's member after . or ->
 WIDTH = 100  # characters of a line
 
 
@@ -33,6 +33,7 @@ def reads_in(lines: list[Line]) -> Counter[str]:
 
 
 def without_unread(lines: list[Line], variables: Collection[str]) -> list[Line]:
+    """Drop each assignment to a variable that nothing reads, until none is left."""
     reads = reads_in(lines)
     while True:
         kept = []
@@ -61,7 +62,7 @@ def without_copies(lines: list[Line], temporaries: Collection[str]) -> list[Line
 
 
 def merged(first: Line, second: Line) -> Line | None:
-    """The second, with the first's value for its variable, if it reads that and stays short."""
+    """`a = x + 1; b = 2 * a;` as `b = 2 * (x + 1);`, or None if that cannot be, or is too long."""
     if second.opens or first.sets not in second.words_read():
         return None
     value = first.text
@@ -84,11 +85,12 @@ def scope_ends(lines: list[Line]) -> list[int]:
 
 
 def declared(lines: list[Line], types: Mapping[str, str]) -> str:
-    """A variable that outlives the braces in which it is first set is declared at the top."""
+    """The final text. A variable that outlives its braces is declared at the top."""
     writes = Counter(line.sets for line in lines)
-    last_use = {
-        word: at for at, line in enumerate(lines) for word in (line.sets, *line.words_read())
-    }
+    last_use = {}
+    for place, line in enumerate(lines):
+        for word in (line.sets, *line.words_read()):
+            last_use[word] = place
     seen = set()
     top = []
     code = []
@@ -108,6 +110,7 @@ def declared(lines: list[Line], types: Mapping[str, str]) -> str:
 
 
 def written(line: Line, kind: str) -> str:
+    """One statement, indented and wrapped. `kind` is its type, if it is a declaration."""
     text = line.text
     if line.sets:
         text = f"{kind}{line.sets} = {text}"

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cbd.backends.base import Outcome, Picked, event_log
-from cbd.backends.layout import CACHE_LINE
-from cbd.backends.native import ENTRY, LOGGED, Compiled, host_function
+from cbd.backends.layout import CACHE_LINE, rounded_up
+from cbd.backends.native import ENTRY, Cell, Compiled, host_function
 from cbd.backends.program import Program
 from cbd.blocks import Array, numerics
 
@@ -18,18 +18,19 @@ CALLBACK = CFUNCTYPE(c_double, c_int64)
 
 
 class Caller:
-    """It has scratch memory of its own, so that threads can share the code."""
+    """Calls one piece of machine code. Each thread needs its own Caller, for its scratch memory."""
 
     def __init__(self, program: Program, code: Compiled) -> None:
         self.code = code
         self.scratch, self.address = aligned(code.scratch)
         self.table = (c_int64 * (ENTRY * len(program.sources)))()
-        self.known = [self.scratch] * len(program.sources)  # the array that each entry is for
-        self.bound: list[Any] = []
+        # The array that each entry of the table points to. It is kept, so that it stays in memory.
+        self.entered: list[Array | None] = [None] * len(program.sources)
+        self.jobs: list[Any] = []  # for each call back: the function, its inputs and its output
         for block, inputs, output in code.calls:
             function = numerics.add_to_log if block is None else host_function(program.nodes[block])
             views = [place.view(self.scratch) for place in inputs]
-            self.bound.append((function, views, output.view(self.scratch)))
+            self.jobs.append((function, views, output.view(self.scratch)))
 
     def call(
         self, state: int, sources: Sequence[Array], rows: Array, starting: bool
@@ -37,27 +38,27 @@ class Caller:
         """Run on the state at this address. Returns what Python raised, and the event log."""
         code = self.code
         for i, x in enumerate(sources):
-            if x is not self.known[i]:
+            if x is not self.entered[i]:
                 self.table[ENTRY * i : ENTRY * (i + 1)] = entry_for(x)
-                self.known[i] = x
+                self.entered[i] = x
         arguments = len(rows), starting, state, self.address, address_of(rows), self.table
         errors: list[BaseException] = []
         if not code.calls:
             code.function(*arguments, None)
             return errors, []
-        server = serve(self.bound, errors)
+        server = serve(self.jobs, errors)
         next(server)
         with np.errstate(all="ignore"), event_log() as full:
             code.function(*arguments, CALLBACK(server.send))
         if not code.log:
             return errors, []
-        last = code.log.view(self.scratch)[: int(self.scratch[LOGGED])].copy()
+        last = code.log.view(self.scratch)[: int(self.scratch[Cell.LOGGED])].copy()
         return errors, [*(batch.reshape(code.log.shape) for batch in full), last]
 
     def run(self, state: Array, sources: Sequence[Array], rows: Array, starting: bool) -> Outcome:
         after, address = copied(state)
         errors, log = self.call(address, sources, rows, starting)
-        done, stopped, failed = self.scratch[:3].tolist()
+        done, stopped, failed = self.scratch[: Cell.FAILED + 1].tolist()
         if failed:
             error = errors[0] if errors else numerics.NotFinite()
             return Outcome(int(done) - 1, state, error=error)
@@ -65,7 +66,7 @@ class Caller:
 
 
 def serve(
-    bound: Sequence[tuple[Callable[..., Any], list[Array], Array]], errors: list[BaseException]
+    jobs: Sequence[tuple[Callable[..., Any], list[Array], Array]], errors: list[BaseException]
 ) -> Generator[float, int, None]:
     """Answer native code's calls with 0, or with NaN once one has failed.
 
@@ -74,7 +75,8 @@ def serve(
     """
     try:
         while True:
-            function, inputs, output = bound[(yield 0.0)]
+            number = yield 0.0
+            function, inputs, output = jobs[number]
             if function is np.matmul:
                 np.matmul(inputs[0], inputs[1], out=output)
             else:
@@ -88,7 +90,7 @@ def serve(
 
 
 def address_of(array: NDArray[Any]) -> int:
-    """NumPy's own way takes longer than a small step, but it is the only one for some arrays."""
+    """Where an array lies. `array.ctypes` takes longer than a small step, so it comes second."""
     flags = array.flags
     if flags.writeable and flags.c_contiguous and array.size:
         return addressof(c_char.from_buffer(array.data))
@@ -96,17 +98,20 @@ def address_of(array: NDArray[Any]) -> int:
 
 
 def entry_for(source: Array | Picked) -> list[Any]:
+    """A source's entry in the table: its address, its bytes a row, and its order's address or 0."""
     if isinstance(source, Picked):
         return [address_of(source.table), source.table.strides[0], address_of(source.order)]
-    return [address_of(source), source.ndim and source.strides[0], 0]
+    stride = source.strides[0] if source.ndim else 0
+    return [address_of(source), stride, 0]
 
 
 def aligned(size: int) -> tuple[Array, int]:
     """An array that starts on a cache line, where vector loads are quickest, and its address."""
     spare = np.empty(size + CACHE_LINE)
-    address = address_of(spare)
-    skip = -(address // 8) % CACHE_LINE
-    return spare[skip : skip + size], address + 8 * skip
+    start = address_of(spare)
+    address = rounded_up(start, CACHE_LINE * spare.itemsize)
+    skip = (address - start) // spare.itemsize
+    return spare[skip : skip + size], address
 
 
 def copied(state: Array) -> tuple[Array, int]:

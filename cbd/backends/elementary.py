@@ -10,8 +10,11 @@ LOG2_LOW = float.fromhex("0x1.a39ef35793c76p-33")
 TERMS = 13  # of Taylor's series; the next is below rounding for |r| <= log(2) / 2
 
 
-def split(p: Printer, x: Value, low: float, high: float) -> tuple[Value, Value]:
-    """k and e such that exp(x) = 2^k (1 + e), with x kept within bounds. A NaN stays in e."""
+def reduce_range(p: Printer, x: Value, low: float, high: float) -> tuple[Value, Value]:
+    """k and e such that exp(x) = 2^k (1 + e), after x is clipped. A NaN stays in e.
+
+    With x = k log(2) + r, the rest r is small, so Taylor's series gives e = exp(r) - 1.
+    """
     x = p.op("select", p.op("<", x, p.number(low)), p.number(low), x)
     x = p.op("select", p.op(">", x, p.number(high)), p.number(high), x)
     k = p.op("rint", p.op("*", x, p.number(1 / log(2))))
@@ -23,15 +26,17 @@ def split(p: Printer, x: Value, low: float, high: float) -> tuple[Value, Value]:
 
 
 def exp(p: Printer, x: Value) -> Value:
-    k, e = split(p, x, -746, 710)
+    k, e = reduce_range(p, x, -746, 710)  # beyond these, the result is 0 or infinity
     half = p.op("rint", p.op("*", k, p.number(0.5)))  # 2^k itself may be out of range
-    first, second = p.op("two_to", half), p.op("two_to", p.op("-", k, half))
+    first = p.op("exp2", half)
+    second = p.op("exp2", p.op("-", k, half))
     return p.op("*", p.op("fma", e, first, first), second)
 
 
 def tanh(p: Printer, x: Value) -> Value:
-    k, e = split(p, p.op("+", x, x), -50, 50)
-    scale = p.op("two_to", k)
+    """(exp(2 x) - 1) / (exp(2 x) + 1), in a form that stays accurate near 0."""
+    k, e = reduce_range(p, p.op("+", x, x), -50, 50)  # beyond these, the result is -1 or 1
+    scale = p.op("exp2", k)
     expm1 = p.op("fma", e, scale, p.op("-", scale, p.number(1)))
     return p.op("/", expm1, p.op("+", expm1, p.number(2)))
 

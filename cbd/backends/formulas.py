@@ -1,4 +1,8 @@
-"""The native rule of each primitive that works element by element."""
+"""The native rule of each primitive that works element by element.
+
+A rule prints the code for one element. It gets that element of each input in `x`, and prints with
+`n.p`. For example, `n.p.op("/", x[0], x[1])` prints a division, and returns the quotient's Value.
+"""
 
 from collections.abc import Sequence
 from functools import partial, reduce, singledispatch
@@ -13,7 +17,7 @@ from cbd.blocks.quiet import QuietCompare, QuietExtreme, QuietSelect
 
 @singledispatch
 def formula(block: blocks.Block, n: Nests, x: Sequence[Value]) -> Value:
-    """One element of a block that works element by element."""
+    """Print one element of the block's output. The block's class picks the rule below."""
     raise NotImplementedError
 
 
@@ -108,4 +112,5 @@ def same(block: blocks.Wire | blocks.Broadcast, n: Nests, x: Sequence[Value]) ->
 
 
 def unless_nan(p: Printer, value: Value, *inputs: Value) -> Value:
+    """`value`, or NaN if one of the inputs is. There may be one or two of them."""
     return p.op("select", p.op("unordered", inputs[0], inputs[-1]), p.number(nan), value)

@@ -14,7 +14,7 @@ from cbd.core.interpreter import Interpreter
 def interpret(
     program: Program, state: Array, sources: Sequence[Array], rows: Array, starting: bool
 ) -> Outcome:
-    """With its program given, this is a Runner."""
+    """Run a step for each row. `partial(interpret, program)` is a Runner."""
     remembered = {delay: program.state.view(state, delay) for delay in program.delays}
     interpreter = Interpreter(program.order, None if starting else remembered)
     watched = [*program.checks, *program.watched, *program.watched_delays]

@@ -48,8 +48,10 @@ LONGEST_FUNCTION = 150  # statements
 
 @dataclass
 class Statement:
-    text: str  # or the head of a loop or a branch
-    sets: str = ""  # the variable or the cell that `text` is assigned to
+    """`sets = text;`, or `text { body }`, or just the text."""
+
+    text: str
+    sets: str = ""
     body: list["Statement"] = field(default_factory=list)
     leaves: bool = False  # it breaks out of its loop, and so must stay in the loop's function
 
@@ -64,7 +66,9 @@ class Statement:
     def __str__(self) -> str:
         if self.sets:
             return f"{self.sets} = {self.text};"
-        return "\n".join([f"{self.text} {{", *map(str, self.body), "}"]) if self.body else self.text
+        if self.body:
+            return "\n".join([f"{self.text} {{", *map(str, self.body), "}"])
+        return self.text
 
 
 class JavaScript(Printer):
@@ -83,8 +87,10 @@ class JavaScript(Printer):
 
     def text(self) -> str:
         """The declarations and the functions."""
-        entries = list(self.functions.values())
-        reads = Counter(name for entry in entries for x in walk(entry) for name in x.reads())
+        reads: Counter[str] = Counter()
+        for statements in self.functions.values():
+            for statement in walk(statements):
+                reads.update(statement.reads())
         parts: dict[str, list[Statement]] = {}
         for name, statements in reversed(self.functions.items()):
             parts[name] = cut(without_unread(statements, reads), parts)
@@ -121,14 +127,8 @@ class JavaScript(Printer):
     def across(self, name: str, vector: Value) -> Value:
         return vector
 
-    def integer(self, index: Index) -> str:
-        terms = [i if factor == 1 else f"{factor} * {i}" for i, factor in index.terms]
-        if index.offset or not terms:
-            terms.append(str(index.offset))
-        return " + ".join(terms)
-
     def cell(self, address: Address) -> str:
-        return f"{address.pointer}[{self.integer(address.at)}]"
+        return f"{address.pointer}[{address.at.text}]"
 
     def load(self, address: Address) -> Value:
         return self.variable(Value(self.cell(address)))
@@ -147,7 +147,7 @@ class JavaScript(Printer):
         return Index(terms=((whole.text, 1),))
 
     def value_of(self, index: Index) -> Value:
-        return Value(f"({self.integer(index)})")
+        return Value(f"({index.text})")
 
     @contextmanager
     def nested(self, head: str) -> Iterator[None]:
@@ -189,7 +189,7 @@ def walk(statements: Iterable[Statement]) -> Iterator[Statement]:
 
 
 def without_unread(statements: Sequence[Statement], reads: Counter[str]) -> list[Statement]:
-    """From the last to the first, so that what only a dropped statement read goes too."""
+    """Drop assignments that nothing reads. Going backward also drops those that only they read."""
     kept = []
     for statement in reversed(statements):
         if VARIABLE.fullmatch(statement.sets) and not reads[statement.sets]:

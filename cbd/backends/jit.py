@@ -23,6 +23,7 @@ class Machine(NamedTuple):
 
 @cache
 def features() -> Any:
+    """What this processor can do. The first call starts LLVM up."""
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     return llvm.get_host_cpu_features()
@@ -30,12 +31,14 @@ def features() -> Any:
 
 def register_width() -> int:
     """How many numbers a SIMD register of this processor holds."""
-    return 8 if features().get("avx512f") else 4 if features().get("avx") else 2
+    if features().get("avx512f"):
+        return 8
+    return 4 if features().get("avx") else 2
 
 
 @cache
 def context() -> Any:
-    """One of our own, since numba may be using LLVM's global one on another thread."""
+    """An LLVM context of our own, since numba may be using the global one on another thread."""
     if LLVM_15:
         return llvm.ContextRef(llvm.ffi.lib.LLVMPY_ContextCreate(True))  # knows the type `ptr`
     return llvm.create_context()
@@ -61,9 +64,14 @@ def link_c_library(module: Any, engine: Any) -> None:
 
 
 def features_for(text: str) -> str:
-    """With AVX-512, LLVM passes each scalar choice through a mask register, which is slow."""
+    """The processor's features to use for this code.
+
+    With AVX-512, LLVM passes each scalar choice through a mask register, which is slow. So code
+    with many choices and no vectors does without.
+    """
     flags: str = features().flatten()
-    is_mostly_logic = " x double>" not in text and text.count("select") * 10 > text.count("\n")
+    has_vectors = " x double>" in text
+    is_mostly_logic = not has_vectors and text.count("select") * 10 > text.count("\n")
     return flags.replace("+avx512", "-avx512") if is_mostly_logic else flags
 
 

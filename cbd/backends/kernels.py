@@ -1,4 +1,8 @@
-"""The native rule of each primitive that works on whole arrays, as loops."""
+"""The native rule of each primitive that works on whole arrays, as loops.
+
+A rule gets the output's shape and a Tensor for each input, and returns the output's Tensor. Either
+it prints loops that fill new memory, or it only says how an element is found, as a slice does.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial, reduce, singledispatch
@@ -21,15 +25,16 @@ def has_rule(block: blocks.Block) -> bool:
     )
 
 
-def derived(shape: Shape, element: Callable[[At], Value], *x: Tensor, **traits: Any) -> Tensor:
+def rearranged(shape: Shape, element: Callable[[At], Value], *x: Tensor, **traits: Any) -> Tensor:
     """A tensor that reads others at indices other than its own."""
-    return Tensor(shape, element, reads={node: False for t in x for node in t.reads}, **traits)
+    reads = {node: False for t in x for node in t.reads}
+    return Tensor(shape, element, reads=reads, **traits)
 
 
 @singledispatch
 def kernel(block: blocks.Block, n: Nests, shape: Shape, x: Sequence[Tensor]) -> Tensor:
-    """The block's output. Nothing is printed until an element is asked for, where that can wait."""
-    key = object()
+    """The block's output. Its class picks the rule, and this one applies a `formula` throughout."""
+    key = object()  # under which its elements are remembered, so that none is computed twice
 
     def element(at: At) -> Value:
         if (key, at) not in n.p.known:
@@ -42,7 +47,8 @@ def kernel(block: blocks.Block, n: Nests, shape: Shape, x: Sequence[Tensor]) -> 
         for node, aligned in t.reads.items():
             reads[node] = reads.get(node, True) and aligned and t.shape == shape
     flat = all(t.flat and t.shape in ((), shape) for t in x)
-    result = Tensor(shape, element, flat=flat, transposed=any(t.transposed for t in x), reads=reads)
+    strided = any(t.strided for t in x)
+    result = Tensor(shape, element, reads=reads, flat=flat, strided=strided)
     if type(block) is blocks.Product and len(x) == 2:
         result.factors = x[0], x[1]
     return result
@@ -63,10 +69,14 @@ def reshape(block: blocks.Reshape, n: Nests, shape: Shape, x: Sequence[Tensor]) 
     return reshaped(n, x[0], shape)
 
 
+def squeezed(shape: Shape) -> Shape:
+    return tuple(size for size in shape if size > 1)
+
+
 def reshaped(n: Nests, x: Tensor, shape: Shape) -> Tensor:
     if shape == x.shape:
         return x
-    if [size for size in shape if size > 1] != [size for size in x.shape if size > 1]:
+    if squeezed(shape) != squeezed(x.shape):
         x = n.keep(x)
     if x.address:
         return n.stored(shape, x.address, dict.fromkeys(x.reads, False))
@@ -75,7 +85,7 @@ def reshaped(n: Nests, x: Tensor, shape: Shape) -> Tensor:
         long = (i for size, i in zip(shape, at, strict=True) if size > 1)
         return x(*[next(long) if size > 1 else ZERO for size in x.shape])
 
-    return derived(shape, element, x, transposed=x.transposed)
+    return rearranged(shape, element, x, strided=x.strided)
 
 
 @kernel.register
@@ -86,13 +96,13 @@ def transpose(block: blocks.Transpose, n: Nests, shape: Shape, x: Sequence[Tenso
 def transposed(n: Nests, x: Tensor, axes: Sequence[int] = (1, 0)) -> Tensor:
     shape = tuple(x.shape[axis] for axis in axes)
     long = [axis for axis in axes if x.shape[axis] > 1]
-    if long == sorted(long):
+    if long == sorted(long):  # only axes of length 1 move
         return reshaped(n, x, shape)
     back = [axes.index(axis) for axis in range(len(axes))]
-    if x.flipped:
-        return x.flipped
-    result = derived(shape, lambda at: x(*[at[i] for i in back]), x, transposed=not x.transposed)
-    result.flipped = x if len(shape) == 2 else None
+    if x.transpose_of:
+        return x.transpose_of
+    result = rearranged(shape, lambda at: x(*[at[i] for i in back]), x, strided=not x.strided)
+    result.transpose_of = x if len(shape) == 2 else None
     return result
 
 
@@ -102,12 +112,13 @@ def sliced(block: blocks.Slice, n: Nests, shape: Shape, x: Sequence[Tensor]) -> 
         i = at[block.axis].times(block.step).plus(block.start)
         return x[0](*at[: block.axis], i, *at[block.axis + 1 :])
 
-    return derived(shape, element, *x, transposed=x[0].transposed)
+    return rearranged(shape, element, *x, strided=x[0].strided)
 
 
 @kernel.register
 def concatenate(block: blocks.Concatenate, n: Nests, shape: Shape, x: Sequence[Tensor]) -> Tensor:
-    result = corner = n.allocate(shape)
+    result = n.allocate(shape)
+    corner = result  # where the next piece starts
     for piece in x:
         for at in n.every(piece.shape):
             n.p.store(corner.plus(offset(shape, at)), piece(*at))
@@ -116,8 +127,12 @@ def concatenate(block: blocks.Concatenate, n: Nests, shape: Shape, x: Sequence[T
 
 
 def position(p: Printer, index: Value, size: int) -> tuple[Value, Index]:
-    """Whether an index is a position, and one that is in range even if it is not."""
-    zero, end = p.number(0), p.number(size)
+    """Whether `index` is valid, and the position that it means. If it is not, that position is 0.
+
+    As in Python, a negative index counts from the end.
+    """
+    zero = p.number(0)
+    end = p.number(size)
     i = p.op("select", p.op("<", index, zero), p.op("+", index, end), index)
     inside = p.op("and", p.op(">=", i, zero), p.op("<", i, end))
     valid = p.op("and", inside, p.op("==", index, p.op("floor", index)))
@@ -126,7 +141,9 @@ def position(p: Printer, index: Value, size: int) -> tuple[Value, Index]:
 
 @kernel.register
 def take(block: blocks.Take, n: Nests, shape: Shape, x: Sequence[Tensor]) -> Tensor:
-    (source, indices), axis, p = x, block.axis, n.p
+    p = n.p
+    source, indices = x
+    axis = block.axis
     others = source.shape[:axis] + source.shape[axis + 1 :]
 
     def layer(index: Value) -> Tensor:
@@ -135,7 +152,7 @@ def take(block: blocks.Take, n: Nests, shape: Shape, x: Sequence[Tensor]) -> Ten
         def element(at: At) -> Value:
             return p.op("select", valid, source(*at[:axis], i, *at[axis:]), p.number(nan))
 
-        return derived(others, element, source, transposed=source.transposed)
+        return rearranged(others, element, source, strided=source.strided)
 
     if not indices.shape:
         return layer(indices())
@@ -157,8 +174,9 @@ def add_at(block: blocks.AddAt, n: Nests, shape: Shape, x: Sequence[Tensor]) -> 
 def scatter(
     n: Nests, axis: int, target: Tensor, indices: Tensor, amount: Tensor, watch: bool = False
 ) -> None:
-    """AddAt, in the target's own memory."""
-    p, shape = n.p, target.shape
+    """AddAt, in the target's own memory. An invalid index fills the whole target with NaN."""
+    p = n.p
+    shape = target.shape
     assert target.address
     faults = p.variable(p.number(0))
     for pick in n.every(indices.shape, lanes=False):
@@ -176,7 +194,9 @@ def scatter(
 
 @kernel.register
 def reduction(block: blocks.Reduce, n: Nests, shape: Shape, x: Sequence[Tensor]) -> Tensor:
-    (source,), axis, p = x, block.axis, n.p
+    p = n.p
+    [source] = x
+    axis = block.axis
     size = source.shape[axis]
     name = {"sum": "+", "min": "minimum", "max": "maximum"}[block.operation.removeprefix("arg")]
     innermost = prod(source.shape[axis + 1 :]) == 1  # then the lanes run along the reduced axis
@@ -192,6 +212,8 @@ def reduction(block: blocks.Reduce, n: Nests, shape: Shape, x: Sequence[Tensor])
         return a, b
 
     def first_place(at: At, best: Value, lanes: int | None) -> Value:
+        """For argmin and argmax: the first position that holds the best value."""
+
         def place(k: Index) -> list[Value]:
             return [p.op("select", p.op("==", term(at, k), best), p.value_of(k), p.number(size))]
 
@@ -199,6 +221,7 @@ def reduction(block: blocks.Reduce, n: Nests, shape: Shape, x: Sequence[Tensor])
         return unless_nan(p, first, best)
 
     def elements(tile: list[At]) -> list[Value]:
+        """The output at each of these places, from one loop along the reduced axis."""
         lanes = None if innermost else max(i.lanes for i in tile[0])
         bests = n.fold(name, size, lambda k: [summand(at, k) for at in tile], len(tile), lanes)
         if not block.operation.startswith("arg"):
@@ -209,9 +232,11 @@ def reduction(block: blocks.Reduce, n: Nests, shape: Shape, x: Sequence[Tensor])
         """Sums along rows go a few at a time, so that they share the loads of a common vector."""
         if innermost and name == "+":
             for at in n.every(shape[:-1], lanes=False):
-                yield from ([(*at, i) for i in rows] for rows in n.tiles(shape[-1], most=4))
+                for rows in n.tiles(shape[-1], most=4):
+                    yield [(*at, i) for i in rows]
         else:
-            yield from ([at] for at in n.every(shape, lanes=not innermost))
+            for at in n.every(shape, lanes=not innermost):
+                yield [at]
 
     if not shape:
         return scalar(elements([()])[0])
@@ -224,38 +249,56 @@ def reduction(block: blocks.Reduce, n: Nests, shape: Shape, x: Sequence[Tensor])
 
 @kernel.register
 def matmul(block: blocks.MatMul, n: Nests, shape: Shape, x: Sequence[Tensor]) -> Tensor:
+    """A vector is treated as a matrix of one row or one column."""
     inner = x[1].shape[0]
     a = reshaped(n, x[0], (prod(x[0].shape) // inner, inner))
     b = reshaped(n, x[1], (inner, prod(x[1].shape) // inner))
-    if (b.shape[1] == 1 and a.transposed) or (a.shape[0] == 1 and b.transposed):
-        a, b = transposed(n, b), transposed(n, a)  # the same vector, read along memory
+    if (b.shape[1] == 1 and a.strided) or (a.shape[0] == 1 and b.strided):
+        a, b = transposed(n, b), transposed(n, a)  # the same product, read in memory's order
     return reshaped(n, product(n, a, b), shape)
 
 
+def partial_sums(p: Printer, height: int, inner: int) -> int:
+    """Into how many parts each sum of a matrix product is cut.
+
+    Each addition must wait for the one before it. With few rows, the processor would stand idle
+    unless it had several partial sums to work on.
+    """
+    room = p.rows // min(height, p.rows) // 2
+    for parts in (4, 2):
+        if parts <= room and inner % parts == 0:
+            return parts
+    return 1
+
+
 def product(n: Nests, a: Tensor, b: Tensor) -> Tensor:
-    p, (height, inner), width = n.p, a.shape, b.shape[1]
+    """The product of two matrices, a few rows and a vector of columns at a time."""
+    p = n.p
+    height, inner = a.shape
+    width = b.shape[1]
     shape = (height, width)
     if inner == 1:
-        return derived(shape, lambda at: p.op("*", a(at[0], ZERO), b(ZERO, at[1])), a, b)
-    if b.transposed:
+        return rearranged(shape, lambda at: p.op("*", a(at[0], ZERO), b(ZERO, at[1])), a, b)
+    if b.strided:
         b = n.copy(b)
 
-    # Few rows leave the adders waiting on each other, so the inner axis is then cut into strands.
-    spare = p.rows // min(height, p.rows) // 2 if width > 1 else 1
-    strands = max(k for k in (1, 2, 4) if k == 1 or (k <= spare and inner % k == 0))
-    length = inner // strands
+    parts = partial_sums(p, height, inner) if width > 1 else 1
+    length = inner // parts
 
     def terms(rows: list[Index], j: Index, k: Index) -> list[tuple[Value, Value]]:
-        places = [k.plus(strand * length) for strand in range(strands)]
+        places = [k.plus(part * length) for part in range(parts)]
         shared = [b(place, j) for place in places]
-        return [(a(i, place), x) for i in rows for place, x in zip(places, shared, strict=True)]
+        pairs = []
+        for i in rows:
+            pairs += [(a(i, place), x) for place, x in zip(places, shared, strict=True)]
+        return pairs
 
     result = n.allocate(shape)
     for j in n.along(width, lanes=True):
         for rows in n.tiles(height):
             lanes = None if width == 1 else j.lanes
-            totals = n.fold("+", length, partial(terms, rows, j), len(rows) * strands, lanes)
+            totals = n.fold("+", length, partial(terms, rows, j), len(rows) * parts, lanes)
             for row, i in enumerate(rows):
-                total = reduce(partial(p.op, "+"), totals[row * strands : (row + 1) * strands])
+                total = reduce(partial(p.op, "+"), totals[row * parts : (row + 1) * parts])
                 p.store(result.plus(offset(shape, (i, j))), total)
     return n.stored(shape, result)

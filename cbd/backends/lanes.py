@@ -3,8 +3,8 @@
 The code is that of a single run, printed on vectors. Each lane has its own time and its own step:
 a While goes on as long as any lane wants it to, and the others keep their values meanwhile.
 
-The members go through a strip at a time, and the threads take turns at the strips. A strip in which
-a member fails, or needs the driver, is dropped. The sweep then runs its members one by one.
+The members that share a vector are a *strip*, and the threads take the strips in turn. If a member
+fails or needs the driver, its strip is dropped, and the sweep then runs those members one by one.
 """
 
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ from cbd.backends.calling import Caller, copied
 from cbd.backends.jit import register_width
 from cbd.backends.llvm import LLVM
 from cbd.backends.lowering import Lowering
-from cbd.backends.native import NativeCode, code_for
+from cbd.backends.native import Cell, NativeCode, code_for
 from cbd.backends.nests import Tensor, scalar
 from cbd.backends.preparation import DROPPED
 from cbd.backends.printer import Address, Index, Value
@@ -26,16 +26,16 @@ from cbd.blocks import Array
 from cbd.blocks.continuous import Log
 from cbd.core.node import Node
 
-THREAD, THREADS = 5, 6  # cells of scratch: the number of this one, and how many there are
-CANCELLED = 7  # and one that turns from 0 to NaN at Ctrl-C
-
 
 def cancelled(p: LLVM) -> Value:
-    """Another thread writes it, so it is read afresh each time."""
-    return p.emit(f"load volatile double, ptr {p.pointer(Address('%scratch').plus(CANCELLED))}")
+    """NaN after Ctrl-C, and until then 0. Another thread writes it, so it is always read anew."""
+    place = p.pointer(Address("%scratch").plus(Cell.CANCELLED))
+    return p.emit(f"load volatile double, ptr {place}")
 
 
 class InLanes(Lowering):
+    """A Lowering in which each scalar Delay is a vector."""
+
     p: LLVM
     active: Value | None = None  # in a While's body, the lanes for which it is running
 
@@ -73,13 +73,16 @@ class InLanes(Lowering):
 
 
 class LanesCode(NativeCode):
+    """Prints a function that runs all the steps for each of one thread's strips."""
+
     strip: Index  # the members that are running
 
     def write(self) -> None:
         p = self.p
-        # Two registers hide each other's waiting, but a solver has too many values to spare them.
+        # Two registers for each value keep the processor busier, but a solver has none to spare.
         p.lanes = register_width() * (1 if self.program.report else 2)
-        thread, threads = (p.load(self.report.plus(cell)) for cell in (THREAD, THREADS))
+        thread = p.load(self.report.plus(Cell.THREAD))
+        threads = p.load(self.report.plus(Cell.THREADS))
         with p.loop() as turn:
             number = p.op("+", thread, p.op("*", threads, p.value_of(turn)))
             first = p.op("*", number, p.number(p.lanes))
@@ -103,22 +106,22 @@ class LanesCode(NativeCode):
         return address.plus(self.strip) if node in self.program.swept else address
 
     def add_to_log(self, inputs: Sequence[Tensor]) -> Tensor:
-        """Each entry of a row has a number for every lane. The first is the members' own."""
+        """Each entry of a row has a number for every lane. The first entry says which members."""
         values = [self.p.value_of(self.strip), *(x() for x in inputs)]
         wide = [Tensor((self.p.lanes,), lambda at, x=x: x) for x in values]  # type: ignore[misc]
         return super().add_to_log(wide)
 
 
 def in_threads(callers: Sequence[Caller], arguments: Sequence[Any]) -> list[Any]:
-    """This thread only waits, so that it can pass Ctrl-C on."""
+    """Run each Caller on a thread. This one only waits, so that it can pass Ctrl-C on."""
     with ThreadPoolExecutor(len(callers)) as pool:
         try:
             calls = [pool.submit(caller.call, *arguments) for caller in callers]
-            while wait(calls, timeout=0.1).not_done:  # on Windows, an endless wait is deaf
+            while wait(calls, timeout=0.1).not_done:  # on Windows, no timeout means no Ctrl-C
                 pass
         except KeyboardInterrupt:
             for caller in callers:
-                caller.scratch[CANCELLED] = nan
+                caller.scratch[Cell.CANCELLED] = nan
             raise
     return [call.result() for call in calls]
 
@@ -127,7 +130,9 @@ def lanes_runner(program: Program, optimise: bool, threads: int) -> Runner:
     code = code_for(program, optimise, LanesCode)
     callers = [Caller(program, code) for _ in range(threads)]
     for number, caller in enumerate(callers):
-        caller.scratch[[THREAD, THREADS, CANCELLED]] = number, threads, 0
+        caller.scratch[Cell.THREAD] = number
+        caller.scratch[Cell.THREADS] = threads
+        caller.scratch[Cell.CANCELLED] = 0
 
     def run(state: Array, sources: Sequence[Array], rows: Array, starting: bool) -> Outcome:
         after, address = copied(state)
@@ -136,9 +141,11 @@ def lanes_runner(program: Program, optimise: bool, threads: int) -> Runner:
             results = [caller.call(*arguments) for caller in callers]
         else:
             results = in_threads(callers, arguments)
-        for errors, _ in results:
+        log = []
+        for errors, batches in results:
             if errors:
                 raise errors[0]
-        return Outcome(len(rows), after, log=[batch for _, log in results for batch in log])
+            log += batches
+        return Outcome(len(rows), after, log=log)
 
     return run

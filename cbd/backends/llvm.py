@@ -1,4 +1,8 @@
-"""The printer for LLVM IR. Array loops are printed as vectors, so no vectoriser has to guess."""
+"""The printer for LLVM IR, the assembly language that LLVM compiles for any processor.
+
+Each instruction sets a new variable, as in `%v3 = fadd double %v1, %v2`. Array loops are printed on
+vectors, such as `<8 x double>`, so that LLVM need not find out by itself where SIMD would fit.
+"""
 
 import struct
 from collections.abc import Iterator, Sequence
@@ -16,19 +20,23 @@ EXTREMES = {"minimum": "fmin", "maximum": "fmax"}
 RELATIONS = {
     "<": "olt", "<=": "ole", "==": "oeq", "!=": "une", ">=": "oge", ">": "ogt", "unordered": "uno",
 }  # fmt: skip
-# Exact, or for "fma" used only on arrays. Any other function is the C library's, as in Python.
+# LLVM's own functions. They give the same bits as Python's, apart from "fma" (a * b + c), which is
+# used only on arrays. Any other function is called in the C library, as it is in Python.
 INTRINSICS = {
     "absolute": "fabs", "sqrt": "sqrt", "floor": "floor", "ceil": "ceil", "trunc": "trunc",
     "rint": "rint", "fma": "fmuladd",
 }  # fmt: skip
+TRUE = Value("true", truth=True)
+FALSE = Value("false", truth=True)
 
 
 def width(lanes: int) -> int:
-    """LLVM makes poor code of a vector of 10, so it gets one of 16 whose last lanes are ignored."""
+    """The next power of two. LLVM makes poor code of a vector of 10, so it is given one of 16."""
     return 1 << (lanes - 1).bit_length()
 
 
 def in_use(lanes: int, among: int | None = None) -> Value:
+    """A mask that is true in the first `lanes` lanes of a vector of `among`."""
     among = among or lanes
     flags = ", ".join(f"i1 {str(i < lanes).lower()}" for i in range(width(among)))
     return Value(f"<{flags}>", among, truth=True)
@@ -56,21 +64,23 @@ class LLVM(Printer):
     def __init__(self, register: int) -> None:
         """`register` is how many numbers a SIMD register holds."""
         super().__init__()
-        self.lanes, self.rows = 2 * register, 8 if register == 8 else 4
-        self.declarations: dict[str, None] = {}
-        self.entry: list[str] = []
+        self.lanes = 2 * register
+        self.rows = 8 if register == 8 else 4  # a processor with wider registers also has more
+        self.declarations: dict[str, None] = {}  # of the functions that it calls
+        self.entry: list[str] = []  # the lines that make room for variables, which must come first
         self.lines: list[str] = []
-        self.run_start = 0
-        self.exits: list[str] = []
+        self.run_start = 0  # the line at which the current basic block began
+        self.exits: list[str] = []  # the label after each loop that is still open
         self.numbers = count()
         self.truths: dict[Value, Value] = {}  # the truth behind each number that is 0 or 1
-        self.bad = self.variable(Value("false", truth=True))
+        self.bad = self.variable(FALSE)
 
     def module(self, parameters: str) -> str:
         head = [*self.declarations, f"define void @run({parameters}) {{"]
         return "\n".join([*head, *self.entry, *self.lines, "ret void", "}"])
 
     def emit(self, instruction: str, lanes: int = 1, truth: bool = False) -> Value:
+        """Add an instruction, and return its result."""
         name = f"%v{next(self.numbers)}"
         if len(self.lines) - self.run_start > LONGEST_RUN:
             self.lines += [f"br label {name}.on", f"{name[1:]}.on:"]
@@ -86,7 +96,8 @@ class LLVM(Printer):
     def number(self, value: float) -> Value:
         return Value("0x" + struct.pack(">d", value).hex())
 
-    def spread(self, value: Value, lanes: int) -> Value:
+    def broadcast(self, value: Value, lanes: int) -> Value:
+        """A vector with this scalar in every lane."""
         if value.lanes == lanes:
             return value
         vector = type_of(value._replace(lanes=lanes))
@@ -97,6 +108,7 @@ class LLVM(Printer):
         )
 
     def padded(self, vector: Value, filler: float) -> Value:
+        """The vector, with `filler` in the spare lanes that make up its `width`."""
         if width(vector.lanes) == vector.lanes:
             return vector
         return self.op("select", in_use(vector.lanes), vector, self.number(filler))
@@ -119,6 +131,7 @@ class LLVM(Printer):
         return value if value.lanes == 1 else self.emit(f"extractelement {typed(value)}, i32 {i}")
 
     def gather(self, values: list[Value]) -> Value:
+        """A vector of these scalars."""
         vector = Value("zeroinitializer", len(values))
         for i, value in enumerate(values):
             vector = self.emit(f"insertelement {typed(vector, value)}, i32 {i}", len(values))
@@ -146,17 +159,18 @@ class LLVM(Printer):
         b = self.truths.get(operands[-1])
         if not (a or b):
             return None
-        zero, one = self.number(0), self.number(1)
+        zero = self.number(0)
+        one = self.number(1)
         if name == "*" and a and b:
             return self.one_if(self.op("and", a, b))
         if name == "-" and operands[0] == one and b:
-            return self.one_if(self.op("xor", b, Value("true", truth=True)))
+            return self.one_if(self.op("xor", b, TRUE))
         if name in ("!=", ">") and a and operands[-1] == zero:
             return a
         if name == "unordered" and a and b:
-            return Value("false", truth=True)
+            return FALSE
         if name == ">" and a and b:
-            return self.op("and", a, self.op("xor", b, Value("true", truth=True)))
+            return self.op("and", a, self.op("xor", b, TRUE))
         if name == "select" and b and (then := self.truths.get(operands[1])):
             chosen = self.op("select", operands[0], then, b)
             return self.one_if(chosen)
@@ -166,10 +180,10 @@ class LLVM(Printer):
         if simpler := self.as_logic(name, operands):
             return simpler
         lanes = max(value.lanes for value in operands)
-        x = [self.spread(value, lanes) for value in operands] if lanes > 1 else operands
+        x = [self.broadcast(value, lanes) for value in operands] if lanes > 1 else operands
         if name == "/":
-            # Spare lanes hold 0. LLVM takes 0 / 0 in such a lane for 0, and so drops the masks
-            # that would keep its NaN out of sums and checks. No other operation makes a NaN of 0.
+            # Spare lanes hold 0, and 0 / 0 is NaN. LLVM overlooks that, and drops the masks that
+            # would keep it out of sums and checks. So the spare lanes are divided by 1.
             x = [x[0], self.padded(x[1], 1)]
         listed = f"{type_of(x[0])} {', '.join([value.text for value in x])}"
         if name in ARITHMETIC:
@@ -180,19 +194,28 @@ class LLVM(Printer):
             return self.emit(f"{LOGIC[name]} {listed}", lanes, truth=True)
         if name == "select":
             return self.emit(f"select {typed(*x)}", lanes, x[1].truth)
-        if name == "two_to":  # a whole number, moved into the bits of the exponent
-            whole, low = type_of(x[0], "i64"), self.op("+", x[0], self.number(2**52 + 1023))
-            bits = self.emit(f"bitcast {typed(low)} to {whole}").text
-            bits = self.emit(f"shl {whole} {bits}, {repeated('i64 52', lanes)}").text
-            return self.emit(f"bitcast {whole} {bits} to {type_of(x[0])}", lanes)
+        if name == "exp2":
+            return self.power_of_two(x[0])
         if name in INTRINSICS:
             return self.call(f"llvm.{INTRINSICS[name]}.{suffix(x[0])}", *x, lanes=lanes)
-        # As a builtin, pow(x, 0.5) would become sqrt(x), which differs in the last bit.
-        results = [
-            self.call(C_NAMES.get(name, name), *[self.lane(v, i) for v in x], after="nobuiltin")
-            for i in range(lanes)
-        ]
-        return self.gather(results) if lanes > 1 else results[0]
+        return self.library_call(C_NAMES.get(name, name), x)
+
+    def power_of_two(self, k: Value) -> Value:
+        """2^k for a whole number k, which is moved into the bits of a double's exponent."""
+        integers = type_of(k, "i64")
+        biased = self.op("+", k, self.number(2**52 + 1023))  # its lowest bits now hold k + 1023
+        bits = self.emit(f"bitcast {typed(biased)} to {integers}").text
+        bits = self.emit(f"shl {integers} {bits}, {repeated('i64 52', k.lanes)}").text
+        return self.emit(f"bitcast {integers} {bits} to {type_of(k)}", k.lanes)
+
+    def library_call(self, name: str, x: Sequence[Value]) -> Value:
+        """Call the C library, once for each lane."""
+        results = []
+        for i in range(x[0].lanes):
+            arguments = [self.lane(value, i) for value in x]
+            # As a builtin, pow(x, 0.5) would become sqrt(x), which differs in the last bit.
+            results.append(self.call(name, *arguments, after="nobuiltin"))
+        return self.gather(results) if len(results) > 1 else results[0]
 
     def across(self, name: str, vector: Value) -> Value:
         if vector.lanes == 1:
@@ -209,10 +232,11 @@ class LLVM(Printer):
 
     def integer(self, index: Index) -> str:
         """The index of the first lane."""
-        terms = [
-            i if by == 1 else self.emit(f"mul nsw i64 {i}, {by}").text for i, by in index.terms
-        ]
-        terms += [str(index.offset)] if index.offset or not terms else []
+        terms = []
+        for i, factor in index.terms:
+            terms.append(i if factor == 1 else self.emit(f"mul nsw i64 {i}, {factor}").text)
+        if index.offset or not terms:
+            terms.append(str(index.offset))
         return reduce(lambda a, b: self.emit(f"add nsw i64 {a}, {b}").text, terms)
 
     def pointer(self, address: Address) -> str:
@@ -228,7 +252,8 @@ class LLVM(Printer):
         lanes = address.at.lanes
         if lanes > 1 and address.at.stride != 1:
             return self.gather([self.load(lane) for lane in self.each_lane(address)])
-        zeros, place = Value("zeroinitializer", lanes), self.pointer(address)
+        zeros = Value("zeroinitializer", lanes)
+        place = self.pointer(address)
         if width(lanes) == lanes:
             return self.emit(f"load {type_of(zeros)}, ptr {place}, align 8", lanes)
         name = f"llvm.masked.load.{suffix(zeros)}.p0"
@@ -242,11 +267,12 @@ class LLVM(Printer):
             for i, lane in enumerate(self.each_lane(address)):
                 self.store(lane, self.lane(value, i))
             return
-        value = self.spread(value, address.at.lanes)
-        place, mask = self.pointer(address), in_use(value.lanes)
+        value = self.broadcast(value, address.at.lanes)
+        place = self.pointer(address)
         if width(value.lanes) == value.lanes:
             self.lines.append(f"store {typed(value)}, ptr {place}, align 8")
         else:
+            mask = in_use(value.lanes)
             name = f"llvm.masked.store.{suffix(value)}.p0"
             self.declare("void", name, type_of(value), "ptr", "i32", type_of(mask))
             self.lines.append(
@@ -260,10 +286,11 @@ class LLVM(Printer):
         return variable
 
     def get(self, variable: Value) -> Value:
-        return self.emit(f"load {type_of(variable)}, ptr {variable.text}", *variable[1:])
+        instruction = f"load {type_of(variable)}, ptr {variable.text}"
+        return self.emit(instruction, variable.lanes, variable.truth)
 
     def set(self, variable: Value, value: Value) -> None:
-        value = self.spread(value, variable.lanes)
+        value = self.broadcast(value, variable.lanes)
         self.lines.append(f"store {typed(value)}, ptr {variable.text}")
 
     def index_of(self, value: Value) -> Index:
@@ -288,9 +315,9 @@ class LLVM(Printer):
         self.lines += [f"br label %{name}.again", f"{name}.again:"]
         self.run_start = len(self.lines)  # the phi above names this block, so it must not be split
         self.lines += [f"%{name}.next = add nsw i64 {i}, {step}"]
-        more = (
-            self.emit(f"icmp slt i64 %{name}.next, {positions.stop}").text if positions else "true"
-        )
+        more = "true"
+        if positions:
+            more = self.emit(f"icmp slt i64 %{name}.next, {positions.stop}").text
         self.lines.append(f"br i1 {more}, label %{name}, label %{name}.after")
         self.label(self.exits.pop())
 
@@ -310,12 +337,14 @@ class LLVM(Printer):
 
     def watch(self, value: Value) -> None:
         size = self.op("absolute", self.padded(value, 0))
-        limit = self.spread(self.number(inf), value.lanes)
-        bad = self.any_lane(self.emit(f"fcmp ueq {typed(size)}, {limit.text}", value.lanes, True))
+        limit = self.broadcast(self.number(inf), value.lanes)
+        # "ueq" means unordered or equal, so it holds for a NaN as for an infinity.
+        not_finite = self.emit(f"fcmp ueq {typed(size)}, {limit.text}", value.lanes, truth=True)
+        bad = self.any_lane(not_finite)
         self.set(self.bad, self.op("or", self.failed(), bad))
 
     def forget_failure(self) -> None:
-        self.set(self.bad, Value("false", truth=True))
+        self.set(self.bad, FALSE)
 
     def failed(self) -> Value:
         return self.get(self.bad)

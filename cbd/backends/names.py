@@ -30,7 +30,7 @@ class Names:
 def preferred_names(nodes: Iterable[Node]) -> dict[Node, str]:
     """What to call each block in code: the user's name for it, or what it does."""
     names = {node: own_name(node) for node in nodes}
-    for node in names:
+    for node in names:  # a Delay and its input are named after each other, if only one has a name
         if not isinstance(node.block, Delay):
             continue
         source = node.inputs[0]
@@ -44,6 +44,7 @@ def preferred_names(nodes: Iterable[Node]) -> dict[Node, str]:
 
 
 def own_name(node: Node) -> str:
+    """The user's name for it, or for the library block whose output it is, or else its kind."""
     if node.name:
         return node.path
     block = node.group.outermost_block

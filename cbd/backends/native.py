@@ -1,7 +1,13 @@
-"""The native back end: a program as one function of machine code."""
+"""The native back end: a program as one function of machine code.
+
+The function runs `count` steps. It updates `state` in place, fills `rows`, and finds its inputs
+through the table `sources`. Its arrays and its report are in `scratch`. For a block that it cannot
+compute, it calls `host`, which is Python.
+"""
 
 from collections.abc import Callable, Hashable, Sequence
 from ctypes import CFUNCTYPE, c_double, c_void_p
+from enum import IntEnum
 from functools import partial
 from math import nan, prod
 from typing import Any, NamedTuple
@@ -26,11 +32,25 @@ PARAMETERS = (
     "double %count, double %starting, ptr %state, ptr %scratch, ptr %rows, ptr %sources, ptr %host"
 )
 SIGNATURE = CFUNCTYPE(None, c_double, c_double, *[c_void_p] * 5)
-LARGE_PRODUCT, LARGE_SYSTEM = 1 << 23, 64  # multiplications and rows, from which BLAS is quicker
+# From these sizes on, NumPy and SciPy are quicker than our own loops.
+LARGE_PRODUCT = 1 << 23  # multiplications
+LARGE_SIDE = 64  # rows or columns
 LOG_NUMBERS = 1 << 15  # in a batch of the event log
 ENTRY = 3  # numbers for each source: its address, its bytes a row, and the address of any order
-MOST_KEPT = 64  # pieces of machine code; the one least lately used goes first
-LOGGED, SPARE = 3, 4  # cells of scratch, after the report: the rows in that batch, and one unused
+MOST_KEPT = 64  # pieces of machine code; the one least recently used goes first
+
+
+class Cell(IntEnum):
+    """The first cells of scratch memory, through which native code and Python talk."""
+
+    DONE = 0  # the number of steps that it ran
+    STOPPED = 1
+    FAILED = 2
+    LOGGED = 3  # the number of rows in the current batch of the event log
+    UNUSED = 4  # for the result of a call that has none
+    THREAD = 5  # in a sweep: the number of this thread
+    THREADS = 6  # and how many there are
+    CANCELLED = 7  # it turns from 0 to NaN at Ctrl-C
 
 
 class Place(NamedTuple):
@@ -38,21 +58,23 @@ class Place(NamedTuple):
 
     offset: int
     shape: Shape
-    flipped: bool = False
+    transposed: bool = False
 
     def view(self, scratch: Array) -> Array:
         array = scratch[self.offset : self.offset + prod(self.shape)].reshape(self.shape)
-        return array.T if self.flipped else array
+        return array.T if self.transposed else array
 
 
 class Call(NamedTuple):
+    """A block that native code asks Python to compute."""
+
     block: int | None  # its number in the program, or None for the event log
     inputs: list[Place]
     output: Place
 
 
 class Compiled(NamedTuple):
-    """It holds nothing of the program, so all that have its outline can share it."""
+    """Machine code. It holds no part of its program, so all programs of one outline share it."""
 
     function: Callable[..., None]
     machine: Machine
@@ -62,7 +84,7 @@ class Compiled(NamedTuple):
 
 
 class NativeCode:
-    """Writes the function, which reports in the first cells of scratch: done, stopped, failed."""
+    """Prints the function. It is the Host of its own Lowering."""
 
     def __init__(self, program: Program) -> None:
         self.program = program
@@ -74,7 +96,7 @@ class NativeCode:
         self.log: Place | None = None
         self.step = Index()
         self.report = self.nests.allocate((CACHE_LINE,))
-        self.p.store(self.report.plus(LOGGED), self.p.number(0))
+        self.p.store(self.report.plus(Cell.LOGGED), self.p.number(0))
         self.write()
 
     def compiled(self, optimise: bool) -> Compiled:
@@ -84,7 +106,12 @@ class NativeCode:
     def write(self) -> None:
         p = self.p
         done, stopped = self.write_run(Lowering(self.program, self.nests, self))
-        for cell, value in enumerate([done, p.one_if(stopped), p.one_if(p.failed())]):
+        report = {
+            Cell.DONE: done,
+            Cell.STOPPED: p.one_if(stopped),
+            Cell.FAILED: p.one_if(p.failed()),
+        }
+        for cell, value in report.items():
             p.store(self.report.plus(cell), value)
 
     def write_run(self, code: Lowering) -> tuple[Value, Value]:
@@ -135,19 +162,26 @@ class NativeCode:
         if not node.block.time_varying:
             return Address(first)
         row = p.integer(self.step)
-        if node.shape:  # it may be Picked. If it is not, the entry itself is read, to no effect
-            place = p.pointer(entry.plus(2))
-            order = p.emit(f"load ptr, ptr {place}").text
-            is_plain = p.emit(f"icmp eq ptr {order}, null").text
-            at = p.emit(f"getelementptr i64, ptr {order}, i64 {row}").text
-            safe = p.emit(f"select i1 {is_plain}, ptr {place}, ptr {at}").text
-            picked = p.emit(f"load i64, ptr {safe}").text
-            row = p.emit(f"select i1 {is_plain}, i64 {row}, i64 {picked}").text
+        if node.shape:
+            row = self.picked_row(entry, row)
         stride = p.emit(f"load i64, ptr {p.pointer(entry.plus(1))}").text
         distance = p.emit(f"mul i64 {stride}, {row}").text
         return Address(p.emit(f"getelementptr i8, ptr {first}, i64 {distance}").text)
 
+    def picked_row(self, entry: Address, step: str) -> str:
+        """`order[step]` if the source is Picked, and otherwise `step`."""
+        p = self.p
+        place = p.pointer(entry.plus(2))
+        order = p.emit(f"load ptr, ptr {place}").text
+        is_plain = p.emit(f"icmp eq ptr {order}, null").text
+        at = p.emit(f"getelementptr i64, ptr {order}, i64 {step}").text
+        # To avoid a branch, something is always loaded. With no order it is the entry itself.
+        safe = p.emit(f"select i1 {is_plain}, ptr {place}, ptr {at}").text
+        picked = p.emit(f"load i64, ptr {safe}").text
+        return p.emit(f"select i1 {is_plain}, i64 {step}, i64 {picked}").text
+
     def delegate(self, node: Node, inputs: Sequence[Tensor]) -> Tensor | None:
+        """Print a call back to Python, if this block needs one. A failure comes back as NaN."""
         if isinstance(node.block, Log):
             return self.add_to_log(inputs)
         if host_function(node) is None:
@@ -165,9 +199,9 @@ class NativeCode:
         if self.log is None:
             shape = (LOG_NUMBERS // width or 1, width)
             self.log = Place(self.nests.allocate(shape).at.offset, shape)
-            self.calls.append(Call(None, [self.log], Place(SPARE, ())))
+            self.calls.append(Call(None, [self.log], Place(Cell.UNUSED, ())))
             self.log_call = len(self.calls) - 1
-        counter = Address("%scratch").plus(LOGGED)
+        counter = Address("%scratch").plus(Cell.LOGGED)
         place = Address("%scratch", p.index_of(p.load(counter)).times(width)).plus(self.log.offset)
         for x in inputs:
             self.nests.write([(place, x, False)])
@@ -180,8 +214,8 @@ class NativeCode:
 
     def handed_over(self, x: Tensor) -> Place:
         """Where Python will find an array. It is copied only if it is not in scratch already."""
-        if x.flipped:
-            return self.handed_over(x.flipped)._replace(flipped=True)
+        if x.transpose_of:
+            return self.handed_over(x.transpose_of)._replace(transposed=True)
         if not x.address or x.address.pointer != "%scratch" or x.address.at.terms:
             x = self.nests.copy(x)
         assert x.address
@@ -189,13 +223,14 @@ class NativeCode:
 
 
 def host_function(node: Node) -> Callable[..., Any] | None:
+    """The Python function that computes a block, or None if native code does."""
     if not has_rule(node.block):
         return partial(compute, node)
-    if isinstance(node.block, Solve) and node.shape[0] >= LARGE_SYSTEM:
+    if isinstance(node.block, Solve) and node.shape[0] >= LARGE_SIDE:
         return solve_large
     if isinstance(node.block, MatMul) and len(node.shape) == 2:
         inner = node.inputs[1].shape[0]
-        if prod(node.shape) * inner >= LARGE_PRODUCT and min(*node.shape, inner) >= 64:
+        if prod(node.shape) * inner >= LARGE_PRODUCT and min(*node.shape, inner) >= LARGE_SIDE:
             return np.matmul
     return None
 
@@ -208,18 +243,21 @@ def solve_large(matrix: Array, right: Array) -> Any:
     if below + above > len(matrix) // 16:
         return numerics.solve(matrix, right)
     band = np.zeros((below + above + 1, len(matrix)))
-    for row, k in enumerate(range(above, -below - 1, -1)):
-        band[row, max(k, 0) :][: len(matrix) - abs(k)] = matrix.diagonal(k)
+    for k in range(-below, above + 1):  # each diagonal becomes a row, and keeps its columns
+        diagonal = matrix.diagonal(k)
+        first = max(k, 0)
+        band[above - k, first : first + len(diagonal)] = diagonal
     try:
         return linalg.solve_banded((below, above), band, right, check_finite=False)
     except np.linalg.LinAlgError:
         return nan
 
 
-KEPT: dict[Hashable, Compiled] = {}
+KEPT: dict[Hashable, Compiled] = {}  # in order of use
 
 
 def code_for(program: Program, optimise: bool, writer: type[NativeCode] = NativeCode) -> Compiled:
+    """The program's machine code, which is compiled only if no program like it has been."""
     with BUILDING:
         if ("native", optimise) not in program.compiled:
             with without_collecting():

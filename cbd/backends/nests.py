@@ -5,38 +5,55 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from math import prod
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
-from cbd.backends.layout import CACHE_LINE
+from cbd.backends.layout import CACHE_LINE, rounded_up
 from cbd.backends.printer import NEUTRAL, Address, Index, Printer, Value
 from cbd.blocks import Shape
 from cbd.core.node import Node
 
-At: TypeAlias = tuple[Index, ...]
+At: TypeAlias = tuple[Index, ...]  # an element's place: an index for each axis
 ZERO = Index()
 
 
 @dataclass(eq=False)
 class Tensor:
-    """A signal during code generation. Calling it prints the code that yields one element."""
+    """A signal during code generation. Calling it prints the code that yields one element.
+
+    For example, the Tensor of `a + b` prints a load from each and an addition. No loop is printed
+    until its elements are stored, so that one loop can do the work of many blocks.
+    """
 
     shape: Shape
     element: Callable[[At], Value]
-    address: Address | None = None  # if it lies in memory, in order
-    flat: bool = False  # the last index may run on past its axis, through the whole array
-    transposed: bool = False  # neighbours on the last axis are far apart in memory
-    flipped: Tensor | None = None  # the matrix that it is the transpose of
-    factors: tuple[Tensor, Tensor] | None = None  # that it is the product of, element by element
-    # The Delays whose memory it reads, and whether each only at the element's own index.
+    address: Address | None = None  # where it is, if it lies in memory row after row
+
+    # The Delays whose memory it reads. True means that each element reads only its own position
+    # there, so that the Delay can be overwritten in the same loop.
     reads: Mapping[Node, bool] = field(default_factory=dict)
+
+    # These only help to choose a quicker loop.
+    flat: bool = False  # the last index may run on past its axis, through the whole array
+    strided: bool = False  # neighbours on the last axis are far apart in memory
+    transpose_of: Tensor | None = None
+    factors: tuple[Tensor, Tensor] | None = None  # if it is their product, element by element
 
     def __call__(self, *at: Index) -> Value:
         return self.element(at)
 
     def broadcast(self, shape: Shape, at: At) -> Value:
         """Its element, when it is stretched to `shape`."""
-        own = zip(self.shape[::-1], shape[::-1], at[::-1], strict=False)
-        return self(*[i if size == full else ZERO for size, full, i in own][::-1])
+        first = len(shape) - len(self.shape)  # shapes are lined up at their ends
+        axes = zip(self.shape, shape[first:], at[first:], strict=True)
+        return self(*[i if size == full else ZERO for size, full, i in axes])
+
+
+class Assignment(NamedTuple):
+    """An array to be stored."""
+
+    address: Address
+    value: Tensor
+    watch: bool  # whether a NaN or an infinity in it stops the run
 
 
 def scalar(value: Value) -> Tensor:
@@ -44,6 +61,7 @@ def scalar(value: Value) -> Tensor:
 
 
 def offset(shape: Shape, at: At) -> Index:
+    """How far an element is from the start of an array that is stored row after row."""
     total = ZERO
     for size, i in zip(shape, at, strict=True):
         total = total.times(size).plus(i)
@@ -51,24 +69,35 @@ def offset(shape: Shape, at: At) -> Index:
 
 
 def spans(size: int, width: int) -> list[range]:
-    """`range(size)` in pieces of `width`, then one narrower piece for what is left."""
-    whole = size - size % width
-    return [
-        span for span in (range(0, whole, width), range(whole, size, size - whole or 1)) if span
-    ]
+    """`range(size)` in pieces of `width`, then one narrower piece for what is left.
+
+    Each range's step is the width of its pieces: 19 by 8 is range(0, 16, 8), range(16, 19, 3).
+    """
+    left_over = size % width
+    whole = size - left_over
+    ranges = []
+    if whole:
+        ranges.append(range(0, whole, width))
+    if left_over:
+        ranges.append(range(whole, size, left_over))
+    return ranges
 
 
-def halves(span: range) -> list[range]:
-    """A piece of 11 as pieces of 8, 2 and 1."""
+def powers_of_two(span: range) -> list[range]:
+    """Split a piece into widths that are powers of two: one of 11 into 8, 2 and 1."""
     if span.step.bit_count() == 1:
         return [span]
     middle = span.start + 2 ** (span.step.bit_length() - 1)
     rest = range(middle, span.stop, span.stop - middle)
-    return [range(span.start, middle, middle - span.start), *halves(rest)]
+    return [range(span.start, middle, middle - span.start), *powers_of_two(rest)]
 
 
 class Nests:
-    """Prints loops, and hands out scratch memory."""
+    """Prints loops, and hands out scratch memory.
+
+    Its generators print a loop around whatever the caller prints. So `for i in n.along(100):` goes
+    round only once or twice in Python, and a hundred times in the printed code.
+    """
 
     def __init__(self, printer: Printer, scratch: Address, exact: bool = False) -> None:
         self.p = printer
@@ -78,10 +107,12 @@ class Nests:
 
     def allocate(self, shape: Shape) -> Address:
         address = self.scratch.plus(self.used)
-        self.used += prod(shape) + -prod(shape) % CACHE_LINE
+        self.used += rounded_up(prod(shape), CACHE_LINE)
         return address
 
     def stored(self, shape: Shape, address: Address, reads: Mapping[Node, bool] = {}) -> Tensor:
+        """The array that lies at this address."""
+
         def element(at: At) -> Value:
             return self.p.load(address.plus(offset(shape, at)))
 
@@ -90,7 +121,7 @@ class Nests:
     def pieces(self, span: range, lanes: bool = True) -> Iterator[Index]:
         """Loop over a span. With `lanes`, each index stands for a whole piece, as a vector."""
         width = span.step if lanes else 1
-        vector = Index(lanes=width, stride=int(width > 1))
+        vector = Index(lanes=width, stride=1) if width > 1 else ZERO
         if len(span) == 1:
             yield vector.plus(span.start)
         else:
@@ -98,11 +129,12 @@ class Nests:
                 yield vector.plus(i)
 
     def along(self, size: int, lanes: bool = False) -> Iterator[Index]:
+        """Loop over one axis, an element at a time or, with `lanes`, a vector at a time."""
         for span in spans(size, self.p.lanes if lanes else 1):
             yield from self.pieces(span)
 
     def tiles(self, size: int, most: int = 8) -> Iterator[list[Index]]:
-        """Loop over an axis a few positions at a time, which share loads and hide latency."""
+        """Loop over an axis a few positions at a time, so that they can share their loads."""
         for span in spans(size, min(most, self.p.rows)):
             for first in self.pieces(span, lanes=False):
                 yield [first.plus(row) for row in range(span.step)]
@@ -121,36 +153,40 @@ class Nests:
     def row_by_row(self, shape: Shape) -> Iterator[At]:
         """Like `every`, but with no vector that is only partly used.
 
-        Its spare lanes would reach into the next row, whose load must then wait for the store.
+        Such a vector's spare lanes reach into the next row, and so a load from that row would
+        have to wait until the store has finished.
         """
         for at in self.every(shape[:-1], lanes=False):
             for span in spans(shape[-1], self.p.lanes):
-                for half in halves(span):
-                    yield from ((*at, i) for i in self.pieces(half))
+                for part in powers_of_two(span):
+                    yield from ((*at, i) for i in self.pieces(part))
 
-    def write(self, jobs: Sequence[tuple[Address, Tensor, bool]]) -> None:
-        """Fill arrays of one shape in one loop, watching those so marked for NaN.
+    def write(self, assignments: Sequence[tuple[Address, Tensor, bool]]) -> None:
+        """Carry out Assignments of one shape, in one loop.
 
         At each index all are read before any is written, so they may be each other's inputs.
         """
-        shape = jobs[0][1].shape
-        flat = all(x.flat for _, x, _ in jobs)
+        tensors = [x for _, x, _ in assignments]
+        shape = tensors[0].shape
+        flat = all(x.flat for x in tensors)
         has_rows = not flat and len(shape) > 1 and shape[-1] > 1
-        in_place = any(x.reads for _, x, _ in jobs)
-        for at in self.row_by_row(shape) if has_rows and in_place else self.every(shape, flat=flat):
-            values = [self.p.hold(x(*at)) for _, x, _ in jobs]
-            for (address, _, watch), value in zip(jobs, values, strict=True):
+        in_place = any(x.reads for x in tensors)
+        places = self.row_by_row(shape) if has_rows and in_place else self.every(shape, flat=flat)
+        for at in places:
+            values = [self.p.hold(x(*at)) for x in tensors]
+            for (address, _, watch), value in zip(assignments, values, strict=True):
                 self.p.store(address.plus(offset(shape, at)), value)
                 if watch:
                     self.p.watch(value)
 
     def copy(self, x: Tensor) -> Tensor:
+        """Compute `x` into new memory."""
         address = self.allocate(x.shape)
         self.write([(address, x, False)])
         return self.stored(x.shape, address)
 
     def keep(self, x: Tensor) -> Tensor:
-        """`x`, computed now and not again."""
+        """Compute `x` now, unless it is in memory already."""
         if not x.shape:
             return scalar(self.p.hold(x()))
         return x if x.address else self.copy(x)
@@ -170,9 +206,11 @@ class Nests:
         count: int = 1,
         lanes: int | None = None,
     ) -> list[Value]:
-        """Reduce `count` sequences at once. A term given as a pair is a product to add.
+        """Reduce `count` sequences of `size` terms in one loop, by "+", "minimum" or "maximum".
 
-        The terms have `lanes` lanes of their own; with None, the lanes run along the sequence.
+        `term(k)` gives the kth term of each. A pair stands for a product, to be multiplied and
+        added in one instruction. If each term is a vector already, `lanes` is its width.
+        Otherwise the loop takes a vector of terms at a time, and joins its lanes at the end.
         """
         p = self.p
         pieces = spans(size, 1 if lanes else p.lanes)

@@ -1,7 +1,7 @@
-"""All of a program that its native code depends on. Names and data are left out.
+"""A program's outline: the key under which its native code is cached.
 
-A diagram that is built again, as an estimator's is at each fit, has the same outline. So it is
-neither lowered nor compiled again.
+It holds all that the code depends on, and leaves out names and data. A diagram that is built again,
+as an estimator's is at each fit, has the same outline, and so is not compiled again.
 """
 
 from collections.abc import Hashable, Iterable
@@ -19,18 +19,19 @@ def outline(program: Program) -> Hashable:
         return tuple(map(numbers.get, nodes))  # type: ignore[arg-type]
 
     def of_routine(routine: Routine) -> Hashable:
-        parts = [routine.fixed, routine.start, routine.step, routine.delays, routine.inputs]
-        parts += [routine.watched_delays, routine.checks, list(routine.outputs.values())]
+        orders = [routine.fixed, routine.start, routine.step]
+        roles = [routine.delays, routine.watched_delays, routine.checks, routine.inputs]
+        ends = [numbered(routine.outputs.values()), numbered([routine.stop])]
         bodies = [(tuple(body.outputs), of_routine(body)) for body in routine.bodies.values()]
-        return *map(numbered, parts), numbered([routine.stop]), *bodies
+        return *map(numbered, orders + roles), *ends, *bodies
 
     blocks = tuple((rule_of(node), node.shape, numbered(node.inputs)) for node in numbers)
-    ends = tuple(map(numbered, (program.watched, program.records.values(), program.swept)))
-    return blocks, of_routine(program), ends, program.lanes
+    roles = numbered(program.watched), numbered(program.records.values()), numbered(program.swept)
+    return blocks, of_routine(program), roles, program.lanes
 
 
 def rule_of(node: Node) -> object:
-    """What tells a block's code from another's."""
+    """What decides a block's code: its class, and any settings that are written into the code."""
     block = node.block
     if is_literal(node):
         return float(block.compute()).hex()
@@ -40,4 +41,6 @@ def rule_of(node: Node) -> object:
     if not has_settings:
         return type(block)
     settings = type(block), *vars(block).items()  # as they are now
-    return settings if all(isinstance(x, Hashable) for x in vars(block).values()) else node
+    if all(isinstance(x, Hashable) for x in vars(block).values()):
+        return settings
+    return node  # which equals no other, so that this code is never shared

@@ -25,10 +25,10 @@ class Request(NamedTuple):
     method: Method = "auto"
     extras: tuple[tuple[str, Node], ...] = ()  # to record beside the outputs
     stop: Node | None = None
-    initial: tuple[tuple[int, str], ...] = ()  # the states whose initial values the run gives
+    initial: tuple[tuple[int, str], ...] = ()  # the numbers and names of the states that it starts
     swept: tuple[str, ...] = ()  # the parameters that have a value for each of `lanes` members
-    lanes: int = 0
-    standalone: bool = False  # no driver will listen to its solver, or call Python for it
+    lanes: int = 0  # how many members of a sweep run at once
+    standalone: bool = False  # it is for an export, and so will run with no driver and no Python
     constants: tuple[str, ...] = ()  # the named Constants whose values the run gives
 
 
@@ -40,7 +40,7 @@ class Prepared(NamedTuple):
 
 
 def prepare(diagram: Diagram, request: Request, dt: float) -> Prepared:
-    """The user's diagram is left as it is, and is not even copied if it needs no rewrite."""
+    """Rewrite a diagram into primitives and Delays. The user's own is left as it is."""
     order = diagram.order()  # so that faults are reported in the user's blocks, not in a rewrite's
     outputs = diagram.outputs | dict(request.extras)
     if stop := request.stop:
@@ -52,10 +52,11 @@ def prepare(diagram: Diagram, request: Request, dt: float) -> Prepared:
         diagram = with_parameters(diagram, request.constants)
         outputs = {name: diagram.nodes[node.number] for name, node in outputs.items()}
         order = diagram.order()
-    timed = any(is_continuous(x) or has_period(x) for x in diagram.nodes if x.block.needs_clock)
-    looped = order.loops or order.start_loops
+    clocked = [node for node in diagram.nodes if node.block.needs_clock]
+    has_time = any(is_continuous(node) or has_period(node) for node in clocked)
+    has_loops = order.loops or order.start_loops
     repeats = {} if order.loops else find_repeats(order.step)
-    if not (timed or looped or repeats or request.initial or request.lanes):
+    if not (has_time or has_loops or repeats or request.initial or request.lanes):
         return Prepared(diagram, outputs, order)
 
     d = diagram.copy()
@@ -75,7 +76,22 @@ def prepare(diagram: Diagram, request: Request, dt: float) -> Prepared:
 
 
 def rewritten(diagram: Diagram, method: Method | None = None, dt: float = 1.0) -> Diagram:
-    """The diagram that a back end is given, with its loops closed and its solver's stages."""
+    """The diagram that really runs, with its solver and its algebraic loops as plain blocks.
+
+    Parameters
+    ----------
+    diagram
+        Any diagram. It is not changed.
+    method
+        The integration method; by default the diagram's own.
+    dt
+        The time between ticks. It matters only for Delays that have a period.
+
+    Returns
+    -------
+    Diagram
+        A new diagram of primitives and Delays, which can be read, drawn or run.
+    """
     request = Request(require_method(method or diagram.method), standalone=True)
     prepared = prepare(diagram, request, dt)
     d = prepared.diagram.copy()

@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager
 from math import inf
 from typing import Any, NamedTuple
 
+# What each reduction starts from.
 NEUTRAL = {"+": 0.0, "minimum": inf, "maximum": -inf}
 # The functions of the Math block that have another name in C's library.
 C_NAMES = {
@@ -18,13 +19,17 @@ C_NAMES = {
 class Value(NamedTuple):
     """A number or a truth value, or a SIMD vector of several."""
 
-    text: str
+    text: str  # the code that stands for it: a variable's name, a literal or an expression
     lanes: int = 1
     truth: bool = False
 
 
 class Index(NamedTuple):
-    """offset + the sum of (counter * factor). It may stand for several lanes, `stride` apart."""
+    """A position in an array: `offset`, plus counter * factor for each of the `terms`.
+
+    For example, 3 i + 2 is `Index(2, (("i", 3),))`. In a SIMD loop it stands for several positions
+    at once, one for each of its `lanes`, which are `stride` apart.
+    """
 
     offset: int = 0
     terms: tuple[tuple[str, int], ...] = ()
@@ -45,8 +50,18 @@ class Index(NamedTuple):
         terms = tuple((counter, weight * factor) for counter, weight in self.terms)
         return Index(self.offset * factor, terms, self.lanes, self.stride * factor)
 
+    @property
+    def text(self) -> str:
+        """As C and JavaScript write it."""
+        terms = [i if factor == 1 else f"{factor} * {i}" for i, factor in self.terms]
+        if self.offset or not terms:
+            terms.append(str(self.offset))
+        return " + ".join(terms)
+
 
 class Address(NamedTuple):
+    """The place `pointer[at]`."""
+
     pointer: str
     at: Index = Index()
 
@@ -55,19 +70,20 @@ class Address(NamedTuple):
 
 
 class Printer(ABC):
-    #: The lanes of an array loop, and the rows of a matrix product that are kept in registers.
-    lanes = 1
-    rows = 1
+    """Each method adds code to the text, and returns a Value that stands for the result."""
+
+    lanes = 1  # how many elements an array loop takes at once
+    rows = 1  # how many rows of a matrix product are kept in registers
 
     def __init__(self) -> None:
         #: Values already computed in this straight run of code. Every branch clears it.
         self.known: dict[Any, Value] = {}
 
     def naming(self, node: Any) -> None:  # noqa: B027
-        """The block that is about to be printed."""
+        """Hear which block is printed next, so that variables can be named after it."""
 
     def hold(self, value: Value) -> Value:
-        """`value`, computed here and not again."""
+        """Compute `value` at this point, so that using it twice does not repeat the work."""
         return value
 
     def one_if(self, truth: Value) -> Value:
@@ -110,7 +126,8 @@ class Printer(ABC):
         """A whole number as an index. The caller has made sure that it is in range."""
 
     @abstractmethod
-    def value_of(self, index: Index) -> Value: ...
+    def value_of(self, index: Index) -> Value:
+        """An index as a number."""
 
     @abstractmethod
     def loop(self, positions: range | None = None) -> AbstractContextManager[Index]:
@@ -121,7 +138,8 @@ class Printer(ABC):
         """Break out of the innermost loop if the condition holds."""
 
     @abstractmethod
-    def when(self, condition: Value) -> AbstractContextManager[None]: ...
+    def when(self, condition: Value) -> AbstractContextManager[None]:
+        """What is printed inside runs only if the condition holds."""
 
     @abstractmethod
     def watch(self, value: Value) -> None:
@@ -129,4 +147,4 @@ class Printer(ABC):
 
     @abstractmethod
     def failed(self) -> Value:
-        """Whether any value watched so far was."""
+        """Whether any value watched so far was NaN or infinite."""

@@ -35,12 +35,12 @@ from cbd.solvers.sampling import sampled_blocks
 from cbd.solvers.tableaus import FIXED_STEP
 
 BUILDING = RLock()  # threads that want the same code wait for one to make it
-MOST_PROGRAMS = 8  # that a diagram keeps; the one least lately used goes first
+MOST_PROGRAMS = 8  # that a diagram keeps; the one least recently used goes first
 
 
 @contextmanager
 def without_collecting() -> Iterator[None]:
-    """Making many blocks that all stay in use sets off the garbage collector, to no purpose."""
+    """Pause the garbage collector. Making many blocks sets it off, and it finds nothing to free."""
     was_on = gc.isenabled()
     gc.disable()
     try:
@@ -51,7 +51,13 @@ def without_collecting() -> Iterator[None]:
 
 
 class Routine:
-    """The blocks that matter, in order: `fixed` once, then `start` once, then `step` repeatedly."""
+    """The blocks of a diagram, or of a Loop's body, in the order in which they run.
+
+    The `fixed` blocks never change, so they run once. Then `start` finds the initial values, and
+    then `step` is repeated. A block that no output, state or check needs is left out.
+
+    To *watch* a value is to test it for a NaN or an infinity, which stops the run.
+    """
 
     def __init__(
         self,
@@ -66,17 +72,16 @@ class Routine:
         self.stop = None if stop is None else self.outputs.get(stop)
         self.read_after_step = list(outputs.values())
         self.delays = order.states
-        self.watched_delays: list[Node] = []  # in a Loop, a NaN may belong to a rejected trial
+        self.watched_delays: list[Node] = []  # none in a Loop: its NaN may be a rejected trial's
         self.checks = [node for node in order.step if node.block.checks]
         self.order = order.needed_for([*self.outputs.values(), *self.checks])
 
         live = {*self.order.start, *self.order.step}
-        fixed: dict[Node, None] = {}
+        fixed: dict[Node, None] = {}  # a set that keeps its order
         for node in order.step:
-            held = not node.block.time_varying or (
-                inputs_are_fixed and isinstance(node.block, Input)
-            )
-            if held and node in live and all(x in fixed for x in node.inputs):
+            is_fixed_input = inputs_are_fixed and isinstance(node.block, Input)
+            varies = node.block.time_varying and not is_fixed_input
+            if node in live and not varies and all(x in fixed for x in node.inputs):
                 fixed[node] = None
         self.fixed = list(fixed)
         self.start = [node for node in self.order.start if node not in fixed]
@@ -93,36 +98,43 @@ class Routine:
         for body in self.bodies.values():
             yield from body.blocks()
 
-    def handed_in(self, in_loop: bool = False) -> Iterator[Node]:
-        """The sources whose values come by pointer. A loop's inputs come from its ports instead."""
+    def external_sources(self, in_loop: bool = False) -> Iterator[Node]:
+        """The sources whose values the driver supplies. A loop's inputs come from its ports."""
         for node in (*self.fixed, *self.start, *self.step):
             from_port = in_loop and node.block.time_varying
             if isinstance(node.block, Source) and not from_port and not is_literal(node):
                 yield node
         for body in self.bodies.values():
-            yield from body.handed_in(in_loop=True)
+            yield from body.external_sources(in_loop=True)
 
 
 def body_of(loop: Loop) -> Routine:
-    """A While may not run at all, so nothing is taken out of its rounds to be done beforehand."""
+    """The Routine inside a Loop. What depends only on its inputs is computed before its rounds.
+
+    That is not done for a While, which may have no rounds at all.
+    """
     order = loop.body.order()
     is_while = isinstance(loop, While)
-    body = Routine(loop.body, loop.body.outputs, order, loop.until, not is_while)
+    body = Routine(loop.body, loop.body.outputs, order, loop.until, inputs_are_fixed=not is_while)
     if is_while:
         body.read_after_step.clear()  # its outputs are its Delays, as the last round leaves them
     return body
 
 
 class Program(Routine):
-    """A whole diagram, with the layout of its state and of a row of its trace."""
+    """A whole diagram, with the layout of its state and of a row of its trace.
+
+    `diagram` is the rewritten one. `report` holds the states in which its solver, if it has one,
+    tells the driver how far it has come.
+    """
 
     def __init__(self, diagram: Diagram, request: Request, dt: float) -> None:
         self.diagram, outputs, order, self.report = prepare(diagram, request, dt)
         super().__init__(self.diagram, outputs, order, STOP)
         self.name = diagram.name
-        self.lanes = request.lanes  # the members of a sweep that it runs at once
+        self.lanes = request.lanes  # how many members of a sweep it runs at once, or 0
         members = (self.lanes,) if self.lanes else ()
-        self.compiled: dict[Any, Any] = {}  # by the back ends
+        self.compiled: dict[Any, Any] = {}  # each back end keeps its code here
         self.nodes = list(self.blocks())
 
         # What goes in.
@@ -133,10 +145,10 @@ class Program(Routine):
             self.parameters[name] = self.diagram.nodes[constant.number]
         self.swept = [self.diagram.names[path] for path in request.swept]
         self.named_inputs = self.diagram.inputs
-        self.sources = list(dict.fromkeys(self.handed_in()))
+        self.sources = list(dict.fromkeys(self.external_sources()))
         self.source_paths = [node.path for node in self.sources]
 
-        # What comes out. What is recorded only on request may be NaN, as in an unselected branch.
+        # What comes out. Only outputs are watched: a signal in an unselected branch may be NaN.
         self.records = {name: node for name, node in outputs.items() if name != STOP}
         self.watched = [x for name, x in outputs.items() if name == STOP or name in diagram.outputs]
         self.row = Layout({name: node.shape + members for name, node in self.records.items()})
@@ -159,7 +171,7 @@ class Program(Routine):
         self.reads_span = any(isinstance(node.block, Span | OnTick) for node in self.sources)
 
     def _name_states(self, diagram: Diagram) -> None:
-        """`finals` are those that a trace lists. To resume, a run needs the `hidden` ones too."""
+        """Sort the states into `finals`, which a trace lists, and `hidden` ones, for resuming."""
         nodes = self.diagram.nodes
         names = state_names(diagram)
         listed = first_names(names)
@@ -170,7 +182,7 @@ class Program(Routine):
         names = {name: x for name, x in names.items() if x in listed}
         self.finals: dict[str, Node] = {}
         self.hidden: dict[str, Node] = {}
-        self.slow: dict[str, str] = {}  # the Delay that each held value belongs to
+        self.slow: dict[str, str] = {}  # each hidden output of a Delay with a period: that Delay
         for node, name in listed.items():
             kept = self.hidden if isinstance(node.block, Hold) else self.finals
             kept[name] = nodes[node.number]
@@ -182,7 +194,10 @@ class Program(Routine):
 
     @cached_property
     def lasting_cells(self) -> Any:
-        """Those of the state that every method has: all but the curve through the last step."""
+        """The places in the state that every method has, to carry over when a run turns stiff.
+
+        They are all but those of the curve through the solver's last step.
+        """
         delays = sorted((x for x in self.delays if x.group.name != CURVE), key=by_number)
         return np.r_[tuple(self.state.spans[x] for x in delays)]
 
@@ -199,7 +214,7 @@ def is_literal(node: Node) -> bool:
 def program_for(diagram: Diagram, request: Request, dt: float) -> Program:
     """The diagram's program. The last few are kept, for as long as the diagram is not changed."""
     with BUILDING:
-        kept = diagram.derived
+        kept = diagram.derived  # in order of use. Only a program with periods depends on dt.
         program: Program | None = kept.pop(request, None) or kept.pop((request, dt), None)
         if program is None:
             with without_collecting():

@@ -29,29 +29,32 @@ class Writer:
 
     def __init__(self, routine: Routine, outer: "Writer | None" = None) -> None:
         self.routine = routine
+        self.loops: dict[Node, Writer] = {}
+        self.terms: dict[Node, str] = {}
+
+        # These are shared by all the writers of one function.
         self.names: Names = outer.names if outer else Names(RESERVED)
-        self.handed: dict[Node, str] = outer.handed if outer else {}
+        self.arguments: dict[Node, str] = outer.arguments if outer else {}  # a name for each source
         self.called: dict[str, Node] = outer.called if outer else {}  # blocks that have no line
         self.preferred: dict[Node, str] = (
             outer.preferred if outer else preferred_names(routine.blocks())
         )
-        self.loops: dict[Node, Writer] = {}
-        self.terms: dict[Node, str] = {}
 
     def term(self, node: Node) -> str:
         """What stands for a block's output: its variable, or a number."""
         if node not in self.terms:
-            self.terms[node] = self.spell(node)
+            self.terms[node] = self.new_term(node)
         return self.terms[node]
 
-    def spell(self, node: Node) -> str:
-        if node in self.handed and not node.block.time_varying:
-            return self.handed[node]
+    def new_term(self, node: Node) -> str:
+        if node in self.arguments and not node.block.time_varying:
+            return self.arguments[node]
         if is_literal(node) and not node.name:
             return literal(node)
         return self.names.new(self.preferred[node])
 
     def listed(self, nodes: Iterable[Node]) -> str:
+        """Their terms, each with a comma after it, so that even one makes a tuple."""
         return "".join(self.term(node) + ", " for node in nodes).removesuffix(" ")
 
     def lines(self, nodes: Iterable[Node], starting: bool = False) -> Iterator[str]:
@@ -73,8 +76,8 @@ class Writer:
                 yield from self.operation(node)
 
     def source(self, node: Node) -> Iterator[str]:
-        if node in self.handed and node.block.time_varying:
-            yield f"{self.term(node)} = {self.handed[node]}[k]"
+        if node in self.arguments and node.block.time_varying:
+            yield f"{self.term(node)} = {self.arguments[node]}[k]"
         elif is_literal(node) and node.name:
             yield f"{self.term(node)} = {literal(node)}"
 
@@ -83,10 +86,10 @@ class Writer:
         inputs = [self.term(source) for source in node.inputs]
         shapes = [source.shape for source in node.inputs]
         variable = self.term(node)
-        if not node.block.opaque and (
-            lines := trace(node.block, variable, node.shape, inputs, shapes)
-        ):
-            return lines
+        if not node.block.opaque:
+            lines = trace(node.block, variable, node.shape, inputs, shapes)
+            if lines:
+                return lines
         function = self.names.new(node.block.symbol or node.block.kind)
         self.called[function] = node
         return [f"{variable} = {function}({', '.join(inputs)})"]
@@ -102,19 +105,18 @@ class Writer:
         if isinstance(block, While):
             assert routine.stop
             yield f"while {body.term(routine.stop)} > 0:"
-            yield from indent([*body.lines(routine.step), *body.watch(routine.checks)])
-            yield f"    {rounds} += 1.0"
-            yield from indent(body.update())
-            return
-        yield "while True:"
+        else:
+            yield "while True:"
         yield from indent([*body.lines(routine.step), *body.watch(routine.checks)])
         yield f"    {rounds} += 1.0"
-        stop = f"{body.term(routine.stop)} or " if routine.stop else ""
-        yield f"    if {stop}{rounds} >= {block.limit}:"
-        yield "        break"
+        if not isinstance(block, While):
+            stop = f"{body.term(routine.stop)} or " if routine.stop else ""
+            yield f"    if {stop}{rounds} >= {block.limit}:"
+            yield "        break"
         yield from indent(body.update())
 
     def watch(self, nodes: Iterable[Node]) -> Iterator[str]:
+        """A line that stops the run if any of these is a NaN or an infinity."""
         if unique := list(dict.fromkeys(nodes)):
             scalars = self.listed(node for node in unique if not node.shape)
             arrays = "".join(", " + self.term(node) for node in unique if node.shape)
@@ -126,33 +128,45 @@ class Writer:
             yield f"{self.listed(delays)} = {self.listed(node.inputs[0] for node in delays)}"
 
     def function(self, program: Program) -> str:
+        """The whole text of the function `run`."""
         for node in program.sources:
             suffix = " rows" if node.block.time_varying else ""
-            self.handed[node] = self.names.new(self.preferred[node] + suffix)
+            self.arguments[node] = self.names.new(self.preferred[node] + suffix)
         records = [self.names.new(name + " trace") for name in program.records]
-        setup = [
-            f"[{', '.join(self.handed.values())}] = sources",
+        body = [
+            f"[{', '.join(self.arguments.values())}] = sources",
             f"[{', '.join(records)}] = records",
             "k = stopped = 0",
             *self.lines(program.fixed),
+            "if starting:",
+            *indent(self.start(program)),
+            "for k in range(count):",
+            *indent(self.step(program, records)),
+            "return k + 1, bool(stopped), state",
         ]
-        # At the start, a Delay needs a variable only if another block reads it.
-        read = {source for node in program.start for source in needed_at_start(node)}
-        first = [x for x in program.start if x in read or not isinstance(x.block, Delay)]
-        initial = [node.inputs[1] for node in program.watched_delays]
-        start = [*self.lines(first, starting=True)]
-        start += self.watch(node for node in initial if not is_finite_constant(node))
-        start += [f"state = ({self.listed(node.inputs[1] for node in program.delays)})"]
-        step = [f"[{self.listed(program.delays)}] = state", *self.lines(program.step)]
-        step += self.watch(watched_in_step(program))
-        for name, node in zip(records, program.records.values(), strict=True):
-            step.append(f"{name}[k] = {self.term(node)}")
-        step.append(f"state = ({self.listed(node.inputs[0] for node in program.delays)})")
-        if program.stop:
-            step += [f"if stopped := {self.term(program.stop)}:", "    break"]
-        body = [*setup, "if starting:", *indent(start), "for k in range(count):", *indent(step)]
-        body.append("return k + 1, bool(stopped), state")
         return "\n".join(["def run(count, starting, state, sources, records):", *indent(body), ""])
+
+    def start(self, program: Program) -> Iterator[str]:
+        """The lines that find the initial values."""
+        # Here a Delay needs a variable only if another block reads it.
+        read = {source for node in program.start for source in needed_at_start(node)}
+        needed = [x for x in program.start if x in read or not isinstance(x.block, Delay)]
+        yield from self.lines(needed, starting=True)
+        initial = [node.inputs[1] for node in program.watched_delays]
+        yield from self.watch(node for node in initial if not is_finite_constant(node))
+        yield f"state = ({self.listed(node.inputs[1] for node in program.delays)})"
+
+    def step(self, program: Program, records: Sequence[str]) -> Iterator[str]:
+        """The lines of step k. `records` names the array for each recorded signal."""
+        yield f"[{self.listed(program.delays)}] = state"
+        yield from self.lines(program.step)
+        yield from self.watch(watched_in_step(program))
+        for name, node in zip(records, program.records.values(), strict=True):
+            yield f"{name}[k] = {self.term(node)}"
+        yield f"state = ({self.listed(node.inputs[0] for node in program.delays)})"
+        if program.stop:
+            yield f"if stopped := {self.term(program.stop)}:"
+            yield "    break"
 
 
 def watched_in_step(program: Program) -> list[Node]:
@@ -218,5 +232,7 @@ class PythonCode:
 
     def variables(self, error: BaseException) -> dict[str, Any]:
         """The generated function's variables at the moment that it raised `error`."""
-        frames = (frame for frame, _ in walk_tb(error.__traceback__))
-        return next((dict(f.f_locals) for f in frames if f.f_code is self.function.__code__), {})
+        for frame, _ in walk_tb(error.__traceback__):
+            if frame.f_code is self.function.__code__:
+                return dict(frame.f_locals)
+        return {}

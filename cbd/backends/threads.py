@@ -20,16 +20,20 @@ def is_stateless(program: Program) -> bool:
 
 
 def shared_among(runners: Sequence[Runner], program: Program) -> Runner:
+    """One Runner that gives each of these an equal part of the steps, on a thread of its own."""
+
     def run(state: Array, sources: Sequence[Array], rows: Array, starting: bool) -> Outcome:
-        def share(runner: Runner, part: slice) -> Outcome:
+        def run_part(runner: Runner, part: slice) -> Outcome:
             pairs = zip(program.sources, sources, strict=True)
             own = [x[part] if node.block.time_varying else x for node, x in pairs]
             outcome = runner(state, own, rows[part], starting)
             return outcome._replace(done=part.start + outcome.done)
 
         ends = [len(rows) * i // len(runners) for i in range(len(runners) + 1)]
+        parts = [slice(start, stop) for start, stop in pairwise(ends)]
         with ThreadPoolExecutor(len(runners)) as pool:
-            outcomes = list(pool.map(share, runners, [slice(*pair) for pair in pairwise(ends)]))
-        return next((outcome for outcome in outcomes if outcome.error), outcomes[-1])
+            outcomes = list(pool.map(run_part, runners, parts))
+        failures = [outcome for outcome in outcomes if outcome.error]
+        return failures[0] if failures else outcomes[-1]
 
     return run

@@ -18,15 +18,15 @@ from cbd.blocks import Block, Shape
 from cbd.blocks.calls import Symbolic
 from cbd.blocks.maths import FUNCTIONS
 
-# How tightly an expression holds together, as Python's grammar has it.
-CHOICE, LOGIC, COMPARISON, EITHER, SUM, PRODUCT, NEGATION, ATOM = range(8)
+# Python's levels of precedence, from the loosest to the tightest.
+CONDITIONAL, LOGIC, COMPARISON, BIT_OR, SUM, PRODUCT, NEGATION, ATOM = range(8)
 LONGEST = 2000  # characters of an expression; Python's compiler recurses once for each operator
 SCALAR_FUNCTIONS = {*FUNCTIONS, "divide", "isfinite", "sign"}  # which `numerics` has for floats
 
 
 @dataclass(slots=True)
 class Tape:
-    """The lines that compute one block. Where all is scalar they use floats, for speed."""
+    """The lines that compute one block. If it has no arrays they use floats, for speed."""
 
     variable: str
     scalar: bool
@@ -48,10 +48,10 @@ def trace(
     return [*tape.lines, f"{variable} = {text}"]
 
 
-def spelled(value: Any, binding: int = CHOICE) -> str:
-    """As Python, in brackets if it would not hold together as tightly as `binding`."""
+def spelled(value: Any, precedence: int = CONDITIONAL) -> str:
+    """A value as Python source, in brackets if its own precedence is below the one given."""
     if isinstance(value, Term):
-        return value.text if value.binding >= binding else f"({value.text})"
+        return value.text if value.precedence >= precedence else f"({value.text})"
     if isinstance(value, float):
         return repr(float(value))
     if isinstance(value, int | np.integer):
@@ -64,33 +64,39 @@ def spelled(value: Any, binding: int = CHOICE) -> str:
     raise TypeError(f"{value!r} cannot be written into code")
 
 
-def infix(symbol: str, binding: int, reflected: bool = False) -> Callable[[Any, Any], Any]:
+def infix(symbol: str, precedence: int, reflected: bool = False) -> Callable[[Any, Any], Any]:
+    """The method for an operator. The `reflected` one has the Term on its right, as in 1 - x."""
+
     def operator(term: Term, other: Any) -> Term:
         a, b = (other, term) if reflected else (term, other)
-        left = spelled(a, binding + 1 if binding == COMPARISON else binding)
-        return term.new(f"{left} {symbol} {spelled(b, binding + 1)}", binding)
+        left = spelled(a, precedence + 1 if precedence == COMPARISON else precedence)
+        return term.new(f"{left} {symbol} {spelled(b, precedence + 1)}", precedence)
 
     return operator
 
 
 class Term(Symbolic):
-    """A piece of Python. Only a block's inputs know their shapes."""
+    """A Python expression. Arithmetic on Terms computes nothing, and gives a longer Term.
 
-    __slots__ = ("binding", "known_shape", "tape", "text")
+    Only the Terms for a block's inputs know their shapes.
+    """
 
-    def __init__(self, tape: Tape, text: str, binding: int, shape: Shape | None = None) -> None:
+    __slots__ = ("known_shape", "precedence", "tape", "text")
+
+    def __init__(self, tape: Tape, text: str, precedence: int, shape: Shape | None = None) -> None:
         self.tape = tape
         self.text = text
-        self.binding = binding
+        self.precedence = precedence
         self.known_shape = shape
 
-    def new(self, text: str, binding: int = ATOM) -> Term:
+    def new(self, text: str, precedence: int = ATOM) -> Term:
+        """A Term for this text, which gets a line of its own if it is very long."""
         tape = self.tape
         if len(text) > LONGEST:
             part = f"_{tape.variable}_{len(tape.lines)}"  # no other name begins so
             tape.lines.append(f"{part} = {text}")
             return Term(tape, part, ATOM)
-        return Term(tape, text, binding)
+        return Term(tape, text, precedence)
 
     def call(self, name: str, *arguments: Any) -> Term:
         return self.new(f"{name}({', '.join(map(spelled, arguments))})")
@@ -120,7 +126,7 @@ class Term(Symbolic):
             return self
         if self.tape.scalar:
             return self.new(f"{spelled(self, COMPARISON)} or {spelled(other, COMPARISON)}", LOGIC)
-        return self.new(f"{spelled(self, EITHER)} | {spelled(other, SUM)}", EITHER)
+        return self.new(f"{spelled(self, BIT_OR)} | {spelled(other, SUM)}", BIT_OR)
 
     __ror__ = __or__
 
@@ -143,7 +149,7 @@ class Term(Symbolic):
         return self.refuse() if options or function is np.shape else self.numpy(function, x)
 
     def numpy(self, function: Any, x: Sequence[Any]) -> Any:
-        """A call of NumPy's, or what does the same for floats."""
+        """A call to a NumPy function or, for scalars, a quicker equivalent."""
         name = function.__name__
         if getattr(np, name, None) is not function:
             self.refuse()
@@ -151,10 +157,10 @@ class Term(Symbolic):
             return self.call(f"np.{name}", *x)
         if name == "where":
             condition, then = (spelled(each, LOGIC) for each in x[:2])
-            return self.new(f"{then} if {condition} else {spelled(x[2])}", CHOICE)
+            return self.new(f"{then} if {condition} else {spelled(x[2])}", CONDITIONAL)
         if name == "isnan":
-            is_number = self.text[0].isdigit()
-            return False if is_number else self != self
+            is_literal = self.text[0].isdigit()
+            return False if is_literal else self != self  # only NaN differs from itself
         return self.call(name, *x) if name in SCALAR_FUNCTIONS else self.refuse()
 
     def refuse(self, *arguments: Any, **options: Any) -> NoReturn:
