@@ -91,3 +91,27 @@ def test_a_sweep_does_not_hand_it_lanes():
     d.output("y", d.parameter("k", 1).through(Half()))
     runs = cbd.sweep(d, {"k": np.arange(-8, 8)}, steps=20_000, final_only=True)
     assert runs["y"].tolist() == [max(k, 0) / 2 for k in range(-8, 8)]
+
+
+class Angles(cbd.Adder):
+    def compute(self, a, b):
+        return (a + b) % 360
+
+
+class SubtractAt(cbd.AddAt):
+    def compute(self, x, index, amount):
+        return super().compute(x, index, -amount)
+
+
+def test_a_subclass_with_its_own_compute_does_not_get_its_parents_native_rule(backend, tmp_path):
+    d = cbd.Diagram()
+    d.output("one", d.put(Angles(), d.time, 359))
+    d.output("many", d.put(Angles(), d.time, [359, 0]))
+    w = d.delay("w", [0, 0])
+    w.next = d.put(SubtractAt(0), w, 1, 2)
+    trace = cbd.simulate(d, 3, backend=backend)
+    assert trace["one"].tolist() == [359, 0, 1]
+    assert trace["many"].tolist() == [[359, 0], [0, 1], [1, 2]]
+    assert trace.final["w"].tolist() == [0, -6]
+    with pytest.raises(cbd.DiagramError, match="Angles"):
+        cbd.export(d, tmp_path / "m.c")

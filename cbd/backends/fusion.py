@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 
 from cbd import blocks
+from cbd.backends.kernels import has_rule
 from cbd.backends.program import Routine
 from cbd.blocks import Adder, Elementwise, MatMul, Product, Source, State
 from cbd.blocks.control import While
@@ -66,7 +67,9 @@ def sparse_updates(routine: Routine) -> dict[Node, int]:
     axes = {}
     for delay in routine.delays:
         node = delay.inputs[0]
-        if isinstance(node.block, blocks.AddAt) and node.inputs[0] is delay and readers[node] == 1:
+        if not (isinstance(node.block, blocks.AddAt) and has_rule(node.block)):
+            continue
+        if node.inputs[0] is delay and readers[node] == 1:
             axes[node] = node.block.axis
     return axes
 
@@ -121,6 +124,8 @@ def nan_sources(node: Node) -> set[Node]:
     """The blocks whose NaN or infinity is sure to show in this one: its terms and its factors."""
 
     def terms(node: Node) -> Sequence[Node]:
+        if not has_rule(node.block):  # it may do anything
+            return ()
         if isinstance(node.block, Adder | Product):
             return node.inputs
         if isinstance(node.block, blocks.Wire | blocks.Divide | blocks.AddAt):

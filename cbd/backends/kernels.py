@@ -17,12 +17,17 @@ from cbd.blocks import Shape
 
 
 def has_rule(block: blocks.Block) -> bool:
-    """Without one, native code calls back to the block's `compute`."""
-    kind = type(block)
-    return (
-        formula.dispatch(kind) is not formula.registry[object]
-        or kernel.dispatch(kind) is not kernel.registry[object]
-    )
+    """Whether a rule here or in `formulas` does what the block's `compute` does.
+
+    A subclass inherits its parent's rule, unless it has a `compute` of its own. For a block with no
+    rule, native code calls back to `compute`.
+    """
+    for kind in type(block).__mro__:
+        if kind in formula.registry or kind in kernel.registry:
+            return True
+        if "compute" in vars(kind):  # at the latest, that of Block itself
+            break
+    return False
 
 
 def rearranged(shape: Shape, element: Callable[[At], Value], *x: Tensor, **traits: Any) -> Tensor:
