@@ -335,6 +335,19 @@ def test_python(example, tmp_path):
     assert (model.time, model.stopped) == (trace.time[-1], trace.steps < 30)
 
 
+def test_python_refuses_unknown_names_and_a_step_after_the_end(tmp_path):
+    cbd.export(landing(), tmp_path / "model.py", dt=0.5)
+    kind = runpy.run_path(tmp_path / "model.py")["Model"]
+    with pytest.raises(ValueError, match="no parameter 'typo'"):
+        kind({"typo": 1})
+    model = kind()
+    with pytest.raises(ValueError, match="no input 'typo'"):
+        model.step({"typo": 1})
+    with pytest.raises(RuntimeError, match="an event ended the run"):
+        for _ in range(30):
+            model.step()
+
+
 def compiled(d, folder, *options):
     cbd.export(d, folder / "my model.c", dt=0.1)
     strict = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "-O1"]

@@ -90,7 +90,7 @@ class Section(dict[str, Member]):
     def titles(self) -> list[str]:
         """Each number's name for users, as a cell of a CSV header."""
         self.require_size()
-        titles = []
+        titles: list[str] = []
         for name, member in self.items():
             titles += map(csv_cell, element_names(name, member.shape))
         return titles

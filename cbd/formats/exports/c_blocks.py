@@ -1,4 +1,4 @@
-"""Lowering for a reader: one statement for each of the user's blocks, under the block's name."""
+"""C for people to read: one statement for each of the user's blocks, under the block's name."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
@@ -19,16 +19,16 @@ from cbd.formats.exports.c_ticks import EulerSum, LoopSolution
 from cbd.formats.exports.own_blocks import own_blocks
 from cbd.rewrite.loops import LOOP
 
-MOST_NAMED = 30  # blocks in a remark on a loop
+MOST_NAMED = 30  # the comment on a loop names this many of its blocks
 BY_NEWTON = "It is solved by Newton iteration."
-SHORT = 28  # characters of a comparison that is repeated rather than named
+SHORT = 28  # a comparison of up to this many characters is repeated rather than named
 RELATIONS = {"<": "lt", "<=": "le", "==": "eq", "!=": "ne", ">=": "ge", ">": "gt"}
 # C's own operators would turn a NaN into a number, and so hide a failure.
-HELPERS = {
-    **{
-        f"cbd_{name}": ("a, b", f"isnan(a) || isnan(b) ? NAN : a {relation} b ? 1.0 : 0.0")
-        for relation, name in RELATIONS.items()
-    },
+HELPERS = {  # the operands and the result of each
+    f"cbd_{name}": ("a, b", f"isnan(a) || isnan(b) ? NAN : a {relation} b ? 1.0 : 0.0")
+    for relation, name in RELATIONS.items()
+}
+HELPERS |= {
     "cbd_if": ("test, a, b", "isnan(test) ? NAN : test != 0 ? a : b"),
     "cbd_minimum": ("a, b", "a < b || isnan(a) ? a : b"),
     "cbd_maximum": ("a, b", "a > b || isnan(a) ? a : b"),
@@ -37,7 +37,7 @@ HELPERS = {
 
 
 def loop_around(node: Node) -> Group | None:
-    """The box of blocks that solves an algebraic loop, if the node is one of those."""
+    """The group that solves an algebraic loop, if the node is in one."""
     group = node.group
     while group.parent and not (group.generated and group.kind == LOOP):
         group = group.parent
@@ -51,29 +51,34 @@ def statements_of(program: Program, original: Diagram) -> dict[Node, str]:
     own = {nodes[node.number]: name for node, name in own_blocks(original).items()}
     names = {node: name for node, name in own.items() if node in live}
     for node in program.order.step:
-        was = node.original
-        if was in own and was not in live and node.group is was.group:  # where a loop was cut
-            names[node] = own[was]
+        copied = node.original
+        # Where a loop was cut, a copy stands in the place of the user's block.
+        if copied in own and copied not in live and node.group is copied.group:
+            names[node] = own[copied]
         elif node.name and node.group is loop_around(node):
             names[node] = f"loop {node.name}"
     return names
 
 
 def names_for(program: Program, statements: Mapping[Node, str]) -> dict[Node, str]:
-    """What to call any block, if it needs a variable."""
+    """The name of each block's variable, in case it needs one."""
     names = preferred_names(program.blocks())
     for node in (*program.order.start, *program.order.step):
         block = node.group.outermost_block
         if loop_around(node):
             names[node] = "loop slope" if node.role == "backward" else "loop part"
         elif block and not node.original:
-            stateful = isinstance(node.block, blocks.State)
-            names[node] = f"{block.path} {(node.name or 'state') if stateful else 'part'}"
+            is_state = isinstance(node.block, blocks.State)
+            part = (node.name or "state") if is_state else "part"
+            names[node] = f"{block.path} {part}"
     return names | dict(statements)
 
 
 def in_reading_order(program: Program) -> Program:
-    """What never changes stays among its readers, unless the start needs it too."""
+    """A run computes first what never changes. Here that stays next to the blocks that read it.
+
+    It does come first if the initial values need it too.
+    """
     early = set(program.order.start)
     ordered = copy(program)
     ordered.fixed = [node for node in program.fixed if node in early or not node.inputs]
@@ -83,6 +88,7 @@ def in_reading_order(program: Program) -> Program:
 
 
 def helper_for(block: blocks.Block) -> str:
+    """The name of the helper that computes a block, or "" if there is none."""
     match block:
         case blocks.Compare(relation=relation):
             return f"cbd_{RELATIONS[relation]}"
@@ -96,8 +102,8 @@ def helper_for(block: blocks.Block) -> str:
 
 
 def operands_of(node: Node) -> list[Node]:
-    """A verdict's further inputs serve only its message."""
-    if isinstance(node.block, blocks.Verdict):
+    """The inputs that are written in a block's C expression."""
+    if isinstance(node.block, blocks.Verdict):  # its other inputs serve only its message
         return node.inputs[:1]
     if node.role == "backward" and isinstance(node.block, blocks.Select):
         # A gradient guards a slope with finite_or(x, where(g, x, 0)), and x is 0 where g is.
@@ -127,34 +133,36 @@ def is_known(node: Node) -> bool:
 
 
 def remarks_on_loops(program: Program) -> dict[Group | None, list[str]]:
-    """For each box that solves a loop, the user's blocks that it holds copies of."""
+    """For each group that solves a loop, a comment: its blocks, and how it is solved."""
     members: dict[Group, dict[str, None]] = defaultdict(dict)
     cuts: dict[Group, list[str]] = defaultdict(list)
     linear = set()
     for node in program.order.step:
-        if box := loop_around(node):
-            names = members[box]
+        if loop := loop_around(node):
+            names = members[loop]
             if node.original and is_known(node):
                 names[node.owner.path] = None
-            if node.group is box and node.name:
-                linear.add(box)
-        elif isinstance(node.block, blocks.Wire) and (box := loop_around(node.inputs[0])):
-            cuts[box] += [node.owner.path] if is_known(node) else []
+            if node.group is loop and node.name:
+                linear.add(loop)
+        elif isinstance(node.block, blocks.Wire) and is_known(node):
+            loop = loop_around(node.inputs[0])
+            if loop:
+                cuts[loop].append(node.owner.path)
     remarks: dict[Group | None, list[str]] = {}
-    for box, names in members.items():
+    for loop, names in members.items():
         through = f" through {', '.join(list(names)[:MOST_NAMED])}" if names else ""
-        z = f", where z is {', '.join(cuts[box][:MOST_NAMED])}" if cuts[box] else ""
-        how = f"It reads z = gain z + offset{z}." if box in linear else BY_NEWTON
-        remarks[box] = [f"An algebraic loop{through}.", how]
+        z = f", where z is {', '.join(cuts[loop][:MOST_NAMED])}" if cuts[loop] else ""
+        how = f"It reads z = gain z + offset{z}." if loop in linear else BY_NEWTON
+        remarks[loop] = [f"An algebraic loop{through}.", how]
     return remarks
 
 
 class InLine(Tensor):
-    """A scalar that is to get no variable."""
+    """A scalar that gets no variable, but is written inside its reader's expression."""
 
 
 class BlockByBlock(Lowering):
-    """A scalar with no statement of its own is written inside that of its reader."""
+    """Gives each of the user's blocks a statement. Other scalars go inside their readers'."""
 
     p: C
 
@@ -168,7 +176,7 @@ class BlockByBlock(Lowering):
         self.reads = reads_in(program)
         self.remarks = remarks_on_loops(program)
         self.starting = False
-        self.to_test: dict[Value, None] = {}  # for a NaN, once the step is done
+        self.to_test: dict[Value, None] = {}  # the values to test for NaN at the step's end
 
     def start(self) -> None:
         self.starting = True

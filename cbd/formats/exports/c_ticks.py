@@ -1,4 +1,7 @@
-"""A diagram that is asked only for its ticks, which makes for plainer code than the solver's."""
+"""Rewrites that make exported C plainer than the solver's would be.
+
+They hold because a .c file, unlike an FMU, is never asked for a time between two ticks.
+"""
 
 from collections.abc import Sequence
 
@@ -17,7 +20,7 @@ MOST_UNKNOWNS = 12  # of a loop that is written as a table
 
 
 class EulerSum(blocks.Hold):
-    """An Integrator under Euler's method. As in a run, a NaN counts from the step that shows it."""
+    """An Integrator under Euler's method. As in a run, a NaN fails the step that outputs it."""
 
 
 class LoopSolution(blocks.Block):
@@ -47,12 +50,15 @@ class RowByRow(Equations):
 
 
 def at_ticks(diagram: Diagram, method: Method) -> Diagram:
-    """The solver would evaluate each slope again, where Euler's method can use the block's own."""
+    """A copy in which Euler's method is y + dt * u and linear loops are solved, if that is exact.
+
+    Any other diagram is returned as it is. The solver would evaluate each derivative a second time.
+    """
     order = diagram.order()
     continuous = {type(node.block) for node in diagram.nodes if is_continuous(node)}
     if continuous and (method != "euler" or continuous != {blocks.Integrator}):
         return diagram
-    # A Hold, or the guess that Newton's method keeps, would make that second slope differ.
+    # A Hold, or the guess that Newton's method keeps, would make that second evaluation differ.
     has_hold = any(isinstance(node.block, blocks.Hold) for node in diagram.nodes)
     if has_hold or not all(map(is_linear, [*order.loops, *order.start_loops])):
         return diagram

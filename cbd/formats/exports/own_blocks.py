@@ -6,7 +6,7 @@ from cbd.core.node import Node
 
 
 def own_blocks(d: Diagram) -> dict[Node, str]:
-    """Each one's output, with the name that the schedule has for it. A library block is one.
+    """The output of each, under its name in the schedule. A library block counts as one block.
 
     What an operator made, as in `2 * x + 1`, is part of an expression unless it has a name. A
     drawing has no operators: each of its blocks was put there by hand.

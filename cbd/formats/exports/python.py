@@ -3,16 +3,17 @@
 import ast
 import inspect
 import re
-from importlib.resources import files
-from string import Template
 
 from cbd import blocks
 from cbd.backends.choice import python_code
+from cbd.backends.program import Program
 from cbd.blocks import numerics
 from cbd.build.diagram import Diagram, Method
 from cbd.core.node import Node
-from cbd.formats.exports import calls_python, standalone
+from cbd.formats.exports import calls_python, standalone, template
 
+INDENT = "    "
+# What python.txt's Model hands to the step function, for each kind of clock.
 CLOCKS = {
     "Time": "[time]",
     "Tick": "[float(self.tick)]",
@@ -24,36 +25,35 @@ CLOCKS = {
 
 
 def write(diagram: Diagram, name: str, dt: float, method: Method) -> str:
+    """The module's text. Users' names go into it only through `ascii`, as string literals."""
     program = standalone(diagram, dt, method)
     code = python_code(program)
     for node in code.writer.called.values():
         raise calls_python(node)
-    function = code.source
-    places = {node: i for i, node in enumerate(program.delays)}
-    report = program.report
-    reported = report and [places[node] for node in (report.time, report.arrived, report.ended)]
-    return Template(files("cbd.formats.exports").joinpath("python.txt").read_text()).substitute(
+    constants = [node for node in program.sources if isinstance(node.block, blocks.Constant)]
+    numbers = {node: number for number, node in enumerate(constants)}
+    parameters = [f"{key!a}: {literal(node)}" for key, node in program.parameters.items()]
+    return template("python.txt").substitute(
         title=ascii(f"{diagram.name}, as generated from its block diagram. See Model below."),
-        runtime=needed_by(function),
-        function=function,
+        runtime=helpers_for(code.source),
+        function=code.source,
         dt=repr(dt),
-        parameters=listed([f"{n!a}: {literal(x)}" for n, x in program.parameters.items()]),
-        constants=listed([literal(x) for x in program.sources if is_constant(x)]),
-        inputs=ascii({name: node.shape for name, node in program.named_inputs.items()}),
+        parameters=listed(parameters),
+        constants=listed([literal(node) for node in constants]),
+        inputs=ascii({key: node.shape for key, node in program.named_inputs.items()}),
         outputs=ascii(list(program.records)),
         states=len(program.delays),
-        sources=listed([source(node, program.sources) for node in program.sources], 3),
-        report=ascii(reported),
+        sources=listed([source(node, numbers) for node in program.sources], depth=3),
+        report=repr(report_places(program)),
     )
 
 
 def listed(items: list[str], depth: int = 1) -> str:
-    lines = "".join(f"\n{'    ' * depth}{item}," for item in items)
-    return lines and f"{lines}\n{'    ' * (depth - 1)}"
-
-
-def is_constant(node: Node) -> bool:
-    return isinstance(node.block, blocks.Constant)
+    """What goes between two brackets: an item a line, indented `depth` times."""
+    if not items:
+        return ""
+    lines = [f"{INDENT * depth}{item},\n" for item in items]
+    return "\n" + "".join(lines) + INDENT * (depth - 1)
 
 
 def literal(node: Node) -> str:
@@ -62,34 +62,48 @@ def literal(node: Node) -> str:
     return f"np.array({text})" if node.shape else text
 
 
-def source(node: Node, sources: list[Node]) -> str:
-    if is_constant(node):
-        return f"CONSTANTS[{list(filter(is_constant, sources)).index(node)}]"
+def source(node: Node, constants: dict[Node, int]) -> str:
+    """The expression for the value of a block that has no inputs."""
+    if node in constants:
+        return f"CONSTANTS[{constants[node]}]"
     if isinstance(node.block, blocks.Parameter):
         return f"self.parameters[{node.path!a}]"
-    return (
-        f"[inputs[{node.path!a}]]"
-        if isinstance(node.block, blocks.Input)
-        else CLOCKS[node.block.kind]
-    )
+    if isinstance(node.block, blocks.Input):
+        return f"[inputs[{node.path!a}]]"
+    return CLOCKS[node.block.kind]
 
 
-def needed_by(code: str) -> str:
+def report_places(program: Program) -> list[int] | None:
+    """Where the solver's time, arrival and end lie among the states, if it reports them."""
+    report = program.report
+    if report is None:
+        return None
+    return [program.delays.index(node) for node in (report.time, report.arrived, report.ended)]
+
+
+def helpers_for(code: str) -> str:
     """The imports of `numerics`, and those of its definitions that some code uses."""
     text = inspect.getsource(numerics)
+    used = words_in(code)
     kept = []
-    used = set(re.findall(r"\w+", code))
-    for statement in reversed(ast.parse(text).body[1:]):
+    # From the end, since a definition uses only those above it.
+    for statement in reversed(ast.parse(text).body):
         segment = ast.get_source_segment(text, statement) or ""
-        defines = set(
-            re.findall(
-                r"\w+",
-                segment.partition("(" if hasattr(statement, "name") else "=")[0].partition(":")[0],
-            )
-        )
         if isinstance(statement, ast.Import | ast.ImportFrom):
             kept.append(segment)
-        elif (defines - {"def", "class"}) & used:
-            kept.append(f"\n\n{segment}\n\n" if hasattr(statement, "name") else segment)
-            used |= set(re.findall(r"\w+", segment))
+        elif defined_by(statement) & used:
+            stands_apart = isinstance(statement, ast.FunctionDef | ast.ClassDef)
+            kept.append(f"\n\n{segment}\n\n" if stands_apart else segment)
+            used |= words_in(segment)
     return re.sub(r"\n{4,}", "\n\n\n", "\n".join(reversed(kept))).strip()
+
+
+def words_in(code: str) -> set[str]:
+    return set(re.findall(r"\w+", code))
+
+
+def defined_by(statement: ast.stmt) -> set[str]:
+    if isinstance(statement, ast.FunctionDef | ast.ClassDef):
+        return {statement.name}
+    names = [node for node in ast.walk(statement) if isinstance(node, ast.Name)]
+    return {name.id for name in names if isinstance(name.ctx, ast.Store)}

@@ -1,5 +1,7 @@
 """A diagram's equations in LaTeX, with a line for each of the user's blocks.
 
+    print(cbd.equations(d, form="sorted"))
+
 `symbols` picks the blocks that have a line, `writing` gives one's equation at a moment from the
 `notation` of each primitive, and `forms` lists them. This file puts them on a page.
 """
@@ -11,7 +13,7 @@ from cbd.core.errors import DiagramError, choices
 from cbd.formats.exports.latex import tex
 from cbd.formats.exports.latex.forms import Form, Run, sections_of
 
-BRACED = 12  # lines to a brace, which a page cannot break
+BRACED = 12  # a brace joins at most this many lines, since it cannot break across pages
 # LaTeX empties \@nodocument at \begin{document}, so the file can tell whether it is in another.
 PAGE = r"""% Typeset this file alone, or \input it into a document that uses amsmath.
 \expandafter\ifx\csname @nodocument\endcsname\relax

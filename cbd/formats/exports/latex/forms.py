@@ -20,6 +20,8 @@ WHERE = r"\qquad \text{where } "
 
 
 class Run(NamedTuple):
+    """Some lines that follow each other."""
+
     lines: list[Line]
     is_loop: bool = False  # they must be solved together
 
@@ -53,6 +55,8 @@ def rounds_of(loop: blocks.Loop) -> str:
 
 
 class Listing:
+    """The lines of one diagram's equations, by group or in the order of evaluation."""
+
     def __init__(self, d: Diagram, method: Method) -> None:
         self.d = d
         self.symbols = Symbols(d)
@@ -111,15 +115,14 @@ class Listing:
         """Each equation comes after those that it reads at the same step."""
         now = STEP.start() if iteration == 0 else STEP
         needs = needed_in(iteration)
-        waits = {
-            node: [x for x in self.parts_of(node, needs) if x in self.symbols]
-            for node in self.nodes
-        }
+        waits = {}
+        for node in self.nodes:
+            waits[node] = [x for x in self.parts_of(node, needs) if x in self.symbols]
         order, loops = sort(self.nodes, waits.__getitem__)
         loop_of = {node: number for number, loop in enumerate(loops) for node in loop}
-        runs = [
-            Run([[self.writer.equation(node, now)] for node in nodes], is_loop=number is not None)
-            for number, nodes in groupby(order, loop_of.get)
-        ]
+        runs = []
+        for number, nodes in groupby(order, loop_of.get):
+            lines = [[self.writer.equation(node, now)] for node in nodes]
+            runs.append(Run(lines, is_loop=number is not None))
         heading = "Iteration 0" if iteration == 0 else r"Iteration \(k \ge 1\)"
         return Section(heading, [*runs, Run(self.outputs(now))])

@@ -20,17 +20,18 @@ FENCES = {
     "ceil": r"\left\lceil {}\right\rceil",
     "sqrt": r"\sqrt{{{}}}",
 }
-MOST_CASES = 30  # in one list
+MOST_CASES = 30  # a longer list of cases is split
 SHORT_NAMES = {"minimum": "min", "maximum": "max", "log": "ln"}
 
 
 class Formula(NamedTuple):
     text: str
     binding: int = ATOM
-    relation: str = ""  # if it is a comparison: that, without its brackets
-    cases: tuple[str, ...] = ()  # if it is a choice: the rows
+    relation: str = ""  # for a comparison, its text without the brackets
+    cases: tuple[str, ...] = ()  # for a choice, the rows of its cases
 
     def within(self, binding: int) -> str:
+        """Its text, in brackets if its place needs it to hold together more tightly."""
         return self.text if self.binding >= binding else rf"\left({self.text}\right)"
 
 
@@ -83,25 +84,48 @@ def excludes_the_rest(node: Node) -> bool:
 
 def call(name: str, *x: Formula, below: str = "") -> Formula:
     inside = ", ".join(each.text for each in x)
-    return Formula(rf"\operatorname{{{name}}}{below and f'_{{{below}}}'}\left({inside}\right)")
+    subscript = f"_{{{below}}}" if below else ""
+    return Formula(rf"\operatorname{{{name}}}{subscript}\left({inside}\right)")
+
+
+def constant(value: blocks.Array) -> Formula:
+    text = tex.array(value)
+    if text.startswith("-"):
+        return Formula(text, SUM)
+    return Formula(text, PRODUCT if "10^" in text else ATOM)
+
+
+def signed_sum(signs: str, x: Sequence[Formula]) -> Formula:
+    terms: list[str] = []
+    for sign, term in zip(signs, x, strict=True):
+        doubles_a_sign = bool(terms) and term.text.startswith("-")
+        terms.append(f"{sign} {term.within(PRODUCT if sign == '-' or doubles_a_sign else SUM)}")
+    return Formula(" ".join(terms).removeprefix("+ "), SUM)
+
+
+def indexed(array: Formula, axis: int, index: str) -> Formula:
+    """As in NumPy, since a subscript would read as a name such as x1."""
+    return Formula(f"{array.within(ATOM)}[{'{:},' * axis}{index}]")
+
+
+def slice_text(block: blocks.Slice) -> str:
+    parts = [str(block.start), str(block.stop) if block.stop >= 0 else ""]
+    if block.step != 1:
+        parts.append(str(block.step))
+    return "{:}".join(parts)
 
 
 def formula(node: Node, x: Sequence[Formula]) -> Formula:
     """One block, in terms of its inputs."""
     match block := node.block:
         case blocks.Constant(value=value):
-            text = tex.array(value)
-            return Formula(text, SUM if text[0] == "-" else PRODUCT if "10^" in text else ATOM)
+            return constant(value)
         case blocks.TimeStep():
             return Formula(r"\Delta t")
         case blocks.Noise(distribution=distribution):
             return Formula(rf"\text{{{distribution} noise}}")
         case blocks.Adder(signs=signs):
-            terms = [
-                f"{sign} {u.within(PRODUCT if sign == '-' or (i and u.text[0] == '-') else SUM)}"
-                for i, (sign, u) in enumerate(zip(signs, x, strict=True))
-            ]
-            return Formula(" ".join(terms).removeprefix("+ "), SUM)
+            return signed_sum(signs, x)
         case blocks.Product(count=1):
             return x[0]
         case blocks.Product(count=2) if node.inputs[0] is node.inputs[1]:
@@ -134,17 +158,16 @@ def formula(node: Node, x: Sequence[Formula]) -> Formula:
             return call("hardlimit", *x, below=below)
         case blocks.Transpose(axes=(1, 0)):
             return Formula(rf"{{{x[0].within(ATOM)}}}^{{\mathsf T}}")
-        case blocks.Take(axis=axis):  # a subscript would read as a name such as x1
-            return Formula(f"{x[0].within(ATOM)}[{'{:},' * axis}{x[1].text}]")
+        case blocks.Take(axis=axis):
+            return indexed(x[0], axis, x[1].text)
         case blocks.Reshape() if prod(node.shape) == 1:
             return x[0]
         case blocks.Concatenate() if node.shape == (len(x),):
             return Formula(rf"\left({', '.join(u.text for u in x)}\right)")
         case blocks.Slice(start=start) if node.shape == (1,):
-            return Formula(f"{x[0].within(ATOM)}[{start}]")
-        case blocks.Slice(axis=axis, start=start, stop=stop, step=step):
-            part = [start, stop if stop >= 0 else "", step][: 2 if step == 1 else 3]
-            return Formula(f"{x[0].within(ATOM)}[{'{:},' * axis}{'{:}'.join(map(str, part))}]")
+            return indexed(x[0], 0, str(start))
+        case blocks.Slice(axis=axis):
+            return indexed(x[0], axis, slice_text(block))
         case blocks.Concatenate(axis=axis) | blocks.AddAt(axis=axis) if axis:
             return call(operator_name(block), *x, below=rf"\text{{axis {axis}}}")
         case blocks.Transpose(axes=axes):

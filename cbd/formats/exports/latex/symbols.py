@@ -16,8 +16,8 @@ from cbd.rewrite.cones import descendants
 from cbd.rewrite.loops import cut
 
 OPERATORS = blocks.Adder | blocks.Product | blocks.Divide | blocks.Compare | blocks.MatMul
-WIDEST = 24  # operations and operands in a line, before a part is given a symbol
-WIDEST_REPEATED = 4  # in a part that is written more than once
+WIDEST = 24  # a part with more operations and operands than this gets a symbol
+WIDEST_REPEATED = 4  # the same, for a part that would be written more than once
 
 
 def is_wrapping(node: Node) -> bool:
@@ -26,13 +26,16 @@ def is_wrapping(node: Node) -> bool:
 
 
 def is_requirement(node: Node) -> bool:
-    """A library block's checks only say when it fails, unless it does nothing else, as Logging."""
+    """Whether it is a check that gets a line. A library block's own checks get none.
+
+    The exception is a block with no output, such as Logging, which does nothing but check.
+    """
     block = node.group.outermost_block
     return node.block.checks and not (block and block.outputs)
 
 
 class Symbols(dict[Node, str]):
-    """Each of the user's blocks has one. Any other gets one only where it cannot go in line."""
+    """The LaTeX symbol of each of the user's blocks, and of each other that cannot go in line."""
 
     def __init__(self, d: Diagram) -> None:
         self.d = d
@@ -57,7 +60,7 @@ class Symbols(dict[Node, str]):
         self.keep_delays_apart()
 
     def new(self, name: str) -> str:
-        """Two names may look alike in print, as "a/b" and "a.b" do."""
+        """A symbol that no other has, even if two names look alike in print, as "a/b" and "a.b"."""
         name = name.replace("/", ".")
         symbol = tex.symbol(name)
         while symbol in self.taken:
@@ -66,13 +69,18 @@ class Symbols(dict[Node, str]):
         return symbol
 
     def give(self, node: Node) -> None:
+        """Give a block a symbol, unless it has one."""
         if node in self:
             return
-        name = node.path
-        while not node.name and (name == node.path or tex.symbol(name) in self.taken):
-            owner = node.group.outermost_block or node.group
+        self[node] = self.new(node.path if node.name else self.free_name(node))
+
+    def free_name(self, node: Node) -> str:
+        """The next of v1, v2, ... that is free, in the node's group."""
+        owner = node.group.outermost_block or node.group
+        while True:
             name = f"{owner.prefix}v{next(self.numbers)}"
-        self[node] = self.new(name)
+            if name != node.path and tex.symbol(name) not in self.taken:
+                return name
 
     def name_outputs(self) -> dict[str, Node]:
         """An output names its block if it can. Returns the others, which need an equation."""

@@ -70,7 +70,8 @@ def array(value: Array) -> str:
     if value.ndim > 2 or max(value.shape) > 10:
         size = r" \times ".join(map(str, value.shape))
         return rf"\langle {size} \text{{ numbers}} \rangle"
-    rows = [
-        " & ".join(number(float(f"{x:.6g}")) for x in row) for row in value.reshape(len(value), -1)
-    ]
+    rows = []
+    for row in value.reshape(len(value), -1):
+        rounded = [float(f"{x:.6g}") for x in row]
+        rows.append(" & ".join(map(number, rounded)))
     return r"\begin{bmatrix} " + r" \\ ".join(rows) + r" \end{bmatrix}"

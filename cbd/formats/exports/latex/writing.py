@@ -29,11 +29,11 @@ CROSSINGS = {1: "rises through", -1: "falls through", 0: "crosses"}
 
 
 class Moment(NamedTuple):
-    """A step, or else a time."""
+    """When an equation holds: at a step such as k - 1, or at a time such as t."""
 
     at: Formula
     is_step: bool
-    is_first: bool | None = None  # if that is known
+    is_first: bool | None = None  # whether it is the start; None if it may be
 
     @property
     def time(self) -> Formula:
@@ -82,12 +82,14 @@ def sum_in(node: Node) -> tuple[Node, Node] | None:
 
 
 class Writer:
+    """Writes the formula or the equation of any block, at any moment."""
+
     def __init__(self, symbols: Symbols, method: Method) -> None:
         self.symbols = symbols
         self.method = method
 
     def named(self, symbol: str, node: Node, now: Moment) -> Formula:
-        """What never changes needs no argument."""
+        """A symbol with its moment, as in x[k] or x(t). What never changes needs none."""
         if node not in self.symbols.changing:
             return Formula(symbol)
         return Formula(f"{symbol}[{now.at.text}]" if now.is_step else f"{symbol}({now.at.text})")
