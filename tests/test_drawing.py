@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pygraphviz
 import pytest
-from browsers import drawings_in
+from browsers import data_of, drawings_in
 from PIL import Image
 
 import cbd
@@ -57,6 +57,10 @@ def counter():
     return d
 
 
+def pickled(trace):
+    return pickle.loads(pickle.dumps(trace))
+
+
 def nested():
     d = cbd.Diagram()
     x = d.input("x")
@@ -93,7 +97,8 @@ def test_a_png_has_ink_and_red_weights(tmp_path):
         ("a.svg", {"depth": -1}, "depth must be a whole number"),
         ("a.svg", {"values": {"x": 1}}, "values must be the trace of a run"),
         ("a.svg", {"values": cbd.simulate(counter(), 3), "step": 3}, "no step 3"),
-        ("a.svg", {"values": cbd.simulate(counter(), 3)}, 'another diagram: its "count"'),
+        ("a.svg", {"values": cbd.simulate(counter(), 3)}, "another diagram: Input"),
+        ("a.svg", {"values": pickled(cbd.simulate(counter(), 3))}, 'another diagram: its "count"'),
         ("a.html", {"pictures": (5, 3)}, "pictures must be like"),
         ("a.html", {"pictures": {"z": (5, 3)}}, 'has no signal "z"'),
         ("a.html", {"pictures": {"x": (5, 3)}}, '"x" has 1 numbers'),
@@ -176,6 +181,110 @@ def test_a_trace_of_the_same_network_with_other_weights_is_refused():
     assert "Values at step 0 (t = 0)." in Picture(kunzle.recall(W), values=trace).texts
     with pytest.raises(cbd.DiagramError, match="the trace is of another diagram"):
         to_svg(kunzle.recall(-W), trace)
+
+
+def plant(gain=2, rounds=3, function=cbd.sin, swapped=False, default=1, bounces=False):
+    body = cbd.Diagram("body")
+    body.output("out", rounds * body.input("u"))
+    d = cbd.Diagram()
+    x = d.output("x", d.integrator("x", initial=1))
+    a = gain * function(x)
+    b = d.parameter("k", default) * cbd.loop(body, x, limit=2)["out"]
+    x.derivative = b - a if swapped else a - b
+    if bounces:
+        d.event("bounce", x, reset={x: 1})
+    return d
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"gain": 3}, {"rounds": 4}, {"function": cbd.cos}, {"swapped": True}, {"bounces": True}],
+    ids=str,
+)
+def test_a_trace_of_a_slightly_different_diagram_is_refused(change):
+    trace = cbd.simulate(plant(), 2, method="euler", backend="python")
+    for write in (to_svg, to_dot, to_html):
+        with pytest.raises(cbd.DiagramError, match=r"another diagram: .*test_drawing\.py"):
+            write(plant(**change), trace)
+
+
+def test_a_trace_fits_its_diagram_when_rebuilt_saved_or_extended_but_not_when_edited(tmp_path):
+    d = plant()
+    trace = cbd.simulate(d, 2, method="euler", backend="python")
+    picture = to_svg(d, trace)
+    cbd.save(d, tmp_path / "d.json")
+    for same in (plant(), plant(default=5), d.copy(), cbd.load(tmp_path / "d.json")):
+        assert to_svg(same, trace) == picture
+    d.output("more", d["x"] + 1)
+    assert "more" in Picture(d, values=trace).texts
+    d.replace(d.names["k"], cbd.Constant(4))
+    with pytest.raises(cbd.DiagramError, match="edited after the run"):
+        to_svg(d, trace)
+
+
+@pytest.mark.parametrize("name", ["k", "gain"])
+def test_a_box_never_shows_a_setting_that_the_run_replaced(name):
+    @cbd.block
+    def scaled(u, k):
+        return cbd.sin(u) * u.diagram.constant(k, name) + 1
+
+    d = cbd.Diagram()
+    d.output("y", cbd.delay_by(scaled(d.time, k=7), ticks=3, initial=8))
+
+    def settings(text):
+        return set(re.findall(r"(?:k|gain|ticks|initial) = \d", text))
+
+    usual = cbd.simulate(d, 2)
+    changed = cbd.simulate(d, 2, parameters={f"scaled/{name}": 9}, initial=usual.final)
+    for write in (to_svg, to_dot):
+        assert settings(write(d, usual, depth=0)) == {"k = 7", "ticks = 3", "initial = 8"}
+        assert settings(write(d, changed, depth=0)) == {f"{name} = 9", "ticks = 3"}
+    assert "k = 7" not in drawings_in(to_html(d, usual, depth=0))  # since it has a slider
+
+
+def test_a_box_drops_a_setting_whose_constant_was_replaced():
+    @cbd.block
+    def scaled(u, k):
+        return cbd.sin(u) * u.diagram.constant(k, "k") + 1
+
+    d = cbd.Diagram()
+    d.output("y", scaled(d.time, k=7))
+    d.replace(d.names["scaled/k"], cbd.Constant(9))
+    assert "k = 7" not in Picture(d, depth=0).texts
+
+
+def test_two_pictures_of_one_size_keep_their_own_shapes():
+    d = cbd.Diagram()
+    wide = d.output("wide", d.constant(np.arange(6)))
+    tall = d.output("tall", -wide)
+    pictures = {"wide": (2, 3), "tall": (3, 2)}
+    picture = Picture(d, values=cbd.simulate(d, 1), pictures=pictures)
+    for signal, rows in (wide, 2), (tall, 3):
+        cells = picture.parts[f"net{signal.node.number}-value"].findall("{*}text")
+        assert len({cell.get("y") for cell in cells}) == rows
+
+
+def test_pixels_go_by_their_numbers_and_not_by_the_order_of_placing():
+    d = cbd.Diagram()
+    pixels = {i: d.input(f"I{i}") for i in range(12, 0, -1)}
+    with d.group("sum"):
+        d.output("y", sum(pixels.values()))
+    trace = cbd.simulate(d, 1, inputs={f"I{i}": i for i in pixels}, record=True)
+    options = {"pictures": {"I": (3, 4)}, "depth": 0}
+    assert Picture(d, values=trace, **options).value(pixels[1]) == list(range(1, 13))
+    [control] = data_of(to_html(d, trace, **options))["controls"]
+    assert control["members"] == [f"I{i}" for i in range(1, 13)]
+
+
+def test_a_symbol_leaves_out_nothing_that_changes_its_meaning():
+    d = cbd.Diagram()
+    denominator = [1, 12.345, 123.45, 0.012345, 5.4321, 7.777]
+    d.output("y", cbd.transfer_function(d.time, [1], denominator, period=2))
+    d.output("z", (d.time * np.ones((2, 3, 4))).transpose((0, 2, 1)))
+    d.output("w", d.time * np.arange(5))
+    for text in to_svg(d), to_dot(d):
+        for words in ["z + 7.777", "period = 2", "axes (0, 2, 1)", "[5 numbers]"]:
+            assert words in text
 
 
 def test_a_gain_shows_its_parameter_even_when_folded():

@@ -12,6 +12,7 @@ from browsers import data_of
 import cbd
 from cbd import models
 from cbd.drawing import Lesson, to_html
+from cbd.models import perceptron
 from cbd.models.estimators.replay import replay
 from cbd.models.saving.networks import ESTIMATORS
 from cbd.models.scripts import pages, train
@@ -73,6 +74,25 @@ def test_a_lesson_that_does_not_fit_is_refused(lesson, words):
     d.output("y", d.time)
     with pytest.raises(cbd.DiagramError, match=words):
         to_html(d, cbd.simulate(d, 2), lesson=lesson)
+
+
+@pytest.mark.parametrize("names, words", [("W c", 'no signal "c"'), ("V c", 'no signal "V"')])
+def test_a_recall_diagram_whose_weights_would_not_learn_is_refused(names, words):
+    recall = cbd.Diagram()
+    weights, bias = names.split()
+    net = recall.constant([[0, 0]], weights).as_weight() @ recall.input("x", 2)
+    recall.output("winner", net + recall.constant([0], bias).as_weight())
+    training = perceptron.training([[0, 0]], [0])
+    trace = cbd.simulate(training, inputs={"x": [[1, 1]], "t": [[1]]})
+    with pytest.raises(cbd.DiagramError, match=words):
+        to_html(training, trace, lesson=Lesson(samples=[[1, 1]], recall=recall))
+
+
+def test_a_plot_names_the_elements_of_a_matrix_by_row_and_column(tmp_path):
+    d = cbd.Diagram()
+    d.output("W", d.time * np.eye(2))
+    legend = cbd.simulate(d, 2).plot(path=tmp_path / "W.svg").get_legend()
+    assert [x.get_text() for x in legend.get_texts()] == ["W[0,0]", "W[0,1]", "W[1,0]", "W[1,1]"]
 
 
 def test_a_page_has_the_inputs_as_they_were_in_the_run():

@@ -13,7 +13,7 @@ from random_diagrams import LARGE, SMALL, Discrete
 import cbd
 from cbd.drawing import Lesson, to_html
 from cbd.drawing.page import writing
-from cbd.drawing.symbols.marks import MINUS
+from cbd.drawing.symbols.marks import MINUS, number
 from cbd.formats.model import load_model
 from cbd.models import autoassociator, kunzle
 from cbd.models.scripts import run, train
@@ -590,7 +590,7 @@ def unrunnable():
     simulation = cbd.Simulation(d)
     simulation.run(3)
     yield d, simulation.run(3, parameters={"rate": 2}), "changed during the run"
-    d.replace(d.names["rate"], cbd.Parameter(3))
+    d.delay("added, and not connected")
     yield d, trace, "no longer the one"
     d, _ = lag()
     d.output("y", cbd.delay(d["x"]))
@@ -727,6 +727,42 @@ def test_lines_come_and_go_and_the_plot_zooms_and_seeks(show):
     assert 40 < int(page.get("#step", "value")) < 55
     page.click(".chart > button")
     assert floats(page.texts(".moments text"))[-1] == 100
+
+
+def test_a_rounded_number_never_looks_exact(show):
+    d = cbd.Diagram()
+    values = [1, 0.99999, 0.1 + 0.2, 100, -100.001, 12345.67, 0.25, 0.250001, 0]
+    signals = [d.constant(value, f"c{i}") for i, value in enumerate(values)]
+    d.output("y", sum(signals))
+    page = show(d, cbd.simulate(d, 1))
+    expected = ["1", "1.000", "0.3", "100", f"{MINUS}100.0", "12345.7", "0.25", "0.2500", "0"]
+    assert [page.text(f"{tag(signal)} text") for signal in signals] == expected
+    assert [number(value) for value in values] == expected
+
+
+def test_a_large_heat_map_hides_no_peak(show):
+    d = cbd.Diagram()
+    winner = d.output("winner", cbd.where(d.constant(np.arange(301)) == d.time, 1, 0))
+    page = show(d, cbd.simulate(d, 5))
+    for _ in range(5):
+        assert len(page.texts(f"{tag(winner)} path[style*='--positive']")) == 1
+        page.press("ArrowRight")
+
+
+def test_a_small_window_shows_the_whole_drawing_or_says_that_there_is_more(show, browser):
+    browser.resize(1000, 620)
+    try:
+        page = show(kunzle.recall(np.eye(4)))
+        assert page.box("main .graph")["bottom"] <= page.box("main")["bottom"] + 1
+        assert page.get("#cropped", "hidden")
+        page.press("+")
+        assert not page.get("#cropped", "hidden")
+        page = show(kunzle.recall(np.eye(8)), depth=1)
+        assert not page.get("#cropped", "hidden")
+        page.press("0")
+        assert page.get("#cropped", "hidden")
+    finally:
+        browser.resize(*DESKTOP)
 
 
 def test_numbers_and_axes_keep_their_digits(show):

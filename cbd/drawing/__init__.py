@@ -29,6 +29,7 @@ import numpy as np
 from cbd.build.diagram import Diagram
 from cbd.core.errors import DiagramError
 from cbd.drawing import rendering
+from cbd.drawing.content.box_settings import update_box_settings
 from cbd.drawing.content.folding import Folding
 from cbd.drawing.content.groups import groups_named, with_parents
 from cbd.drawing.content.loops import with_bodies
@@ -171,8 +172,9 @@ class Request:
             raise DiagramError(f"depth must be a whole number of 0 or more, not {depth!r}.")
         if step is None:
             step = 0 if for_page else -1
-        self.graph = with_bodies(diagram.copy() if for_page else diagram)  # a page edits it
+        self.graph = with_bodies(diagram.copy())  # a copy, since drawing edits it
         self.values = Values(diagram, self.graph, trace, step, pictures or {}, for_page)
+        update_box_settings(self.graph, self.values)
         self.depth = depth
         self.wanted = with_parents(groups_named(self.graph, open))
         self.unwanted = groups_named(self.graph, fold)

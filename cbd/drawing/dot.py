@@ -137,7 +137,8 @@ class DotGraph:
         face = inner or group
         icon = icon_named(face.icon)
         if parts := fraction(icon, face.settings):
-            return [*lines, " / ".join(f"({x})" if " " in x else x for x in parts)]
+            ratio = " / ".join(f"({x})" if " " in x else x for x in parts)
+            return [*lines, ratio, *setting_lines(face)]
         repeats_kind = icon.caption.lower() == group.kind.replace("_", " ")
         return [*lines, "" if repeats_kind else icon.caption, *setting_lines(face)]
 

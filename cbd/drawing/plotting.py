@@ -52,7 +52,7 @@ def plot(
         lines = ax.plot(time, table[:, :MOST_LINES], marker="." if len(time) <= 60 else None)
         if 1 < len(lines) <= 4:
             handles += lines
-            labels += [f"{name}[{i}]" for i in range(len(lines))]
+            labels += element_names(name, values.shape[1:])
         else:
             for line in lines[1:]:
                 line.set(color=lines[0].get_color(), alpha=0.5)

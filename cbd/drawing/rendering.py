@@ -45,9 +45,9 @@ class Canvas:
         if arrow:
             x0, y0 = points[-2]
             x, y = points[-1]
-            share = (HEAD + 1) / dist(*points[-2:])
+            fraction = (HEAD + 1) / dist(*points[-2:])
             tip = f"e,{position((x, y))} "
-            points = [*points[:-1], (x + (x0 - x) * share, y + (y0 - y) * share)]
+            points = [*points[:-1], (x + (x0 - x) * fraction, y + (y0 - y) * fraction)]
         controls = [points[0]]
         for a, b in pairwise(points):
             controls += [a, b, b]

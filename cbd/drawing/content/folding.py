@@ -87,17 +87,17 @@ class Folding:
         return family[0] not in self.with_weights, self._size(*family)
 
     def _room_for(self, family: list[Group]) -> int:
-        """These groups open only if the drawing then has at most so many blocks and boxes.
+        """These groups open only if the drawing then has at most this many blocks and boxes.
 
         A composite stays a box, unless it holds weights or is the whole diagram.
         """
         first = family[0]
-        share = self.totals[first] / len(self.blocks)
+        fraction = self.totals[first] / len(self.blocks)
         if first.parent in self.outline:  # an outline shows its loops, and its parts by name
             return 2 * PAGE if first.kind == REPEATS else 0
         if (first.is_block or first.outputs) and first not in self.with_weights:
-            return 2 * PAGE if share == 1 else 0
-        return 2 * PAGE if share >= 0.8 else self.room
+            return 2 * PAGE if fraction == 1 else 0
+        return 2 * PAGE if fraction >= 0.8 else self.room
 
     def _open(self) -> set[Group]:
         """Open level by level. A family (neuron 1, neuron 2, ...) opens together or not at all."""

@@ -43,6 +43,11 @@ def stem(name: str) -> str:
     return re.sub(r"#?\d+", "", name)
 
 
+def numbers_in(name: str) -> list[tuple[int, str]]:
+    """A sort key that puts I2 before I10."""
+    return [(len(digits), digits) for digits in re.findall(r"\d+", name)]
+
+
 def title(group: Group) -> str:
     """A group's name, without the number that only tells instances apart.
 

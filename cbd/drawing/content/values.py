@@ -14,6 +14,8 @@ from cbd.blocks.shapes import as_shape
 from cbd.build.diagram import Diagram
 from cbd.core.errors import DiagramError, choices
 from cbd.core.node import Node
+from cbd.drawing.content.groups import numbers_in
+from cbd.drawing.content.matching import REMEDY, require_same_diagram
 from cbd.drawing.content.wrappers import is_wire
 from cbd.rewrite.constants import settable, settable_names
 from cbd.run.setup import find
@@ -39,6 +41,7 @@ class Values:
             raise DiagramError(f"values must be the trace of a run, not {trace!r:.60}.")
         if not isinstance(pictures, Mapping):
             raise DiagramError(f'pictures must be like {{"p": (5, 3)}}, not {pictures!r:.60}.')
+        self.graph = graph
         self.trace = trace
         self.steps = 1 if trace is None else trace.steps
         if trace is not None and not (
@@ -47,11 +50,17 @@ class Values:
             raise DiagramError(f"the trace has {self.steps} steps, so it has no step {step!r}.")
         self.step = 0 if trace is None else int(step) % self.steps
         self.for_page = for_page  # then a drawing only leaves room, and the page writes them
+        if trace is not None:
+            require_same_diagram(diagram, trace)
         self.histories = histories(diagram, graph, trace)
         self.initials = initial_values(trace)
         self.computed: set[int] = set()  # by the page itself, whose user may change them
         self.pictures = {name: pixels(graph, name, shape) for name, shape in pictures.items()}
-        self.shapes = {prod(shape): as_shape(shape) for shape in pictures.values()}
+        self.shapes_by_size = {prod(shape): as_shape(shape) for shape in pictures.values()}
+        self.shapes_by_signal = {
+            self._signal_key(nodes): as_shape(pictures[name])
+            for name, nodes in self.pictures.items()
+        }
 
     def notes(self) -> list[str]:
         if self.trace is None:
@@ -94,7 +103,12 @@ class Values:
         return np.asarray(self.histories[node.number][0])
 
     def grid(self, nodes: Sequence[Node]) -> tuple[int, ...]:
-        """A vector is a column, unless it is as long as a picture, or a square of 5 or more."""
+        """The rows and columns in which a signal or a bus is drawn.
+
+        A vector is a column, unless it has a picture's length, or a square one of 25 or more.
+        """
+        if asked := self.shapes_by_signal.get(self._signal_key(nodes)):
+            return asked
         shape = [size for size in (len(nodes), *nodes[0].shape) if size > 1] or [1]
         size = prod(shape)
         side = isqrt(size)
@@ -102,9 +116,13 @@ class Values:
             return size // shape[-1], shape[-1]
         if size < 25 and len(nodes) == 1 and nodes[0].shape == (1, size):  # a matrix of one row
             return 1, size
-        if size in self.shapes:
-            return self.shapes[size]
+        if size in self.shapes_by_size:
+            return self.shapes_by_size[size]
         return (side, side) if side >= 5 and side**2 == size else (size, 1)
+
+    def _signal_key(self, nodes: Sequence[Node]) -> tuple[int, ...]:
+        """The same for a signal wherever along its wire it is taken, and in whichever copy."""
+        return tuple(self.graph.driver_of(self.graph.nodes[x.number]).number for x in nodes)
 
 
 def histories(diagram: Diagram, graph: Diagram, trace: Trace | None) -> dict[int, Array]:
@@ -164,18 +182,16 @@ def owner(diagram: Diagram, name: str, value: Array, fixed: Mapping[int, Array])
         expected = fixed.get(node.number, value) if isinstance(node.block, Constant) else value
         if value.shape == node.shape and np.array_equal(value, expected, equal_nan=True):
             return node
-    raise DiagramError(
-        f'the trace is of another diagram: its "{name}" does not match "{diagram.name}". '
-        "Simulate the diagram that you draw."
-    )
+    problem = f'the trace is of another diagram: its "{name}" does not match "{diagram.name}".'
+    raise DiagramError(problem, remedy=REMEDY)
 
 
 def pixels(graph: Diagram, name: str, shape: tuple[int, int]) -> list[Node]:
     """The signal of that name, or the numbered ones: "I" stands for I1, I2 or I[0], I[1]."""
     known = graph.names | graph.outputs
     family = re.compile(rf"{re.escape(str(name))}[ \[]?\d+\]?")
-    numbered = [node for path, node in known.items() if family.fullmatch(path)]
-    nodes = [known[name]] if name in known else numbered
+    numbered = sorted(filter(family.fullmatch, known), key=numbers_in)
+    nodes = [known[name]] if name in known else [known[path] for path in numbered]
     if not nodes:
         raise DiagramError(f'"{graph.name}" has no signal "{name}".{choices(name, known)}')
     size = sum(prod(node.shape or ()) for node in nodes)

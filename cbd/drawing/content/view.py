@@ -15,7 +15,7 @@ from cbd.blocks import Block, Event, Parameter
 from cbd.blocks.arithmetic import Binary
 from cbd.core.node import Group, Node
 from cbd.drawing.content.folding import Folding
-from cbd.drawing.content.groups import lineage, stem, title
+from cbd.drawing.content.groups import lineage, numbers_in, stem, title
 from cbd.drawing.content.wiring import Wiring, icon_of, is_product
 
 T = TypeVar("T")
@@ -182,6 +182,7 @@ class View:
             families[stem(node.path)].append(node)
         runs = []
         for family in families.values():
+            family.sort(key=lambda node: numbers_in(node.path))  # the order of a picture's pixels
             runs += bundled(family, allowed=folded)
         if len(runs) > 4 * FEW:
             runs = [inputs]

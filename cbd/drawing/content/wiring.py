@@ -122,7 +122,7 @@ class Wiring:
         return not closes_ring
 
     def _literals(self) -> dict[Node, Node]:
-        """Unnamed constants, alone or filling an array, and shares of a solver's step h."""
+        """Unnamed constants, alone or filling an array, and fractions of a solver's step h."""
         literals: dict[Node, Node] = {}
         outputs = set(self.outputs.values())
         for node in self.graph.nodes:
@@ -136,7 +136,7 @@ class Wiring:
                 first, *others = node.inputs
                 if icon_of(node.block) == "diamond" and not literals[first].shape:
                     literals[node] = literals[first]
-                elif is_product(node) and (name := share_of_step(first, *others)):
+                elif is_product(node) and (name := fraction_of_step(first, *others)):
                     literals[node] = replace(node, name=name)
         return literals
 
@@ -179,11 +179,11 @@ def is_product(node: Node) -> bool:
     return icon_of(node.block) == "product" and len(node.inputs) == 2
 
 
-def share_of_step(step: Node, share: Node) -> str:
+def fraction_of_step(step: Node, factor: Node) -> str:
     """A name such as 2h/3, if these are the solver's step and a number."""
-    if not (isinstance(step.block, Span) and isinstance(share.block, Constant)) or share.shape:
+    if not (isinstance(step.block, Span) and isinstance(factor.block, Constant)) or factor.shape:
         return ""
-    fraction = Fraction(float(share.block.value)).limit_denominator()
+    fraction = Fraction(float(factor.block.value)).limit_denominator()
     top = "" if fraction.numerator == 1 else fraction.numerator
     return f"{top}{step.block.symbol}/{fraction.denominator}"
 

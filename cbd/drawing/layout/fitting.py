@@ -10,6 +10,7 @@ from cbd.drawing.layout.placement import Layout
 from cbd.drawing.symbols.glyphs import glyph
 
 WIDEST = 1300  # points that read well across a page or a screen
+BESIDE_PANEL = 800  # and those that read well next to a page's panel, in a small window
 MOST_VERTICES = 1500  # Graphviz orders this many in seconds
 
 
@@ -23,9 +24,14 @@ def fitted(folding: Folding, values: Values) -> Layout:
         if layers:
             layout = Layout(layers, partial(glyph, values))
             if layout.width <= WIDEST or not folding.fold_more():
-                return layout
+                break
         elif not folding.fold_more():
             most_items = min(most_items, len(view.items)) // 2
+
+    has_arrays = any(node.shape for node in view.nets)
+    if values.for_page and has_arrays and layout.width > BESIDE_PANEL:
+        return Layout(Layers(view), partial(glyph, values, compact=True))
+    return layout
 
 
 def layers_if_small(view: View) -> Layers | None:

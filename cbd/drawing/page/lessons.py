@@ -21,7 +21,7 @@ from cbd.drawing.symbols.marks import printable
 from cbd.run.setup import find
 
 SIDE = 60  # the cells along each side of the plane, at which the recall diagram is run
-MARGIN = 0.2  # around the samples, as a share of their range
+MARGIN = 0.2  # around the samples, as a fraction of their range
 MOST_SAMPLES = 1000  # that are drawn
 
 
@@ -83,6 +83,7 @@ def plane_json(table: SignalTable, lesson: Lesson) -> dict[str, Any] | None:
         "high": high.tolist(),
         "ends": (np.array([low, high]) * lesson.spread + lesson.centre).T.tolist(),  # of each axis
         "samples": samples[some].tolist(),
+        "sampleCount": len(samples),
         "labels": None if labels is None else labels[some].tolist(),
         "axes": [printable(str(name)) for name in lesson.axes],
         "classes": [printable(str(name)) for name in lesson.classes],
@@ -112,8 +113,8 @@ def updated(node: Node) -> Node:
 
 def grid(low: Array, high: Array) -> Array:
     """The middle of each cell of the plane, row by row from the top."""
-    shares = (np.arange(SIDE) + 0.5) / SIDE
-    across, up = np.meshgrid(shares, shares[::-1])
+    fractions = (np.arange(SIDE) + 0.5) / SIDE
+    across, up = np.meshgrid(fractions, fractions[::-1])
     return np.asarray(low + np.column_stack([across.ravel(), up.ravel()]) * (high - low))
 
 
@@ -128,9 +129,17 @@ def regions(live: LiveRun, recall: Diagram, answer: str, cells: Array) -> dict[s
     model.feeds = dict.fromkeys(recall.inputs, Feed(live.store.add(cells), 2))
     learned = live.top.diagram.names
     for name, node in model.diagram.names.items():
-        if isinstance(node.block, Given) and name in learned and learned[name].shape == node.shape:
+        if not isinstance(node.block, Given):
+            continue
+        if name in learned and learned[name].shape == node.shape:
             offset = live.top.offset(updated(learned[name]))
             model.links.append((offset, live.position(node.block), prod(node.shape)))
+        elif node.role == "weight":  # the plane would show a network that never learns it
+            problem = f'the training diagram has no signal "{name}" of shape {node.shape}.'
+            raise DiagramError(problem, remedy="Give the weight one name in both diagrams.")
+    if not model.links:
+        problem = f'no constant of "{recall.name}" is named after a signal of the training diagram.'
+        raise DiagramError(problem, remedy="Give each weight one name in both diagrams.")
     live.models.append(model)
     offset = model.offset(find(model.diagram, answer))
     return {"model": len(live.models) - 1, "offset": offset, "side": SIDE}

@@ -24,8 +24,8 @@ from cbd.core.node import Node
 from cbd.core.schedule import needed_in_step, sort
 from cbd.drawing.content.values import settings_of
 from cbd.drawing.content.wrappers import is_wire
-from cbd.drawing.page.block_settings import block_settings, make_parameters
 from cbd.drawing.page.packing import Store
+from cbd.drawing.page.slider_settings import make_parameters, slider_settings
 from cbd.drawing.page.steppers import CannotRun, Stepper
 from cbd.drawing.symbols.marks import printable
 from cbd.rewrite.initial import parameter_for
@@ -106,13 +106,11 @@ class LiveRun:
         self.store = Store()
         self.positions: dict[Block, int] = {}  # of each Given's value in the store
         self.parameters = dict(recipe.parameters)  # and those that the rewrites add
-        if diagram is recipe.setup.diagram and diagram.edits != recipe.setup.revision[1]:
-            raise CannotRun(EDITED)
         try:
             diagram.order()
-            self.block_settings = block_settings(diagram)
+            self.slider_settings = slider_settings(diagram)
             self.top = Model(with_parameters(diagram, recipe.given_values()))
-            make_parameters(self.top.diagram, self.block_settings)
+            make_parameters(self.top.diagram, self.slider_settings)
             self.top.build(self._request(recipe), recipe.setup.dt)
         except (DiagramError, KeyError):
             raise CannotRun(EDITED) from None

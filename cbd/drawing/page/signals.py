@@ -11,11 +11,12 @@ from cbd.blocks import Array
 from cbd.build.diagram import Diagram
 from cbd.core.errors import DiagramError
 from cbd.core.node import Node
+from cbd.drawing.content.box_settings import update_box_settings
 from cbd.drawing.content.values import Values
-from cbd.drawing.page.block_settings import make_parameters
 from cbd.drawing.page.live import LiveRun
 from cbd.drawing.page.packing import Store
 from cbd.drawing.page.recording import Recording
+from cbd.drawing.page.slider_settings import make_parameters
 from cbd.drawing.page.steppers import CannotRun
 from cbd.drawing.symbols.marks import printable
 from cbd.rewrite.cones import descendants
@@ -43,12 +44,13 @@ class SignalTable:
         if values.trace is not None:
             try:
                 self.live = LiveRun(diagram, graph, values.trace)
-                make_parameters(graph, self.live.block_settings)
+                make_parameters(graph, self.live.slider_settings)
             except CannotRun as refusal:
                 self.reason = printable(str(refusal))
         self.store = self.live.store if self.live else Store()
         self.offsets = self.live.offsets() if self.live else []
         values.computed.update(*self.offsets)
+        update_box_settings(graph, values)  # now that it is known which numbers have sliders
         self.signals: list[dict[str, Any]] = []
         self._meanings: dict[int, list[dict[str, Any]]] = {}
         self._numbers: dict[tuple[int | None, ...], int] = {}

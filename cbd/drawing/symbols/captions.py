@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from cbd.blocks import Block, Constant, Given, Parameter
+from cbd.blocks import Block, Constant, Given, Parameter, Transpose
 from cbd.blocks.arithmetic import Binary
 from cbd.core.node import Group, Node
 from cbd.drawing.content.groups import given_name, lineage, title
@@ -93,11 +93,13 @@ def footnotes(item: Item, values: Values) -> list[str]:
 
 
 def block_notes(node: Node) -> list[str]:
-    """The notes that a block declares, and its axis if an input has more than one."""
+    """The notes that a block declares, and its axes where they are not obvious."""
     notes = list(node.block.notes)
     axis = getattr(node.block, "axis", None)
     if axis is not None and any(len(x.shape or ()) > 1 for x in node.inputs if x):
         notes.append(f"axis {axis}")
+    if isinstance(node.block, Transpose) and node.block.axes != (1, 0):
+        notes.append(f"axes {node.block.axes}")
     return notes
 
 

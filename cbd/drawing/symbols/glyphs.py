@@ -21,6 +21,7 @@ from cbd.drawing.symbols.marks import (
     BOX_FILL,
     GREY,
     INK,
+    LONGEST,
     MINUS,
     ORANGE,
     ROLES,
@@ -33,6 +34,7 @@ from cbd.drawing.symbols.marks import (
 from cbd.drawing.symbols.wire_labels import wire_labels
 
 PITCH = 16  # points between ports
+LONGEST_POLYNOMIAL = 120  # characters, which is enough for any that is written out
 
 
 class Bounds(NamedTuple):
@@ -61,9 +63,14 @@ class Glyph:
         return Bounds(min(xs), min(ys), max(xs), max(ys))
 
 
-def glyph(values: Values, item: Item, port_heights: Mapping[Link, float]) -> Glyph:
-    """An item's symbol with all its labels. `port_heights` places the wires of a circle."""
-    labels = {net: wire_labels(net, values) for net in item.nets}
+def glyph(
+    values: Values, item: Item, port_heights: Mapping[Link, float], compact: bool = False
+) -> Glyph:
+    """An item's symbol with all its labels.
+
+    `port_heights` places the wires of a circle. With `compact`, a page's heat maps are small.
+    """
+    labels = {net: wire_labels(net, values, compact) for net in item.nets}
     result = symbol(item, labels, port_heights)
     side = result.body.width / 2
     for net, marks in labels.items():
@@ -175,7 +182,10 @@ def box(item: Item, colour: str, labels: Mapping[Net, list[Mark]]) -> Glyph:
     label_heights = [round(sum(mark.height for mark in marks)) for marks in labels.values()]
     outlet_ys = centred([PITCH + height for height in label_heights])
 
-    lines = [text(words, 11, colour) for words in caption(item) or [""]]
+    captions = caption(item) or [""]
+    is_fraction = len(captions) == 2
+    longest = LONGEST_POLYNOMIAL if is_fraction else LONGEST
+    lines = [text(words, 11, colour, longest) for words in captions]
     half = max(9, *(line.width / 2 for line in lines))  # of the caption's width
     middle = (left_width - right_width) / 2
     side = half + 7 + (left_width + right_width) / 2
@@ -185,7 +195,6 @@ def box(item: Item, colour: str, labels: Mapping[Net, list[Mark]]) -> Glyph:
     result = Glyph(outline(text(""), height, colour, 2 * side))
     for line, y in zip(lines, centred([PITCH] * len(lines)), strict=True):
         result.marks.append(line.at(middle, y))
-    is_fraction = len(lines) == 2
     curve = [(-half, 0), (half, 0)] if is_fraction else icon_named(item.icon).curve
     if curve:
         result.curves.append([(x + middle, y) for x, y in curve])

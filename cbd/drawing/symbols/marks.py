@@ -1,7 +1,9 @@
 """Shapes and text, of which a drawing is made. Lengths are in points, and y runs down."""
 
+import re
 import unicodedata
 from dataclasses import dataclass, field, replace
+from math import isclose
 from typing import TypeAlias
 
 from cbd.blocks import Array, Shape
@@ -17,6 +19,7 @@ TERMINAL_FILL = "#eeeeee"
 BOX_FILL = "#f3f5f8"
 ROLES = {"weight": RED, "backward": BLUE}
 FONT = "Helvetica,Arial,sans-serif"
+EXACT = 1e-12  # a relative error this small is only floating-point rounding
 LONGEST = 40  # characters of a name
 MINUS = "\N{MINUS SIGN}"
 TIMES = "\N{MULTIPLICATION SIGN}"
@@ -81,8 +84,21 @@ def letter_width(letter: str) -> float:
 
 
 def number(value: float, digits: int = 4) -> str:
-    whole = abs(value) < 1e7 and value == round(value)
-    return (f"{round(value)}" if whole else f"{value:.{digits}g}").replace("-", MINUS)
+    """To this many significant digits, but with all of its whole part and at least one decimal.
+
+    Only an exact number loses its last zeros. So 0.99999 is 1.000, and only 1 is 1.
+    """
+    size = abs(value)
+    if size == 0:
+        return "0"
+    if 1 <= size < 1e7:
+        decimals = max(1, digits - len(str(int(size))))
+        words = f"{value:.{decimals}f}"
+    else:
+        words = f"{value:#.{digits}g}"
+    if isclose(float(words), value, rel_tol=EXACT):
+        words = re.sub(r"\.?0*(?=e|$)", "", words, count=1)
+    return words.replace("-", MINUS)
 
 
 def dimensions(shape: Shape) -> str:
@@ -90,6 +106,11 @@ def dimensions(shape: Shape) -> str:
 
 
 def literal(value: Array) -> str:
-    if value.ndim == 1 and value.size <= 4:
-        return f"({', '.join(map(number, value))})"
-    return dimensions(value.shape) if value.ndim else number(float(value))
+    """A number or a short vector in full, and of any other array its size."""
+    if value.ndim == 0:
+        return number(float(value))
+    if value.ndim > 1:
+        return dimensions(value.shape)
+    if value.size > 4:
+        return f"[{value.size} numbers]"  # since [5] would read as the number 5
+    return f"({', '.join(map(number, value))})"

@@ -15,10 +15,10 @@ NEGATIVE = np.array([155, 140, 210])
 POSITIVE = np.array([250, 170, 60])
 
 
-def wire_labels(net: Net, values: Values) -> list[Mark]:
+def wire_labels(net: Net, values: Values, compact: bool) -> list[Mark]:
     """The labels at the start of a net: its value and name above the wire, and its shape below."""
     colour = ROLES.get(net.role, INK)
-    above = value_marks(net, values, colour)
+    above = value_marks(net, values, colour, compact)
     source = net.source
     is_in_symbol = net.name == source.name and (source.kind == "input" or source.icon == "value")
     if net.name and not is_in_symbol:
@@ -40,14 +40,14 @@ def size_text(net: Net) -> str:
     return dimensions(net.nodes[0].shape) if net.nodes[0].shape else ""
 
 
-def value_marks(net: Net, values: Values, colour: str) -> list[Mark]:
+def value_marks(net: Net, values: Values, colour: str, compact: bool) -> list[Mark]:
     """A net's value, from the bottom up. For a page, it is an empty box that the page fills."""
     nodes = net.nodes
     if not values.has(nodes):
         return []
     if values.for_page:
         some_steps = [*range(0, values.steps, values.steps // 23 + 1), values.steps - 1]
-        marks = [placeholder(values.at(nodes, some_steps), colour)]
+        marks = [placeholder(values.at(nodes, some_steps), colour, compact)]
     elif net.source.kind == "block" and is_wire(nodes[0]) and is_port(nodes[0]):
         return []  # the value is already on the wire outside the frame
     else:
@@ -57,12 +57,14 @@ def value_marks(net: Net, values: Values, colour: str) -> list[Mark]:
     return marks
 
 
-def placeholder(grids: Array, colour: str) -> Mark:
+def placeholder(grids: Array, colour: str, compact: bool) -> Mark:
     """An empty box, large enough for the page to write any of these values in."""
     _, rows, columns = grids.shape
     style = {"shape": "box", "color": colour}
     if rows * columns == 1:
         return Mark(max(text(number(x), 10).width for x in grids.flat), 12.0, style)
+    if max(rows, columns) <= NUMBERED and compact:  # the numbers can be read by zooming in
+        return Mark(14 * columns, 8 * rows, style)
     if max(rows, columns) <= NUMBERED:
         widest = max(text(number(x, 2), 8).width for x in grids.flat)
         return Mark(columns * (widest + 7), 13 * rows, style)
@@ -107,9 +109,9 @@ def heat_map(grid: Array, numbers: bool) -> Mark:
     return Mark(width * columns + 2, height * rows + 2, style)
 
 
-def shade(share: float) -> str:
+def shade(level: float) -> str:
     """The colour for a number from -1 to 1. NaN and infinity are grey."""
-    if not abs(share) <= 1:
+    if not abs(level) <= 1:
         return "#999999"
-    rgb = 255 + abs(share) * ((POSITIVE if share > 0 else NEGATIVE) - 255)
+    rgb = 255 + abs(level) * ((POSITIVE if level > 0 else NEGATIVE) - 255)
     return "#" + bytes(rgb.round().astype(np.uint8)).hex()

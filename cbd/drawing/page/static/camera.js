@@ -1,7 +1,7 @@
 // Pan and zoom, by moving a drawing's viewBox.
 
 const LARGEST = 2.6; // pixels a point, at which a small drawing stops growing to fit
-const SMALLEST = 0.7; // below which print cannot be read
+const SMALLEST = 0.5; // below which not even the larger print can be read
 const CLEARANCE = 60; // pixels around a block that is brought into view
 
 class Camera {
@@ -42,13 +42,22 @@ class Camera {
     this.start();
   }
 
+  // A drawing opens whole, unless it is so tall that it could only be read by scrolling.
   start() {
     this.fit();
-    // A tall, thin drawing is better scrolled than shrunk.
     const scale = this.svg.getScreenCTM().a;
     const top = { x: this.whole.width / 2, y: 0 };
     const isThin = this.whole.width < Math.min(this.whole.height, this.stage.clientWidth);
     if (scale < SMALLEST && isThin) this.zoom(1 / scale, top);
+  }
+
+  // Say so if a part of the drawing is out of view, since a cut may fall between two blocks.
+  showCropping() {
+    const drawing = this.svg.querySelector(".graph").getBoundingClientRect();
+    const stage = this.stage.getBoundingClientRect();
+    const fitsAcross = drawing.left >= stage.left - 1 && drawing.right <= stage.right + 1;
+    const fitsDown = drawing.top >= stage.top - 1 && drawing.bottom <= stage.bottom + 1;
+    $("cropped").hidden = fitsAcross && fitsDown;
   }
 
   fit() {
@@ -63,6 +72,7 @@ class Camera {
     this.box.x = about.x - (about.x - x) / factor;
     this.box.y = about.y - (about.y - y) / factor;
     Object.assign(this.box, { width: width / factor, height: height / factor });
+    this.showCropping();
   }
 
   // By pixels of the screen.
@@ -70,6 +80,7 @@ class Camera {
     const scale = this.svg.getScreenCTM().a;
     this.box.x += across / scale;
     this.box.y += down / scale;
+    this.showCropping();
   }
 
   // Pan no further than it takes to bring an element, or the start of a long one, into view.

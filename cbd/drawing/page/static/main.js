@@ -60,6 +60,7 @@ function paint() {
   plane?.show();
   charts.show(transport.stride, pending);
   eventList.show();
+  stage.camera.showCropping();
   $("notice").textContent = notice();
   $("hint").textContent = stage.hint || hint();
   const notes = [...stage.view.notes, ...data.notes, ...(session.isReplay ? recording.notes : [])];

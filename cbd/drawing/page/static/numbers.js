@@ -1,19 +1,28 @@
 // Numbers: unpacking them, writing them, reading them, and choosing round ones.
 
+const EXACT = 1e-12; // a relative error this small is only floating-point rounding
+
 async function unpacked(text) {
   const bytes = Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
   const stream = new Response(bytes).body.pipeThrough(new DecompressionStream("deflate"));
   return new Response(stream).arrayBuffer();
 }
 
-// To so many significant digits, but never without its whole part and one decimal.
+// To this many significant digits, but with all of its whole part and at least one decimal.
+// Only an exact number loses its last zeros. So 0.99999 is 1.000, and only 1 is 1.
 function number(value, digits = 4) {
-  if (!Number.isFinite(value)) return Number.isNaN(value) ? "NaN" : value > 0 ? "∞" : "−∞";
+  if (Number.isNaN(value)) return "NaN";
+  if (!Number.isFinite(value)) return value > 0 ? "∞" : "−∞";
   const size = Math.abs(value);
-  const isExtreme = size >= 1e7 || (size > 0 && size < 1e-4);
-  const needed = isExtreme || size < 1 ? 1 : Math.floor(Math.log10(size)) + 2;
-  const rounded = +value.toPrecision(Math.min(17, Math.max(digits, needed)));
-  return (isExtreme ? rounded.toExponential() : `${rounded}`).replaceAll("-", "−");
+  digits = clamp(digits, 1, 17);
+  let words;
+  if (size >= 1e7 || (size > 0 && size < 1e-4)) words = value.toExponential(digits - 1);
+  else if (size < 1) words = value.toPrecision(digits);
+  else words = value.toFixed(Math.max(1, digits - String(Math.floor(size)).length));
+  if (Math.abs(Number(words) - value) <= EXACT * size) {
+    words = words.includes("e") ? Number(words).toExponential() : String(Number(words));
+  }
+  return words.replaceAll("-", "−");
 }
 
 // What was typed, or null if it is no finite number.

@@ -1,10 +1,11 @@
 // Arrays as heat maps.
 
 const NUMBERED = 6; // rows or columns of a picture that holds its numbers
-const MOST_CELLS = 64; // along a side; of a larger array, every nth is drawn
+const MOST_CELLS = 64; // along a side; in a larger array, one square stands for several cells
 const SHADES = 16;
 
 // The cells of a grid as paths, one for each style, since a thousand would be slow one by one.
+// `styleOf` is given a square's first cell, and the numbers of its rows and columns.
 function cellPaths(rows, columns, box, styleOf) {
   const down = Math.ceil(rows / MOST_CELLS);
   const across = Math.ceil(columns / MOST_CELLS);
@@ -13,9 +14,11 @@ function cellPaths(rows, columns, box, styleOf) {
     for (let column = 0; column < columns; column += across) {
       const x = box.x + (column * box.width) / columns;
       const y = box.y + (row * box.height) / rows;
-      const width = (Math.min(across, columns - column) * box.width) / columns;
-      const height = (Math.min(down, rows - row) * box.height) / rows;
-      const style = styleOf(row * columns + column);
+      const squareRows = Math.min(down, rows - row);
+      const squareColumns = Math.min(across, columns - column);
+      const width = (squareColumns * box.width) / columns;
+      const height = (squareRows * box.height) / rows;
+      const style = styleOf(row * columns + column, squareRows, squareColumns);
       paths.set(style, `${paths.get(style) ?? ""}M${x} ${y}h${width}v${height}h${-width}z`);
     }
   }
@@ -27,6 +30,19 @@ function shading(value, peak) {
   if (!Number.isFinite(value)) return "fill: #999";
   const shade = Math.round((Math.abs(value) / (peak || 1)) * SHADES) / SHADES;
   return `fill: var(${value > 0 ? "--positive" : "--negative"}); opacity: ${shade}`;
+}
+
+// The value furthest from 0 in a square of cells, so that a lone peak is never hidden.
+function extreme(signal, grid, first, rows, columns) {
+  let found = 0;
+  for (let row = 0; row < rows; row++) {
+    for (let column = 0; column < columns; column++) {
+      const value = grid.at(first + row * signal.columns + column);
+      if (Number.isNaN(value)) return value;
+      if (Math.abs(value) > Math.abs(found)) found = value;
+    }
+  }
+  return found;
 }
 
 function heatMap(signal, grid, box, digits) {
@@ -41,7 +57,9 @@ function heatMap(signal, grid, box, digits) {
     const size = Math.min(0.62 * height, 13, (1.55 * width) / words.length);
     labels.push(shape("text", { x, y, "font-size": size }, words));
   }
-  const cells = cellPaths(rows, columns, box, (cell) => shading(grid.at(cell), grid.peak));
+  const cells = cellPaths(rows, columns, box, (...square) =>
+    shading(extreme(signal, grid, ...square), grid.peak),
+  );
   return shape("g", { class: "grid" }, shape("rect", box), ...cells, ...labels);
 }
 
@@ -100,6 +118,9 @@ class Figure {
     this.grid = grid;
     this.svg.replaceChildren(picture, shape("rect", { class: "marked", x, y, width, height }));
     this.note.textContent = grid ? `±${number(grid.peak, 3)}` : "not known";
+    if (grid && Math.max(rows, columns) > MOST_CELLS) {
+      this.note.textContent += "; a square shows the largest of several cells";
+    }
   }
 }
 

@@ -49,7 +49,9 @@ class Plane {
       dot.style.color = this.colour(i);
       return [" ", html("span", {}, dot, name)];
     });
-    const caption = `After this step${axes[0] ? `: ${axes[0]} across, ${axes[1]} up` : ""}.`;
+    let caption = `After this step${axes[0] ? `: ${axes[0]} across, ${axes[1]} up` : ""}.`;
+    const { sampleCount } = this.plane;
+    if (samples.length < sampleCount) caption += ` ${samples.length} of ${sampleCount} samples.`;
     $("plane").append(svg, html("small", {}, caption, ...keys));
   }
 
@@ -78,8 +80,8 @@ class Plane {
     if (this.plane.classes.length) {
       return CLASS_COLOURS[answer] ?? `hsl(${answer * GOLDEN_ANGLE} 60% ${35 + 15 * (answer % 3)}%)`;
     }
-    const share = clamp((answer - this.least) / (this.greatest - this.least || 1), 0, 1);
-    return `color-mix(in srgb, ${CLASS_COLOURS[0]}, ${CLASS_COLOURS[1]} ${5 * Math.round(20 * share)}%)`;
+    const fraction = clamp((answer - this.least) / (this.greatest - this.least || 1), 0, 1);
+    return `color-mix(in srgb, ${CLASS_COLOURS[0]}, ${CLASS_COLOURS[1]} ${5 * Math.round(20 * fraction)}%)`;
   }
 
   show() {

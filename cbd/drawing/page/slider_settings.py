@@ -20,18 +20,18 @@ from cbd.build.signals import Value
 from cbd.core.errors import DiagramError
 from cbd.core.node import Group, Node
 from cbd.drawing.content.wrappers import is_wire
-from cbd.rewrite.constants import has_copied_constants, settable
+from cbd.rewrite.constants import has_copied_constants
 
 NUDGE = 1e-3  # small, so that the other number is as valid as the first
 
 
-class BlockSetting(NamedTuple):
+class SliderSetting(NamedTuple):
     block: str  # its path
     name: str
     constants: list[int]  # the block numbers of the Constants that hold it
 
 
-def block_settings(d: Diagram) -> list[BlockSetting]:
+def slider_settings(d: Diagram) -> list[SliderSetting]:
     """The settings that can get a slider. One that decides how its block is built cannot."""
     if has_copied_constants(d):
         return []
@@ -40,12 +40,12 @@ def block_settings(d: Diagram) -> list[BlockSetting]:
         for name in signal_settings(group):
             constants = constants_holding(group, nodes, name)
             if constants and group.prefix + name not in d.names:
-                found.append(BlockSetting(group.path, name, constants))
+                found.append(SliderSetting(group.path, name, constants))
     return found
 
 
-def make_parameters(d: Diagram, settings: Iterable[BlockSetting]) -> None:
-    """Make each setting a Parameter, and drop from the boxes every number that has a slider."""
+def make_parameters(d: Diagram, settings: Iterable[SliderSetting]) -> None:
+    """Make each setting a Parameter inside its block."""
     merged = {}
     for setting in settings:
         group = d.groups[setting.block]
@@ -58,9 +58,6 @@ def make_parameters(d: Diagram, settings: Iterable[BlockSetting]) -> None:
         d.move(first, group)
         d.rename(first, setting.name)
     d.redirect(merged, d.nodes)
-    for group in d.groups.values():
-        fixed = (name for name in group.settings if not settable(d, group.prefix + name))
-        group.settings = {name: group.settings[name] for name in fixed}
 
 
 def parts_of_blocks(d: Diagram) -> dict[Group, list[Node]]:
