@@ -57,6 +57,13 @@ def picture(name, diagram, inputs=None, **options):
     return trace
 
 
+def savings():
+    d = cbd.Diagram("Savings")
+    balance = d.output("balance", d.delay("balance", initial=100))
+    balance.next = 1.05 * balance + d.input("deposit")
+    return d
+
+
 def pid_loop():
     d = cbd.Diagram("PID loop")
     position = d.integrator("position")
@@ -112,6 +119,7 @@ if __name__ == "__main__":
     backward = [f"{box}/gradient" for box in ("gradients 1", "gradients 2", "back to layer 1")]
     picture("mlp_backward", mlp.training(XOR, batch=4), open=backward)
     picture("grossberg", grossberg.training(UNITS[:2]))
+    picture("savings", savings(), {"deposit": [10, 20, 30]})
     picture("pid", pid_loop())
     picture("cruise", cruise_control())
     picture("rk4", cbd.rewritten(cooling(), "rk4"))
