@@ -6,6 +6,7 @@ import re
 import tracemalloc
 import zlib
 from base64 import b64encode
+from contextlib import suppress
 from itertools import count
 from urllib.parse import quote, quote_plus
 from xml.etree.ElementTree import Element, SubElement, tostring
@@ -565,6 +566,65 @@ def test_fuzz_any_attribute(save):
         except (cbd.DataError, cbd.DiagramError) as error:
             assert str(error)
     assert 20 < loaded < 200
+
+
+def in_every_packing():
+    """One drawing, which counts 0, 2, 4, 6, as each kind of file."""
+    plain = mxfile(counter())
+    small = mxfile(counter(), pack=packed)
+    chunks = [
+        b"tEXtmxfile\0" + quote(small).encode(),
+        b"zTXtmxGraphModel\0\0" + zlib.compress(quote_plus(plain).encode()),
+    ]
+    files = [text.encode() for text in (plain, small, svg(plain), svg(small))]
+    return files + [b"\x89PNG\r\n\x1a\n" + (len(x) - 4).to_bytes(4) + x + bytes(4) for x in chunks]
+
+
+def test_fuzz_a_half_saved_file_is_never_another_diagram(save):
+    rng = random.Random(0)
+    path = save("")
+    for content in in_every_packing():
+        path.write_bytes(content)
+        assert run(load_drawio(path)) == {"n!": [0, 2, 4, 6]}
+        for end in rng.sample(range(len(content) - 20), 40):
+            path.write_bytes(content[:end])
+            assert len(faults(path)) < 400
+
+
+def test_fuzz_damaged_bytes_give_a_short_message(save):
+    rng = random.Random(0)
+    path = save("")
+    messages = []
+    for content in in_every_packing() * 60:
+        start = rng.randrange(rng.choice([40, len(content)]))
+        end = start + rng.choice([0, 1, 30])
+        path.write_bytes(content[:start] + rng.randbytes(rng.choice([0, 1, 4])) + content[end:])
+        try:
+            load_drawio(path)
+        except cbd.DataError as error:
+            messages += str(error).splitlines()
+    assert len(messages) > 200
+    assert max(map(len, messages)) < 400
+
+
+def test_fuzz_settings_agree_with_python(save):
+    rng = random.Random(0)
+
+    def expression(depth):
+        if not depth:
+            return rng.choice(["k", "DELTA_T", "3", "-2", "0.25", "7"])
+        operator = rng.choice(["+", "-", "*", "/", "//", "%", "** 2 *"])
+        text = f"{expression(depth - 1)} {operator} {expression(rng.randrange(depth))}"
+        return rng.choice(["{}", "({})", "-({})"]).format(text)
+
+    expected = {}
+    for text in (expression(3) for _ in range(100)):
+        with suppress(ZeroDivisionError):
+            expected[text] = eval(text, {"k": -1.5, "DELTA_T": 0.5})
+    parts = {f"c{i}": constant(text) for i, text in enumerate(expected)}
+    wires = " ".join(f"{name}.OUT1>{name}" for name in parts)
+    found = run(load_drawio(save(drawn("A", wires, parts, k="-1.5"))), 1, dt=0.5)
+    assert [x for [x] in found.values()] == pytest.approx(list(expected.values()), rel=1e-12)
 
 
 def students_diagrams(shared):
