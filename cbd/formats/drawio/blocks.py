@@ -23,7 +23,7 @@ def is_collector(part: Part) -> bool:
 
 def recorded(d: Diagram) -> dict[str, Node]:
     """What the Scopes and the collectors see, under their names. The top class's come first."""
-    seen = {}
+    seen: dict[str, Node] = {}
     for group in sorted(d.groups.values(), key=lambda group: group.depth):
         ports: dict[str, Node] = {}
         if group.is_block and group.kind == "ScopeBlock":
@@ -54,7 +54,7 @@ def from_course(part: Part, settings: dict[str, Any]) -> Diagram:
     kind = COURSE[part.kind]
     is_old_multiplexer = "select" in part.inputs and part.old and not settings
     ports = [port for port in part.inputs | part.outputs if (kind, port) in course.VARIANTS]
-    year = {"old": is_old_multiplexer or "delta_t" in part.inputs, "ports": ports}
+    year: dict[str, Any] = {"old": is_old_multiplexer or "delta_t" in part.inputs, "ports": ports}
     if clashes := sorted(year.keys() & settings.keys()):
         raise DataError(f'{kind} has no setting "{clashes[0]}".')
     d = course.block(kind, **settings | year)
