@@ -7,12 +7,13 @@ the loosest tolerance at which its error is no larger than ours.
 from collections.abc import Callable
 from functools import partial
 from importlib.util import find_spec
+from itertools import product
 from time import perf_counter
 
 import numpy as np
 import problems
-from diagrams import peer
-from harness import CORES, Result, compare, cores
+from diagrams import peer, two_cores
+from harness import Result, compare
 from problems import PROBLEMS, Problem
 from scipy.integrate import solve_ivp
 
@@ -22,7 +23,7 @@ MEMBERS = 1000
 EVENTS = 10_000
 TOLERANCES = 10 ** np.arange(-4, -15.6, -0.5)
 SETTLING = 6  # seconds of calls: a short run is compiled, and then optimised, only once that pays
-WRONG = 1e-2  # an error that no tolerance excuses; even the orbits magnify ours to less
+WRONG = 1e-2  # a larger error is a wrong result, whatever the tolerance
 
 
 def at_equal_error(
@@ -104,15 +105,8 @@ def sweep(title: str, name: str) -> Result:
     return at_equal_error(title, ours, peers, error_from(truth), target=2)
 
 
-def two_cores(title: str, name: str) -> Result:
-    if len(CORES) < 2:
-        return Result(title, "needs two cores")
-    call, _, _ = our_sweep(PROBLEMS[name])
-    call()  # compiles, so that neither side's first call does
-    sides = {"cbd on one core": cores(1)(call)}
-    result = compare(title, cores(2)(call), sides, np.array_equal, target=1.7)
-    result.first = ""
-    return result
+def sweep_on_two_cores(title: str, name: str) -> Result:
+    return two_cores(title, lambda: our_sweep(PROBLEMS[name])[0])
 
 
 def bounces() -> cbd.Diagram:
@@ -135,9 +129,18 @@ def pwm() -> cbd.Diagram:
     return d
 
 
-def events(title: str, build: Callable[[], cbd.Diagram]) -> Result:
-    times, truth = getattr(problems, f"exact_{build.__name__}")(EVENTS)
-    peers = {"heyoka": getattr(peer("heyoka"), build.__name__)(times)}
+# For each workload of events: our diagram, and its exact solution. heyoka's has the same name.
+WITH_EVENTS = {
+    "bounces": (bounces, problems.exact_bounces),
+    "thermostat": (thermostat, problems.exact_thermostat),
+    "pwm": (pwm, problems.exact_pwm),
+}
+
+
+def events(title: str, name: str) -> Result:
+    build, exact = WITH_EVENTS[name]
+    times, truth = exact(EVENTS)
+    peers = {"heyoka": getattr(peer("heyoka"), name)(times)}
     error = error_from(truth[:, None])
 
     def first_state(result) -> float:
@@ -208,7 +211,7 @@ def over_square(w: cbd.Signal, edge: float) -> cbd.Signal:
 
 
 def large(title: str, states: int | None) -> Result:
-    """On a line with so many states, or else on the square."""
+    """On a line with this many states, or else on the square."""
     times = np.linspace(0, 10, 11)
     if states is None:
         start = problems.square_start()
@@ -227,22 +230,21 @@ SWEPT = ("lorenz", "pid", "saturated", "ball")
 ORBITS = ("pendulum", "arenstorf", "pleiades")
 REACTIONS = [("rober", 100), ("hires", 100), ("pollution", 100)]
 REACTIONS += [("rober", 10_000), ("pollution", 10_000)]
-WORKLOADS = {
-    **{f"default-sweep-{name}": partial(sweep, name=name) for name in SWEPT},
-    **{f"default-two-cores-{name}": partial(two_cores, name=name) for name in SWEPT},
-    **{
-        f"default-events-{f.__name__}": partial(events, build=f) for f in (bounces, thermostat, pwm)
-    },
-    **{
-        f"default-smooth-{name}-{samples}-samples": partial(smooth, name=name, samples=samples)
-        for samples in (1, 10_000)
-        for name in ORBITS
-    },
-    **{
-        f"default-stiff-{name}-{samples}-samples": partial(stiff, name=name, samples=samples)
-        for name, samples in REACTIONS
-    },
-    "default-brusselator-1000-states": partial(large, states=1000),
-    "default-brusselator-10000-states": partial(large, states=10_000),
-    "default-brusselator-square": partial(large, states=None),
-}
+WORKLOADS = {}
+for name in SWEPT:
+    WORKLOADS[f"default-sweep-{name}"] = partial(sweep, name=name)
+for name in SWEPT:
+    WORKLOADS[f"default-two-cores-{name}"] = partial(sweep_on_two_cores, name=name)
+for name in WITH_EVENTS:
+    WORKLOADS[f"default-events-{name}"] = partial(events, name=name)
+for samples, name in product((1, 10_000), ORBITS):
+    WORKLOADS[f"default-smooth-{name}-{samples}-samples"] = partial(
+        smooth, name=name, samples=samples
+    )
+for name, samples in REACTIONS:
+    WORKLOADS[f"default-stiff-{name}-{samples}-samples"] = partial(
+        stiff, name=name, samples=samples
+    )
+WORKLOADS["default-brusselator-1000-states"] = partial(large, states=1000)
+WORKLOADS["default-brusselator-10000-states"] = partial(large, states=10_000)
+WORKLOADS["default-brusselator-square"] = partial(large, states=None)

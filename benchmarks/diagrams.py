@@ -36,14 +36,17 @@ def delays(title: str) -> Result:
 
 
 def against_c(title: str, name: str) -> Result:
-    own, other = getattr(ours, name)(1_000_000), peer("C").loop(name, 1_000_000)
+    own = getattr(ours, name)(1_000_000)
+    other = peer("C").loop(name, 1_000_000)
     return compare(title, own, {"C": other}, close, target=1 / 1.3)
 
 
 def stiff(title: str) -> Result:
-    own, other = ours.w4(), peer("SciPy").w4()
+    own = ours.w4()
+    other = peer("SciPy").w4()
     result = compare(title, own, {"odeint": other}, partial(isclose, rel_tol=1e-3), target=2)
-    error, allowed = (abs(call() - VAN_DER_POL) for call in (own, other))
+    error = abs(own() - VAN_DER_POL)
+    allowed = abs(other() - VAN_DER_POL)
     result.ours += f", error {error:.1e}"
     result.peer += f", error {allowed:.1e}"
     result.target += ", with no larger error"
@@ -52,7 +55,7 @@ def stiff(title: str) -> Result:
 
 
 def same_ends(own: np.ndarray, other: np.ndarray) -> bool:
-    """A piece holds the last members."""
+    """Whether two sweeps agree. A slow peer runs only the last members."""
     return np.allclose(own[-len(other) :], other, rtol=1e-6)
 
 
@@ -116,7 +119,8 @@ def cold(title: str) -> Result:
 
 def new_parameters(title: str) -> Result:
     """The median call of two steps, each with another gain, once the diagram is compiled."""
-    d, gains = ours.pid_loop(), count(1.0)
+    d = ours.pid_loop()
+    gains = count(1.0)
 
     def call(steps: int) -> tuple[float, str]:
         began = perf_counter()
@@ -131,7 +135,7 @@ def new_parameters(title: str) -> Result:
 
 
 def short_array_run(title: str) -> Result:
-    """As a fitting loop calls it. Every call must give the same bits."""
+    """A short run, repeated as in a fitting loop. Every call must give the same bits."""
     size, steps = drawn(size=(5, 40), steps=(50, 400))
     weights = np.random.default_rng(SEED).normal(size=(size, size)) / size
     answers = set()
@@ -170,7 +174,8 @@ def spent(code: str) -> list[float]:
 def growth_in_blocks(title: str) -> Result:
     """Build, schedule and run for ten steps. A stage is a delay, an adder and a gain."""
     code = "d = ours.chain({} // 3); cbd.schedule(d); cbd.simulate(d, 10)"
-    (tenth, _), (seconds, peak) = (spent(code.format(blocks)) for blocks in (10_000, 100_000))
+    tenth, _ = spent(code.format(10_000))
+    seconds, peak = spent(code.format(100_000))
     found = f"{duration(seconds)}, {peak:.0f} MB, {figure(seconds / tenth)}x the time of 10,000"
     met = seconds <= 5 and peak <= 500 and seconds <= 15 * tenth
     return Result(title, found, target="100,000 in 5 s and 500 MB, linear", met=met)
@@ -178,7 +183,8 @@ def growth_in_blocks(title: str) -> Result:
 
 def growth_in_steps(title: str) -> Result:
     """The memory for each further step of W1, which records 8 bytes, and may keep its time."""
-    (_, short), (_, long) = (spent(f"ours.w1({steps})()") for steps in (10**6, 11 * 10**6))
+    _, short = spent("ours.w1(1_000_000)()")
+    _, long = spent("ours.w1(11_000_000)()")
     each = (long - short) * 2**20 / 10**7
     return Result(title, f"{each:.1f} bytes a step", target="16: x and its time", met=each < 17)
 

@@ -14,13 +14,16 @@ from time import perf_counter
 from typing import Any
 
 WARM_UP = 0.3  # seconds of calls before any counts as warm
-ROUNDS, PATIENCE = 5, 3  # warm calls, unless they take more seconds than this
+ROUNDS = 5  # the least number of warm calls
+PATIENCE = 3  # seconds, after which fewer rounds will do
 CORES = sorted(os.sched_getaffinity(0))
 HEADING = "| Workload | Ours | Fastest peer | First call | Warm | Target | |\n" + "|---" * 7 + "|"
 
 
 @dataclass
 class Timing:
+    """Seconds for the first call, and for the quickest later one."""
+
     first: float
     warm: float
     result: Any
@@ -28,7 +31,7 @@ class Timing:
 
 @dataclass
 class Piece:
-    """A slow peer's run of one part in `parts`, with its own right answer if that differs."""
+    """A slow peer does only 1 / `parts` of the job. `expected` is its answer, if not ours."""
 
     call: Callable[[], Any]
     parts: int
@@ -37,6 +40,8 @@ class Piece:
 
 @dataclass
 class Result:
+    """A row of the final table."""
+
     title: str
     ours: str
     peer: str = ""
@@ -46,7 +51,9 @@ class Result:
     met: bool = True
 
     def __str__(self) -> str:
-        verdict = ("met" if self.met else "**missed**") if self.target else ""
+        verdict = ""
+        if self.target:
+            verdict = "met" if self.met else "**missed**"
         cells = self.title, self.ours, self.peer, self.first, self.warm, self.target, verdict
         return f"| {' | '.join(cells)} |"
 
@@ -56,8 +63,11 @@ def figure(value: float) -> str:
 
 
 def duration(seconds: float) -> str:
-    scale, unit = (1, "s") if seconds >= 1 else (1e3, "ms") if seconds >= 1e-3 else (1e6, "us")
-    return f"{figure(seconds * scale)} {unit}"
+    if seconds >= 1:
+        return f"{figure(seconds)} s"
+    if seconds >= 1e-3:
+        return f"{figure(seconds * 1e3)} ms"
+    return f"{figure(seconds * 1e6)} us"
 
 
 def megabytes(field: str) -> float:
@@ -65,9 +75,17 @@ def megabytes(field: str) -> float:
     return int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
 
 
+def added_megabytes(call: Callable[[], object]) -> float:
+    """How far the memory rose during a call."""
+    Path("/proc/self/clear_refs").write_text("5")  # starts the peak afresh
+    before = megabytes("VmRSS")
+    call()
+    return megabytes("VmHWM") - before
+
+
 @contextmanager
 def cores(count: int) -> Iterator[None]:
-    """Keep this thread, and whatever it starts, to so many cores."""
+    """Keep this thread, and whatever it starts, to this many cores."""
     before = os.sched_getaffinity(0)
     os.sched_setaffinity(0, CORES[-count:])
     try:
@@ -99,7 +117,9 @@ def measure(call: Callable[[], Any], parts: int = 1) -> Timing:
     """The first call's time, and the best of the warm ones. A slow call is repeated less."""
     began = perf_counter()
     result = call()
-    first, spent, times = perf_counter() - began, 0.0, []
+    first = perf_counter() - began
+    times = []
+    spent = 0.0
     while spent < WARM_UP or (len(times) < ROUNDS and spent < PATIENCE):
         began = perf_counter()
         result = call()
@@ -120,7 +140,8 @@ def compare(
     def times(timing: Timing) -> str:
         return f"first {duration(timing.first):>9}, warm {duration(timing.warm):>9}"
 
-    own, timings = measure(ours), {}
+    own = measure(ours)
+    timings = {}
     print(f"{title}\n  {'cbd':30} {times(own)}")
     for name, call in peers.items():
         piece = call if isinstance(call, Piece) else Piece(call, 1)
@@ -129,12 +150,15 @@ def compare(
         expected = own.result if piece.expected is None else piece.expected
         if not agree(expected, peer.result):
             raise AssertionError(f"{title}: we give {expected}, and {name} gives {peer.result}")
-        first, warm = figure(peer.first / own.first), figure(peer.warm / own.warm)
+        first = figure(peer.first / own.first)
+        warm = figure(peer.warm / own.warm)
         print(f"  {label:30} {times(peer)}: {first:>7}x first, {warm:>7}x warm")
     name = min(timings, key=lambda name: timings[name].warm)
-    first, warm = timings[name].first / own.first, timings[name].warm / own.warm
-    result = Result(title, duration(own.warm), f"{name}, {duration(timings[name].warm)}")
-    result.first, result.warm = f"{figure(first)}x", f"{figure(warm)}x"
+    fastest = timings[name]
+    result = Result(title, duration(own.warm), f"{name}, {duration(fastest.warm)}")
+    result.first = f"{figure(fastest.first / own.first)}x"
+    result.warm = f"{figure(fastest.warm / own.warm)}x"
     if target is not None:
-        result.target, result.met = f"{figure(target)}x", warm >= target
+        result.target = f"{figure(target)}x"
+        result.met = fastest.warm / own.warm >= target
     return result

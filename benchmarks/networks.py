@@ -1,4 +1,4 @@
-"""Each network beside its nearest peer, on shapes drawn from the seed."""
+"""Each network compared with its nearest peer, on shapes drawn from the seed."""
 
 from collections.abc import Callable
 from functools import partial
@@ -22,11 +22,13 @@ def one_hot(y: np.ndarray, off: float = 0) -> np.ndarray:
 
 
 def falling(first: float, last: float, steps: int) -> np.ndarray:
+    """The schedule of a learning rate or a radius."""
     return first / (1 + (first / last - 1) * np.arange(steps) / steps)
 
 
-def fitted(model, *lesson, part: str = "weights_") -> Callable[[], np.ndarray]:
-    return lambda: getattr(model.fit(*lesson), part)
+def fitted(model, *arrays, part: str = "weights_") -> Callable[[], np.ndarray]:
+    """The call to time: it fits the model, and returns the `part` of it that is to be checked."""
+    return lambda: getattr(model.fit(*arrays), part)
 
 
 def minisom(x: np.ndarray, shape: list[int], radius: float):
@@ -66,7 +68,8 @@ def som_batch(title: str, name: str, sides: Range, epochs: int, target: float) -
         return (part @ w.T - (w**2).sum(1) / 2).argmax(1)
 
     def numpy() -> np.ndarray:
-        w, rows = x[: prod(shape)], np.arange(len(x))
+        w = x[: prod(shape)]
+        rows = np.arange(len(x))
         for radius in falling(3, 1, epochs):
             won = np.concatenate([winners(w, x[i : i + 2000]) for i in range(0, len(x), 2000)])
             hits = csr_array((np.ones(len(x)), (won, rows)), (len(w), len(x)))
@@ -148,7 +151,7 @@ def lms(title: str) -> Result:
 
 
 def online(title: str, kind, start, rule, x, t, target: float | None = None, **settings) -> Result:
-    """A network with a falling rate, beside its `rule(w, x, t, rate)` in a loop over samples."""
+    """A network with a falling rate, against its `rule(w, x, t, rate)` in a loop over samples."""
     epochs = 20
 
     def numpy() -> np.ndarray:
@@ -264,7 +267,8 @@ def hopfield(title: str) -> Result:
 def associator(title: str, kind, outputs: int | None = None) -> Result:
     """Store by the pseudoinverse rule, and recall."""
     stored, probes = patterns()
-    t, ours = stored[:, :outputs], kind(rule="pseudoinverse")
+    t = stored[:, :outputs]
+    ours = kind(rule="pseudoinverse")
     peers = {"NumPy": lambda: np.sign(probes @ (np.linalg.pinv(stored) @ t))}
     return compare(title, lambda: ours.fit(stored, t).predict(probes), peers, same)
 

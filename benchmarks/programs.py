@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
-from harness import Result, apart, compare, megabytes
+from harness import Result, added_megabytes, apart, compare
 from ours import pid_loop
 from shapes import SEED, drawn
 from sklearn import datasets
@@ -53,7 +53,7 @@ def in_new_folder(workload: Callable[..., Result]) -> Callable[..., Result]:
 
 
 def script(code: str, *arguments: object) -> Callable[[], bytes]:
-    """A new process, which must end well."""
+    """A call that runs this code in a new process, and raises if it fails."""
     words = [sys.executable, "-c", code, *map(str, arguments)]
     return partial(subprocess.check_output, words, stderr=subprocess.DEVNULL)
 
@@ -117,13 +117,6 @@ def pandas_table() -> tuple[np.ndarray, list[str]]:
     table = pd.read_csv("table.csv")
     labels = table.pop("class").tolist()
     return table.to_numpy(float), labels
-
-
-def added_megabytes(call: Callable[[], object]) -> float:
-    Path("/proc/self/clear_refs").write_text("5")  # starts the peak afresh
-    before = megabytes("VmRSS")
-    call()
-    return megabytes("VmHWM") - before
 
 
 @in_new_folder

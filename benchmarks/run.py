@@ -5,7 +5,8 @@ python benchmarks/run.py w1 mlp          the workloads whose names begin so
 python benchmarks/run.py --seed 7        with the shapes of an earlier run; by default they are new
 python benchmarks/run.py survey [names]  time and memory of everything else, at two sizes
 
-Needs Linux and gcc.
+It needs Linux and gcc. A peer is another tool that does the same job. The targets are in
+diagrams.py, adaptive.py, networks.py and programs.py, and harness.py times them.
 """
 
 import argparse
@@ -45,14 +46,17 @@ def main() -> int:
     environment |= {"JAX_PLATFORMS": "cpu", "MPLBACKEND": "agg"}
     environment["BENCHMARK_SEED"] = str(options.seed)
     if options.here:
-        python, environment["PYTHONPATH"] = sys.executable, str(ROOT)
+        python = sys.executable
+        environment["PYTHONPATH"] = str(ROOT)
         for folder in (ROOT / "cbd", ROOT / "models"):
             compileall.compile_dir(folder, quiet=1)
     else:
         python = installed(environment)
-    survey = options.names[:1] == ["survey"]
-    script = HERE / ("survey.py" if survey else "targets.py")
-    return subprocess.call([python, "-u", script, *options.names[survey:]], env=environment)
+    if options.names[:1] == ["survey"]:
+        words = [HERE / "survey.py", *options.names[1:]]
+    else:
+        words = [HERE / "targets.py", *options.names]
+    return subprocess.call([python, "-u", *words], env=environment)
 
 
 if __name__ == "__main__":

@@ -12,19 +12,18 @@ import sys
 import warnings
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import chdir
-from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import survey_course
 import survey_diagrams
 import survey_networks
-from harness import apart, chosen, cores, duration, megabytes
+from harness import added_megabytes, apart, chosen, cores, duration
 from threadpoolctl import threadpool_limits
 
 CASES = survey_networks.CASES | survey_diagrams.CASES | survey_course.CASES
 LIMIT = 40  # seconds for a case at one size
-SUPERLINEAR = 15
+SUPERLINEAR = 15  # a cost that grows more than this, at ten times the size, is flagged
 
 
 class Cost(NamedTuple):
@@ -51,10 +50,12 @@ def seconds(call) -> float:
 
 
 def cost(call) -> Cost:
-    Path("/proc/self/clear_refs").write_text("5")  # starts the peak afresh
-    before, first = megabytes("VmRSS"), seconds(call)
-    memory = getattr(call, "peak", megabytes("VmHWM") - before)  # a script reports its own
-    return Cost(first, seconds(call) if first < 1 else None, memory)
+    times = []
+    added = added_megabytes(lambda: times.append(seconds(call)))
+    memory = getattr(call, "peak", added)  # a script reports its own
+    [first] = times
+    again = seconds(call) if first < 1 else None
+    return Cost(first, again, memory)
 
 
 def costs(name: str, size: int, folder: str) -> dict[str, Cost]:
@@ -68,12 +69,14 @@ def growth(small: Cost, large: Cost) -> str:
     first = large.first / small.first
     again = large.again / small.again if large.again and small.again else None
     memory = large.memory / max(small.memory, 4)  # less is the allocator's noise
-    warning = "  SUPERLINEAR" * (max(first, again or 0, memory) > SUPERLINEAR)
-    return f"{first:5.1f}x {f'{again:.1f}x' if again else '':>6} {memory:5.1f}x{warning}"
+    warning = "  SUPERLINEAR" if max(first, again or 0, memory) > SUPERLINEAR else ""
+    again_text = f"{again:.1f}x" if again else ""
+    return f"{first:5.1f}x {again_text:>6} {memory:5.1f}x{warning}"
 
 
 def main(*words: str) -> bool:
-    names, finished = chosen(list(CASES), words), True
+    names = chosen(list(CASES), words)
+    finished = True
     columns = f"{'first':>9} {'again':>9} {'memory':>8}"
     print(f"{'':16}{'at the size':>28} | {'at ten times':>28} | growth")
     print(f"{'':16}{columns} | {columns} |  first  again memory")
@@ -86,7 +89,8 @@ def main(*words: str) -> bool:
                 small = apart(costs, name, size, folder)
                 large = apart(costs, name, 10 * size, folder)
         except Exception as error:  # the other cases are still worth having
-            killed, finished = isinstance(error, BrokenProcessPool), False
+            finished = False
+            killed = isinstance(error, BrokenProcessPool)
             for tool in small:
                 print(f"  {tool:14}{small[tool]} |")
             print(f"  FAILED: {f'crashed, or took over {LIMIT} s' if killed else repr(error)}")

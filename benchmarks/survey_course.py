@@ -69,38 +69,17 @@ def mark(files: int) -> dict:
         shutil.copy(
             PID.parent / "handed-in" / f"team-{team % 3 + 1}.drawio", f"class/{team}.drawio"
         )
-    run = (
-        "--diagram",
-        "PID",
-        "--inputs",
-        PID.with_name("error.csv"),
-        "--interpolate",
-        "--dt",
-        0.001,
-        "-o",
-        "marks.csv",
-    )
-    return {"cbd mark": command("cbd", "mark", PID, "class", *run)}
+    inputs = "--inputs", PID.with_name("error.csv"), "--interpolate"
+    options = "--diagram", "PID", *inputs, "--dt", 0.001, "-o", "marks.csv"
+    return {"cbd mark": command("cbd", "mark", PID, "class", *options)}
 
 
 def input_table(rows: int) -> dict:
     times = np.cumsum(np.random.default_rng(0).integers(1, 4, rows)) / 100
     table = np.column_stack([times - times[0], np.sin(times)])
     np.savetxt("u.csv", table, delimiter=",", header="time,IN1", comments="")
-    run = partial(
-        command,
-        "cbd",
-        "run",
-        PID,
-        "--diagram",
-        "PID",
-        "--inputs",
-        "u.csv",
-        "--dt",
-        0.01,
-        "-o",
-        "y.csv",
-    )
+    options = "--diagram", "PID", "--inputs", "u.csv", "--dt", 0.01, "-o", "y.csv"
+    run = partial(command, "cbd", "run", PID, *options)
     return {"held": run(), "interpolated": run("--interpolate")}
 
 
@@ -144,7 +123,8 @@ def pycbd_model(stages: int, own_block: bool) -> pycbd.CBD:
         model.addBlock(Highest(f"f{i}") if own_block else pycbd.NegatorBlock(f"f{i}"))
         model.addConnection("start", f"x{i}", input_port_name="IC")
         model.addConnection(last, f"x{i}")
-        model.addConnection(f"x{i}", last := f"f{i}")
+        model.addConnection(f"x{i}", f"f{i}")
+        last = f"f{i}"
     model.addConnection(last, "y")
     return model
 

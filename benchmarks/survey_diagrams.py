@@ -36,7 +36,8 @@ def save_and_load(blocks: int) -> dict:
 
 def gradient(layers: int) -> dict:
     d = cbd.Diagram("deep")
-    y, weights = d.constant(1), [d.parameter(f"w{i}", 1) for i in range(layers)]
+    y = d.constant(1)
+    weights = [d.parameter(f"w{i}", 1) for i in range(layers)]
     for weight in weights:
         y = cbd.tanh(weight * y + 0.1)
     return {"cbd": partial(cbd.gradient, y, weights)}
@@ -44,7 +45,8 @@ def gradient(layers: int) -> dict:
 
 def algebraic_loop(term, blocks: int) -> dict:
     """A ring of x[i] = t + 0.4 term(x[i-1] + x[i+1]), solved at 100 times."""
-    d, times = cbd.Diagram("ring"), np.arange(100) / 100
+    d = cbd.Diagram("ring")
+    times = np.arange(100) / 100
     x = [d.unknown(f"x{i}") for i in range(blocks // 5)]
     for i, unknown in enumerate(x):
         unknown.equals = d.time + 0.4 * term(x[i - 1] + x[(i + 1) % len(x)])
@@ -94,7 +96,8 @@ def stepping(steps: int) -> dict:
     d.output("y", cbd.transfer_function(d.input("u"), [1], [1, 1, 1]))
 
     def run() -> None:
-        simulation, y = cbd.Simulation(d, dt=0.01), 0
+        simulation = cbd.Simulation(d, dt=0.01)
+        y = 0
         for _ in range(steps):
             y = simulation.step({"u": 1 - y})["y"]
 

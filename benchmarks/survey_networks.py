@@ -29,7 +29,7 @@ USUAL = {
 }
 
 
-def lesson(kind: str, rows: int, features: int = 64, classes: int = 10) -> tuple[np.ndarray, ...]:
+def dataset(kind: str, rows: int, features: int = 64, classes: int = 10) -> tuple[np.ndarray, ...]:
     """Overlapping clusters, in the form that a network takes."""
     random = np.random.default_rng(0)
     y = np.arange(rows) % classes
@@ -52,17 +52,17 @@ def estimators(kind: str, **settings) -> dict:
 
 
 def trained(kind: str) -> dict:
-    few = lesson(kind, 6 if kind.endswith(("Associator", "Hopfield")) else 500)
+    few = dataset(kind, 6 if kind.endswith(("Associator", "Hopfield")) else 500)
     return {tool: model.fit(*few) for tool, model in estimators(kind).items()}
 
 
 def fit(kind: str, rows: int, features: int = 64, classes: int = 10, **settings) -> dict:
-    data = lesson(kind, rows, features, classes)
+    data = dataset(kind, rows, features, classes)
     return {tool: partial(model.fit, *data) for tool, model in estimators(kind, **settings).items()}
 
 
 def row_by_row(kind: str, method: str, rows: int) -> dict:
-    data = lesson(kind, rows)[: 1 if method == "predict" else 2]
+    data = dataset(kind, rows)[: 1 if method == "predict" else 2]
 
     def calls(model) -> None:
         for row in range(rows):
@@ -72,7 +72,7 @@ def row_by_row(kind: str, method: str, rows: int) -> dict:
 
 
 def predict(kind: str, rows: int) -> dict:
-    x = lesson(kind, rows)[0]
+    x = dataset(kind, rows)[0]
     return {tool: partial(model.predict, x) for tool, model in trained(kind).items()}
 
 
@@ -90,7 +90,8 @@ class Script:
     """train-nn or run-nn from start to exit, in the current folder."""
 
     def __init__(self, name: str, *arguments: str) -> None:
-        self.name, self.arguments = name, list(arguments)
+        self.name = name
+        self.arguments = list(arguments)
 
     def __call__(self) -> None:
         (self.peak,) = python(f"""
@@ -112,7 +113,7 @@ def scripts(network: str, megabytes: int) -> dict:
 def raw_table(rows: int) -> pd.DataFrame:
     """An id, numbers with gaps, columns of words, and a class."""
     random = np.random.default_rng(0)
-    x, y = lesson("", rows, features=4, classes=3)
+    x, y = dataset("", rows, features=4, classes=3)
     table = pd.DataFrame(x.round(3), columns=list("abcd")).mask(random.random(x.shape) < 0.02)
     table.insert(0, "name", [f"person {row}" for row in range(rows)])
     for count in (2, 5, 30):
@@ -140,7 +141,7 @@ def workbook(rows: int) -> dict:
 
 
 def summary(kind: str, rows: int, features: int = 8, **settings) -> dict:
-    data = lesson(kind, rows, features, classes=3)
+    data = dataset(kind, rows, features, classes=3)
     network = estimators(kind, **settings)["cbd"].fit(*data)
     return {
         "plot": lambda: plots.summary(network, *data).savefig("summary.png"),

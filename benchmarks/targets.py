@@ -33,16 +33,15 @@ def run(name: str) -> Result:
 def setting() -> str:
     processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     peers = sorted(f"{d.name} {d.version}" for d in distributions() if d.name.lower() in PEERS)
-    return (
-        ", ".join([*processor[:1], f"Python {platform.python_version()}", *peers, f"seed {SEED}"])
-        + "."
-    )
+    facts = [*processor[:1], f"Python {platform.python_version()}", *peers, f"seed {SEED}"]
+    return ", ".join(facts) + "."
 
 
 def main(*words: str) -> bool:
     results = []
     for name in chosen(list(WORKLOADS), words):
-        results.append(result := apart(run, name))
+        result = apart(run, name)
+        results.append(result)
         if result.target:
             verdict = "met" if result.met else "MISSED"
             print(f"  {name}: {result.ours}; target {result.target}: {verdict}")

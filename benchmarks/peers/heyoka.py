@@ -1,5 +1,7 @@
 """Taylor's method, compiled by LLVM; a sweep runs in SIMD batches."""
 
+from math import ceil
+
 import heyoka as hy
 import numpy as np
 from problems import CARRIER, GRAVITY, REFERENCE, fall
@@ -55,7 +57,7 @@ def sweep(problem, times, values):
     system = equations(problem)
     start = np.tile(np.array(problem.start, dtype=float)[:, None], LANES)
     grid = np.tile(times[:, None], LANES)
-    batches = np.resize(values, (-(-len(values) // LANES), LANES))
+    batches = np.resize(values, (ceil(len(values) / LANES), LANES))
     settings = {"fast_math": True}
     if problem.slopes is fall:
         floor = system[0][0] + 1e-300 * hy.par[0]  # it has only the parameters that it reads
