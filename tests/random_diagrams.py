@@ -71,9 +71,9 @@ def repeated(m, a, b):
 
 ELEMENTWISE = [
     lambda m, a, b: (a + b) * 0.5,
-    lambda m, a, b: (a - b) / 2,
+    lambda m, a, b: (a - (b - a)) / 3,
     lambda m, a, b: a * b,
-    lambda m, a, b: a / (2 + b),
+    lambda m, a, b: a / (1.5 * (2 + b)),
     lambda m, a, b: m.sin(a + 2 * b),
     lambda m, a, b: m.tanh(2 * a),
     lambda m, a, b: m.exp(-a * a),
@@ -168,6 +168,7 @@ def in_place(rng, shape):
             lambda m, a, b: a[*before, ::-1],
             lambda m, a, b: (a[*before, ::-1] + b.mean()) / 2,
             lambda m, a, b: a.T.reshape(shape),
+            lambda m, a, b: a.reshape(shape[::-1]).T,
             lambda m, a, b: (a - a[*before, :1]) / 2,
             lambda m, a, b: (a + a.max(axis, keepdims=True) * b.mean()) / 2,
             lambda m, a, b: add_at(m, a, 0, -a[*before, 0] * a[*before, -1] ** 2, axis),
@@ -218,6 +219,7 @@ class Discrete:
         self.shapes = [self.feed.shape[1:], (), ()]
         self.signals = [None] * 3
         self.unread = {0, 1}
+        self.unbounded = set()  # only `add_accumulator` may read these
         self.nexts = {}  # for each Delay's number, that of its input
 
         for _ in range(rng.randint(2, 4)):
@@ -225,9 +227,11 @@ class Discrete:
         for _ in range(rng.randint(5, 30)):
             luck = rng.random()
             if luck < 0.12:
-                self.add_delay(rng.randrange(len(self.signals)))
+                self.add_delay(self.choose())
             elif luck < 0.24 and self.open_delays():
                 self.close(rng.choice(self.open_delays()))
+            elif luck < 0.3:
+                self.add_accumulator(self.choose())
             else:
                 self.add_any_operation()
         for delay in self.open_delays():
@@ -241,9 +245,32 @@ class Discrete:
         self.shapes.append(shape)
         return len(self.signals) - 1
 
-    def add_delay(self, initial):
-        shape = self.shapes[initial] if isinstance(initial, int) else initial.shape
-        self.nexts[self.add(State(initial, self.rng.choice([1, 1, 1, 2, 3])), shape)] = None
+    def add_delay(self, initial, periods=(1, 1, 1, 2, 3)):
+        is_signal = isinstance(initial, int)
+        if is_signal:
+            self.unread -= {initial}
+        shape = self.shapes[initial] if is_signal else initial.shape
+        delay = self.add(State(initial, self.rng.choice(periods)), shape)
+        self.nexts[delay] = None
+        return delay
+
+    def add_accumulator(self, initial):
+        """A Delay that adds a view of itself, or of another, into its own memory."""
+        rng = self.rng
+        shape = self.shapes[initial]
+        if not shape:
+            return
+        rows = list(range(shape[0]))
+        delay = self.add_delay(initial, periods=[1])
+        alike = [x for x in self.nexts if self.shapes[x] == shape and x not in self.unbounded]
+        other = rng.choice(alike)
+        total = self.add_operation(lambda m, a, b: add_at(m, a, rows, b[::-1], 0), delay, other)
+        self.nexts[delay] = total
+        self.unread -= {total}
+        self.unbounded |= {delay, total}
+        sine = self.add_operation(lambda m, a, b: m.sin(a / 50), rng.choice([delay, total]), delay)
+        if rng.random() < 0.5:
+            self.add_delay(sine)
 
     def open_delays(self):
         return [delay for delay, source in self.nexts.items() if source is None]
@@ -251,6 +278,7 @@ class Discrete:
     def choose(self, fits=lambda shape: True):
         """The number of a signal; as a rule, of one that nothing reads yet."""
         fitting = [i for i, shape in enumerate(self.shapes) if fits(shape)]
+        fitting = [i for i in fitting if i not in self.unbounded]
         unread = [i for i in fitting if i in self.unread]
         return self.rng.choice(unread if unread and self.rng.random() < 0.6 else fitting)
 
@@ -276,6 +304,7 @@ class Discrete:
         rng = self.rng
         shape = self.shapes[delay]
         alike = [other for other in self.nexts if self.shapes[other] == shape]
+        alike = [other for other in alike if other not in self.unbounded]
         source = rng.choice([self.choose(shape.__eq__), rng.choice(alike), delay])
         if source == delay or rng.random() < 0.3:
             formula = in_place(rng, shape) if shape else ELEMENTWISE[0]

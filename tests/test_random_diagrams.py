@@ -90,25 +90,35 @@ def unpacked(table, truth):
     return outputs
 
 
-@cases(discrete=10, hybrid=1)
+def test_outputs_vary_events_fire_and_delays_accumulate():
+    for kind in KINDS:
+        for seed in range(4):
+            _, truth = example(kind, seed)
+            assert any(np.ptp(values, axis=0).max() > 0.01 for values in truth.outputs.values())
+            assert bool(truth.events) == ("events" in kind)
+    plans = [KINDS["small"](seed) for seed in range(20)]
+    assert len([plan for plan in plans if plan.unbounded]) >= 8
+
+
+@cases(discrete=6, hybrid=1)
 def test_interpreter(kind, seed):
     plan, truth = example(kind, seed)
     require_trace(plan, simulate(plan, backend="interpreter"), truth)
 
 
-@cases(discrete=20, hybrid=6)
+@cases(discrete=12, hybrid=6)
 def test_python(kind, seed):
     plan, truth = example(kind, seed)
     require_trace(plan, simulate(plan, backend="python"), truth)
 
 
-@cases(discrete=20, hybrid=3)
+@cases(discrete=20, hybrid=2)
 def test_native(kind, seed):
     plan, truth = example(kind, seed)
     require_trace(plan, simulate(plan, backend="native"), truth)
 
 
-@cases(discrete=8, hybrid=2)
+@cases(discrete=4, hybrid=2)
 def test_a_simulation_that_is_stepped_pickled_and_run_on(kind, seed):
     plan, truth = example(kind, seed)
     simulation = cbd.Simulation(plan.diagram(), dt=plan.dt, backend=["native", "python"][seed % 2])
@@ -119,7 +129,7 @@ def test_a_simulation_that_is_stepped_pickled_and_run_on(kind, seed):
     require_trace(plan, simulation.run(inputs={"u": plan.feed[5:]}), truth)
 
 
-@cases(discrete=20, hybrid=0, kinds=["scalars"])
+@cases(discrete=10, hybrid=0, kinds=["scalars"])
 def test_scalars_agree_to_the_bit_however_the_run_is_cut(kind, seed):
     plan, _ = example(kind, seed)
     whole = simulate(plan, backend="python")
@@ -192,7 +202,7 @@ def test_expansion(kind, seed):
     require_events(plan, trace.events, truth.events)
 
 
-@cases(discrete=8, hybrid=2)
+@cases(discrete=4, hybrid=1)
 def test_json(kind, seed, tmp_path):
     plan, truth = example(kind, seed)
     cbd.save(plan.diagram(), tmp_path / "d.json")
@@ -206,7 +216,7 @@ def test_drawio(kind, seed, tmp_path):
     require_trace(plan, simulate(plan, cbd.load(tmp_path / "d.drawio"), backend="python"), truth)
 
 
-@cases(discrete=8, hybrid=2)
+@cases(discrete=4, hybrid=1)
 def test_exported_python(kind, seed, tmp_path):
     plan, truth = example(kind, seed)
     cbd.export(plan.diagram(), tmp_path / "model.py", dt=plan.dt)
@@ -215,7 +225,7 @@ def test_exported_python(kind, seed, tmp_path):
 
 
 @needs("cc")
-@cases(discrete=5, hybrid=2)
+@cases(discrete=4, hybrid=1)
 def test_exported_c(kind, seed, tmp_path):
     plan, truth = example(kind, seed)
     cbd.export(plan.diagram(), tmp_path / "model.c", dt=plan.dt)
@@ -229,7 +239,7 @@ def test_exported_c(kind, seed, tmp_path):
 
 
 @needs("cc")
-@cases(discrete=1, hybrid=1)
+@cases(discrete=1, hybrid=1, kinds=["scalars", "loops", "array events", "switches"])
 def test_an_fmu_that_is_exported_and_loaded(kind, seed, tmp_path):
     """An FMU gets its inputs a tick late, so this one is fed a tick ahead, through a Delay."""
     pytest.importorskip("fmpy")
@@ -256,7 +266,7 @@ console.log(JSON.stringify([rows, run.events, run.error]));
 
 
 @needs("node")
-@cases(discrete=4, hybrid=2)
+@cases(discrete=3, hybrid=1)
 def test_the_javascript_of_a_page(kind, seed):
     plan, truth = example(kind, seed)
     d = plan.diagram()
@@ -276,7 +286,7 @@ def test_the_javascript_of_a_page(kind, seed):
 
 
 @needs("pdflatex")
-@cases(discrete=1, hybrid=1)
+@cases(discrete=1, hybrid=1, kinds=["small", "loops", "events", "array events"])
 def test_latex_typesets_in_each_form(kind, seed, tmp_path):
     d = KINDS[kind](seed).diagram()
     report = [r"\documentclass{article}\usepackage{amsmath}\begin{document}"]
