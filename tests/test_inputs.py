@@ -69,6 +69,27 @@ def test_columns_that_do_not_fit(text, message, feed):
     assert message in said
 
 
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("u,v\n1,0\n,\n3,0\n", "row 3 is empty"),
+        ("t,u,v\n0,1,0\n2,1,0\n1,1,0\n", "row 4, column 1 ('t'): the times must rise"),
+        ("t,u,v\n5,1,0\n", "row 2, column 1 ('t'): the times must start at 0"),
+        ("t,u,v\n0,1,0\n9e8,1,0\n", "at most 50,000,000 steps"),
+    ],
+)
+def test_rows_that_do_not_fit(text, message, feed):
+    y, said = feed(text)
+    assert y is None
+    assert message in said
+
+
+def test_a_gap_in_a_lone_column_does_not_move_the_later_steps(feed):
+    Path("d.py").write_text(PROGRAM.replace(" - d.input('v')", ""))
+    assert "row 3 is empty" in feed("u\n1\n\n3\n4\n")[1]
+    assert feed("u\n\n1\n\n3\n\n4\n\n")[0] == [1, 3, 4]  # merely double-spaced
+
+
 def test_a_workbook(feed):
     book = Workbook()
     for row in [["time", "v", "u"], [0, 1, 5], [2, 2, 9]]:

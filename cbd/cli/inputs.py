@@ -1,4 +1,9 @@
-"""From --steps, --until and an --inputs table to the arguments of a run."""
+"""Turning --steps, --until and an --inputs table into the arguments of a run.
+
+Without a column of times, each row of the table feeds one step. With one, each row holds from its
+time on. If those times fall between ticks, or with --interpolate, the table cannot be fed step by
+step, so it becomes part of the diagram: each input is replaced by a lookup of the time.
+"""
 
 import re
 from argparse import Namespace
@@ -24,6 +29,7 @@ from cbd.standard import lookup
 
 DEFAULT_STEPS = 11
 MOST_TICKS = 10**9
+MOST_VALUES = 10**8  # 800 MB, for a table whose rows are repeated at every tick
 JITTER = 0.01  # of a tick: times are often saved with few digits
 SECONDS = r"(s|secs?|seconds?)"
 OTHER_UNITS = r"([mnuµμ]s|msec|milliseconds?|mins?|minutes?|h|hrs?|hours?|d|days?|years?)"
@@ -38,7 +44,7 @@ ADVICE = Advice(header="--header", no_header="--no-header")
 
 
 def run_arguments(d: Diagram, options: Namespace) -> dict[str, Any]:
-    """Inputs that change between ticks are put into the diagram itself, as lookups of the time."""
+    """The keyword arguments for `simulate`. This may put the table into the diagram."""
     arguments = {name: getattr(options, name) for name in ("steps", "until", "dt", "seed")}
     arguments["backend"] = options.backend
     if options.inputs:
@@ -57,6 +63,7 @@ def run_arguments(d: Diagram, options: Namespace) -> dict[str, Any]:
 
 
 def table_arguments(d: Diagram, options: Namespace) -> dict[str, Any]:
+    """The arguments that the table settles: the inputs, or else the time at which to stop."""
     table, clock, values = read_inputs(d, options)
     if clock is None and not options.interpolate:
         return {"inputs": by_input(d, values)}
@@ -66,7 +73,7 @@ def table_arguments(d: Diagram, options: Namespace) -> dict[str, Any]:
     else:
         times = read_times(table, clock, options.interpolate)
     if not options.interpolate and are_ticks(times, options.dt):
-        return {"inputs": by_input(d, values[rows_at_ticks(times, options)])}
+        return {"inputs": by_input(d, values_at_ticks(times, values, options))}
     if not options.interpolate and not moves_between_ticks(d):
         shortest = np.diff(times).min(initial=options.dt)
         raise DataError(
@@ -79,7 +86,8 @@ def table_arguments(d: Diagram, options: Namespace) -> dict[str, Any]:
     follow_table(d, times, by_input(d, values), options.interpolate)
     if options.steps is not None or options.until is not None:
         return {}
-    require_few(times[-1] / options.dt)
+    if times[-1] > MOST_TICKS * options.dt:
+        raise DataError(f"a table feeds at most {MOST_TICKS:,} steps.", remedy="Run fewer.")
     return {"until": max(float(times[-1]), 0)}
 
 
@@ -98,13 +106,31 @@ def read_inputs(d: Diagram, options: Namespace) -> tuple[Table, int | None, Arra
     found = find_columns(table, wanted) if table.names else []
     clock = time_column(table, set(found))
     columns = columns_for(d, table, wanted, clock)
+    if clock is None:
+        require_no_lost_steps(table)
     unused = note_unused(table, {clock, *columns})
     if unused and clock is None and looks_like_time(table, unused[0]):
         note(f"each row is one step. If {table.title(unused[0])} holds times, name it time.")
     return table, clock, table.numbers(columns)
 
 
+def require_no_lost_steps(table: Table) -> None:
+    """Where each row is a step, skipping a row of missing values would make the rest early."""
+    if not table.empty_rows:
+        return
+    is_double_spaced = len(table) > 2 and (np.diff(table.lines) == 2).all()
+    if not is_double_spaced:
+        row = table.empty_rows[0]
+        raise DataError(
+            f"{table.path}, row {row} is empty, so the values of one step may be missing.",
+            remedy="Fill it in, or delete it.",
+            file=table.path,
+            row=row,
+        )
+
+
 def note_unused(table: Table, used: Collection[int | None]) -> list[int]:
+    """Name the other columns in a note, and return them."""
     unused = [column for column in range(table.width) if column not in used]
     if unused:
         note(f"{table.path}: no input reads {some([table.title(i) for i in unused])}.")
@@ -119,10 +145,12 @@ def by_input(d: Diagram, values: Array) -> dict[str, Array]:
 
 
 def network_inputs(d: Diagram, table: Table, wanted: list[str], facts: dict[str, Any]) -> Array:
-    """Columns go by their names in training, unless the table uses the inputs' own names."""
+    """The rows for a trained network, with its words and dates coded as in training.
+
+    Columns go by their names in training, unless the table uses the inputs' own names.
+    """
     trained = facts.get("features") or facts.get("columns") or []
-    has_own_names = set(find_columns(table, wanted)) != {None}
-    if facts.get("columns") and len(trained) == len(wanted) and not has_own_names:
+    if facts.get("columns") and len(trained) == len(wanted) and not has_any(table, wanted):
         wanted = trained
     columns = columns_for(d, table, wanted, None)
     note_unused(table, set(columns))
@@ -146,9 +174,8 @@ def time_column(table: Table, taken: set[int | None]) -> int | None:
     """The first column that is named as a time, and that no input has taken."""
     for column, name in enumerate(table.names or []):
         words = " ".join(re.findall(r"[^\W_]+", name.lower()))
-        if column not in taken and (
-            CLOCK.fullmatch(words) or BRACKETED_CLOCK.fullmatch(name.lower())
-        ):
+        is_clock = CLOCK.fullmatch(words) or BRACKETED_CLOCK.fullmatch(name.lower())
+        if is_clock and column not in taken:
             if re.search(rf"(time| ){OTHER_UNITS}$", words):
                 note(f"{table.path}: took {name} as it stands, so the diagram must use that unit.")
             return column
@@ -156,21 +183,25 @@ def time_column(table: Table, taken: set[int | None]) -> int | None:
 
 
 def looks_like_time(table: Table, column: int) -> bool:
-    """Whether its numbers rise from row to row."""
+    """Whether a column's numbers rise from row to row."""
     try:
-        steps = np.diff(table.numbers([column])[:, 0])
+        values = table.numbers([column])[:, 0]
     except DataError:
         return False
-    return bool(len(steps) and (steps > 0).all())
+    return len(values) > 1 and bool((values[1:] > values[:-1]).all())
 
 
 def columns_for(d: Diagram, table: Table, wanted: list[str], clock: int | None) -> list[int]:
-    """By name. By place only with no header, or with one input and none of its names."""
+    """The column for each wanted name.
+
+    Columns are matched by name. They are taken in order only if there is no header, or if there is
+    just one input and the header has none of its names.
+    """
     free = [i for i in range(table.width) if i != clock]
     fits_by_place = len(free) == len(wanted)
     if table.names:
         is_one_input = len({name.partition("[")[0] for name in wanted}) == 1
-        if not (fits_by_place and is_one_input and set(find_columns(table, wanted)) == {None}):
+        if not (fits_by_place and is_one_input) or has_any(table, wanted):
             return require_columns(table, wanted, needed_by=f'"{d.name}"')
         note(f"{table.path}: took {some([table.title(i) for i in free])} for {some(wanted)}.")
     elif not fits_by_place:
@@ -183,14 +214,26 @@ def columns_for(d: Diagram, table: Table, wanted: list[str], clock: int | None) 
     return free
 
 
+def has_any(table: Table, names: list[str]) -> bool:
+    """Whether the table has a column for at least one of the names."""
+    return any(column is not None for column in find_columns(table, names))
+
+
 def read_times(table: Table, clock: int, interpolate: bool) -> Array:
     times = table.numbers([clock])[:, 0]
-    if (np.diff(times) <= 0).any() or (times[0] > 0 and not interpolate):
-        start = "" if interpolate else "start at 0, and "
-        raise DataError(
-            f"the times in {table.path} must {start}rise from row to row.",
-            file=table.path,
-            column=clock + 1,
+    is_early = times[1:] <= times[:-1]
+    if is_early.any():
+        row = int(is_early.argmax()) + 1
+        place = table.locate(row, clock)
+        raise place.error(
+            f"{place}: the times must rise from row to row, but {times[row]:.15g} follows "
+            f"{times[row - 1]:.15g}."
+        )
+    if times[0] > 0 and not interpolate:
+        place = table.locate(0, clock)
+        raise place.error(
+            f"{place}: the times must start at 0, not {times[0]:g}.",
+            remedy="Add a row for time 0, or give --interpolate.",
         )
     if times[0] > 0:
         note(f"{table.path} starts at {times[0]:g}. Until then its first row holds.")
@@ -198,27 +241,33 @@ def read_times(table: Table, clock: int, interpolate: bool) -> Array:
 
 
 def are_ticks(times: Array, dt: float) -> bool:
-    """Whether each time is a tick of its own."""
-    ticks = np.round(times / dt)
-    return bool((abs(times / dt - ticks) <= JITTER).all() and np.diff(ticks).all())
+    """Whether each time falls on a tick, and no two fall on the same one."""
+    with np.errstate(all="ignore"):  # a time too large to divide is on no tick
+        ticks = np.round(times / dt)
+        return bool((abs(times / dt - ticks) <= JITTER).all() and np.diff(ticks).all())
 
 
-def rows_at_ticks(times: Array, options: Namespace) -> Any:
-    """Each row holds from its time until the next row's."""
+def values_at_ticks(times: Array, values: Array, options: Namespace) -> Array:
+    """A row for each step of the run. Each row of the table holds until the next one's time."""
     starts = np.round(times / options.dt)
-    last = starts[-1] if options.until is None else last_tick(options.until, options.dt)
-    steps = last + 1 if options.steps is None else options.steps
-    require_few(steps)
-    return np.searchsorted(starts, np.arange(steps), side="right") - 1
-
-
-def require_few(steps: float) -> None:
-    if steps > MOST_TICKS:
-        raise DataError(f"a table feeds at most {MOST_TICKS:,} steps.", remedy="Run fewer.")
+    if options.steps is not None:
+        steps = options.steps
+    elif options.until is not None:
+        steps = last_tick(options.until, options.dt) + 1
+    else:
+        steps = max(starts[-1], 0) + 1
+    most = max(MOST_VALUES // values.shape[1], len(values))
+    if steps > most:
+        raise DataError(
+            f"this table can feed at most {most:,} steps.",
+            remedy="Run fewer, with a larger --dt or an earlier --until.",
+        )
+    edges = np.append(starts, steps).clip(0, steps).astype(int)
+    return np.repeat(values, np.diff(edges), axis=0)
 
 
 def moves_between_ticks(d: Diagram) -> bool:
-    """Whether it has a solver that can stop at any time."""
+    """Whether the diagram has a solver that can stop at any time."""
     is_adaptive = d.method in ("auto", "rk45", "stiff")
     return is_adaptive and any(isinstance(node.block, Integrator) for node in d.nodes)
 
