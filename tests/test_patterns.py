@@ -249,6 +249,30 @@ def test_bad_images():
         read_patterns(["postscript.png"])
 
 
+def test_an_image_is_not_lost_in_silence():
+    white_on_clear = np.dstack([255 + 0 * INK] * 3 + [255 * INK])
+    for pixels in (INK, 255 - 60 * INK, white_on_clear):
+        Image.fromarray(pixels).save("faint.png")
+        with pytest.raises(DataError, match="its picture would be lost"):
+            read_patterns(["faint.png"])
+    grey().save("pages.tif", save_all=True, append_images=[grey()])
+    with pytest.raises(DataError, match="several frames"):
+        read_patterns(["pages.tif"])
+
+
+def test_letters_may_be_only_so_large(monkeypatch):
+    assert read(("#." * 50 + "\n") * 100).shape == (100, 100)
+    for text in [("#." * 50 + "\n") * 101, "#\n" * 200 + "#" + " " * 200 + "#"]:
+        with pytest.raises(DataError, match="row 1 has more than 10,000 pixels"):
+            read(text)
+    with pytest.raises(DataError, match="10,000,000 pixels in all"):
+        read("#\n\n" * 2000 + "#" + " " * 9000 + "#")
+    monkeypatch.setattr("cbd.formats.letters.MOST_LINES", 10)
+    with pytest.raises(DataError, match="more than 10 lines"):
+        read("10\n01\n\n" * 9)
+    assert len(read("1,0\n" * 20).pixels) == 20
+
+
 def test_pictures():
     drawn = pictures([np.array(PIXELS), np.zeros(6)], ["stored", "?"], (2, 3))
     assert drawn == "stored   ?\n##.      ???\n#..      ???"

@@ -137,9 +137,18 @@ def test_names_of_rows_as_r_writes_them(read):
     assert (table.names, table.numbers([1]).tolist()) == (["", "x", "y"], [[21], [18.1]])
 
 
-def test_totals_under_many_names(read):
-    table = read("town,n\nAyr,1\nEly,2\nRye,4\nTotal,7\n")
-    assert table.labels(0) == ["Ayr", "Ely", "Rye"]
+TOWNS = "town,n,age\nAyr,1,30\nEly,2,40\nRye,4,50\n"
+
+
+@pytest.mark.parametrize("summary", ["Total,7,120", "Total,7,40", "Average,2.3,40"])
+def test_totals_under_many_names(summary, read):
+    assert read(TOWNS + summary).labels(0) == ["Ayr", "Ely", "Rye"]
+
+
+@pytest.mark.parametrize("summary", ["Total,9,99", "Mean,3,40", "Total,7,120\nMax,4,50"])
+def test_what_is_partly_a_summary_is_not_taken_for_data(summary, read):
+    with pytest.raises(DataError, match="line 5 may be a row of"):
+        read(TOWNS + summary)
 
 
 @pytest.mark.parametrize("cell", ["1,234.5", "1.234,5", "1\xa0234,5", "1 234.5"])
@@ -180,7 +189,9 @@ def test_lrn(read):
     assert (table.names, list(table.lines)) == (["x pos", "y"], [6, 7])
     np.testing.assert_equal(values(table), [[0.5, 2], [np.nan, 3]])
     assert "column 1, which is marked as the key" in table.notes[0]
-    assert "has 2 rows" in read(LRN.replace("% 2", "% 9"), name="a.lrn").notes[0]
+    assert len(read(LRN.replace("% 2", "% 1"), name="a.lrn")) == 2
+    with pytest.raises(DataError, match="has 2 rows, but line 2 says 9"):
+        read(LRN.replace("% 2", "% 9"), name="a.lrn")
     with pytest.raises(DataError, match="line 6 has 3 cells, but line 4 gives the types of 4"):
         read(LRN.replace(" 7", ""), name="a.lrn")
 
@@ -202,8 +213,19 @@ def test_files_that_are_not_read(content, message, read):
 def test_a_packed_file_may_grow_only_so_much(read, monkeypatch):
     with pytest.raises(DataError, match="unpacks to more than 20,000,000 bytes"):
         read(gzip.compress(b"1,2\n" * 10**6) * 6)
+    with pytest.raises(DataError, match="unpacks to more than 1,250,000 lines"):
+        read(gzip.compress(b"\n" * 2 * 10**6))
     monkeypatch.setattr(unpacking, "ALWAYS_ALLOWED", 10)
     assert values(read(gzip.compress(PLAIN.encode()))) == VALUES
+
+
+def test_a_row_may_be_only_so_long(read):
+    with pytest.raises(DataError, match="line 2 has more than 4,000,000 characters"):
+        read("x\n" + "1," * 2_000_001)
+    with pytest.raises(DataError, match="line 1: a table may have 100,000 columns"):
+        read("1," * 100_001)
+    with pytest.raises(DataError, match="line 201: a cell has more than 131,072 characters"):
+        read("1,a\n" * 200 + "1," + "a" * 140_000)
 
 
 def test_fuzz_forms_in_any_combination(read):

@@ -137,8 +137,74 @@ def test_thousands_are_not_guessed(read, text):
         table.numbers([0])
 
 
-def test_a_point_between_semicolons_is_noted(read):
-    assert "the point in 1.234" in read("1.234;2\n").notes[0]
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1.360;2\n2.950;3\n",
+        "1,360;2,6\n950;2,5\n",
+        "1,360;2,6;1,046\n1,292;2,5;955\n",  # the third column casts doubt on the first
+        "1,000;2,6\n500;2,5\n",
+        "1.360\t2\n950\t3\n",
+        "1,360 g;2,6\n950 g;2,5\n",
+    ],
+)
+def test_a_decimal_mark_that_may_separate_thousands_is_refused(read, text):
+    table = read(text)
+    assert table.is_numeric(0) and len(table.numbers([1])) == 2
+    with pytest.raises(DataError, match=r"row 1, column 1: .* thousands .* as 1\d+ .* 1[.,]\d+0 "):
+        table.numbers([0])
+    cell = text[:5]
+    assert read(text.replace(cell, cell + "0")).numbers([0])[0, 0] == float(cell.replace(",", "."))
+
+
+def test_thousands_far_below_the_first_rows_are_found(read):
+    with pytest.raises(DataError, match=r"row 201, column 1: '1,360' may have a thousands"):
+        values(read("950;2,5\n" * 200 + "1,360;2,5\n"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1,360;2,6\n1,292;2,5\n",
+        "1,360;2,6\n950;2\n0,125;2\n",
+        "1.360;2.5\n950;2\n",
+        "1.360,2\n950,3\n",
+        "1.360 2\n1.292 3\n",
+    ],
+)
+def test_three_decimals_are_no_reason_for_doubt(read, text):
+    assert values(read(text))[0][0] == 1.36
+
+
+@pytest.mark.parametrize(
+    ("cell", "remedy"),
+    [("(2.1)", "-2.1"), ("2.1-", "-2.1"), ("\u20132.1", "-2.1"), ("\uff12\uff0e\uff11", "as 2.1")],
+)
+def test_an_odd_number_is_shown_as_it_should_be_typed(read, cell, remedy):
+    with pytest.raises(DataError, match=f"row 2, column 2: .* {remedy}"):
+        values(read(f"1,2\n3,{cell}\n"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "country,2020,2021\nA,5,3\nB,6,2\n",
+        "1990,2000,2005\n5,3,1\n6,2,8\n",
+        "0,1,2\n" + "".join(f"0.{i}5,1.{i}5,2.{i}5\n" for i in range(10)),  # as pandas writes
+        "0,1,2,3,4,5,6,7,8,9\n0,0,0,0,0,0,0,0,0,0\n",
+    ],
+)
+def test_a_header_of_numbers_is_not_taken_for_data(read, text):
+    with pytest.raises(DataError, match=r"line 1 may be a header.* header=True .* header=False"):
+        read(text)
+    assert len(read(text, header=False)) == len(read(text, header=True)) + 1
+
+
+@pytest.mark.parametrize(
+    "text", ["1,2,3\n4,5,6\n7,8,9\n", "1,2,3\n0,0,0\n0,0,0\n", "1990,2000\n1985,2010\n1999,1970\n"]
+)
+def test_data_may_count_up_by_chance(read, text):
+    assert len(read(text)) == 3
 
 
 def test_missing_values(read):
@@ -194,7 +260,7 @@ def test_bad_files(read, content, message):
         ('1,a\n2,"b\n3,c\n', 2, None),
         ("Left;1,5;0\nRight;0;1\nSum;1,5;1\n", 3, None),
         ("x\n1,5\n2,25\n", None, None),
-        (b"\0,1", None, None),
+        (b"1,2\n\0,1", 2, None),
     ],
 )
 def test_an_error_has_its_place_and_its_remedy_as_fields(read, tmp_path, content, row, column):

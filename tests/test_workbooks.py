@@ -131,6 +131,26 @@ def test_which_sheet():
         check_outputs(["book.xlsx"], ["book.xlsx#Train"])
 
 
+@pytest.mark.parametrize("first", [[[0, 1], [1, 0], [1, 1]], [["red", "round"]] * 40])
+def test_a_small_table_is_not_passed_over_as_a_cover(first):
+    book = book_of(first)
+    second = book.create_sheet("More")
+    for i in range(50):
+        second.append([i, 2 * i])
+    with pytest.raises(DataError, match=r"may be the sheet 'Sheet' or 'More'.*#NAME"):
+        read(book)
+
+
+def test_a_column_with_many_gaps_is_no_remark():
+    book = book_of([["x", "y", None, "z"], *([i, 2 * i] for i in range(20))])
+    book.active["D18"] = 5
+    book.active["F1"] = "Checked"
+    book.active["F2"] = "on Monday"
+    table = read(book)
+    assert table.names == ["x", "y", "z"]
+    assert "skipped columns F:F" in table.notes[0]
+
+
 @pytest.mark.parametrize(
     ("member", "message"),
     [("content.xml", "OpenDocument"), ("iris.csv", "Unpack it"), ("workbook.xml", "as a workbook")],
@@ -151,6 +171,17 @@ def test_a_small_file_cannot_ask_for_much():
     read(book_of(ROWS))
     rewrite(b"<sheetData>", b"<sheetData>" + b"<row/>" * 4_000_000)
     with pytest.raises(DataError, match="unpacks to more than 20,000,000 bytes"):
+        read_table("book.xlsx")
+
+    for cells, message in [(20_000, "a row has 20,000 cells"), (500_000, "400,000 XML tags")]:
+        read(book_of(ROWS))
+        rewrite(b"<sheetData>", b"<sheetData><row>" + b"<c/>" * cells + b"</row>")
+        with pytest.raises(DataError, match=message):
+            read_table("book.xlsx")
+
+    read(book_of(ROWS))
+    rewrite(b"<worksheet", b'<!DOCTYPE worksheet [<!ENTITY a "b">]><worksheet')
+    with pytest.raises(DataError, match="XML entities"):
         read_table("book.xlsx")
 
     diagonal = Workbook()

@@ -1,6 +1,7 @@
 """Reading plain rows quickly, with NumPy's parser.
 
-It accepts less than `split_rows` and `to_number` do, and they still read all that is no number.
+This is only a fast path. Where it meets anything unusual it gives up, and `dialect.split_rows`
+reads the table instead. Both ways must give the same table.
 """
 
 import math
@@ -14,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cbd.formats.cells import Cells
-from cbd.formats.dialect import MARKS, MISSING, Row, is_comment, split_line
+from cbd.formats.dialect import LONGEST_CELL, MARKS, MISSING, Row, is_comment, split_line
 from cbd.formats.lines import Lines
 
 PLAIN_NUMBER = re.compile(r"[-+]?[\d.,]+([eE][-+]?\d+)?")
@@ -22,7 +23,7 @@ RARE_BLANKS = "\v\f\x1c\x1d\x1e\x1f"  # at which NumPy splits, but `split_rows` 
 
 
 def read_in_bulk(lines: Lines, separator: str, top: list[Row], width: int) -> Cells | None:
-    """The cells, if each line is a full row with numbers where `top` has them."""
+    """The cells, or None unless each line is a full row with numbers where the `top` rows do."""
     sample = [set(cells) for cells in zip(*(row.cells for row in top), strict=False)]
     if len(sample) != width or not _split_simply(lines, separator):
         return None
@@ -35,10 +36,20 @@ def read_in_bulk(lines: Lines, separator: str, top: list[Row], width: int) -> Ce
     vocabularies = {column: parser.vocabulary(column) for column in parser.codes}
     words: list[NDArray[Any] | None] = [None] * width
     for column, vocabulary in vocabularies.items():
+        if max(map(len, vocabulary)) > LONGEST_CELL:
+            return None
         codes = numbers[:, column].astype(np.int32)
         words[column] = np.array(vocabulary, object)[codes]  # equal cells are shared
-    mark = "," if parser.swap else "."
-    cells = Cells(words, numbers, lines, separator, mark, list(range(width)), width, vocabularies)
+    cells = Cells(
+        words,
+        numbers=numbers,
+        text=lines,
+        separator=separator,
+        decimal_mark="," if parser.swap else ".",
+        places=list(range(width)),
+        text_width=width,
+        vocabularies=vocabularies,
+    )
     return None if _has_comment(cells) or _has_empty_row(cells) else cells
 
 
@@ -47,13 +58,14 @@ def _split_simply(lines: Lines, separator: str) -> bool:
     if separator == " ":
         is_ascii = all("".join(batch).isascii() for batch in lines.batches())
         return is_ascii and not any(map(lines.have, '"' + RARE_BLANKS))
+    # They agree if every quotation mark belongs to a cell that is quoted from end to end.
     within = f"[^{separator}\n]"
     whole_cell = re.compile(f'"(?<!{within}")(?:[^"\n\t]++|"")*+"(?!{within})')
     return not any('"' in whole_cell.sub("", "\n".join(batch)) for batch in lines.batches('"'))
 
 
 def _has_comment(cells: Cells) -> bool:
-    """Its marks would have been read as words."""
+    """Whether a line is a comment. If one is, its comment mark was read as part of a word."""
     words = "".join(map("".join, cells.vocabularies.values()))
     if not any(mark in words for mark in MARKS):
         return False
@@ -61,7 +73,7 @@ def _has_comment(cells: Cells) -> bool:
 
 
 def _has_empty_row(cells: Cells) -> bool:
-    """Only a row with no number and no word can be one."""
+    """Whether a row is all empty cells. Only the rows with no number and no word are split."""
     suspects = np.ones(len(cells.text), bool)
     for column, words in enumerate(cells.words):
         suspects &= np.isnan(cells.numbers[:, column]) if words is None else words == ""
@@ -71,15 +83,20 @@ def _has_empty_row(cells: Cells) -> bool:
 
 
 class Parser:
-    """It reads each different word as a code number. Anything odd is a ValueError."""
+    """Reads lines as a matrix of floats, in which each distinct word is a code number.
+
+    `sample` has the cells that each column holds in the first rows. A later cell or row that does
+    not fit them is a ValueError.
+    """
 
     def __init__(self, sample: list[set[str]], separator: str) -> None:
         self.width = len(sample)
         self.numeric = [i for i, cells in enumerate(sample) if _are_plain(cells - MISSING)]
         self.with_gaps = [i for i in self.numeric if sample[i] & MISSING]
-        self.codes: dict[int, dict[str, int]] = {
-            i: defaultdict(count().__next__) for i in set(range(self.width)) - set(self.numeric)
-        }
+        # For each column of words, a dictionary that gives a new word the next code.
+        self.codes: dict[int, dict[str, int]] = {}
+        for i in set(range(self.width)).difference(self.numeric):
+            self.codes[i] = defaultdict(count().__next__)
         # NumPy knows only decimal points, so the two marks change places while it reads.
         has_commas = any("," in cell for i in self.numeric for cell in sample[i])
         self.swap = str.maketrans(".,", ",.") if has_commas else {}
@@ -102,7 +119,7 @@ class Parser:
         return [word.translate(self.swap) for word in words] if self.swap else words
 
     def _read_batch(self, lines: list[str]) -> NDArray[np.float64]:
-        if not lines[0].strip():  # of nothing but such lines, NumPy would warn
+        if not lines[0].strip():  # NumPy would warn if all the lines were empty
             raise ValueError("a row is empty")
         if self.swap:
             lines = "\n".join(lines).translate(self.swap).split("\n")

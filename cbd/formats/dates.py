@@ -19,7 +19,7 @@ TIME_OF_DAY = re.compile(
 
 
 def moment_of(cell: str, form: str) -> datetime:
-    """It is a ValueError if the cell is no date in this form."""
+    """A cell's date and time. It raises ValueError if the cell is not a date in this form."""
     day = TIME_OF_DAY.sub("", cell)
     return datetime.strptime(re.sub(r"[-/., ]+", " ", day), form) + time_of_day(cell)
 
@@ -33,7 +33,7 @@ def year_of(cell: str, form: str) -> float:
 
 
 def time_of_day(cell: str) -> timedelta:
-    """As the clock showed it, in whatever time zone."""
+    """The time since midnight, as the clock showed it. A time zone is ignored."""
     time = TIME_OF_DAY.search(cell)
     if not time:
         return timedelta()
@@ -52,7 +52,7 @@ def years_in(cells: Collection[str], form: str) -> dict[str, float] | None:
 
 
 def is_date(text: str) -> bool:
-    """Whether it is one date, and not a row of numbers such as 1,2,10."""
+    """Whether the text is one date, and not a row of numbers such as 1,2,10."""
     is_row = all(map(NUMERAL.fullmatch, re.split("[, ]+", text)))
     return not is_row and any(years_in([text], form) for form in FORMS)
 
@@ -67,17 +67,18 @@ def form_of(cells: Collection[str]) -> str:
 
 
 def is_monthly(cells: Collection[str], form: str) -> bool:
-    """Whether they are the firsts of months. In one year alone they might be days of January."""
+    """Whether the dates are firsts of months in several years. In one, they may be January's."""
     moments = [moment_of(cell, form) for cell in cells]
     return {moment.day for moment in moments} == {1} and len({m.year for m in moments}) > 1
 
 
 def form_of_dates(table: Table, column: int) -> str:
+    """The form of a column's dates, or "" if it does not clearly hold dates."""
     return "" if table.is_numeric(column) else form_of(set(table.body.column(column).tolist()))
 
 
 def read_dates(table: Table, column: int, usual: str) -> None:
-    """Make numbers of dates, which are in the `usual` form or in one that is clear."""
+    """Read a column's dates as years. They are in the `usual` form, or in another clear one."""
     if table.is_numeric(column) and not (table.values(column) > MAXYEAR).any():
         return  # they are years already, and not a spreadsheet's numbers for days
     typed = table.body.column(column).tolist()

@@ -3,7 +3,7 @@
 import csv
 import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple, TypeVar
 
@@ -13,6 +13,8 @@ from cbd.formats.lines import Lines
 T = TypeVar("T")
 
 SAMPLE = 100  # the rows from which the layout is judged
+MOST_COLUMNS = 100_000
+LONGEST_CELL = 2**17  # characters, which is the limit of Python's csv module
 # "Na" is sodium, and "-" and "None" are common classes, so none of them is here.
 MISSING = {"", "?", "NA", "na", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "NULL", "null", "<NA>"}
 # A number as any country writes it, with or without thousands separators.
@@ -31,6 +33,8 @@ MARKS = ("#", "%", "//", "```", "---", "===")  # every comment or rule has one
 
 
 class Row(NamedTuple):
+    """A row's cells, and the number from 1 of the line on which it starts."""
+
     line: int
     cells: list[str]
 
@@ -40,6 +44,12 @@ def quote(text: str) -> str:
     return repr(text if len(text) <= 60 else text[:57] + "...")
 
 
+def some(items: Sequence[object], most: int = 5) -> str:
+    """The first few items, for a message."""
+    more = f" and {len(items) - most} more" if len(items) > most else ""
+    return ", ".join(map(str, items[:most])) + more
+
+
 def to_number(cell: str, decimal_comma: bool) -> float:
     """A cell's value: NaN if it is missing, and infinity if it is no usable number."""
     if cell in MISSING:
@@ -47,9 +57,11 @@ def to_number(cell: str, decimal_comma: bool) -> float:
     if "_" in cell or (decimal_comma and "." in cell and AMBIGUOUS.fullmatch(cell)):
         return math.inf
     if THOUSANDS.fullmatch(cell):
-        cell = re.sub(r"\s|[.,](?=.*[.,])", "", cell)
+        cell = re.sub(r"\s|[.,](?=\d{3}[.,])", "", cell)  # all but the decimal mark
+    if decimal_comma:
+        cell = cell.replace(",", ".")
     try:
-        return float((cell.replace(",", ".") if decimal_comma else cell).replace("\u2212", "-"))
+        return float(cell.replace("\u2212", "-"))
     except ValueError:
         return math.inf
 
@@ -77,6 +89,7 @@ def is_comment(line: str, separator: str) -> bool:
         return False
     if separator == " " or separator not in line:
         return True
+    # The line could be a row, so it takes a blank after the mark to make it a comment.
     is_name = line.lstrip().startswith(("# of ", "% "))  # as in "# of rooms" and "% fat"
     return line[mark.end() :].startswith(" ") and not is_name
 
@@ -87,7 +100,10 @@ def is_filler(line: str, separator: str) -> bool:
 
 
 def typical(rows: list[T], with_numbers: list[T]) -> list[T]:
-    """Rows that are clear of titles, which come first, and of footnotes, which are words."""
+    """Rows that are almost surely data: the later half, since titles come first.
+
+    If most rows have numbers, only those count, which leaves out the footnotes.
+    """
     if 2 * len(with_numbers) >= len(rows):
         rows = with_numbers
     return rows[len(rows) // 2 :]
@@ -96,7 +112,8 @@ def typical(rows: list[T], with_numbers: list[T]) -> list[T]:
 def find_separator(lines: Iterable[str]) -> str:
     """The tab, semicolon, bar, comma or blank that most rows have outside quotes."""
     filled = (line for line in lines if line.strip() and not is_comment(line, " "))
-    top = re.sub(r'"[^"]*"', "x", "\n".join(islice(filled, SAMPLE)))
+    top = "\n".join(islice(filled, SAMPLE))
+    top = re.sub(r'"[^"]*"', "x", top)  # a quoted cell may hold any separator
     top = re.sub(r"([,;|])\t+", r"\1", top)  # such tabs only line the cells up
     every_row = [row.strip(" ") for row in top.split("\n")]
     rows = typical(every_row, [row for row in every_row if re.search(r"\d", row)])
@@ -105,18 +122,21 @@ def find_separator(lines: Iterable[str]) -> str:
         return 2 * sum(separator in row for row in rows) >= len(rows)
 
     def merit(separator: str) -> tuple[int, int]:
-        """How much it leaves as numbers. In "1,5;2,5" and "1,2,a;b" both marks are common."""
-        cells = (cell.strip() for row in rows for cell in row.split(separator))
+        """How many characters end up in numbers, and then how many rows have the separator.
+
+        This decides cases such as "1,5;2,5" and "1,2,a;b", where two marks are common.
+        """
+        cells = (cell.strip() for row in rows for cell in row.split(separator, MOST_COLUMNS))
         digits = sum(len(cell) for cell in cells if NUMERAL.fullmatch(cell))
         return digits, sum(separator in row for row in every_row)
 
     if is_common("\t"):
         return " " if all(map(_mixes_tabs_and_blanks, rows)) else "\t"
-    # In "1,5 2,5" the commas are decimal marks.
-    comma = "" if any(re.search(r",\d+ +-?\d+,\d", row) for row in rows) else ","
-    if marks := list(filter(is_common, f";|{comma}")):
-        return max(marks, key=merit)
-    return " " if is_common(" ") else "\t"  # the tab stands for one column
+    has_decimal_commas = any(re.search(r",\d+ +-?\d+,\d", row) for row in rows)  # "1,5 2,5"
+    candidates = ";|" if has_decimal_commas else ";|,"
+    if common := list(filter(is_common, candidates)):
+        return max(common, key=merit)
+    return " " if is_common(" ") else "\t"  # with one column, any separator will do
 
 
 def _mixes_tabs_and_blanks(row: str) -> bool:
@@ -133,18 +153,18 @@ def without_aligning_tabs(lines: Lines) -> Lines:
     """Make each run of tabs one tab, if the runs line the columns up and stand for no gaps."""
     if not lines.have("\t\t"):
         return lines
-    shapes = set()
-    filled = set()
+    shapes = set()  # for each row, which of its cells are filled
+    counts = set()  # of filled cells in a row
     for line in lines:
         if "\t" in line.strip() and not is_comment(line, "\t"):
             shape = tuple(bool(cell.strip()) for cell in line.split("\t"))
             shapes.add(shape)
-            filled.add(sum(shape))
-        if len(filled) > 1:  # so some rows have gaps
+            counts.add(shape.count(True))
+        if len(counts) > 1:  # so some rows have gaps
             return lines
     is_ragged = len({len(shape) for shape in shapes}) > 1
     is_doubled = all(not any(shape[1::2]) for shape in shapes)
-    if filled and (is_ragged or is_doubled):
+    if shapes and (is_ragged or is_doubled):
         return Lines.of(re.sub(r"\t\s*", "\t", line.strip()) for line in lines)
     return lines
 
@@ -170,23 +190,29 @@ def split_rows(
                 line = line.replace(separator + "\t", separator + " ")
             yield line.rstrip(" ") + "\n"
 
+    def error(problem: str, remedy: str) -> DataError:
+        return DataError(f"{path}, line {start}: {problem}.", remedy=remedy, file=path, row=start)
+
     reader = csv.reader(prepared(), delimiter=separator, skipinitialspace=True, strict=True)
     try:
         for raw in reader:
-            if any(cells := list(map(str.strip, raw))):
+            if len(raw) > MOST_COLUMNS:
+                problem = f"a table may have {MOST_COLUMNS:,} columns, not {len(raw):,}"
+                raise error(problem, "Put each row on a line of its own.")
+            cells = list(map(str.strip, raw))
+            if any(cells):
                 yield Row(start, cells)
             start = reader.line_num + 1
-    except csv.Error as error:
-        raise DataError(
-            f"{path}, line {start}: {error}.",
-            remedy="Check its quotation marks.",
-            file=path,
-            row=start,
-        ) from None
+    except csv.Error as cause:
+        if "field limit" in str(cause):
+            problem = f"a cell has more than {LONGEST_CELL:,} characters"
+        else:
+            problem = "a quoted cell does not end where it should"
+        raise error(problem, "Check its quotation marks.") from None
 
 
 def split_line(line: str, separator: str) -> list[str]:
-    """The cells of a line that is a whole row, or else none."""
+    """The cells of one line. There are none if the line is not a whole row."""
     try:
         return [cell for row in split_rows("", [line], separator) for cell in row.cells]
     except DataError:

@@ -23,18 +23,23 @@ def blocks_of(text: str) -> Iterator[str]:
 
 @lru_cache(maxsize=1)
 def _split(block: str) -> list[str]:
+    """A block's lines. The last answer is kept, since neighbouring lines are often asked for."""
     return block.split("\n")
 
 
 class Lines(Sequence[str]):
-    """Like a list of lines, which for short ones would take four times the memory."""
+    """A sequence of lines that is stored as large blocks of text.
+
+    A list of short strings would take four times the memory. A slice shares the blocks.
+    """
 
     def __init__(self, blocks: Iterable[str]) -> None:
         self._blocks = list(blocks)
         self.characters = sum(map(len, self._blocks))
+        # The index of each block's first line, and then the number of lines.
         self._starts = [0, *accumulate(block.count("\n") for block in self._blocks)]
         self._starts[-1] += 1  # the last line has no break
-        self._picked: Any = range(self._starts[-1])  # those of the blocks' lines that it has
+        self._picked: Any = range(self._starts[-1])  # the indices of the lines in this slice
 
     @classmethod
     def of(cls, lines: Iterable[str]) -> "Lines":
@@ -47,22 +52,24 @@ class Lines(Sequence[str]):
         return chain.from_iterable(self.batches())
 
     def __getitem__(self, index: Any) -> Any:
-        """A line. Or some lines, in their order: by a slice, a mask or a list of places."""
+        """One line, or the lines that a slice, a mask or a rising list of indices picks."""
         if isinstance(index, int):
             line = self._picked[index]
             block = bisect_right(self._starts, line) - 1
             return _split(self._blocks[block])[line - self._starts[block]]
-        some = copy(self)
+        part = copy(self)
         picked = self._picked
         if isinstance(picked, range) and not isinstance(index, slice):
             picked = np.arange(picked.start, picked.stop)
-        some._picked = picked[index]
-        return some
+        part._picked = picked[index]
+        return part
 
     def batches(self, having: str = "") -> Iterator[list[str]]:
         """The lines, a block at a time. Blocks that lack the text `having` are passed over."""
         for block, (start, end) in zip(self._blocks, pairwise(self._starts), strict=True):
-            picked = self._picked[bisect_left(self._picked, start) : bisect_left(self._picked, end)]
+            first = bisect_left(self._picked, start)
+            last = bisect_left(self._picked, end)
+            picked = self._picked[first:last]
             if not len(picked) or having not in block:
                 continue
             lines = _split(block)
@@ -72,5 +79,11 @@ class Lines(Sequence[str]):
                 yield [lines[line - start] for line in picked]
 
     def have(self, text: str) -> bool:
-        """Whether some line holds it."""
+        """Whether some line contains this text."""
         return any(text in "\n".join(lines) for lines in self.batches(text))
+
+    def first_longer_than(self, length: int) -> int | None:
+        """The number, from 1, of the first line that is longer than this."""
+        if all(len(block) <= length for block in self._blocks):
+            return None
+        return next((number for number, line in enumerate(self, 1) if len(line) > length), None)

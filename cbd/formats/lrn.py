@@ -4,45 +4,67 @@ Up to four lines that begin with % give the number of rows, the number of column
 type and each column's name. The rows follow.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from cbd.core.errors import DataError
+from cbd.formats.dialect import some
 
-NOT_DATA = {"0": "unused", "9": "the key"}  # types of column
+NOT_DATA = {"9": "the key", "0": "unused"}  # types of column
 
 
-def lrn_as_table(path: str, lines: Sequence[str], notes: list[str]) -> list[str]:
-    """The same lines with only a header and the columns of data, and tabs between the cells."""
-    heading = [i for i, line in enumerate(lines) if line.startswith("%")]
-    rows = {i: _cells(line) for i, line in enumerate(lines) if line.strip() and line[0] not in "#%"}
-    declared = [lines[i][1:].split() for i in heading]
-    if declared and declared[0] != [str(len(rows))]:
-        notes.append(f"{path} has {len(rows)} rows, which line {heading[0] + 1} does not say.")
-    if len(heading) > 3:
-        rows = {heading[3]: _cells(lines[heading[3]][1:], len(declared[2]))} | rows
+def lrn_as_table(path: str, lines: Sequence[str], notes: list[str]) -> Iterator[str]:
+    """The header and the columns of data, with tabs between the cells.
 
-    types = declared[2] if len(declared) > 2 else []
-    for column, kind in enumerate(types, 1):
-        if kind in NOT_DATA:
-            notes.append(f"{path}: skipped column {column}, which is marked as {NOT_DATA[kind]}.")
+    Every other line becomes an empty one, so that the rows keep their numbers.
+    """
+    marked = (number for number, line in enumerate(lines, 1) if line.startswith("%"))
+    count_line, _, types_line, names_line = (next(marked, None) for _ in range(4))
+    if count_line:
+        _check_row_count(path, lines, count_line)
+    types = lines[types_line - 1][1:].split() if types_line else []
+    for kind, meaning in NOT_DATA.items():
+        if columns := [column for column, each in enumerate(types, 1) if each == kind]:
+            notes.append(f"{path}: skipped column {some(columns)}, which is marked as {meaning}.")
 
-    table = [""] * len(lines)
-    for i, cells in rows.items():
+    for number, line in enumerate(lines, 1):
+        if number == names_line:
+            cells = _names(line[1:], len(types))
+        elif _is_row(line):
+            cells = line.split()
+        else:
+            yield ""
+            continue
         if types and len(cells) != len(types):
             raise DataError(
-                f"{path}, line {i + 1} has {len(cells)} cells, but line {heading[2] + 1} gives "
+                f"{path}, line {number} has {len(cells)} cells, but line {types_line} gives "
                 f"the types of {len(types)} columns.",
                 remedy="Correct or delete it; write NaN for a missing value.",
                 file=path,
-                row=i + 1,
+                row=number,
             )
         if types:
             cells = [cell for cell, kind in zip(cells, types, strict=True) if kind not in NOT_DATA]
-        table[i] = "\t".join(cells)
-    return table
+        yield "\t".join(cells)
 
 
-def _cells(line: str, width: int = 0) -> list[str]:
+def _is_row(line: str) -> bool:
+    return bool(line.strip()) and not line.startswith(("#", "%"))
+
+
+def _check_row_count(path: str, lines: Sequence[str], count_line: int) -> None:
+    """Refuse a file that was cut short. Rows that someone has added do no harm."""
+    declared = lines[count_line - 1][1:].strip()
+    rows = sum(map(_is_row, lines))
+    if declared.isdecimal() and float(declared) > rows:
+        raise DataError(
+            f"{path} has {rows} rows, but line {count_line} says {declared:.20}.",
+            remedy="If no rows were lost, correct that number.",
+            file=path,
+            row=count_line,
+        )
+
+
+def _names(line: str, width: int) -> list[str]:
     """Blanks serve as well as tabs, but names that tabs separate may hold blanks."""
     tabbed = line.strip().split("\t")
     return tabbed if len(tabbed) == width else line.split()

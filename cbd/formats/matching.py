@@ -25,7 +25,7 @@ def find_columns(
 ) -> list[int | None]:
     """Find the column of each name.
 
-    A column with the very name comes first. Next comes one that differs in capitals, blanks and
+    A column with exactly that name comes first. Next comes one that differs in capitals, blanks and
     underscores, and last one that adds a unit, as in "Speed (m/s)". No column serves two names.
 
     Parameters
@@ -54,17 +54,18 @@ def find_columns(
         (loosely, loosely),
         (loosely, _without_unit),
     ]
+    # Each round compares the names that are left in a looser way.
     for spell_name, spell_title in spellings:
         wanted = {i: spell_name(name) for i, name in enumerate(names) if found[i] is None}
         if not wanted:
             break
-        askers = Counter(wanted.values())
+        times_wanted = Counter(wanted.values())
         columns = defaultdict(list)
         for column, title in free.items():
             columns[spell_title(title)].append(column)
         for i, key in wanted.items():
             if fits := columns.get(key):
-                if len(fits) > 1 or askers[key] > 1:
+                if len(fits) > 1 or times_wanted[key] > 1:
                     raise _ambiguity(table, names[i], fits)
                 found[i] = fits[0]
                 del free[fits[0]]

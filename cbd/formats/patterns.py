@@ -25,6 +25,8 @@ IN_PYTHON = Advice(ignore='ignore="{columns}"')
 
 @dataclass(eq=False)
 class Patterns:
+    """Patterns of one size, from all the sources that were given."""
+
     pixels: NDArray[np.float64]  # one pattern a row: +1 on, -1 off, 0 unknown
     shape: tuple[int, int] | None  # the picture's rows and columns, if the source says
     names: list[str]
@@ -57,6 +59,11 @@ def read_patterns(
         one picture from a table with a pattern on each row.
     header, advice
         As for `read_table`.
+
+    Returns
+    -------
+    Patterns
+        Their `pixels` are +1 for on, -1 for off and 0 for unknown, whatever the `coding`.
     """
     notes: list[str] = []
     batches = []
@@ -79,6 +86,7 @@ def read_patterns(
 
 
 def _common_layout(batches: list[Batch]) -> tuple[tuple[int, int] | None, list[str] | None]:
+    """The picture's shape and the pixels' names, on which all the batches must agree."""
     shaped = next((batch for batch in batches if batch.shape), batches[0])
     headed = next((batch for batch in batches if batch.columns), batches[0])
     for batch in batches:
@@ -98,6 +106,7 @@ def _common_layout(batches: list[Batch]) -> tuple[tuple[int, int] | None, list[s
 
 
 def _infer_coding(batches: list[Batch]) -> str:
+    """Whether patterns to store are written as 0/1 ("binary") or as -1/+1 ("bipolar")."""
     for batch in batches:
         batch.refuse(np.isnan(batch.values), "a pattern to store cannot have an unknown pixel.")
     written = [batch for batch in batches if not batch.drawn]
@@ -114,6 +123,7 @@ def _infer_coding(batches: list[Batch]) -> str:
 
 
 def _decode(batch: Batch, coding: str, notes: list[str]) -> NDArray[np.float64]:
+    """The pixels as +1, -1 and 0 for unknown."""
     values = batch.values
     if coding == "binary" and not batch.drawn:
         batch.refuse(values == -1, "this pixel is -1, but the model's are 0 and 1 (? if unknown).")
@@ -131,6 +141,7 @@ def _read(
     advice: Advice,
     notes: list[str],
 ) -> list[Batch]:
+    """Read one source, of whichever kind it is."""
     path = Path(source)
     file, _ = split_sheet(source)
     if not os.path.exists(file):  # noqa: PTH110 (Path.exists raises on a long typed pattern)
@@ -185,9 +196,9 @@ def _holds_names(table: Table, column: int) -> bool:
     if table.is_numeric(column):
         return False
     cells = table.body.column(column).tolist()
-    words = sum(cell not in MISSING and not NUMERAL.fullmatch(cell) for cell in cells)
-    pixels = sum(cell in ("-1", "0", "1", "?") for cell in cells)
-    return words > pixels
+    words = [cell for cell in cells if cell not in MISSING and not NUMERAL.fullmatch(cell)]
+    pixels = [cell for cell in cells if cell in ("-1", "0", "1", "?")]
+    return len(words) > len(pixels)
 
 
 def _typed(text: str) -> Batch:
@@ -202,7 +213,8 @@ def _typed(text: str) -> Batch:
     cells = re.split(r"\s*[,;]\s*|\s+", text.strip("[]() ").replace("\u2212", "-"))
     if len(cells) < 2 or not all(re.fullmatch(r"\?|[-+]?\d+(\.\d*)?", cell) for cell in cells):
         raise DataError(
-            f"{text} does not exist, and is not a pattern such as 1,1,?,-1 or ##./#.#", file=text
+            f"{text:.300} does not exist, and is not a pattern such as 1,1,?,-1 or ##./#.#",
+            file=text,
         )
     values = np.array([[np.nan if cell == "?" else float(cell) for cell in cells]])
 
@@ -215,10 +227,20 @@ def _typed(text: str) -> Batch:
 def pictures(
     patterns: Sequence[ArrayLike], captions: Sequence[str], shape: tuple[int, int] | None
 ) -> str:
-    """Patterns of +1, -1 and 0 drawn with `#`, `.` and `?`, side by side under their captions."""
-    bands: list[list[str]] = []
+    """Draw patterns as text, side by side under their captions.
+
+    Parameters
+    ----------
+    patterns
+        Their pixels. +1 is drawn as `#`, -1 as `.` and 0 as `?`.
+    captions
+        A line of text for each pattern.
+    shape
+        The rows and columns of a picture, or None for one long row.
+    """
+    bands: list[list[str]] = []  # each is the lines of some pictures that fit across the page
     for pattern, caption in zip(patterns, captions, strict=True):
-        marks = "".join("#" if x > 0 else "." if x < 0 else "?" for x in np.ravel(pattern))
+        marks = "".join(map(_mark, np.ravel(pattern)))
         step = shape[1] if shape else PAGE_WIDTH
         panel = [caption, *(marks[i : i + step] for i in range(0, len(marks), step))]
         width = max(map(len, panel))
@@ -228,3 +250,9 @@ def pictures(
         else:
             bands.append(panel)
     return "\n\n".join("\n".join(line.rstrip() for line in band) for band in bands)
+
+
+def _mark(pixel: float) -> str:
+    if pixel > 0:
+        return "#"
+    return "." if pixel < 0 else "?"

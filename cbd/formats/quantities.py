@@ -10,6 +10,7 @@ SYMBOL = (
     r"|C|F|h|hr|min|sec|rpm|ppm|ppb|psi|mph|mmHg|bpm|kcal|ft|in|lbs?|oz|[$€£]|USD|EUR|units?|count"
     r"|(second|minute|hour|day|week|month|year|degree|percent|met(er|re)|gram|volt)s?"
 )
+# The next three match m^2, then kg/m^2 or (anything), and then -$1,200 or 39.1 mm.
 POWER = rf"({SYMBOL})(\^?-?\d|[²³])?"
 UNIT = re.compile(rf"\(.*\)|\[.*\]|-|(1/)?{POWER}([/*·. ]{POWER}){{0,3}}")
 QUANTITY = re.compile(
@@ -18,7 +19,7 @@ QUANTITY = re.compile(
 
 
 def common_unit(cells: Collection[str]) -> str:
-    """The unit that stands beside every number, if there is one and all else is missing."""
+    """The unit that every cell has, apart from missing ones. It is "" if there is none."""
     units = set()
     for cell in cells:
         if cell in MISSING:

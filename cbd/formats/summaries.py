@@ -1,4 +1,4 @@
-"""Rows of totals and means under a table, which are no data."""
+"""Rows of totals and means under a table, which are not data."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -7,50 +7,82 @@ from cbd.core.errors import DataError
 from cbd.formats.columns import Table
 from cbd.formats.dialect import quote
 
-TOTALS = ("total", "totals", "sum", "grand total")
+TOTALS = ("total", "totals", "grand total", "sum")
 MEANS = ("mean", "average")
+MOST_ROWS = 8  # how many of the last rows are searched
 
 
 def without_summaries(table: Table) -> Table:
-    """Skip the last rows if they are labelled as sums or means, and hold those of the rest."""
-    end = len(table)
-    labels: list[str] = []
-    while end > max(1, len(table) - 2):
-        label = table.body.column(0, [end - 1])[0]
-        if label.lower().rstrip(":") not in TOTALS + MEANS:
-            break
-        labels.insert(0, label)
-        end -= 1
-    if not labels:
+    """Skip the last rows if they are labelled as sums or means, and hold those of the rest.
+
+    A row that is only partly like that is an error, since it may be either data or a summary.
+    """
+    start = max(1, len(table) - MOST_ROWS)
+    labels = table.body.column(0, slice(start, None)).tolist()
+    kinds = {row: kind for row, label in enumerate(labels, start) if (kind := _kind(label))}
+    if not kinds:
         return table
-    above = table.rows(np.arange(len(table)) < end)
-    if set(labels) & set(above.body.column(0).tolist()):  # a word that recurs is a class
-        return table
+    end = min(kinds)
+    data = table.rows(np.arange(len(table)) < end)
+    label = labels[end - start]
+    if labels.count(label) > 1 or label in data.body.column(0).tolist():
+        return table  # a word that recurs is a class
 
     values = np.column_stack([table.values(column) for column in range(table.width)])
-    for row, label in enumerate(labels, end):
-        line = table.lines[row]
-        is_total = label.lower().rstrip(":") in TOTALS
-        kind = "totals" if is_total else "means"
-        if not _sums_up(values[row], values[:end], is_total):
-            table.notes.append(f"{table.path}: took line {line} as data, as it holds no {kind}.")
-            return table
-        if end < 3 and not above.is_numeric(0):  # so few rows may add up by chance
-            raise DataError(
-                f"{table.path}, line {line} may be a row of {kind}, or data named {quote(label)}.",
-                remedy="Delete it, or give it another name.",
-                file=table.path,
-                row=line,
-            )
-        above.notes.append(f"{table.path}: skipped line {line} as a row of {kind}.")
-    return above
+    agreement = _agreement(values[end], values[:end], kinds[end])
+    if agreement < 1:
+        # "Sum" and "Average" may well be names or classes. A last row named "Total" hardly is.
+        if agreement >= 0.5 or ("total" in label.lower() and len(table) - 1 in kinds):
+            raise _doubt(table, end, kinds[end], "Some of its numbers do not fit the rows above.")
+        line = table.lines[end]
+        table.notes.append(f"{table.path}: took line {line} as data, as it holds no {kinds[end]}.")
+        return table
+    if end < 3 and not data.is_numeric(0):
+        raise _doubt(table, end, kinds[end], "So few rows could add up by chance.")
+    for row in range(end, len(table)):
+        if row not in kinds or _agreement(values[row], values[:end], kinds[row]) < 1:
+            raise _doubt(table, end, kinds[end], "Other rows follow it.")
+        data.notes.append(
+            f"{table.path}: skipped line {table.lines[row]} as a row of {kinds[row]}."
+        )
+    return data
 
 
-def _sums_up(row: NDArray[np.float64], above: NDArray[np.float64], is_total: bool) -> bool:
-    """Whether a row's numbers are, but for rounding, the sums or the means of the rows above."""
+def _kind(label: str) -> str:
+    """What a row with this label would hold: "totals", "means", or "" for data."""
+    word = label.lower().rstrip(":")
+    if word in TOTALS:
+        return "totals"
+    return "means" if word in MEANS else ""
+
+
+def _agreement(row: NDArray[np.float64], above: NDArray[np.float64], kind: str) -> float:
+    """The fraction of a row's numbers that are the sums or the means of the rows above."""
     given = np.isfinite(row)
+    if not given.any():
+        return 0
     with np.errstate(all="ignore"):
-        expected = np.nansum(above[:, given], axis=0)
-        if not is_total:
-            expected /= np.sum(~np.isnan(above[:, given]), axis=0)
-    return bool(given.any() and np.allclose(row[given], expected, rtol=0.01))
+        sums = np.nansum(above[:, given], axis=0)
+        means = sums / np.sum(~np.isnan(above[:, given]), axis=0)
+        fits = _is_rounded(row[given], means)
+        if kind == "totals":  # such a row often has a mean where a sum makes no sense
+            fits |= _is_rounded(row[given], sums)
+    return float(fits.mean())
+
+
+def _is_rounded(shown: NDArray[np.float64], exact: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """Which numbers are within 1% of the exact ones, or equal them to one or two decimals."""
+    return (
+        np.isclose(shown, exact, rtol=0.01) | (shown == exact.round(1)) | (shown == exact.round(2))
+    )
+
+
+def _doubt(table: Table, row: int, kind: str, reason: str) -> DataError:
+    line = table.lines[row]
+    label = quote(table.body.column(0, [row])[0])
+    return DataError(
+        f"{table.path}, line {line} may be a row of {kind}, or data named {label}. {reason}",
+        remedy="Delete the summary, or give this row another name.",
+        file=table.path,
+        row=line,
+    )

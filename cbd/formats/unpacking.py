@@ -6,6 +6,7 @@ SAVE_AS = "Save the table as .xlsx or .csv."
 ALWAYS_ALLOWED = 20 * 10**6  # bytes
 NEVER_ALLOWED = 500 * 10**6
 GREATEST_RATIO = 100  # real tables shrink to between a half and a fiftieth
+BYTES_PER_LINE = 16  # a line takes time to read, even if it is empty
 
 
 def most_unpacked(packed: int) -> int:
@@ -13,6 +14,6 @@ def most_unpacked(packed: int) -> int:
     return min(max(ALWAYS_ALLOWED, GREATEST_RATIO * packed), NEVER_ALLOWED)
 
 
-def too_large(path: str, most: int, remedy: str) -> DataError:
-    problem = f"{path} unpacks to more than {most:,} bytes, the limit for a file of its size."
+def too_large(path: str, most: int, remedy: str, unit: str = "bytes") -> DataError:
+    problem = f"{path} unpacks to more than {most:,} {unit}, the limit for a file of its size."
     return DataError(problem, remedy=remedy, file=path)

@@ -1,13 +1,12 @@
-"""One sheet of an Excel workbook, as the CSV text that the table's reader takes."""
+"""Turning one sheet of an Excel workbook into CSV text, which is then read like any table."""
 
 import csv
 import io
 import warnings
 import zipfile
-from collections import Counter
+from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime, time
-from itertools import groupby
 from typing import Any
 
 from openpyxl import load_workbook
@@ -15,12 +14,17 @@ from openpyxl.utils import get_column_letter, range_boundaries
 from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser
 
 from cbd.core.errors import DataError
-from cbd.formats.columns import some
-from cbd.formats.dialect import quote
+from cbd.formats.dialect import quote, some
 from cbd.formats.unpacking import SAVE_AS, most_unpacked, too_large
 
 LAST_ROW = 2**20  # as in Excel
+LAST_COLUMN = 2**14
 FEW_NUMBERS = 30  # a cover sheet has no more
+# Each XML tag takes a hundred bytes or more once it is parsed. Excel's files have up to two tags
+# for each byte of the file.
+TAGS_ALWAYS_ALLOWED = 400_000
+TAGS_NEVER_ALLOWED = 40_000_000
+TAGS_PER_BYTE = 4
 AS_CSV = "Save the sheet as CSV."
 NOT_COMPUTED = "#UNCOMPUTED!"
 
@@ -34,11 +38,30 @@ class Sheet:
     merged: list[str] = field(default_factory=list)  # ranges such as "A2:A9"
 
     def count_numbers(self) -> int:
-        return sum(type(x) in (int, float) for row in self.rows.values() for x in row.values())
+        return sum(map(_count_numbers, self.rows.values()))
+
+    def is_only_prose(self) -> bool:
+        """Whether it is too short for a table of words, and has too few numbers for any other."""
+        with_numbers = list(filter(_count_numbers, self.rows.values()))
+        return len(self.rows) <= FEW_NUMBERS and len(with_numbers) < 3
+
+
+def _count_numbers(row: dict[int, Any]) -> int:
+    return sum(1 for value in row.values() if type(value) in (int, float))
 
 
 class SheetParser(WorkSheetParser):
-    """openpyxl's streaming parser. Its public readers either pad every row or ignore merging."""
+    """openpyxl's streaming parser, which is not public. pyproject.toml pins its version.
+
+    Neither public reader will do. The ordinary one makes an object for each cell of a merged range,
+    so a file of 5 KB can fill the memory. The read-only one does not report merged cells, and gives
+    a formula with no saved value as an empty cell.
+    """
+
+    def parse_row(self, row: Any) -> Any:
+        if len(row) > LAST_COLUMN:
+            raise ValueError(f"a row has {len(row):,} cells")
+        return super().parse_row(row)
 
     def parse_cell(self, element: Any) -> Any:
         cell = super().parse_cell(element)
@@ -54,39 +77,63 @@ def workbook_as_csv(path: str, data: bytes, wanted: str | None) -> tuple[str, li
     most = most_unpacked(len(data))
     notes: list[str] = []
     try:
-        _check_archive(path, data, most)
+        _check_archive(path, data)
         with warnings.catch_warnings(action="ignore"):  # about styles and extensions
             sheets = _read_sheets(path, data, wanted)
     except DataError:
         raise
     except Exception as error:  # zipfile, the XML parser and openpyxl raise many kinds
         raise DataError(
-            f"{path} cannot be read as a workbook ({error}).", remedy=SAVE_AS, file=path
+            f"{path} cannot be read as a workbook ({error!s:.100}).", remedy=SAVE_AS, file=path
         ) from None
 
-    sheet = _choose(path, sheets, notes)
+    sheet = _choose_sheet(path, sheets, notes)
     columns = _table_columns(path, sheet, notes)
-    if 4 * len(sheet.rows) * len(columns) > most:  # the least that a full sheet's cells would take
+    if 4 * len(sheet.rows) * len(columns) > most:  # scattered cells would fill a huge rectangle
         raise too_large(path, most, AS_CSV)
     _fill_merged(path, sheet, columns, notes)
     return _as_csv(path, sheet, columns, most), notes
 
 
-def _check_archive(path: str, data: bytes, most: int) -> None:
-    """zipfile never gives more of a member than the size that the archive states."""
+def _check_archive(path: str, data: bytes) -> None:
+    """Refuse a ZIP file that is not a workbook, or that would take too much memory."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        members = archive.infolist()
-    names = {member.filename for member in members}
-    if not any("workbook" in name.lower() and name.endswith(".xml") for name in names):
-        if "content.xml" in names:
-            problem, remedy = "an OpenDocument file (.ods)", SAVE_AS
-        elif "[Content_Types].xml" in names or "Index/Document.iwa" in names:
-            problem, remedy = "a document of another kind than .xlsx", SAVE_AS
-        else:
-            problem, remedy = "a zip archive", "Unpack it, and give the table in it."
-        raise DataError(f"{path} is {problem}, which cannot be read.", remedy=remedy, file=path)
-    if sum(member.file_size for member in members) > most:
-        raise too_large(path, most, AS_CSV)
+        _require_workbook(path, archive.namelist())
+        most_bytes = most_unpacked(len(data))
+        # The stated sizes can be trusted, since zipfile never gives more than they say.
+        if sum(member.file_size for member in archive.infolist()) > most_bytes:
+            raise too_large(path, most_bytes, AS_CSV)
+        most_tags = min(max(TAGS_ALWAYS_ALLOWED, TAGS_PER_BYTE * len(data)), TAGS_NEVER_ALLOWED)
+        if _count_tags(archive) > most_tags:
+            raise too_large(path, most_tags, AS_CSV, unit="XML tags")
+
+
+def _require_workbook(path: str, names: list[str]) -> None:
+    if any("workbook" in name.lower() and name.endswith(".xml") for name in names):
+        return
+    remedy = SAVE_AS
+    if "content.xml" in names:
+        kind = "an OpenDocument file (.ods)"
+    elif "[Content_Types].xml" in names or "Index/Document.iwa" in names:
+        kind = "a document of another kind than .xlsx"
+    else:
+        kind = "a zip archive"
+        remedy = "Unpack it, and give the table in it."
+    raise DataError(f"{path} is {kind}, which cannot be read.", remedy=remedy, file=path)
+
+
+def _count_tags(archive: zipfile.ZipFile) -> int:
+    """The number of XML tags. Entities are refused, since one can stand for millions of tags."""
+    tags = 0
+    for member in archive.infolist():
+        with archive.open(member) as stream:
+            tail = b""  # of the chunk before, in which an entity's declaration may begin
+            while chunk := stream.read(2**20):
+                tags += chunk.count(b"<")
+                if b"<!ENTITY" in (tail + chunk).replace(b"\0", b""):  # UTF-16 has NULs
+                    raise ValueError("it declares XML entities")
+                tail = chunk[-16:]
+    return tags
 
 
 def _read_sheets(path: str, data: bytes, wanted: str | None) -> list[Sheet]:
@@ -102,7 +149,7 @@ def _read_sheets(path: str, data: bytes, wanted: str | None) -> list[Sheet]:
                 f"{path} has no sheet {quote(wanted)}.", remedy=f"It has {names}.", file=path
             )
     if len({page._worksheet_path for page in pages}) < len(pages):
-        raise ValueError("two sheets have the same contents' file")
+        raise ValueError("two sheets are stored in one file")
     return [_read_sheet(book, page) for page in pages]
 
 
@@ -129,17 +176,27 @@ def _read_sheet(book: Any, page: Any) -> Sheet:
 
 
 def _is_filled(value: Any) -> bool:
-    return bool(value) and not value.isspace() if isinstance(value, str) else value is not None
+    if isinstance(value, str):
+        return value != "" and not value.isspace()
+    return value is not None
 
 
-def _choose(path: str, sheets: list[Sheet], notes: list[str]) -> Sheet:
-    """The first sheet, unless it has so few numbers that it must be a cover or a legend."""
+def _choose_sheet(path: str, sheets: list[Sheet], notes: list[str]) -> Sheet:
+    """The first sheet, unless it is only a cover for a later one with many more numbers."""
     filled = [sheet for sheet in sheets if sheet.rows]
     if not filled:
         raise DataError(f"{path} is empty.", file=path)
     counts = [sheet.count_numbers() for sheet in filled]
     enough = min(max(counts) / 4, FEW_NUMBERS)
-    chosen = next(sheet for sheet, count in zip(filled, counts, strict=True) if count >= enough)
+    first = next(i for i, count in enumerate(counts) if count >= enough)
+    chosen = filled[first]
+    for sheet in filled[:first]:
+        if not sheet.is_only_prose():
+            raise DataError(
+                f"{path}: the table may be the sheet {quote(sheet.name)} or {quote(chosen.name)}.",
+                remedy=f"Choose one by giving {path}#NAME as the file.",
+                file=path,
+            )
     if others := [quote(sheet.name) for sheet in filled if sheet is not chosen]:
         notes.append(
             f"{path}: read the sheet {quote(chosen.name)}. "
@@ -149,24 +206,59 @@ def _choose(path: str, sheets: list[Sheet], notes: list[str]) -> Sheet:
 
 
 def _table_columns(path: str, sheet: Sheet, notes: list[str]) -> list[int]:
-    """The table's columns. A short block that empty columns set apart from it is a remark."""
-    heights = Counter(column for row in sheet.rows.values() for column in row)
-    tallest = max(heights.values())
+    """The columns that belong to the table.
+
+    Empty columns cut the sheet into blocks. A block with few cells is a remark, unless it starts
+    in the row of the table's header and reaches past the middle, as a column with many gaps does.
+    """
+    filled_rows = defaultdict(list)  # of each column
+    for number in sorted(sheet.rows):
+        for column in sheet.rows[number]:
+            filled_rows[column].append(number)
+    tallest = max(filled_rows.values(), key=len)
+    middle = tallest[len(tallest) // 2]
+    header = _first_row_of_words(sheet, tallest)
+
     columns = []
-    for _, run in groupby(enumerate(sorted(heights)), key=lambda pair: pair[1] - pair[0]):
-        block = [column for _, column in run]
-        if 2 * max(heights[column] for column in block) > tallest:
+    skipped = []
+    for block in _runs(sorted(filled_rows)):
+        cells = [filled_rows[column] for column in block]
+        is_tall = any(2 * len(rows) > len(tallest) for rows in cells)
+        has_gaps = any(rows[0] == header and rows[-1] > middle for rows in cells)
+        if is_tall or has_gaps:
             columns += block
         else:
-            span = ":".join(map(get_column_letter, (block[0], block[-1])))
-            notes.append(f"{path}: skipped columns {span}, which stand apart from the table.")
+            skipped.append(f"{get_column_letter(block[0])}:{get_column_letter(block[-1])}")
+    if skipped:
+        notes.append(f"{path}: skipped columns {some(skipped)}, which stand apart from the table.")
     return columns
 
 
+def _first_row_of_words(sheet: Sheet, rows: list[int]) -> int | None:
+    """The likely header: the first of these rows with several cells and no number."""
+    for number in rows:
+        row = sheet.rows[number]
+        if len(row) > 1 and not _count_numbers(row):
+            return number
+    return None
+
+
+def _runs(numbers: list[int]) -> list[list[int]]:
+    """Split rising numbers where one is left out: 1, 2, 5 gives [1, 2] and [5]."""
+    runs: list[list[int]] = []
+    for number in numbers:
+        if runs and runs[-1][-1] == number - 1:
+            runs[-1].append(number)
+        else:
+            runs.append([number])
+    return runs
+
+
 def _fill_merged(path: str, sheet: Sheet, columns: list[int], notes: list[str]) -> None:
-    """A cell that is merged down over rows of the table holds for each of them."""
+    """Copy the value of each merged cell into the rows of the table that it covers."""
     in_table = set(columns)
-    room = len(columns) * len(sheet.rows) + LAST_ROW  # more only if ranges overlap or run far on
+    # Only ranges that overlap, or that reach far below the table, cover more rows than this.
+    room = len(columns) * len(sheet.rows) + LAST_ROW
     filled = []
     for span in sheet.merged:
         left, top, _, bottom = range_boundaries(span)
@@ -199,6 +291,7 @@ def _as_csv(path: str, sheet: Sheet, columns: list[int], most: int) -> str:
                     remedy="Open the workbook in a spreadsheet, and save it.",
                     file=path,
                     row=number,
+                    column=column,
                 )
             cells.append(_spell(value))
             size += len(cells[-1])  # many cells can share one long text
@@ -211,7 +304,7 @@ def _as_csv(path: str, sheet: Sheet, columns: list[int], most: int) -> str:
 
 
 def _spell(value: Any) -> str:
-    """A value in full, whatever the cell's format shows of it, and on one line."""
+    """A value as one line of text, with all its digits, however few the sheet shows."""
     if isinstance(value, str):
         return " ".join(value.splitlines())
     if isinstance(value, bool):
