@@ -39,7 +39,7 @@ def test_running_a_small_network(network, tmp_path):
     Path(table).write_text("x,y,kind\n0,0,thé\n0,1,thé\n1,0,café\n1,1,café\n", encoding="utf-8")
     assert not train.main([network, table, "-o", model])
     code = "from cbd.models.scripts.run import main; assert not main()"
-    assert heavy_imports(code, model, table, "-o", answers) == set()
+    assert heavy_imports(code, model, table, "-o", answers) == {"bs4"}  # which decodes the table
 
 
 def test_what_is_put_off_is_there_when_asked_for():
