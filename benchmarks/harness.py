@@ -1,4 +1,4 @@
-"""Timing a workload beside its peers, in one process, with the results checked."""
+"""Timing a workload against its peers, in one process, with the results checked."""
 
 import os
 import re

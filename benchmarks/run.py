@@ -1,4 +1,4 @@
-"""Run the benchmarks beside their peers, and print each target as met or missed.
+"""Run the benchmarks against their peers, and print each target as met or missed.
 
 python benchmarks/run.py                 every target
 python benchmarks/run.py w1 mlp          the workloads whose names begin so

@@ -1,4 +1,4 @@
-"""How well train-nn does on raw tables, beside scikit-learn pipelines that prepare them.
+"""How well train-nn does on raw tables, against scikit-learn pipelines that prepare them.
 
     python benchmarks/tables.py FOLDER
 

@@ -47,7 +47,7 @@ def test_alone_it_runs_kunzles_recall(tmp_path):
     assert printed.strip() == "[1, 1, -1, -1] False"
 
 
-@pytest.mark.parametrize("name", ["core", "build", "build.diagram", "backends.tracing"])
+@pytest.mark.parametrize("name", ["core", "build", "build.diagram", "backends", "backends.tracing"])
 def test_the_examples_in_docstrings(name):
     failed, tried = doctest.testmod(importlib.import_module(f"cbd.{name}"))
     assert tried and not failed

@@ -1,4 +1,4 @@
-"""The back ends: three ways to run a diagram, which all give the same answers.
+"""The back ends: three ways to run a diagram. They give the same answers, to within rounding.
 
 >>> import cbd
 >>> d = cbd.Diagram()

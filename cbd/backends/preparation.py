@@ -23,7 +23,7 @@ class Request(NamedTuple):
     """What a run asks for that changes the code, as opposed to the numbers handed to it."""
 
     method: Method = "auto"
-    extras: tuple[tuple[str, Node], ...] = ()  # to record beside the outputs
+    extras: tuple[tuple[str, Node], ...] = ()  # to record as well as the outputs
     stop: Node | None = None
     initial: tuple[tuple[int, str], ...] = ()  # the numbers and names of the states that it starts
     swept: tuple[str, ...] = ()  # the parameters that have a value for each of `lanes` members
