@@ -191,7 +191,7 @@ class Layout:
 
     def _count_labels(self, row: list[str]) -> int:
         """How many words of this row come again in their columns of data, as classes do."""
-        labels = set()
+        labels: set[int] = set()
         words = [(i, cell) for i, cell in enumerate(row) if is_word(cell)]
         for other in self.likely_data:
             if other is not row:

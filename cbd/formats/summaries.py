@@ -72,9 +72,10 @@ def _agreement(row: NDArray[np.float64], above: NDArray[np.float64], kind: str) 
 
 def _is_rounded(shown: NDArray[np.float64], exact: NDArray[np.float64]) -> NDArray[np.bool_]:
     """Which numbers are within 1% of the exact ones, or equal them to one or two decimals."""
-    return (
-        np.isclose(shown, exact, rtol=0.01) | (shown == exact.round(1)) | (shown == exact.round(2))
-    )
+    fits = np.isclose(shown, exact, rtol=0.01)
+    for decimals in (1, 2):
+        fits |= shown == exact.round(decimals)
+    return fits
 
 
 def _doubt(table: Table, row: int, kind: str, reason: str) -> DataError:
