@@ -95,6 +95,17 @@ def test_a_plot_names_the_elements_of_a_matrix_by_row_and_column(tmp_path):
     assert [x.get_text() for x in legend.get_texts()] == ["W[0,0]", "W[0,1]", "W[1,0]", "W[1,1]"]
 
 
+def test_a_plot_gives_signals_of_very_different_sizes_their_own_panels(tmp_path):
+    d = cbd.Diagram()
+    for name, size in {"speed": 25, "force": -4000, "goal": 30, "nothing": 0}.items():
+        d.output(name, size * d.time)
+    trace = cbd.simulate(d, 2)
+    top = trace.plot(path=tmp_path / "plot.svg")
+    names = [[x.get_text() for x in ax.get_legend().get_texts()] for ax in top.figure.axes]
+    assert names == [["speed", "goal", "nothing"], ["force"]]
+    assert len(trace.plot("force", "speed", ax=top).lines) == 5
+
+
 def test_a_page_has_the_inputs_as_they_were_in_the_run():
     d = cbd.Diagram()
     d.output("y", d.input("u") + 1)

@@ -1,6 +1,8 @@
 """Plots of traces and of sweeps, with matplotlib."""
 
 import os
+from collections import defaultdict
+from itertools import cycle
 from math import prod
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -20,14 +22,17 @@ if TYPE_CHECKING:
 MOST_LINES = 50  # of one signal
 MOST_NAMED = 12  # lines in a legend
 COLOURS = 10  # that matplotlib cycles through
-MOST_PANELS = 8  # of a sweep's plot
-MOST_CURVES = 2000  # in one of them
+MOST_PANELS = 8
+MOST_RATIO = 20  # between the sizes of two signals that share a panel
+MOST_CURVES = 2000  # in one panel of a sweep
 
 
 def plot(
     trace: Trace, *names: str, path: str | os.PathLike[str] | None = None, ax: Any = None
 ) -> Any:
     """Plot signals against time, with a vertical line at each event.
+
+    Signals of very different sizes get panels of their own, unless `ax` is given.
 
     Parameters
     ----------
@@ -39,38 +44,71 @@ def plot(
     Returns
     -------
     Axes
+        The top panel. The others are in its `figure.axes`.
     """
-    time = trace.time
-    events = trace.events
     signals = {name: trace[name] for name in names or trace}
     if ax is None:
-        ax = new_figure(height=4, shown=path is None).subplots()
-    handles = []
-    labels = []
-    for name, values in signals.items():
-        table = values.reshape(len(time), -1)
-        lines = ax.plot(time, table[:, :MOST_LINES], marker="." if len(time) <= 60 else None)
-        if 1 < len(lines) <= 4:
-            handles += lines
-            labels += element_names(name, values.shape[1:])
-        else:
-            for line in lines[1:]:
-                line.set(color=lines[0].get_color(), alpha=0.5)
-            handles.append(lines[0])
-            is_cut = table.shape[1] > MOST_LINES
-            labels.append(f"{name} (first {MOST_LINES})" if is_cut else name)
-    for i, name in enumerate(dict.fromkeys(name for name, _ in events)):
-        times = [when for which, when in events if which == name]
-        style = {"colors": "0.5", "linewidths": 0.8, "linestyles": [":", "--", "-."][i % 3]}
-        handles.append(ax.vlines(times, 0, 1, transform=ax.get_xaxis_transform(), **style))
-        labels.append(name)
-    ax.set_xlabel("time")
-    ax.grid(alpha=0.3)
-    if 0 < len(handles) <= MOST_NAMED:
-        add_legend(ax, handles, labels)
+        panels = grouped_by_size(signals)
+        figure = new_figure(height=2.5 + 1.5 * len(panels), shown=path is None)
+        axes = list(figure.subplots(len(panels), sharex=True, squeeze=False).flat)
+    else:
+        panels = [list(signals)]
+        axes = [ax]
+    for panel, members in zip(axes, panels, strict=True):
+        legend = []
+        for name in members:
+            legend += plot_signal(panel, name, trace.time, signals[name])
+        events = mark_events(panel, trace)
+        if panel is axes[0]:
+            legend += events
+        if 0 < len(legend) <= MOST_NAMED:
+            add_legend(panel, [line for line, _ in legend], [label for _, label in legend])
+        panel.grid(alpha=0.3)
+    axes[-1].set_xlabel("time")
     if path is not None:
-        save_figure(ax.figure, path)
-    return ax
+        save_figure(axes[0].figure, path)
+    return axes[0]
+
+
+def grouped_by_size(signals: dict[str, Array]) -> list[list[str]]:
+    """The names for each panel, so that no signal is flattened by a much larger one."""
+    sizes = {name: abs(x[np.isfinite(x)]).max(initial=0) for name, x in signals.items()}
+    scales: list[float] = []  # the size of the largest signal in each panel
+    scale_of = {}
+    for name in sorted(sizes, key=lambda name: -sizes[name]):
+        is_flattened = not scales or 0 < sizes[name] < scales[-1] / MOST_RATIO
+        if is_flattened and len(scales) < MOST_PANELS:
+            scales.append(sizes[name])
+        scale_of[name] = scales[-1]
+    panels = defaultdict(list)
+    for name in signals:
+        panels[scale_of[name]].append(name)
+    return list(panels.values()) or [[]]
+
+
+def plot_signal(ax: Any, name: str, time: Array, values: Array) -> list[tuple[Any, str]]:
+    """Returns its entries for the legend. A large array has one colour, and one entry."""
+    table = values.reshape(len(time), -1)
+    lines = ax.plot(time, table[:, :MOST_LINES], marker="." if len(time) <= 60 else None)
+    if 1 < len(lines) <= 4:
+        return list(zip(lines, element_names(name, values.shape[1:]), strict=True))
+    for line in lines[1:]:
+        line.set(color=lines[0].get_color(), alpha=0.5)
+    is_cut = table.shape[1] > MOST_LINES
+    return [(lines[0], f"{name} (first {MOST_LINES})" if is_cut else name)]
+
+
+def mark_events(ax: Any, trace: Trace) -> list[tuple[Any, str]]:
+    """Returns an entry for the legend for each event's name."""
+    times = defaultdict(list)
+    for name, time in trace.events:
+        times[name].append(time)
+    legend = []
+    for name, dashes in zip(times, cycle([":", "--", "-."])):
+        style = {"colors": "0.5", "linewidths": 0.8, "linestyles": dashes}
+        lines = ax.vlines(times[name], 0, 1, transform=ax.get_xaxis_transform(), **style)
+        legend.append((lines, name))
+    return legend
 
 
 def plot_sweep(
