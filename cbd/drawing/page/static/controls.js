@@ -97,7 +97,8 @@ class Slider {
     const digits = String(value).includes("e") ? 3 : 10;
     showIn(this.field, String(+value.toPrecision(digits)));
     this.label.textContent = this.label.title = control.nameOf(cell);
-    this.range.ariaLabel = control.size > 1 || control.meanings ? control.nameOf(cell) : control.path;
+    const namesCells = control.size > 1 || control.meanings;
+    this.range.ariaLabel = namesCells ? control.nameOf(cell) : control.path;
     this.field.ariaLabel = `Value of ${this.range.ariaLabel}`;
     this.range.disabled = this.field.disabled = !control.session.engine;
     this.element.classList.toggle("edited", control.session.edits.has(control.position(cell)));

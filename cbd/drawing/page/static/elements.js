@@ -44,7 +44,7 @@ function addTooltip(element, words) {
   const show = (event) => {
     tip.textContent = words(event) ?? "";
     tip.hidden = !tip.textContent;
-    tip.style.left = `${Math.max(0, Math.min(event.clientX + 12, innerWidth - tip.offsetWidth - 4))}px`;
+    tip.style.left = `${clamp(event.clientX + 12, 0, innerWidth - tip.offsetWidth - 4)}px`;
     tip.style.top = `${Math.max(0, event.clientY - tip.offsetHeight - 10)}px`;
   };
   element.addEventListener("pointermove", show);

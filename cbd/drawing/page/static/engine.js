@@ -1,6 +1,6 @@
 // The page's side of the worker. It sends questions, and gathers the answers into a Result.
 
-const RESTART_AFTER = 1500; // milliseconds, before a worker that is busy with old settings is replaced
+const RESTART_AFTER = 1500; // milliseconds that a worker may stay busy with old settings
 const LATE_AFTER = 150; // for which old numbers stay on show, so that quick answers do not flicker
 const MOST_EVENTS = 10000;
 

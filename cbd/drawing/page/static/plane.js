@@ -78,10 +78,12 @@ class Plane {
   colour(answer) {
     if (Number.isNaN(answer)) return "none";
     if (this.plane.classes.length) {
-      return CLASS_COLOURS[answer] ?? `hsl(${answer * GOLDEN_ANGLE} 60% ${35 + 15 * (answer % 3)}%)`;
+      const lightness = 35 + 15 * (answer % 3);
+      return CLASS_COLOURS[answer] ?? `hsl(${answer * GOLDEN_ANGLE} 60% ${lightness}%)`;
     }
     const fraction = clamp((answer - this.least) / (this.greatest - this.least || 1), 0, 1);
-    return `color-mix(in srgb, ${CLASS_COLOURS[0]}, ${CLASS_COLOURS[1]} ${5 * Math.round(20 * fraction)}%)`;
+    const percent = 5 * Math.round(20 * fraction);
+    return `color-mix(in srgb, ${CLASS_COLOURS[0]}, ${CLASS_COLOURS[1]} ${percent}%)`;
   }
 
   show() {

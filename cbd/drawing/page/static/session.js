@@ -99,7 +99,7 @@ class Session {
       : this.isUntouched && this.recording.hasAllOf(signal);
   }
 
-  // The signal's numbers at this step, as `at(cell)` and their `peak`; or null if they are not known.
+  // The signal's numbers at this step, as `at(cell)` and their `peak`; or null if unknown.
   grid(signal) {
     if (this.isRecorded(signal)) return this.recording.grid(signal, this.step);
     const snapshot = this.snapshot?.[signal.model];

@@ -53,7 +53,8 @@ class Stage {
   breadcrumbs(index) {
     const { name, parent } = this.views[index];
     const button = html("button", { onclick: () => this.open(index), title: name }, name);
-    return parent === null ? [button] : [...this.breadcrumbs(parent), html("span", {}, "›"), button];
+    if (parent === null) return [button];
+    return [...this.breadcrumbs(parent), html("span", {}, "›"), button];
   }
 
   // Make a part of the drawing work as a button.
@@ -103,7 +104,8 @@ class Stage {
     this.hint = "";
     if (!signal || (session.isReplay && !session.isRecorded(signal))) {
       const wasLeftOut = signal && session.recording.notes.length > 0;
-      this.hint = `${net.name} ${wasLeftOut ? "was left out." : "was not recorded. Simulate with record=True."}`;
+      const reason = wasLeftOut ? "was left out." : "was not recorded. Simulate with record=True.";
+      this.hint = `${net.name} ${reason}`;
       return session.changed();
     }
     if (signal.size > 1) this.pictures.choose(signal);
