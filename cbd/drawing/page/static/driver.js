@@ -181,7 +181,7 @@ class History {
     this.run = new Run(model);
     this.checkpoints = [START]; // one every `spacing` rows
     this.spacing = 1;
-    this.peaks = null; // the largest size of each number, over the rows that were hasSentSnapshot at
+    this.peaks = null; // the largest size of each number, over the rows at the checkpoints
     this.times = [];
     this.columns = offsets.map(() => []);
   }

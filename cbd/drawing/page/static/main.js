@@ -13,6 +13,7 @@
 
 const PANEL = { width: 430, height: 300 }; // pixels, beside the drawing or below it
 const BARS = 130; // the height of the header and the footer
+const LEGIBLE = 0.75; // pixels a point, at which all of a drawing's print can be read
 
 const data = JSON.parse(new TextDecoder().decode(await unpacked($("data").textContent)));
 const numbers = new Float64Array(await unpacked(data.numbers));
@@ -137,7 +138,9 @@ function arrange() {
   const room = innerHeight - BARS;
   const beside = Math.min((innerWidth - PANEL.width) / width, room / height);
   const above = Math.min(innerWidth / width, (room - PANEL.height) / height);
-  document.body.classList.toggle("stacked", data.hasTrace && above > 0.8 * beside);
+  // A panel below has more room, which is worth a slightly smaller drawing if it is legible.
+  const isWorthIt = above > LEGIBLE && above > 0.8 * beside;
+  document.body.classList.toggle("stacked", data.hasTrace && (above > beside || isWorthIt));
 }
 
 function followAddress() {

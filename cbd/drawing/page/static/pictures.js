@@ -70,7 +70,7 @@ function cellUnder(event, element, signal, box) {
   return clamp(row, 0, signal.rows - 1) * signal.columns + clamp(column, 0, signal.columns - 1);
 }
 
-// A large heat map with a caption. Its cells can be pointerIn at, or reached by the arrow keys.
+// A large heat map with a caption. Its cells can be pointed at, or reached by the arrow keys.
 class Figure {
   constructor(signal, name, choose, { wide = false } = {}) {
     const { rows, columns } = signal;
