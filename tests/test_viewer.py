@@ -324,7 +324,7 @@ PLAIN_NUMBERS = {  # by block: what its page starts from, and what is then typed
     "pid": [{"kp": 1, "ki": 1, "kd": 0, "high": 2}, {"kp": 0.5, "ki": 2, "kd": 0.2, "high": 1}],
     "ramp": [{"slope": 1, "at": 1}, {"slope": -2, "at": 0.33}],
     "pulse": [{"period": 1, "width": 0.5, "at": 0}, {"period": 0.7, "width": 0.22, "at": 0.15}],
-    "relay": [{"low": -0.5, "high": 0.5, "initial": 0}, {"low": -0.2, "high": 0.9, "initial": 1}],
+    "relay": [{"low": -0.5, "high": 0.5, "on": 1}, {"low": -0.2, "high": 0.9, "on": 2}],
     "transport_delay": [{"delay": 0.2, "initial": 0}, {"delay": 1.35, "initial": 1}],
     "rate_limiter": [{"rising": 1}, {"rising": 0.2}],
 }
