@@ -346,7 +346,7 @@ def test_a_plain_number_given_to_a_block_has_a_slider(kind, show):
     assert not page.text("#notice") and not re.search(r"= \d", page.text("main"))
     assert cbd.drawing.to_svg(d, trace) == picture
     for name, value in after.items():
-        set_value(page, f"{kind}/{name}", value)
+        set_value(page, f"{kind}/{name}".replace("relay/on", "relay/on value"), value)
     assert plotted(page)[0] == pytest.approx(loop(after)[1]["x"], abs=1e-6)
 
 

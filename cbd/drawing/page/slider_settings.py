@@ -20,7 +20,7 @@ from cbd.build.signals import Value
 from cbd.core.errors import DiagramError
 from cbd.core.node import Group, Node
 from cbd.drawing.content.wrappers import is_wire
-from cbd.rewrite.constants import has_copied_constants
+from cbd.rewrite.constants import has_copied_constants, settable
 
 NUDGE = 1e-3  # small, so that the other number is as valid as the first
 
@@ -39,7 +39,7 @@ def slider_settings(d: Diagram) -> list[SliderSetting]:
     for group, nodes in parts_of_blocks(d).items():
         for name in signal_settings(group):
             constants = constants_holding(group, nodes, name)
-            if constants and group.prefix + name not in d.names:
+            if constants and not settable(d, group.prefix + name):
                 found.append(SliderSetting(group.path, name, constants))
     return found
 
@@ -56,7 +56,8 @@ def make_parameters(d: Diagram, settings: Iterable[SliderSetting]) -> None:
                 node.group.settings = {}
         d.replace(first, Parameter(group.settings[setting.name]))
         d.move(first, group)
-        d.rename(first, setting.name)
+        is_taken = group.prefix + setting.name in d.names  # as a relay's `on` is, by its event
+        d.rename(first, f"{setting.name} value" if is_taken else setting.name)
     d.redirect(merged, d.nodes)
 
 
