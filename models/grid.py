@@ -30,6 +30,12 @@ class Grid:
             return np.array([row * np.sqrt(3) / 2, column + row % 2 / 2])
         return np.array([row, column])
 
+    def neighbours(self) -> list[tuple[int, int]]:
+        """Each pair of units that share a side. A torus is left cut open."""
+        from scipy.spatial import KDTree  # slow to import, and needed only for pictures
+
+        return sorted(KDTree(self.places.T).query_pairs(1.01))
+
     def touching(self, squares: Signal) -> Signal:
         """Six units touch on a hexagonal grid. On the others eight do, at sides and corners."""
         return squares <= (1 if self.topology == "hexagonal" else 2) + ROUNDING

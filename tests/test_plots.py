@@ -10,10 +10,13 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 import pytest
+from fontTools.fontBuilder import FontBuilder
+from fontTools.pens.ttGlyphPen import TTGlyphPen
 from matplotlib import pyplot
 from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
 from pytest import approx
 from sklearn import metrics
 from sklearn.base import is_classifier
@@ -388,3 +391,53 @@ def test_a_slice_holds_coded_words_still():
 def test_the_classic_map_is_in_colour_with_its_names(call):
     call(train, "som", "--plot", "p.svg")
     assert {"Each unit's weights as a colour", "orange", "navy"} <= set(svg_texts("p.svg"))
+
+
+def test_classes_with_few_prototypes_keep_their_own_columns():
+    classes = ["a", "b", "b", "b", "c", "c"]
+    pictures = np.repeat([[1.0], [2], [2], [2], [3], [3]], 4, axis=1)
+    ax = plots.prototype_images(models.LVQ().fit(pictures, classes))
+    assert [label.get_text() for label in ax.get_xticklabels()] == ["a", "b", "c"]
+    corners = ax.images[0].get_array().filled(0)[1::3, 1::3]
+    assert corners.tolist() == [[1, 2, 3], [0, 2, 3], [0, 2, 0]]
+
+
+@pytest.fixture
+def font_of_two_letters(tmp_path, monkeypatch):
+    """Besides matplotlib's usual font there is only this, which draws 赤 and 青 as a triangle."""
+    pen = TTGlyphPen(None)
+    pen.moveTo((0, 0))
+    pen.lineTo((500, 900))
+    pen.lineTo((1000, 0))
+    pen.closePath()
+    builder = FontBuilder(1000)
+    builder.setupGlyphOrder([".notdef", "triangle"])
+    builder.setupCharacterMap(dict.fromkeys(map(ord, "赤青"), "triangle"))
+    builder.setupGlyf({".notdef": TTGlyphPen(None).glyph(), "triangle": pen.glyph()})
+    builder.setupHorizontalMetrics({".notdef": (1000, 0), "triangle": (1000, 0)})
+    builder.setupHorizontalHeader(ascent=900, descent=-100)
+    builder.setupNameTable({"familyName": "Triangles", "styleName": "Regular"})
+    builder.setupOS2()
+    builder.setupPost()
+    builder.save(tmp_path / "triangles.ttf")
+    usual = [font for font in fontManager.ttflist if font.name == "DejaVu Sans"]
+    monkeypatch.setattr(fontManager, "ttflist", usual)
+    fontManager.addfont(tmp_path / "triangles.ttf")
+
+
+@pytest.mark.usefixtures("font_of_two_letters")
+@pytest.mark.filterwarnings("error:Glyph")
+def test_japanese_names_are_drawn_in_a_font_that_has_them():
+    X = pd.DataFrame({"赤": [0, 1, 2, 3], "青": [0, 1, 0, 1]})
+    y = ["赤", "赤", "青", "青"]
+    som = models.SOM(shape=(2, 2)).fit(X)
+    plots.summary(models.LVQ().fit(X, y), X, y, names=y).canvas.draw()
+    plots.summary(som, X, y, names=y).canvas.draw()
+    plots.recall(models.Hopfield().fit(STORED), names=["赤", "青"]).canvas.draw()
+
+
+@pytest.mark.usefixtures("font_of_two_letters")
+def test_letters_that_no_font_has_get_one_note(call):
+    Path("t.csv").write_text("x,kind\n0,赤\n1,赤\n2,緑\n3,緑\n", "utf-8")
+    assert call(train, "hebb", "t.csv", "--plot", "p.png").count("no font here has 緑,") == 1
+    assert "font" not in call(train, "hebb", "t.csv", "--plot", "p.svg")

@@ -162,3 +162,17 @@ def test_the_picture_of_an_answer_shows_the_layers(row, call):
     call(train, "mlp", "--epochs", "1", "-o", "m")
     call(run, "m", row, "--draw", "d.svg")
     assert Path("d.svg").read_text("utf-8").count(">W<") == 2
+
+
+def test_a_score_with_nothing_held_out_says_so(call):
+    coin_flips()
+    Path("few.csv").write_text("\n".join(Path("t.csv").read_text().splitlines()[:40]))
+    assert "too few rows to hold any out" in call(train, "adaline", "few.csv")
+    assert "too few rows" not in call(train, "adaline", "t.csv")
+    assert "--starts does not apply" in call(train, "mlp", "t.csv", "--starts", "3", status=1)
+
+
+def test_a_perceptron_that_does_not_converge_says_so(call):
+    Path("xor.csv").write_text("0,0,0\n0,1,1\n1,0,1\n1,1,0\n")
+    assert "did not converge" in call(train, "perceptron", "xor.csv")
+    assert "did not converge" not in call(train, "perceptron")

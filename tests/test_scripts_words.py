@@ -180,6 +180,14 @@ def test_a_column_whose_one_value_is_held_out(call):
         ("dashes", [i if i % 3 == 0 else "-" for i in range(90)], Kind.NUMBERS),
         ("price", [f"${i}.50" for i in range(60)], Kind.NUMBERS),
         ("few prices", ["$5", "$7.50", "$12"], Kind.NUMBERS),
+        ("losses", [f"({i}.1)" for i in range(60)], Kind.NUMBERS),
+        ("debts", [f"{i}.1-" for i in range(60)], Kind.NUMBERS),
+        ("francs", [f"{i}'234" for i in range(60)], Kind.NUMBERS),
+        ("fortran", [f"{i}.5D+03" for i in range(60)], Kind.NUMBERS),
+        ("typeset", [f"\u2013{i}.5" for i in range(60)], Kind.NUMBERS),
+        ("wide", [f"\uff12\uff0e{i}" for i in range(60)], Kind.NUMBERS),
+        ("phone", [f"555-01{i:02}" for i in range(60)], Kind.IDS),
+        ("postcode", range(10000, 10060), Kind.IDS),
         ("nothing", [""] * 60, Kind.EMPTY),
     ],
 )
@@ -342,12 +350,45 @@ def test_spellings_of_one_word_are_one_word(call):
         (range(-25, 25), -30, False),
         (range(950, 998), 999, False),
         (range(1, 50), 0, False),
+        ([1, 2, 3, 4, 5] * 5, 99, True),
+        ([9, 19, 25, 29] * 5, 99, False),
+        (range(50), -10, False),
     ],
 )
 def test_a_number_that_may_stand_for_a_gap(others, code, noted, call):
     values = [*others, code, code]
     save("t.csv", {"a": np.arange(len(values)) / 2, "level": values[::-1], "t": np.cos(values)})
-    assert (f"{code} in level may stand" in call(train, "adaline", "t.csv")) == noted
+    assert (f"took {code} in level for a gap" in call(train, "adaline", "t.csv")) == noted
+
+
+@pytest.mark.parametrize("unit", ["", "%"])
+def test_a_code_for_a_gap_is_learned_and_answered_as_an_empty_cell_is(unit, call):
+    def readings(gap):
+        level = [f"{i}{unit}" for i in range(40)] + [gap, gap, f"7{unit}"]
+        return {"level": level, "flow": [*np.arange(42) / 4, gap and -200]}
+
+    save("coded.csv", readings(f"-200{unit}"))
+    save("empty.csv", readings(""))
+    scores = []
+    for name in ("coded", "empty"):
+        call(train, "adaline", f"{name}.csv", "-o", name)
+        printed = call(run, name, f"{name}.csv", "-o", f"{name}.out")
+        scores.append(figure(printed, "Score"))
+    assert Path("coded.out").read_text() == Path("empty.out").read_text()
+    assert scores[0] == scores[1] > 0.5
+    assert "gap" not in call(train, "adaline", "coded.csv", "--target", "2", "--keep", "1-2")
+
+
+def test_a_code_that_only_the_target_has_is_for_the_user_to_judge(call):
+    save("t.csv", {"stake": np.arange(42) / 2, "gain": [*range(40), -100, -100]})
+    assert "--target 2 --keep 2" in call(train, "adaline", "t.csv", status=1)
+    assert "42 rows" in call(train, "adaline", "t.csv", "--target", "2", "--keep", "2")
+
+
+def test_postcodes_are_words(call):
+    save("t.csv", {"zip": ["02134", "10001", "94110"] * 10, "rent": [1.5, 9.5, 2.5] * 10})
+    assert figure(call(train, "adaline", "t.csv", "-o", "m"), "training rows") > 0.99
+    assert "9.5" in call(run, "m", "10001")
 
 
 def test_rows_that_take_turns_are_all_sampled(call):

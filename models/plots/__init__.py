@@ -8,7 +8,9 @@ Each function takes a fitted estimator, or a pipeline that ends in one::
     plots.summary(som, X, y)  # what `train-nn --plot` shows
     plots.u_matrix(som, X, y, ax=ax)  # one panel of it
 
-They all draw from a `View`, which `reading` makes of an estimator, and the scripts of a model file.
+They all draw from a `View`, which holds the rows, the answers and the prototypes. `reading` makes
+one of an estimator, and the scripts make one of a model file. `pages` chooses the panels, which are
+in `scores`, `space`, `maps`, `images` and `memories`. `canvas`, `plane` and `writing` serve those.
 """
 
 from cbd.models.plots.images import prototype_images

@@ -1,7 +1,9 @@
 """Figures, colours and text. A name such as "$5 to $9" is the user's text, never a formula."""
 
 import os
+import warnings
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,14 +13,21 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
+from matplotlib.text import Text
 from matplotlib.ticker import MaxNLocator
 
 from cbd import Array
+from cbd.drawing.fonts import as_typed, extra_fonts
 from cbd.drawing.plotting import save_figure
+from cbd.formats.tables import some
 
 File = str | os.PathLike[str]
 PANEL = 4.8  # inches, across and down
 MOST_COLOURS = 20
+
+
+class FontWarning(UserWarning):
+    """A name has letters that no installed font can draw."""
 
 
 def new_figure(width: float, height: float, path: File | None = None) -> Figure:
@@ -36,32 +45,43 @@ def axes_or_new(ax: Axes | None, width: float = 5.6, height: float = PANEL) -> A
 
 
 def save(figure: Figure, path: File | None) -> None:
-    if path is not None:
-        with rc_context({"svg.fonttype": "none"}):  # so that a name can be searched for
-            save_figure(figure, path)
+    """Write the figure, if there is a path. Letters that no font has get a single warning."""
+    if path is None:
+        return
+    with warnings.catch_warnings(), rc_context({"svg.fonttype": "none"}):  # keeps text as text
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        save_figure(figure, path)
+    if Path(path).suffix.lower() == ".svg":  # the viewer supplies the fonts
+        return
+    _, missing = extra_fonts("".join(text.get_text() for text in figure.findobj(Text)))
+    if missing:
+        problem = f"no font here has {some(sorted(missing))}, so the plot shows boxes for them."
+        warnings.warn(f"{problem} Write it as .svg instead.", FontWarning, stacklevel=3)
 
 
 def short(text: str, most: int = 20) -> str:
-    """Long names often differ only at the end, so the middle is left out."""
+    """The text cut to `most` letters. The middle goes, as names often differ only at the end."""
     tail = most // 3
     return text if len(text) <= most else text[: most - tail - 1] + "…" + text[-tail:]
 
 
 def label(ax: Axes, title: str, x: str = "", y: str = "", note: str = "") -> None:
-    """A `note` is a smaller line under the title."""
-    ax.set_title(title, y=1, pad=19 if note else None, parse_math=False)
-    ax.set_xlabel(short(x, 48), parse_math=False)
-    ax.set_ylabel(short(y, 48), parse_math=False)
+    """Give the axes a title and labels. A `note` is a smaller line under the title."""
+    ax.set_title(title, y=1, pad=19 if note else None, **as_typed(title))
+    ax.set_xlabel(short(x, 48), **as_typed(x))
+    ax.set_ylabel(short(y, 48), **as_typed(y))
     if note:
         place: Any = {"xycoords": "axes fraction", "textcoords": "offset points", "ha": "center"}
-        ax.annotate(note, (0.5, 1), (0, 6), size=9, color="0.3", parse_math=False, **place)
+        ax.annotate(note, (0.5, 1), (0, 6), size=9, color="0.3", **as_typed(note), **place)
 
 
 def name_ticks(axis: Any, places: Any, names: Sequence[str]) -> None:
+    """Write names along an axis, slanted if they would run into each other."""
     names = [short(name) for name in names]
     crowded = axis.axis_name == "x" and len(names) * max(map(len, names)) > 45
     slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
-    axis.set_ticks(places, names, size=min(10, 220 / len(names)), parse_math=False, **slant)
+    size = min(10, 220 / len(names))
+    axis.set_ticks(places, names, size=size, **as_typed("".join(names)), **slant)
 
 
 def whole_ticks(axis: Any) -> None:
@@ -71,7 +91,9 @@ def whole_ticks(axis: Any) -> None:
 def colours(numbers: Any) -> Array:
     """Ten strong colours and then ten pale ones. A class that is not known is white."""
     numbers = np.nan_to_num(numbers, nan=-1).astype(int)
-    palette = colormaps["tab20"]((2 * numbers + numbers // 10 % 2) % MOST_COLOURS)
+    strong = 2 * numbers % MOST_COLOURS  # in this palette, each is followed by its pale shade
+    paleness = numbers // 10 % 2
+    palette = colormaps["tab20"](strong + paleness)
     return np.where(numbers[..., None] < 0, 1, palette)
 
 
@@ -104,4 +126,4 @@ def legend(ax: Axes, keys: Sequence[tuple[Artist, str]], drop: float = 3.6) -> N
         handles, ["name"] * len(names), ncols=across, frameon=False, fontsize=9, **place, **spacing
     )
     for text, name in zip(box.get_texts(), names, strict=True):
-        text.set(text=name, parse_math=False)
+        text.set(text=name, **as_typed(name))

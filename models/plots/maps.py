@@ -14,6 +14,7 @@ from matplotlib.figure import FigureBase
 from numpy.typing import ArrayLike
 
 from cbd import Array
+from cbd.drawing.fonts import as_typed
 from cbd.formats.dialect import NUMERAL, to_number
 from cbd.models.grid import Grid
 from cbd.models.plots import writing
@@ -143,7 +144,8 @@ def component_planes(network: Any, *, figure: FigureBase | None = None) -> Figur
     for place, feature in enumerate(shown, 1):
         ax = figure.add_subplot(down, across, place)
         colour_bar(ax, tiles(ax, grid, array=weights[:, feature], cmap="viridis"))
-        ax.set_title(short(view.features[feature], 26), size=10, parse_math=False)
+        name = short(view.features[feature], 26)
+        ax.set_title(name, size=10, **as_typed(name))
     which = f" of the {len(shown)} inputs that vary most" if len(shown) < len(spreads) else ""
     figure.suptitle("Component planes" + which)
     return figure
@@ -209,6 +211,7 @@ def planes_size(view: View) -> tuple[float, float]:
 
 
 def is_of_colours(view: View) -> bool:
+    """Whether a map's three inputs are red, green and blue, by their names and their range."""
     named = view.colours or bool(channels(view.features))
     weights = view.points()
     return named and weights.shape[1] == 3 and weights.min() > -30 and weights.max() < 285
@@ -239,6 +242,7 @@ def places_of(grid: Grid) -> Array:
 
 
 def tiles(ax: Axes, grid: Grid, **paint: Any) -> PolyCollection:
+    """Draw a square or a hexagon for each unit."""
     sides = 6 if grid.topology == "hexagonal" else 4
     angles = (np.arange(sides) + 0.5) * 2 * np.pi / sides
     corners = np.column_stack([np.cos(angles), np.sin(angles)]) / (2 * np.cos(np.pi / sides))
@@ -282,6 +286,15 @@ def mark_units(ax: Axes, view: View, ground: Array) -> str:
         texts = {unit: short(view.classes[int(classes[unit])], 12) for unit in units}
         write_units(ax, grid, even_blocks(texts), ground)
         return "with each unit's commonest class"
+    draw_class_dots(ax, view, hits)
+    return "with each unit's commonest class; larger for more rows"
+
+
+def draw_class_dots(ax: Axes, view: View, hits: Any) -> None:
+    """Put a dot on each unit, in its commonest class's colour, and larger the more rows it wins."""
+    grid = view.map_grid()
+    classes = view.unit_classes()
+    units = np.flatnonzero(np.isfinite(classes))
     radii = 0.12 + 0.28 * np.sqrt(hits[units] / hits.max())
     angles = np.linspace(0, 2 * np.pi, 32, endpoint=False)
     circle = np.column_stack([np.cos(angles), np.sin(angles)])
@@ -289,7 +302,6 @@ def mark_units(ax: Axes, view: View, ground: Array) -> str:
     inks = colours(classes[units])
     ax.add_collection(PolyCollection(list(dots), fc=inks, ec="white", linewidths=0.6))
     legend(ax, class_keys(view.classes), drop=0.3)
-    return "with each unit's commonest class; larger for more rows"
 
 
 def unit_means(view: View) -> dict[int, str]:

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 import cbd
 from cbd import Array, models
+from cbd.drawing.fonts import as_typed
 from cbd.models.parts import coding_of, unmasked
 from cbd.models.plots.canvas import (
     File,
@@ -110,7 +111,7 @@ def recall(
         for column, pattern in enumerate(patterns[:MOST_SHOWN]):
             ax = figure.add_subplot(cells[row, column], xticks=[], yticks=[])
             ax.imshow(pattern.reshape(shape), "gray_r", vmin=-1, vmax=1)
-            ax.set_title(short(titles[column], 14), size=10, parse_math=False)
+            ax.set_title(short(titles[column], 14), size=10, **as_typed(titles[column]))
             if column == 0:
                 ax.set_ylabel(stage, size=12)
     save(figure, path)
@@ -141,9 +142,8 @@ def energy(network: Any, X: ArrayLike | None = None, *, ax: Axes | None = None) 
     for probe, name in zip(view.probes[:MOST_SHOWN], view.probe_names, strict=False):
         # The energy on the way is a signal inside the loop, so the loop's body is run by itself.
         start = (probe + 1) / 2 if view.binary_units else probe
-        energies = cbd.simulate(loop.body, loop.limit, inputs={"p": start}, stop=loop.until)[
-            "energy"
-        ]
+        trace = cbd.simulate(loop.body, loop.limit, inputs={"p": start}, stop=loop.until)
+        energies = trace["energy"]
         [line] = ax.plot(energies, marker="." if len(energies) < 30 else "")
         keys.append((line, name))
     legend(ax, keys)
@@ -154,6 +154,7 @@ def energy(network: Any, X: ArrayLike | None = None, *, ax: Axes | None = None) 
 
 
 def memory_view_of(network: Any, X: Any, names: Sequence[str] | None = None) -> MemoryView:
+    """The view of a fitted memory. A MemoryView is returned as it is."""
     if isinstance(network, MemoryView):
         return network
     *steps, net = steps_of(network)
@@ -194,5 +195,6 @@ def numbered(count: int) -> list[str]:
 
 def with_noise(patterns: Array, seed: int) -> Array:
     """Each pattern with a tenth of its pixels flipped, and at least one."""
+    flips = max(1, patterns.shape[1] // 10)
     order = np.random.default_rng(seed).random(patterns.shape).argsort()
-    return np.where(order < max(1, patterns.shape[1] // 10), -patterns, patterns)
+    return np.where(order < flips, -patterns, patterns)

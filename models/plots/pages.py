@@ -16,7 +16,7 @@ from cbd.models.plots.reading import steps_of, view_of
 from cbd.models.plots.view import View
 
 MOST_TARGETS = 5
-FAITHFUL = 0.9  # the share of the rows' answers that a slice must show to be worth drawing
+FAITHFUL = 0.9  # the fraction of the rows' answers that a slice must show to be worth drawing
 
 
 @dataclass
@@ -86,6 +86,7 @@ def summary(
 
 
 def map_panels(view: View) -> list[Panel]:
+    """The panels of a self-organising map."""
     bare = replace(view, names=None)
     panels = []
     if maps.is_of_colours(view):  # the names go on the colours
@@ -100,6 +101,7 @@ def map_panels(view: View) -> list[Panel]:
 
 
 def regression_panels(view: View, scored: View) -> list[Panel]:
+    """The panels of a network that predicts values. `scored` has the rows to judge it by."""
     panels = []
     has_curve = len(view.features) == 1 and len(view.x) > 0
     for target in range(min(len(view.targets), MOST_TARGETS)):
@@ -111,6 +113,7 @@ def regression_panels(view: View, scored: View) -> list[Panel]:
 
 
 def class_panels(view: View, scored: View) -> list[Panel]:
+    """The panels of a classifier or a competitive layer. `scored` has the rows to judge it by."""
     panels = []
     if images.pixel_shape(view):
         panels.append(Panel(partial(images.prototype_images, view), 6))

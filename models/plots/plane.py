@@ -20,8 +20,8 @@ class Plane:
     names: list[str]  # of its two axes; the second is "" where there is only one input
     typical: Array  # a row, which stands in for gaps
     origin: Array
-    onto: Array
-    directions: Array
+    onto: Array  # two columns, which take a row to its u and its v
+    directions: Array  # two rows: how the inputs change along u, and along v
 
     def project(self, x: Array) -> Array:
         return (np.where(np.isnan(x), self.typical, x) - self.origin) @ self.onto
@@ -69,7 +69,7 @@ def measured_columns(x: Array) -> NDArray[np.bool_]:
     """
     # A third value may stand for a gap.
     measured = np.array([len(np.unique(column)) > 3 for column in x.T])
-    return np.asarray(measured | (measured.sum() < 2))
+    return measured if measured.sum() >= 2 else np.ones_like(measured)
 
 
 def principal_axes(centred: Array) -> Array:

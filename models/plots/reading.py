@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from cbd.models.plots.view import View
 
 
 def view_of(network: Any, X: Any = None, y: Any = None, names: Any = None) -> View:
-    """A View is returned as it is, so the scripts and `summary` can pass one for `network`."""
+    """What the plots need to know of a network and some rows. A View is returned as it is."""
     if isinstance(network, View):
         return network
     *steps, last = steps_of(network)
@@ -76,11 +77,12 @@ def steps_of(network: Any) -> list[Any]:
     network = getattr(network, "best_estimator_", network)
     if hasattr(network, "steps"):
         used = [step for _, step in network.steps if step not in (None, "passthrough")]
-        return [inner for step in used for inner in steps_of(step)]
+        return list(chain.from_iterable(map(steps_of, used)))  # pipelines may be nested
     return [network]
 
 
 def task_of(net: Any) -> str:
+    """Whether the network answers with clusters, classes, patterns or values."""
     if hasattr(net, "quantisation_error"):
         return "clustering"
     if hasattr(net, "patterns_"):
@@ -142,6 +144,7 @@ def transformed(steps: list[Any], X: Any) -> Any:
 
 
 def answers(steps: list[Any], classes: list[Any], x: Array) -> Array:
+    """What the last steps of a pipeline predict, in the form of a View's `y`."""
     *transformers, net = steps
     return encoded(net.predict(transformed(transformers, named(steps[0], x))), classes)
 

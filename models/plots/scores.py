@@ -15,8 +15,8 @@ MOST_POINTS = 3000
 MOST_ROWS = 30  # of patterns
 MOST_NAMED = 40  # classes, or columns of a pattern
 ERRORS = {
-    "perceptron": "share of rows wrong",
-    "lvq": "share of rows wrong",
+    "perceptron": "fraction of rows wrong",
+    "lvq": "fraction of rows wrong",
     "mlp": "mean cost",
     "competitive": "mean distance to the winner",
     "som": "mean distance to the winner",

@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike, NDArray
 
 from cbd import Array
-from cbd.models.grid import Grid
+from cbd.drawing.fonts import as_typed
 from cbd.models.parts import some_rows
 from cbd.models.plots.canvas import axes_or_new, class_keys, colours, label, legend, short
 from cbd.models.plots.plane import Plane, plane_of
@@ -36,8 +36,8 @@ def decision_regions(
 ) -> Axes:
     """Shade a plane by the network's answer, under the rows and any prototypes.
 
-    With more than two inputs the plane is a slice, which the rows lie off. The plot says for how
-    many of them it still shows the network's answer.
+    With more than two inputs the plane is a slice, and the rows lie above or below it. The plot
+    says for how many of the rows the slice shows the network's true answer.
 
     Parameters
     ----------
@@ -150,7 +150,7 @@ def lattice(
     Axes
     """
     view = view_of(network, X, y)
-    pairs = neighbours(view.map_grid())
+    pairs = np.array(view.map_grid().neighbours(), dtype=np.intp).reshape(-1, 2)
     plane = plane_of(view, inputs)
     ax = axes_or_new(ax)
     keys = draw_rows(ax, view, plane, faint=True)
@@ -204,7 +204,7 @@ def fitted_curve(
 
 
 def agreement(view: View, plane: Plane) -> float:
-    """The share of the rows that keep their answer when they are moved onto the plane."""
+    """The fraction of the rows that keep their answer when they are moved onto the plane."""
     drawn = some_rows(len(view.x), MOST_POINTS)
     moved = plane.rows_at(plane.project(view.x[drawn]))
     return float(np.mean(view.predict(moved) == view.y[drawn]))
@@ -226,23 +226,13 @@ def borders(answers: Array) -> NDArray[np.bool_]:
     return np.asarray((across != 0) | (up != 0))
 
 
-def neighbours(grid: Grid) -> NDArray[np.intp]:
-    """Each pair of units that share a side. A torus is left cut open."""
-    places = grid.places.T
-    across = grid.shape[1]
-    units = np.arange(len(places))
-    offsets = sorted({1, across - 1, across, across + 1} - {0})
-    pairs = np.vstack([np.column_stack([units[:-k], units[k:]]) for k in offsets])
-    gaps = np.linalg.norm(places[pairs[:, 0]] - places[pairs[:, 1]], axis=1)
-    return np.asarray(pairs[np.isclose(gaps, 1)])
-
-
 def dot_area(view: View) -> float:
     """The fewer the rows, the larger their dots."""
     return float(np.clip(400 / np.sqrt(len(view.x) + 1), 8, 110))
 
 
 def draw_rows(ax: Axes, view: View, plane: Plane, faint: bool = False) -> Keys:
+    """Draw the rows as dots, coloured by class or by answer, and return the legend's entries."""
     drawn = some_rows(len(view.x), MOST_POINTS)
     points = plane.project(view.x[drawn])
     keys: Keys = []
@@ -264,11 +254,12 @@ def draw_rows(ax: Axes, view: View, plane: Plane, faint: bool = False) -> Keys:
     if view.names and len(view.names) <= MOST_NAMES:
         place: Any = {"textcoords": "offset points", "in_layout": False, "zorder": 4}
         for name, point in zip(view.names, points, strict=True):
-            ax.annotate(short(name), point, (4, 3), size=7, parse_math=False, **place)
+            ax.annotate(short(name), point, (4, 3), size=7, **as_typed(name), **place)
     return keys
 
 
 def draw_prototypes(ax: Axes, view: View, plane: Plane) -> Keys:
+    """Mark the prototypes, if there are any, and return the legend's entries."""
     if view.prototypes is None:
         return []
     u, v = plane.project(view.prototypes).T

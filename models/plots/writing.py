@@ -9,6 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
 from matplotlib.text import Text
 
+from cbd.drawing.fonts import as_typed
+
 LINE = 1.25  # the height of a line, in units of the font's size
 LARGEST = 11  # points
 FILLED = 0.88  # of a tile's side
@@ -31,7 +33,7 @@ def block_of(names: Sequence[str]) -> Block:
 
 
 def width_of(line: str) -> float:
-    """Roughly, and rather too much than too little. Measuring each of many lines would be slow."""
+    """A generous estimate, in units of the font's size. To measure every line would be slow."""
     return sum(map(letter_width, line))
 
 
@@ -47,7 +49,8 @@ class TileText(Text):
     """Text that takes its size from a tile's, which is known only when the figure is drawn."""
 
     def __init__(self, x: float, y: float, block: Block, **style: Any) -> None:
-        super().__init__(x, y, block.text, ha="center", va="center", parse_math=False, **style)
+        style |= as_typed(block.text)
+        super().__init__(x, y, block.text, ha="center", va="center", **style)
         self.side = block.side
         self.set_in_layout(False)
 

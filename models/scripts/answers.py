@@ -8,6 +8,7 @@ import cbd
 from cbd import Array
 from cbd.backends.choice import Backend
 from cbd.formats.model import Model
+from cbd.models.mlp import class_probabilities
 from cbd.models.scripts.printing import Column
 
 
@@ -17,6 +18,8 @@ def fingerprint(x: Array) -> int:
 
 
 class Answers:
+    """The run of a model's diagram on the rows `x`, one step a row."""
+
     def __init__(self, model: Model, x: Array, backend: Backend) -> None:
         self.model = model
         self.x = x
@@ -39,6 +42,7 @@ class Answers:
         return self.trace["label" if "label" in self.trace else "winner"][:, None]
 
     def columns(self) -> list[Column]:
+        """The answers as the user sees them."""
         columns: list[Column] = []
         if self.classes:
             columns.append(("prediction", [self.classes[int(i)] for i in self.y[:, 0]]))
@@ -50,6 +54,7 @@ class Answers:
         return columns
 
     def winners(self) -> list[Column]:
+        """For clusters: each row's winning unit, its place on a map, and its distance."""
         winners = self.trace["winner"].astype(int)
         columns: list[Column] = []
         if names := self.model.facts.get("unit names"):
@@ -65,15 +70,13 @@ class Answers:
         if "probabilities" not in self.model.facts:
             return []
         p = self.trace[self.model.facts["probabilities"]]
-        if self.classes and p.shape[1] == 1:  # the one unit is on for the second class
-            p = np.hstack([1 - p, p])
-        elif self.classes:
-            p = p / p.sum(axis=1, keepdims=True)
+        if self.classes:
+            p = class_probabilities(p)
         names = [f"P({name})" for name in self.classes or self.model.facts["targets"]]
         return list(zip(names, p.T, strict=True))
 
     def quality(self, t: Array) -> str:
-        """Only the rows with a target are scored: those of `t` that hold no NaN."""
+        """The score, in words. Only the rows with a target count: those of `t` that hold no NaN."""
         parts = []
         if self.task == "clustering":
             parts += [f"mean distance to the winner {self.trace['distance'].mean():.3g}"]
@@ -88,7 +91,7 @@ class Answers:
         return ", ".join(parts)
 
     def report(self, heading: str, t: Array) -> None:
-        """Print the quality and, for classes, what it takes no learning to reach."""
+        """Print the score and, for classes, that of always guessing the commonest."""
         if quality := self.quality(t):
             print(f"{heading}: {quality}.")
         if not self.classes or (known := np.isfinite(t).sum()) < 2:
@@ -101,9 +104,12 @@ class Answers:
 
 
 def closeness(y: Array, t: Array) -> str:
+    """The score of a regression: its RMS error and, if the targets vary, R^2."""
     size = max(abs(t).max(), abs(y).max()) or 1  # in these units no square overflows
-    squares, varied = (((y - t) / size) ** 2).mean(0), np.ptp(t, axis=0) > 0
+    squares = (((y - t) / size) ** 2).mean(axis=0)
     text = f"RMS error {size * np.sqrt(squares.mean()):.3g}"
-    if varied.any():
-        text += f", R^2 {1 - np.mean(squares[varied] / (t / size).var(0)[varied]):.3f}"
+    varies = np.ptp(t, axis=0) > 0
+    if varies.any():
+        variances = (t / size).var(axis=0)
+        text += f", R^2 {1 - np.mean(squares[varies] / variances[varies]):.3f}"
     return text

@@ -12,7 +12,7 @@ from cbd.formats.dates import form_of_dates
 from cbd.formats.matching import find_columns, require_columns
 from cbd.formats.tables import Table, some
 from cbd.models.saving.preparation import Facts
-from cbd.models.scripts.kinds import Kind, kind_of, word_counts
+from cbd.models.scripts.kinds import Kind, is_read_as_text, kind_of, word_counts
 
 Split = tuple[list[int], list[int]]  # the inputs, and the targets
 # A column with such a title is the target wherever it stands. The earlier word wins.
@@ -26,7 +26,7 @@ TARGET_TITLES = [
         r"(target|label|class)[\W_]?(label|name|id)",
     )
 ]
-FEW_CLASSES = 30  # up to so many, numbers or the rows' own names may be classes
+FEW_CLASSES = 30  # up to this many, numbers or the rows' own names may be classes
 
 
 @dataclass
@@ -53,6 +53,7 @@ class Roles:
 
 
 def selected(table: Table, spec: str | None) -> list[int]:
+    """The columns that an option such as --ignore names."""
     return [] if spec is None else table.select(spec)
 
 
@@ -70,8 +71,8 @@ def choose(table: Table, options: Namespace, supervised: bool) -> Roles:
     free, targets = unclaimed(table, options)
     kinds = [kind_of(table, column) for column in range(table.width)]
     kept = selected(table, options.keep)
-    if clash := set(kept) - set(free):
-        raise DataError(f"--keep and --target or --ignore both name {table.title(min(clash))}.")
+    if clash := set(kept) - {*free, *targets}:
+        raise DataError(f"--keep and --ignore both name {table.title(min(clash))}.")
     if not targets:
         candidates = [c for c in free if c not in kept and kinds[c] is not Kind.EMPTY]
         if supervised:
@@ -83,9 +84,9 @@ def choose(table: Table, options: Namespace, supervised: bool) -> Roles:
         targets = []  # unique names are no classes
 
     inputs = [c for c in free if kinds[c] in (Kind.NUMBERS, Kind.WORDS) or c in kept]
-    if not inputs:  # a series in time
+    if not inputs:  # then perhaps it is a series in time
         inputs = [c for c in free if form_of_dates(table, c)]
-    if not inputs and supervised:  # as where each fruit's name calls up its pattern
+    if not inputs and supervised:  # or each row's name calls up its pattern
         inputs = [c for c in free if kinds[c] is Kind.IDS and len(table) <= FEW_CLASSES]
     if not inputs:
         raise DataError(
@@ -97,7 +98,7 @@ def choose(table: Table, options: Namespace, supervised: bool) -> Roles:
     unused = sorted(set(range(table.width)) - {*inputs, *targets})
     note_left_out(table, sorted(set(free) - set(inputs)), kinds)
     dates = {c: form for c in inputs if (form := form_of_dates(table, c))}
-    texts = [c for c in inputs if kinds[c] is not Kind.NUMBERS and not table.is_numeric(c)]
+    texts = [c for c in inputs if kinds[c] is not Kind.NUMBERS and is_read_as_text(table, c)]
     return Roles(
         inputs=inputs,
         words=[column for column in texts if column not in dates],
@@ -118,7 +119,7 @@ def titled_target(table: Table, candidates: list[int]) -> list[int]:
 def default_target(
     table: Table, candidates: list[int], kinds: list[Kind], task: str | None
 ) -> list[int]:
-    """The column that is titled so, or else the last that holds no ids."""
+    """The column that is titled as a target, or else the last that holds no ids."""
     names_are_classes = len(table) <= FEW_CLASSES or task == "classification"
     usable = [
         column
@@ -129,7 +130,7 @@ def default_target(
 
 
 def default_labels(table: Table, candidates: list[int], kinds: list[Kind]) -> list[int]:
-    """With no teacher: classes under such a title, or else a last column of words."""
+    """The column that labels clusters: one titled as a target, or else a last column of words."""
     usable = [column for column in candidates if kinds[column] is not Kind.IDS]
     for column in titled_target(table, usable):
         if kinds[column] is Kind.WORDS or len(word_counts(table, column)) <= FEW_CLASSES:
@@ -175,6 +176,7 @@ def carried(table: Table, facts: Facts, used: list[int], options: Namespace) -> 
 
 
 def by_name(table: Table, facts: Facts, free: list[int]) -> Split:
+    """The columns that have the names that they had in training."""
     inputs = require_columns(table, facts["features"], free, needed_by="the model")
     found = find_columns(table, facts["targets"], sorted(set(free) - set(inputs)))
     targets = [column for column in found if column is not None]
@@ -187,10 +189,9 @@ def by_place(table: Table, facts: Facts, free: list[int], options: Namespace) ->
     for absent in ({"target", "ignored"}, {"ignored"}, {"target"}, set()):
         roles = [role for role in facts["roles"] if role not in absent]
         if len(roles) == len(free) and not (options.target and "target" in roles):
-            inputs, targets = (
-                [column for column, role in zip(free, roles, strict=True) if role == wanted]
-                for wanted in ("input", "target")
-            )
+            role_of = dict(zip(free, roles, strict=True))
+            inputs = [column for column in free if role_of[column] == "input"]
+            targets = [column for column in free if role_of[column] == "target"]
             fits.append((inputs, targets))
     if not fits:
         too_many = len(free) > len(facts["features"])
@@ -212,11 +213,13 @@ def by_place(table: Table, facts: Facts, free: list[int], options: Namespace) ->
 
 def numbered(columns: list[int]) -> str:
     """Columns as options take them, such as 1,64-70."""
-    runs = np.split(np.add(columns, 1), np.flatnonzero(np.diff(columns) != 1) + 1)
+    breaks = np.flatnonzero(np.diff(columns) != 1) + 1
+    runs = np.split(np.add(columns, 1), breaks)
     return ",".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
 
 
 def listed(table: Table, columns: list[int]) -> str:
+    """Columns for a message: by name, or else by number."""
     if table.names:
         return some([table.title(column) for column in columns])
     return f"{'columns' if len(columns) > 1 else 'column'} {numbered(columns)}"

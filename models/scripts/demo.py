@@ -16,7 +16,9 @@ NOISY_A = [-pixel if i in (1, 7, 9) else pixel for i, pixel in enumerate(A)]
 
 
 def learn(x: list[int], y: list[int], options: Namespace, draw: str | None = None) -> cbd.Array:
-    d, inputs = kunzle.training(len(x)), kunzle.pixel_inputs("x", x) | kunzle.pixel_inputs("y", y)
+    """The weights that store two patterns."""
+    d = kunzle.training(len(x))
+    inputs = kunzle.pixel_inputs("x", x) | kunzle.pixel_inputs("y", y)
     trace = cbd.simulate(d, inputs=inputs, record=True, backend=options.backend)
     if draw:
         cbd.draw(d, draw, trace, pictures=dict.fromkeys("xy", squarest(len(x))))
@@ -26,7 +28,9 @@ def learn(x: list[int], y: list[int], options: Namespace, draw: str | None = Non
 def recall(
     w: cbd.Array, probes: ArrayLike, options: Namespace, draw: str | None = None
 ) -> cbd.Array:
-    d, inputs = kunzle.recall(w), kunzle.pixel_inputs("I", probes)
+    """The pattern that each probe recalls."""
+    d = kunzle.recall(w)
+    inputs = kunzle.pixel_inputs("I", probes)
     trace = cbd.simulate(d, inputs=inputs, record=True, backend=options.backend)
     if draw:
         cbd.draw(d, draw, trace, pictures=dict.fromkeys("IO", squarest(len(w))))

@@ -1,4 +1,4 @@
-"""Fitting an estimator to a lesson, and making a model of it."""
+"""Fitting an estimator to a data set, and making a model of it."""
 
 from argparse import Namespace
 from collections.abc import Iterator
@@ -20,18 +20,18 @@ from cbd.models.saving.assembly import table_model
 from cbd.models.saving.preparation import Facts, Preparation, Scale
 from cbd.models.scripts import scaling
 from cbd.models.scripts.answers import fingerprint
-from cbd.models.scripts.lessons import ENOUGH, Lesson, turns
+from cbd.models.scripts.dataset import ENOUGH, Dataset, shuffled_ranks
 from cbd.models.scripts.settings import option_for
 
 STARTS = 20  # two ReLUs solve XOR from about one random start in four
 
 
-def tune(estimator: Any, decays: dict[str, Any], lesson: Lesson, options: Namespace) -> Facts:
+def tune(estimator: Any, decays: dict[str, Any], data: Dataset, options: Namespace) -> Facts:
     """Give the estimator the best of the weight `decays` in cross-validation, and return it."""
     if not decays:
         return {}
-    x = prepared(lesson, options)[0]
-    y = targets_for(estimator, lesson, options)[0]
+    x = prepared(data, options)[0]
+    y = targets_for(estimator, data, options)[0]
     folds = folds_for(estimator, y, options.seed)
     # Accuracy is a noisier judge than the probabilities, and often picks a network that overfits.
     judge = minus_brier_score if hasattr(estimator, "predict_proba") else None
@@ -45,15 +45,18 @@ def tune(estimator: Any, decays: dict[str, Any], lesson: Lesson, options: Namesp
 
 
 def minus_brier_score(classifier: Any, x: Array, y: Any) -> float:
-    """How near the probabilities are. Unlike their logarithm, no few rows can decide it."""
+    """Minus the probabilities' mean squared error. Unlike log loss, a few rows cannot sway it."""
     truth = y[:, None] == classifier.classes_
     return -float(np.mean((classifier.predict_proba(x) - truth) ** 2))
 
 
-def fit(estimator: Any, lesson: Lesson, options: Namespace, held: Lesson | None = None) -> Model:
-    """A trial has `held` rows, which it does not learn from. An MLP's plot shows their cost."""
-    x, inward = prepared(lesson, options)
-    y, outward = targets_for(estimator, lesson, options)
+def fit(estimator: Any, data: Dataset, options: Namespace, held: Dataset | None = None) -> Model:
+    """Fit the estimator, and make a model of it.
+
+    A trial has `held` rows, which it does not learn from. An MLP's plot shows their cost.
+    """
+    x, inward = prepared(data, options)
+    y, outward = targets_for(estimator, data, options)
     validation = {}
     if held and wants_validation_curve(estimator, options):
         validation["X_val"] = inward.of(held.x)
@@ -63,15 +66,15 @@ def fit(estimator: Any, lesson: Lesson, options: Namespace, held: Lesson | None 
         if options.network == "mlp" and not held:
             leave_local_minimum(estimator, x, y, options)
 
-    facts: Facts = lesson.facts | {"rows": fingerprint(lesson.x)}
+    facts: Facts = data.facts | {"rows": fingerprint(data.x)}
     labels = None
-    if facts["task"] == "clustering" and np.isfinite(lesson.t).any():
-        labels = unit_labels(estimator, x, lesson.t[:, 0])
-    if facts["task"] == "clustering" and lesson.names:
-        facts["unit names"] = [lesson.names[row] for row in nearest_rows(estimator, x)]
+    if facts["task"] == "clustering" and np.isfinite(data.t).any():
+        labels = unit_labels(estimator, x, data.t[:, 0])
+    if facts["task"] == "clustering" and data.names:
+        facts["unit names"] = [data.names[row] for row in nearest_rows(estimator, x)]
     model = table_model(options.network, estimator, facts, inward, outward, labels)
 
-    rows = scaling.without_empty_columns(lesson.x)
+    rows = scaling.without_empty_columns(data.x)
     model.arrays["low"] = np.nanmin(rows, axis=0)
     model.arrays["high"] = np.nanmax(rows, axis=0)
     if not facts["gaps"] and facts["task"] != "clustering":
@@ -82,23 +85,24 @@ def fit(estimator: Any, lesson: Lesson, options: Namespace, held: Lesson | None 
 
 
 def wants_validation_curve(estimator: Any, options: Namespace) -> bool:
-    """Whether an MLP is to be plotted that sets no rows aside by itself."""
+    """Whether the held-out rows must give the plot its validation curve, as no others do."""
     if options.network != "mlp" or not options.plot:
         return False
     return estimator.validation_fraction is None and not estimator.early_stopping
 
 
-def prepared(lesson: Lesson, options: Namespace) -> tuple[Array, Preparation]:
+def prepared(data: Dataset, options: Namespace) -> tuple[Array, Preparation]:
     """The estimator's `X`, and the steps that make it."""
-    inward = scaling.preparation(lesson.x, lesson.facts, options.network, not options.no_scale)
-    return scaling.without_empty_columns(inward.of(lesson.x)), inward
+    inward = scaling.preparation(data.x, data.facts, options.network, not options.no_scale)
+    return scaling.without_empty_columns(inward.of(data.x)), inward
 
 
 def targets_for(
-    estimator: Any, lesson: Lesson, options: Namespace, scale: Scale | None = None
+    estimator: Any, data: Dataset, options: Namespace, scale: Scale | None = None
 ) -> tuple[Any, Scale | None]:
-    """The estimator's `y`, and the scale that it is in: by default, one that suits the lesson."""
-    task, t = lesson.facts["task"], lesson.t
+    """The estimator's `y`, and the scale that it is in: by default, one that suits the data."""
+    task = data.facts["task"]
+    t = data.t
     if task == "clustering":
         return None, None
     if task == "classification":
@@ -106,7 +110,7 @@ def targets_for(
         if is_classifier(estimator):
             return numbers, None
         # An associator learns a class as a pattern with one unit on.
-        return np.eye(len(lesson.facts["classes"]))[numbers], None
+        return np.eye(len(data.facts["classes"]))[numbers], None
     if scale is None:
         as_they_are = task == "regression" and options.no_scale
         scale = Scale.unchanged(t.shape[1]) if as_they_are else scaling.standard(t)
@@ -134,18 +138,20 @@ def folds_for(estimator: Any, y: Any, seed: int) -> Any:
     """Three folds, among which each class is dealt out, however few rows it has."""
     if not is_classifier(estimator):
         return KFold(3, shuffle=True, random_state=seed)
-    folds = turns(y, seed) % 3
+    folds = shuffled_ranks(y, seed) % 3
     folds[np.bincount(y)[y] == 1] = -1  # the only row of a class is always trained on
     return PredefinedSplit(folds)
 
 
 def leave_local_minimum(mlp: Any, x: Array, y: Any, options: Namespace) -> None:
-    """Where a truth table or the like is learned wrongly, try other random starts."""
+    """If a small table, such as a truth table, is learned wrongly, try other random starts."""
     if not is_classifier(mlp) or len(x) >= ENOUGH or mlp.validation_errors_ or mlp.class_weight:
         return
     if not is_stuck(mlp, x, y):
         return
-    if len(np.unique(np.column_stack([x, y]), axis=0)) > len(np.unique(x, axis=0)):
+    different_rows = len(np.unique(np.column_stack([x, y]), axis=0))
+    different_inputs = len(np.unique(x, axis=0))
+    if different_rows > different_inputs:
         print("Note: some rows have the same inputs but other targets, so not all can be right.")
         return
     starts = STARTS if options.starts is None else options.starts
@@ -160,7 +166,7 @@ def leave_local_minimum(mlp: Any, x: Array, y: Any, options: Namespace) -> None:
             return
     print(
         f"Note: training met a local minimum, and {count(starts, 'random start')} found no way "
-        "to get every row right. More --hidden units or another --seed may."
+        "to get every row right. Try more --hidden units, or another --seed."
     )
 
 

@@ -1,6 +1,7 @@
 """What a column holds: numbers, words that repeat, or ids."""
 
 import re
+import unicodedata
 from collections import Counter
 from enum import Enum, auto
 
@@ -13,8 +14,11 @@ from cbd.formats.vocabularies import PLACEHOLDERS, TRUTHS, cells_of, usual_spell
 
 FEW = 20  # different values, which a network can take as words even if they seldom repeat
 MOST_WORDS = 100  # in a vocabulary, since each is an input of the network
-# A number that has a currency, a bound or a unit: $5, <0.5, 12%, 3 kg.
-AMOUNT = re.compile(rf"[$€£¥<>~]?\s?({NUMERAL.pattern})\s?[%°$€£a-zA-Z/]{{0,4}}")
+# A number that has a currency, a bound or a unit, or an accountant's minus: $5, <0.5, 3 kg, (2.1).
+AMOUNT = re.compile(rf"[-(]?[$€£¥<>~]?\s?({NUMERAL.pattern})\s?[%°$€£a-zA-Z/]{{0,4}}[-)]?")
+# Other spellings inside a number: a dash for a minus, Swiss thousands, and Fortran's 1.5D+03.
+RESPELLINGS = [(r"^[\u2013\u2212]", "-"), (r"(?<=\d)['\u2019](?=\d{3})", ""), (r"D(?=[-+]\d)", "E")]
+POSTCODE_TITLE = re.compile(r"(.*[\W_])?(zip([\W_]?code)?|post(al)?[\W_]?code|plz)", re.IGNORECASE)
 # The titles "ID", "patient_id" and "PassengerId", but not "acid"; and those of rows' numbers.
 ID_TITLE = re.compile(r"(.*[\W_])?(?i:id|key|index|idx)|.*[a-z\d]I[dD]|(?i:id[\W_].*)")
 ROW_TITLE = re.compile(r"|#|Unnamed: \d+|(?i:no\.?|nr\.?|row([\W_]?(no|number|names))?)")
@@ -33,19 +37,42 @@ def word_counts(table: Table, column: int) -> Counter[str]:
 
 def kind_of(table: Table, column: int) -> Kind:
     """Numbers with a typo among them are still NUMBERS, so that reading them finds the typo."""
-    if table.is_numeric(column):
-        if not table.complete([column]).any():
-            return Kind.EMPTY
+    is_numeric = table.is_numeric(column)
+    if is_numeric and not table.complete([column]).any():
+        return Kind.EMPTY
+    if is_numeric and not holds_postcodes(table, column):
         return Kind.IDS if is_numbering(table, column) else Kind.NUMBERS
     counts = word_counts(table, column)
     if are_truths(counts):
         return Kind.WORDS
-    if not holds_words(counts) and not has_id_title(table, column):
+    if not (holds_words(counts) or has_id_title(table, column) or holds_postcodes(table, column)):
         return Kind.NUMBERS
     return Kind.IDS if seldom_repeats(len(counts), counts.total()) else Kind.WORDS
 
 
+def holds_postcodes(table: Table, column: int) -> bool:
+    """Postcodes are words, though they are written in digits: 20000 is not twice 10000."""
+    return bool(POSTCODE_TITLE.fullmatch(table.title(column)))
+
+
+def is_read_as_text(table: Table, column: int) -> bool:
+    return not table.is_numeric(column) or holds_postcodes(table, column)
+
+
+def is_amount(cell: str) -> bool:
+    """Whether a cell was meant as a number, even if it cannot be read as one."""
+    if AMOUNT.fullmatch(cell):
+        return True
+    if not any(map(str.isdigit, cell)):
+        return False
+    cell = unicodedata.normalize("NFKC", cell)  # full-width digits become plain ones
+    for spelling, usual in RESPELLINGS:
+        cell = re.sub(spelling, usual, cell)
+    return bool(AMOUNT.fullmatch(cell))
+
+
 def are_truths(counts: Counter[str]) -> bool:
+    """Whether every cell is true or false, in some spelling."""
     return all(word.lower() in TRUTHS for word in counts)
 
 
@@ -56,16 +83,17 @@ def holds_words(counts: Counter[str]) -> bool:
         texts = sum(n for cell, n in counts.items() if not NUMERAL.fullmatch(cell))
         is_common = 2 * texts > counts.total() or texts >= max(5, counts.total() / 20)
         return is_common or any(map(is_whole_word, counts))
-    words = sum(not AMOUNT.fullmatch(cell) and cell.lower() not in PLACEHOLDERS for cell in counts)
+    words = len([cell for cell in counts if not (is_amount(cell) or cell.lower() in PLACEHOLDERS)])
     return 2 * words > len(counts) or words > max(FEW / 2, len(counts) / 20)
 
 
 def is_whole_word(cell: str) -> bool:
-    """Such as "rotary" among 4, 6 and 8 cylinders: no slip of the finger, and no gap."""
+    """Whether it is neither a typo nor a gap, as "rotary" is not among 4, 6 and 8 cylinders."""
     return len(cell) > 3 and cell.isalpha() and cell.lower() not in PLACEHOLDERS
 
 
 def seldom_repeats(different: int, rows: int) -> bool:
+    """Whether most of the rows have a value of their own."""
     return different > max(FEW, rows / 2) or different == rows > 2
 
 
@@ -88,10 +116,11 @@ def is_numbering(table: Table, column: int) -> bool:
     values = table.numbers([column], missing_ok=True)[:, 0]
     if not (values % 1 == 0).all():
         return False
+    counts_up = len(values) > FEW and bool((np.diff(values) == 1).all())
     if not table.names:
-        return len(values) > FEW and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
+        return counts_up and values[0] in (0, 1)
     if title.lower().endswith("index") and title.lower() != "index":  # as in "price index"
-        return len(values) > FEW and bool((np.diff(values) == 1).all())
+        return counts_up
     return title.lower() == "id" or seldom_repeats(len(np.unique(values)), len(values))
 
 
@@ -123,9 +152,9 @@ def merged(table: Table, column: int, counts: Counter[str]) -> Counter[str]:
     totals: Counter[str] = Counter()
     for word, number in counts.items():
         totals[usual[word]] += number
-    if pairs := [
-        f"{quote(word)} for {quote(usual[word])}" for word in counts if word not in totals
-    ]:
+    respelled = [word for word in counts if word not in totals]
+    if respelled:
+        pairs = [f"{quote(word)} for {quote(usual[word])}" for word in respelled]
         table.notes.append(f"in {table.title(column)}, took {some(pairs)}.")
     return totals
 

@@ -55,11 +55,19 @@ def recall_diagram(weights: cbd.Array, coding: str, options: Namespace) -> cbd.D
     return hopfield.recall(settling, recode=coding == "binary")
 
 
+def count_stable(diagram: cbd.Diagram, patterns: cbd.Array, options: Namespace) -> int:
+    """How many of the patterns the recall diagram gives back unchanged."""
+    trace = cbd.simulate(diagram, inputs={"p": patterns}, backend=options.backend)
+    return int(np.count_nonzero((trace["recalled"] == patterns).all(axis=1)))
+
+
 def train(options: Namespace) -> Model:
+    """Store the patterns, by the first rule under which they all recall themselves."""
     network = hopfield if options.network == "hopfield" else autoassociator
     rules = autoassociator.rules_to_try(options.rule or "auto")
     patterns = read(options) if options.data else classics.patterns(options.network)
-    pixels, coding = patterns.pixels, patterns.coding
+    pixels = patterns.pixels
+    coding = patterns.coding
     total, size = pixels.shape
     if size > MAX_PIXELS:
         raise cbd.DataError(
@@ -75,12 +83,11 @@ def train(options: Namespace) -> Model:
         training = network.training(size, rule)
         trace = cbd.simulate(training, inputs={"p": pixels}, backend=options.backend)
         diagram = recall_diagram(trace.final["W"], coding, options)
-        images = cbd.simulate(diagram, inputs={"p": coded(pixels, coding)}, backend=options.backend)
-        stable = np.sum((images["recalled"] == coded(pixels, coding)).all(axis=1))
-        used = stable == total or rule == rules[-1]
-        verdict = "Rule:" if used else "Tried"
-        print(f"{verdict} {rule}, under which {stable} of {total} patterns recall themselves.")
-        if used:
+        stable = count_stable(diagram, coded(pixels, coding), options)
+        is_kept = stable == total or rule == rules[-1]
+        heading = "Rule:" if is_kept else "Tried"
+        print(f"{heading} {rule}, under which {stable} of {total} patterns recall themselves.")
+        if is_kept:
             break
     if stable < total and rule == "hebb":
         print("The patterns overlap too much for it. --rule pseudoinverse stores them all.")
@@ -106,11 +113,14 @@ def train(options: Namespace) -> Model:
 
 def lined_up(probes: Patterns, model: Model) -> cbd.Array:
     """The probes' pixels in the model's order."""
-    size, (rows, columns) = model.arrays["stored"].shape[1], model.facts["shape"]
+    size = model.arrays["stored"].shape[1]
+    rows, columns = model.facts["shape"]
     if probes.pixels.shape[1] != size or probes.shape not in (None, (rows, columns)):
         given = "{}x{}".format(*probes.shape) if probes.shape else probes.pixels.shape[1]
-        remedy = " Leave out extra columns with --ignore." * (probes.pixels.shape[1] > size)
-        if probes.pixels.shape[1] == size:
+        remedy = ""
+        if probes.pixels.shape[1] > size:
+            remedy = " Leave out extra columns with --ignore."
+        elif probes.pixels.shape[1] == size:
             remedy = f" If that is the right shape, train with --shape {given}."
         raise cbd.DataError(
             f"the model's patterns have {size} pixels ({rows}x{columns}), "
@@ -184,7 +194,9 @@ def write(path: str, model: Model, trace: cbd.Trace, matches: list[str], names: 
 
 
 def verdict(overlaps: cbd.Array, names: list[str], size: int) -> str:
-    best, worst = overlaps.argmax(), overlaps.argmin()
+    """What a recalled pattern is, from its dot product with each stored one."""
+    best = overlaps.argmax()
+    worst = overlaps.argmin()
     if overlaps[best] == size:
         return f"reached stored pattern {names[best]}"
     if overlaps[worst] == -size:

@@ -1,10 +1,17 @@
 """The options that both scripts take, and the forms of their values."""
 
 import re
-from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
+from argparse import (
+    ArgumentParser,
+    ArgumentTypeError,
+    BooleanOptionalAction,
+    Namespace,
+    RawDescriptionHelpFormatter,
+)
 from ast import literal_eval
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any
 
 from cbd import DataError
 from cbd.formats.tables import Advice
@@ -15,32 +22,71 @@ ADVICE = Advice(
     skip_missing="--skip-missing",
     ignore="--ignore {columns}",
 )
+# An option with no value. It is None unless it is given, as `refuse` expects.
+SWITCH: dict[str, Any] = {"action": "store_const", "const": True}
 
 
-def add_common(parser: ArgumentParser, backend: str = "native") -> None:
-    add = parser.add_argument
-    add("--target", metavar="COLUMNS", help="the columns that hold the answer, such as 5 or kind")
-    add("--ignore", metavar="COLUMNS", help="columns to leave out, such as id,3,64-70")
-    add("--header", action=BooleanOptionalAction, help="whether the first row names the columns")
-    add("--skip-missing", action="store_const", const=True, help="skip rows with missing values")
-    add("--plot", type=ending("png", "svg", "pdf"), metavar="FILE", help="plot the results")
+def new_parser(usage: str, description: str, examples: str) -> ArgumentParser:
+    """The description and the examples are printed with their own line breaks."""
+    return ArgumentParser(
+        usage=f"%(prog)s {usage}",
+        description=description,
+        epilog=examples,
+        formatter_class=RawDescriptionHelpFormatter,
+    )
+
+
+def add_table_options(parser: ArgumentParser) -> Callable[..., object]:
+    """Add the options for reading a table, and return the function that adds more to the group."""
+    about = "COLUMNS are names, or numbers counted from 1, such as species or id,3,64-70."
+    add = parser.add_argument_group("reading the table", about).add_argument
+    add("--target", metavar="COLUMNS", help="the columns that hold the right answers")
+    add("--ignore", metavar="COLUMNS", help="columns to leave out")
+    add(
+        "--header",
+        action=BooleanOptionalAction,
+        help="whether the first row names the columns (default: guessed)",
+    )
+    add("--skip-missing", **SWITCH, help="leave out rows that have a missing value")
+    return add
+
+
+def add_output_options(parser: ArgumentParser, output: str, meaning: str) -> None:
+    add = parser.add_argument_group("files to write").add_argument
+    add("-o", "--output", metavar=output, help=meaning)
+    add(
+        "--plot",
+        type=ending("png", "svg", "pdf"),
+        metavar="FILE",
+        help="plot the results, as .png, .svg or .pdf",
+    )
     add(
         "--draw",
         type=ending("svg", "png", "pdf", "dot", "gv", "html"),
         metavar="FILE",
-        help="draw the diagram that ran",
+        help="draw the network's block diagram, as .svg, .png, .pdf or .dot, or as an .html page "
+        "that runs it",
     )
-    add("--weights", type=ending("csv"), metavar="FILE.csv", help="write the network's weights")
     add(
+        "--weights",
+        type=ending("csv"),
+        metavar="FILE.csv",
+        help="write the network's weights as a table",
+    )
+
+
+def add_backend_option(parser: ArgumentParser, default: str) -> None:
+    parser.add_argument(
         "--backend",
         choices=["native", "python", "auto"],
-        default=backend,
-        help=f"default: {backend}",
+        default=default,
+        help="run the diagram as machine code, as Python, or as whichever is quicker "
+        f"(default: {default})",
     )
 
 
 def refuse(options: Namespace, names: Iterable[str], network: str) -> None:
-    """An option that would have no effect is a mistake."""
+    """Refuse any of these options that was given, since it would have no effect."""
     for name in names:
         if getattr(options, name, None) is not None:
             raise DataError(f"{flag(name)} does not apply to {network}.")
@@ -52,6 +98,8 @@ def flag(name: str) -> str:
 
 
 def ending(*suffixes: str) -> Callable[[str], str]:
+    """The type of an option that names a file with one of these endings."""
+
     def file(name: str) -> str:
         if Path(name).suffix.lower()[1:] not in suffixes:
             raise ArgumentTypeError(f"end the name {name!r} in .{' or .'.join(suffixes)}")

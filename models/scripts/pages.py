@@ -12,10 +12,8 @@ import cbd
 from cbd import Array
 from cbd.cli.console import count
 from cbd.formats.model import Model
-from cbd.models.grid import Grid
 from cbd.models.saving.networks import MEMORIES
-from cbd.models.scripts import scaling
-from cbd.models.scripts.lessons import Lesson
+from cbd.models.scripts.dataset import Dataset
 
 MOST_NUMBERS = 8_000_000  # of the inputs of the steps that a page learns from
 MOST_SAMPLES = 300_000  # numbers of distinct samples, which the page holds once each
@@ -26,64 +24,56 @@ def is_page(path: str) -> bool:
     return Path(path).suffix.lower() == ".html"
 
 
-def draw_learning(path: str, estimator: Any, lesson: Lesson, options: Namespace) -> None:
-    """The page makes the estimator's own fit again, from the same start and in the same order."""
+def draw_learning(path: str, estimator: Any, data: Dataset, options: Namespace) -> None:
+    """Draw the training diagram. A page repeats the fit, from the same start, in the same order."""
     from cbd.models.estimators.replay import replay  # these load scikit-learn
-    from cbd.models.scripts.fitting import targets_for
+    from cbd.models.scripts.fitting import prepared, targets_for
 
     d = estimator.training_diagram_
     if not is_page(path):
         return cbd.draw(d, path)
-    inward = scaling.preparation(lesson.x, lesson.facts, options.network, not options.no_scale)
-    x = scaling.without_empty_columns(inward.of(lesson.x))
-    y, _ = targets_for(estimator, lesson, options)
+    x, inward = prepared(data, options)
+    y, _ = targets_for(estimator, data, options)
     steps = replay(estimator, x, y, MOST_NUMBERS if x.size <= MOST_SAMPLES else MOST_SAMPLES // 2)
     trace = cbd.simulate(d, inputs=steps.inputs, record=list(d.inputs), backend=options.backend)
-    teaching = cbd.drawing.Lesson(epoch=steps.epoch if trace.steps >= 3 * steps.epoch else 1)
+    lesson = cbd.drawing.Lesson(epoch=steps.epoch if trace.steps >= 3 * steps.epoch else 1)
     if not steps.is_whole:
         epochs = trace.steps // steps.epoch
         part = count(epochs, "epoch") if epochs else count(trace.steps, "step")
         print(f"Note: the page has room for only the first {part}.")
-        teaching = teaching._replace(note=f"This is only the first {part} of the fit.")
+        lesson = lesson._replace(note=f"This is only the first {part} of the fit.")
     whole = np.isfinite(x).all(axis=1)  # a map also learns from rows with gaps, which are no points
     if x.shape[1] == 2 and whole.any():
-        teaching = in_the_plane(teaching, estimator, lesson, y)
-        teaching = teaching._replace(
+        lesson = in_the_plane(lesson, estimator, data, y)
+        lesson = lesson._replace(
             samples=x[whole],
-            labels=None if teaching.labels is None else np.asarray(teaching.labels)[whole],
+            labels=None if lesson.labels is None else np.asarray(lesson.labels)[whole],
             points=POINTS.get(options.network),
-            axes=inward.one_hot.names(lesson.facts),
+            axes=inward.one_hot.names(data.facts),
             centre=inward.scale.centre,
             spread=inward.scale.spread,
         )
-    cbd.draw(d, path, trace, lesson=teaching)
+    cbd.draw(d, path, trace, lesson=lesson)
 
 
 def in_the_plane(
-    teaching: "cbd.drawing.Lesson", estimator: Any, lesson: Lesson, y: Any
+    lesson: "cbd.drawing.Lesson", estimator: Any, data: Dataset, y: Any
 ) -> "cbd.drawing.Lesson":
-    """What colours the plane: a class, a value, or the unit that wins. A map has a lattice."""
+    """Say what colours the plane of two inputs: a class, a value, or the unit that wins."""
     recall = estimator.recall_diagram_.copy()
     values = "net" if "net" in recall.outputs else "y"
-    task = lesson.facts["task"]
+    task = data.facts["task"]
     if hasattr(estimator, "grid_"):
-        return teaching._replace(edges=lattice(estimator.grid_))
+        return lesson._replace(edges=estimator.grid_.neighbours())
     if task == "clustering":
         units = [f"unit {number}" for number in range(len(estimator.weights_))]
-        return teaching._replace(recall=recall, classes=units)
+        return lesson._replace(recall=recall, classes=units)
     if task == "classification":
         if "winner" not in recall.outputs:  # an associator has a unit for each class
             recall.output("winner", recall[values].argmax())
-        classes = lesson.facts["classes"]
-        return teaching._replace(recall=recall, labels=lesson.t[:, 0], classes=classes)
-    return teaching._replace(recall=recall, answer=values, labels=np.reshape(y, (len(y), -1))[:, 0])
-
-
-def lattice(grid: Grid) -> list[tuple[int, int]]:
-    """The pairs of units that are 1 apart."""
-    from scipy.spatial import KDTree
-
-    return sorted(KDTree(grid.places.T).query_pairs(1.01))
+        classes = data.facts["classes"]
+        return lesson._replace(recall=recall, labels=data.t[:, 0], classes=classes)
+    return lesson._replace(recall=recall, answer=values, labels=np.reshape(y, (len(y), -1))[:, 0])
 
 
 def draw_storing(path: str, training: cbd.Diagram, pixels: Array, shape: tuple[int, int]) -> None:
@@ -95,7 +85,7 @@ def draw_storing(path: str, training: cbd.Diagram, pixels: Array, shape: tuple[i
 
 
 def draw_network(path: str, model: Model, trace: cbd.Trace) -> None:
-    """The boxes around a network must not hide it, and a map's distances lie as its units do."""
+    """Draw a model with its network's box open, and a map's distances laid out like its units."""
     d = model.diagram
     opened = [name for name in d.groups if re.fullmatch(r"(model/)?network(/layer \d+)?", name)]
     pictures: dict[str, Any] = {}

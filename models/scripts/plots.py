@@ -1,7 +1,9 @@
 """--plot: a model file and its answers, as the views that `cbd.models.plots` draws."""
 
 import re
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -10,10 +12,21 @@ from cbd import Array
 from cbd.formats.model import Model
 from cbd.models import plots
 from cbd.models.grid import Grid
+from cbd.models.plots.canvas import FontWarning
 from cbd.models.plots.memories import MemoryView
 from cbd.models.plots.view import View
 from cbd.models.saving.preparation import OneHot
 from cbd.models.scripts.answers import Answers
+from cbd.models.scripts.printing import say_notes
+
+
+@contextmanager
+def warnings_as_notes() -> Iterator[None]:
+    """Print a plot's warnings as the command's other notes are, with no line of code."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", FontWarning)
+        yield
+    say_notes([str(warning.message) for warning in caught])
 
 
 def plot_answers(
@@ -29,10 +42,12 @@ def plot_answers(
     view.names = names
     view.errors, view.validation_errors = curves
     held_out = view_of(*held, "held-out rows") if held else None
-    plots.summary(view, held_out=held_out, path=path)
+    with warnings_as_notes():
+        plots.summary(view, held_out=held_out, path=path)
 
 
 def view_of(answers: Answers, t: Array, rows: str) -> View:
+    """What the plots need of a model and its answers. `rows` is what a title calls them."""
     model = answers.model
     facts = model.facts
     arrays = model.arrays
@@ -80,4 +95,5 @@ def plot_recall(path: str, model: Model, probes: Array, names: list[str], recall
         probe_names=names,
         recalled=recalled,
     )
-    plots.recall(view, shape=model.facts["shape"], path=path)
+    with warnings_as_notes():
+        plots.recall(view, shape=model.facts["shape"], path=path)

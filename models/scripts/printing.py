@@ -17,7 +17,9 @@ def spelled(value: object, digits: int) -> str:
 
 def aligned(table: list[Column], digits: int = 6) -> str:
     """Named columns side by side."""
-    cells = [[name, *(spelled(v, digits) for v in values[:MOST_LINES])] for name, values in table]
+    cells = []
+    for name, values in table:
+        cells.append([name, *(spelled(value, digits) for value in values[:MOST_LINES])])
     widths = [max(map(len, column)) for column in cells]
     lines = ("  ".join(map(str.rjust, row, widths)) for row in zip(*cells, strict=True))
     return "\n".join(lines)

@@ -1,6 +1,6 @@
-"""Run a trained network. With no arguments, show Kunzle's recall."""
+"""The command run-nn."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from collections.abc import Sequence
 
 import cbd
@@ -9,7 +9,23 @@ from cbd.formats.model import Model, load_model
 from cbd.formats.records import blaming
 from cbd.models.saving.networks import MEMORIES
 from cbd.models.scripts import demo, memories, pages, running, weights
-from cbd.models.scripts.options import add_common, refuse
+from cbd.models.scripts.options import (
+    add_backend_option,
+    add_output_options,
+    add_table_options,
+    new_parser,
+    refuse,
+)
+
+DESCRIPTION = """\
+Print a trained network's answer for each row of DATA. If the rows hold the
+right answers too, print its score. With no arguments, show a small memory,
+Kunzle's auto-associator, repairing damaged patterns."""
+EXAMPLES = """\
+examples:
+  %(prog)s xor.model 0,1
+  %(prog)s penguins.model more_penguins.csv -o answers.csv
+  %(prog)s penguins.model --weights weights.csv"""
 
 
 def run(options: Namespace) -> None:
@@ -29,16 +45,24 @@ def run(options: Namespace) -> None:
 
 
 def answer(model: Model, options: Namespace) -> None:
-    rows = (memories if model.network in MEMORIES else running).run(model, options)
+    rows = (
+        memories.run(model, options) if model.network in MEMORIES else running.run(model, options)
+    )
     if options.draw:
         pages.draw_answer(options.draw, model, rows[-1])
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    parser = ArgumentParser(description=__doc__, usage="%(prog)s MODEL DATA [-o OUT.csv] [options]")
-    add = parser.add_argument
-    add("model", nargs="?", metavar="MODEL", help="a file that train-nn wrote")
-    add("data", nargs="*", metavar="DATA", help="files as for training, or one row such as 1,0,2.5")
-    add("-o", "--output", metavar="OUT.csv", help="write a row for each row of the data")
-    add_common(parser, backend="auto")  # a few rows are answered sooner than LLVM is loaded
+    parser = new_parser("MODEL DATA [-o OUT.csv] [options]", DESCRIPTION, EXAMPLES)
+    parser.add_argument("model", nargs="?", metavar="MODEL", help="a file that train-nn saved")
+    parser.add_argument(
+        "data",
+        nargs="*",
+        metavar="DATA",
+        help="a file like the one used in training, or one typed row such as 1,?,2.5, where ? is "
+        "a missing value",
+    )
+    add_backend_option(parser, "auto")  # a few rows are answered sooner than LLVM is loaded
+    add_output_options(parser, "OUT.csv", "save the answers as a table, instead of printing them")
+    add_table_options(parser)
     return execute(parser, run, argv)

@@ -11,13 +11,14 @@ from cbd.formats.vocabularies import (
     cells_of,
     new_words,
     read_as_in_training,
+    read_gap_code,
     read_placeholders,
     rows_of,
 )
 from cbd.models.saving.assembly import add_filling
 from cbd.models.scripts import columns, kinds, targets
 from cbd.models.scripts.answers import Answers
-from cbd.models.scripts.lessons import without_blank_rows
+from cbd.models.scripts.dataset import without_blank_rows
 from cbd.models.scripts.printing import Column, say_notes, show
 from cbd.models.scripts.reading import read
 from cbd.models.scripts.scaling import without_empty_columns
@@ -34,8 +35,7 @@ def run(model: Model, options: Namespace) -> Array:
     ids = columns.carried(whole, facts, inputs + outputs, options)
     read_as_in_training(whole, inputs, vocabularies, facts)
     if not facts["classes"]:
-        for column in outputs:
-            read_placeholders(whole, column)
+        read_gaps_in_targets(whole, outputs, facts.get("target gap codes", []))
     table = whole.without_missing(inputs) if options.skip_missing else whole
     if facts.get("gaps") == "ignored":
         table = without_blank_rows(table, inputs)
@@ -43,11 +43,11 @@ def run(model: Model, options: Namespace) -> Array:
     x = rows_of(table, inputs, vocabularies)
     table.notes += new_words(table, inputs, vocabularies, x)
     if np.isnan(x).any():
-        x = meet_gaps(table, inputs, x, model)
+        x = handle_gaps(table, inputs, x, model)
     if "low" not in model.arrays:  # a model saved from Python has no record of its rows
         model.arrays["low"] = np.nanmin(without_empty_columns(x), axis=0)
         model.arrays["high"] = np.nanmax(without_empty_columns(x), axis=0)
-    note_strays(table, inputs, x, model)
+    note_outliers(table, inputs, x, model)
     t = targets.where_known(table, outputs, facts["targets"], facts["classes"])
     if facts["classes"] and (t == -1).any():
         place = table.locate(int((t == -1).argmax()), outputs[0])
@@ -67,8 +67,16 @@ def run(model: Model, options: Namespace) -> Array:
     return x
 
 
-def meet_gaps(table: Table, inputs: list[int], x: Array, model: Model) -> Array:
-    """Make the model and the rows fit for each other, and note what becomes of the gaps."""
+def read_gaps_in_targets(table: Table, outputs: list[int], codes: list[float | None]) -> None:
+    for column in outputs:
+        read_placeholders(table, column)
+    for column, code in zip(outputs, codes, strict=False):  # the table may have no targets
+        if code is not None:
+            read_gap_code(table, column, code)
+
+
+def handle_gaps(table: Table, inputs: list[int], x: Array, model: Model) -> Array:
+    """Rows with gaps as the model can take them, with a note. The model may gain a filling box."""
     facts = model.facts
     pixels = facts["coding"] != "linear" and not any(facts.get("words", []))
     if model.network == "heteroassociator" and pixels:
@@ -88,13 +96,14 @@ def meet_gaps(table: Table, inputs: list[int], x: Array, model: Model) -> Array:
     return x
 
 
-def note_strays(table: Table, inputs: list[int], x: Array, model: Model) -> None:
+def note_outliers(table: Table, inputs: list[int], x: Array, model: Model) -> None:
     """A value far from any in training is often in the wrong column, or the wrong unit."""
     low = model.arrays["low"]
     high = model.arrays["high"]
-    strays = (abs(x - (low + high) / 2) > 1.5 * (high - low)) & (high > low)
-    if strays.any():
-        row, i = np.argwhere(strays)[0]
+    width = high - low
+    is_far = ((x < low - width) | (x > high + width)) & (width > 0)
+    if is_far.any():
+        row, i = np.argwhere(is_far)[0]
         table.notes.append(
             f"{table.locate(row, inputs[i])}: {x[row, i]:g} is far outside training's "
             f"{low[i]:g} to {high[i]:g}. Check the columns' order and units."
@@ -106,6 +115,7 @@ def id_columns(table: Table, ids: list[int]) -> list[Column]:
 
 
 def display(table: Table, ids: list[int], answers: Answers, numbered: bool) -> None:
+    """Print the answers as a table."""
     shown: list[Column] = [("line", table.lines)] if numbered else []
     shown += id_columns(table, ids[:1]) + answers.columns()
     probabilities = answers.probabilities()
@@ -121,8 +131,9 @@ def write(path: str, whole: Table, ids: list[int], answered: Table, answers: Ans
     blank = [""] * len(header)
     carried = id_columns(whole, ids)
     titles = [f"{title} (id)" if title in header else title for title, _ in carried]
-    rows = (
-        [*(cells[row] for _, cells in carried), *by_line.get(line, blank)]
-        for row, line in enumerate(whole.lines)
-    )
-    write_table(path, [*titles, *header], rows)
+
+    def cells_in(row: int) -> list[object]:
+        row_ids = [cells[row] for _, cells in carried]
+        return [*row_ids, *by_line.get(whole.lines[row], blank)]
+
+    write_table(path, [*titles, *header], map(cells_in, range(len(whole))))

@@ -25,6 +25,7 @@ def without_empty_columns(x: Array) -> Array:
 
 
 def preparation(x: Array, facts: Facts, network: str, scaled: bool) -> Preparation:
+    """The steps from a table's rows to the network's inputs, chosen to suit the rows `x`."""
     filling = Filling(usual_values(x, facts["words"]) if facts["gaps"] == "filled" else None)
     one_hot = OneHot.from_facts(facts)
     values = without_empty_columns(one_hot.of(filling.of(x)))
@@ -55,12 +56,16 @@ def for_words(values: Array, shared: NDArray[np.bool_]) -> Scale:
 
 
 def pattern_coding(values: Array) -> str:
+    """Whether the values, apart from gaps, are "bipolar", "binary" or "linear"."""
     gaps = np.isnan(values)
     return coding_of(values[~gaps] if gaps.any() else values)
 
 
 def standard(values: Array) -> Scale:
-    """Patterns become -1/+1: standardising them would make the rarest pixel count the most."""
+    """The scale that gives each column mean 0 and spread 1.
+
+    Patterns become -1/+1 instead: standardising would make the rarest pixel count the most.
+    """
     coding = pattern_coding(values)
     width = values.shape[1]
     if coding == "bipolar":
@@ -70,23 +75,27 @@ def standard(values: Array) -> Scale:
     unit = activity(values)  # in these units no square overflows
     scaled = unit.of(values)
     centre = unit.inverse(np.nanmean(scaled, axis=0))
-    spread = np.where(reach_of(scaled) > 0, np.nanstd(scaled, axis=0), 1)
+    spread = np.where(range_of(scaled) > 0, np.nanstd(scaled, axis=0), 1)
     return Scale(centre, unit.spread * spread, "scaled to mean 0 and spread 1")
 
 
 def for_clusters(values: Array) -> Scale:
-    """Standardised, a column that seldom leaves one value would make clusters of its few others."""
+    """As `standard`, but a column that mostly holds one value is scaled by its range.
+
+    Its spread is tiny, so its few other values would be scaled up into clusters of their own.
+    """
     scale = standard(values)
-    reach = reach_of(values)
+    ranges = range_of(values)
     at_median = (values == np.nanmedian(values, axis=0)).sum(0)
-    rare = (reach > 0) & (2 * at_median > np.isfinite(values).sum(0))
+    rare = (ranges > 0) & (2 * at_median > np.isfinite(values).sum(0))
     if pattern_coding(values) == "linear" and rare.any():
-        scale.spread[rare] = reach[rare] / 2  # as for a pixel
+        scale.spread[rare] = ranges[rare] / 2  # as for a pixel
         scale.description += ", or less in columns that mostly hold one value"
     return scale
 
 
 def activity(values: Array) -> Scale:
+    """The scale that brings each column between 0 and 1."""
     low = np.nanmin(values, axis=0)
     high = np.nanmax(values, axis=0)
     if low.min() >= 0 and high.max() <= 1:
@@ -96,5 +105,5 @@ def activity(values: Array) -> Scale:
     return Scale(low, np.where(high > low, high - low, 1), "scaled to lie from 0 to 1")
 
 
-def reach_of(values: Array) -> Array:
+def range_of(values: Array) -> Array:
     return np.asarray(np.nanmax(values, axis=0) - np.nanmin(values, axis=0))

@@ -12,15 +12,15 @@ from cbd.formats.tables import Table
 from cbd.formats.vocabularies import by_plain_spelling, plain
 from cbd.models.parts import coding_of
 from cbd.models.saving.networks import ESTIMATORS
-from cbd.models.scripts.columns import listed
+from cbd.models.scripts.columns import FEW_CLASSES, listed
 from cbd.models.scripts.kinds import Kind, kind_of, merged
 from cbd.models.scripts.options import ADVICE
 
-FEW = 30  # more different values than this are seldom classes
 TARGET_ADVICE = replace(ADVICE, stray_word="If it names a class, give --task classification.")
 
 
 def task_of(table: Table, columns: list[int], network: str, forced: str | None) -> str:
+    """The task that --task gives, or else the one that the target's columns suggest."""
     tasks = ESTIMATORS[network]
     if forced and forced not in tasks:
         raise DataError(f"--task {forced} does not apply to {network}.")
@@ -39,6 +39,7 @@ def task_of(table: Table, columns: list[int], network: str, forced: str | None) 
 
 
 def guess(table: Table, columns: list[int], can_regress: bool) -> str:
+    """Words and a few whole numbers are classes. Other numbers are values, or on and off."""
     if len(columns) > 1:
         values = table.numbers(columns)
         if coding_of(values) == "linear":
@@ -49,7 +50,7 @@ def guess(table: Table, columns: list[int], can_regress: bool) -> str:
     if table.is_text(columns[0]) or kind_of(table, columns[0]) is Kind.WORDS:
         return "classification"
     distinct = np.unique(replace(table, advice=TARGET_ADVICE).numbers(columns))
-    most = min(FEW, len(table) / 3) if can_regress else max(FEW, len(table) / 10)
+    most = min(FEW_CLASSES, len(table) / 3) if can_regress else max(FEW_CLASSES, len(table) / 10)
     few = len(distinct) <= 2 or (len(distinct) <= most and (distinct % 1 == 0).all())
     return "classification" if few else "regression"
 
@@ -84,6 +85,7 @@ def with_known(table: Table, columns: list[int]) -> Table:
 
 
 def classes_of(table: Table, columns: list[int]) -> list[str]:
+    """The target's classes in order, each under one spelling."""
     titles = [table.title(column) for column in columns]
     labels = Counter(labels_of(with_known(table, columns), columns, titles))
     if len(columns) > 1:

@@ -37,6 +37,7 @@ def constants(d: cbd.Diagram) -> Iterator[tuple[str, Array]]:
 
 
 def input_names(model: Model) -> list[str]:
+    """What the first layer's inputs stand for."""
     if model.network not in MEMORIES:
         return OneHot.from_facts(model.facts).names(model.facts)
     pixels = model.arrays["stored"].shape[1]
@@ -93,6 +94,7 @@ def scales_of(model: Model, box: str, columns: list[str]) -> list[Layer]:
 
 
 def show_if_small(model: Model) -> None:
+    """Print the weights, if they fit on the terminal."""
     layers = layers_of(model)
     if any(max(layer.weights.shape) > MOST_SHOWN for layer in layers):
         return

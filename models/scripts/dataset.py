@@ -1,4 +1,4 @@
-"""What a table gives a network to learn. Every choice is said aloud."""
+"""From a table to the numbers that a network learns from. Every choice on the way is printed."""
 
 from argparse import Namespace
 from dataclasses import dataclass, replace
@@ -19,39 +19,43 @@ from cbd.models.saving.networks import ESTIMATORS
 from cbd.models.saving.preparation import Facts
 from cbd.models.scripts import columns, kinds, targets
 from cbd.models.scripts.columns import Roles
+from cbd.models.scripts.gap_codes import read_gap_codes
 from cbd.models.scripts.printing import say_notes
 from cbd.models.scripts.scaling import usual_values
 
 ENOUGH = 50  # rows, for what they have in common to be more than chance
-NINES = (99, 999, 9999, 99999)
 
 
 @dataclass
-class Lesson:
+class Dataset:
+    """The rows of a table as numbers, before gaps are filled and values are scaled."""
+
     facts: Facts  # for the model file
     x: Array  # a column for each input, with a word as its number and a gap as NaN
     t: Array  # a column for each target, or one of class numbers
     names: list[str] | None  # of the rows
 
-    def rows(self, keep: NDArray[np.bool_]) -> "Lesson":
+    def rows(self, keep: NDArray[np.bool_]) -> "Dataset":
         names = self.names and list(compress(self.names, keep))
         return replace(self, x=self.x[keep], t=self.t[keep], names=names)
 
 
-def turns(groups: Array, seed: int) -> NDArray[np.intp]:
-    """Each row's turn within its group, from 0, in a random order."""
+def shuffled_ranks(groups: Array, seed: int) -> NDArray[np.intp]:
+    """Number the rows of each group 0, 1, 2, ... in a random order, to deal them out fairly."""
     order = np.random.default_rng(seed).permutation(len(groups))
-    turn = np.empty(len(groups), np.intp)
+    rank = np.empty(len(groups), np.intp)
     for group in np.unique(groups):
         rows = order[groups[order] == group]
-        turn[rows] = np.arange(len(rows))
-    return turn
+        rank[rows] = np.arange(len(rows))
+    return rank
 
 
-def lesson_of(table: Table, options: Namespace) -> Lesson:
+def dataset_of(table: Table, options: Namespace) -> Dataset:
+    """Choose the table's inputs and targets, read them as numbers, and say what was chosen."""
     supervised = "clustering" not in ESTIMATORS[options.network]
     roles = columns.choose(table, options, supervised)
     read_as_numbers(table, roles, options)
+    codes = read_gap_codes(table, *measurements(table, roles, options, supervised))
     if options.skip_missing:
         table = table.without_missing(roles.inputs + roles.targets)
     elif supervised:
@@ -74,14 +78,18 @@ def lesson_of(table: Table, options: Namespace) -> Lesson:
         "words": vocabularies,
         "one-hot": one_hot_sizes(vocabularies, options.network),
         "gaps": treatment_of_gaps(x, supervised, options),
+        "gap codes": [codes.get(column) for column in roles.inputs],
+        "target gap codes": [codes.get(column) for column in roles.targets],
         "coding": coding_of(x),
     }
     t = targets.where_known(table, roles.targets, facts["targets"], classes)
-    lesson = Lesson(facts, x, t, kinds.row_names(table, roles.ids))
+    data = Dataset(facts, x, t, kinds.row_names(table, roles.ids))
 
-    say_notes(table.notes + preparation_notes(lesson) + doubts(lesson, roles, options))
-    describe(lesson, table, roles, options)
-    return lesson
+    say_notes(
+        table.notes + preparation_notes(data) + notes_on_doubtful_inputs(data, roles, options)
+    )
+    describe(data, table, roles, options)
+    return data
 
 
 def read_as_numbers(table: Table, roles: Roles, options: Namespace) -> None:
@@ -98,6 +106,22 @@ def read_as_numbers(table: Table, roles: Roles, options: Namespace) -> None:
         for column in roles.targets:
             if kinds.kind_of(table, column) is kinds.Kind.NUMBERS:
                 read_placeholders(table, column)
+
+
+def measurements(
+    table: Table, roles: Roles, options: Namespace, supervised: bool
+) -> tuple[list[int], list[int]]:
+    """The inputs and the targets whose numbers may hide a code for a gap."""
+    as_they_are = {*roles.words, *roles.dates, *columns.selected(table, options.keep)}
+    inputs = [column for column in roles.inputs if column not in as_they_are]
+    outputs = []
+    for column in roles.targets:
+        if column in as_they_are or not supervised or not table.is_numeric(column):
+            continue
+        may_be_classes = len(np.unique(table.values(column))) <= columns.FEW_CLASSES
+        if options.task == "regression" or not (options.task or may_be_classes):
+            outputs.append(column)
+    return inputs, outputs
 
 
 def with_targets(table: Table, outputs: list[int]) -> Table:
@@ -134,27 +158,31 @@ def one_hot_sizes(vocabularies: list[list[str]], network: str) -> list[int]:
 
 
 def treatment_of_gaps(x: Array, supervised: bool, options: Namespace) -> str | None:
-    """A map cannot be given its box for gaps later, so one of the user's own table has it."""
+    """Whether the model's diagram has a box in which gaps are "filled" or "ignored".
+
+    run-nn can add a filling box later, but a map must be built to ignore gaps from the start.
+    """
     if not supervised:
         return "ignored" if options.data else None
     return "filled" if np.isnan(x).any() else None
 
 
-def preparation_notes(lesson: Lesson) -> list[str]:
+def preparation_notes(data: Dataset) -> list[str]:
     """What is done about words and gaps."""
-    features, vocabularies = lesson.facts["features"], lesson.facts["words"]
+    features = data.facts["features"]
+    vocabularies = data.facts["words"]
     notes = []
     coded = [f"{name} ({some(v, 4)})" for name, v in zip(features, vocabularies, strict=True) if v]
     if coded:
         notes.append(f"coded the words of {some(coded, 8)}.")
 
-    gaps = np.isnan(lesson.x).sum(0)
+    gaps = np.isnan(data.x).sum(0)
     if not gaps.any():
         return notes
-    if lesson.facts["gaps"] == "ignored":
+    if data.facts["gaps"] == "ignored":
         where = [f"{features[i]} ({gaps[i]:,})" for i in np.flatnonzero(gaps)]
         return [*notes, f"a row's distances leave out its gaps, which are in {some(where, 8)}."]
-    usual = usual_values(lesson.x, vocabularies)
+    usual = usual_values(data.x, vocabularies)
     where = []
     for i in np.flatnonzero(gaps):
         filler = "no word" if vocabularies[i] else f"the median {usual[i]:g}"
@@ -162,9 +190,11 @@ def preparation_notes(lesson: Lesson) -> list[str]:
     return [*notes, f"filled the gaps in {some(where, 8)}."]
 
 
-def doubts(lesson: Lesson, roles: Roles, options: Namespace) -> list[str]:
+def notes_on_doubtful_inputs(data: Dataset, roles: Roles, options: Namespace) -> list[str]:
     """Notes on inputs that may be something else, which only the user can know."""
-    facts, x, t = lesson.facts, lesson.x, lesson.t
+    facts = data.facts
+    x = data.x
+    t = data.t
     notes = []
     if not options.target and len(facts["classes"]) == 2 and len(x) > 1:
         others = one_hot_with(t[:, 0], x)
@@ -178,24 +208,7 @@ def doubts(lesson: Lesson, roles: Roles, options: Namespace) -> list[str]:
             notes.append(f"{name} gives the target away. To leave it out, --ignore {column + 1}.")
         elif not options.keep and kinds.may_be_ids(values, name, first=column == 0):
             notes.append(f"{name} looks like an ID. If so, --ignore {column + 1}.")
-    codes = zip(facts["features"], map(code_for_gaps, x[some_rows(len(x), 5000)].T), strict=True)
-    if found := [f"{code:g} in {name}" for name, code in codes if code is not None]:
-        notes.append(f"{some(found)} may stand for a gap. If so, empty those cells.")
     return notes
-
-
-def code_for_gaps(values: Array) -> float | None:
-    """A value that repeats far outside the others: 999 or the like, or the only one below 0."""
-    different, counts = np.unique(values[np.isfinite(values)], return_counts=True)
-    if len(different) <= kinds.FEW:
-        return None
-    if counts[0] > 1 and different[0] <= -9 and different[1] >= 0:
-        return float(different[0])
-    for end, neighbour in [(0, 1), (-1, -2)]:
-        size = abs(different[end])
-        if counts[end] > 1 and size in NINES and size > 3 * abs(different[neighbour]):
-            return float(different[end])
-    return None
 
 
 def is_alias(values: Array, labels: Array) -> bool:
@@ -211,12 +224,14 @@ def is_alias(values: Array, labels: Array) -> bool:
 
 def one_hot_with(last: Array, x: Array) -> int:
     """How many of the last inputs, with the `last` column, have exactly one 1 in each row."""
-    fits = ((x[:, ::-1] == 1).cumsum(1) + last[:, None] == 1).all(0)
+    ones_from_the_right = np.cumsum(x[:, ::-1] == 1, axis=1) + last[:, None]
+    fits = (ones_from_the_right == 1).all(axis=0)
     return int(fits.argmax()) + 1 if fits.any() else 0
 
 
-def describe(lesson: Lesson, table: Table, roles: Roles, options: Namespace) -> None:
-    task = lesson.facts["task"]
+def describe(data: Dataset, table: Table, roles: Roles, options: Namespace) -> None:
+    """Print the inputs, the target and the task."""
+    task = data.facts["task"]
     given = columns.listed(table, roles.inputs)
     print(f"{count(len(table), 'row')} of {count(len(roles.inputs), 'input')}: {given}.")
     if not roles.targets:
@@ -230,13 +245,15 @@ def describe(lesson: Lesson, table: Table, roles: Roles, options: Namespace) -> 
             target += " (--target chooses another)"
         can_regress = "regression" in ESTIMATORS[options.network]
         guessed = can_regress and not options.task and table.is_numeric(roles.targets[0])
-        print(f"Target: {target}. Task: {task}{' (--task chooses another)' if guessed else ''}.")
-    if classes := lesson.facts["classes"]:
-        labels = lesson.t[np.isfinite(lesson.t)]
-        review(classes, labels, strict=task == "classification" and not options.task)
+        hint = " (--task chooses another)" if guessed else ""
+        print(f"Target: {target}. Task: {task}{hint}.")
+    if classes := data.facts["classes"]:
+        labels = data.t[np.isfinite(data.t)]
+        describe_classes(classes, labels, strict=task == "classification" and not options.task)
 
 
-def review(classes: list[str], labels: Array, strict: bool) -> None:
+def describe_classes(classes: list[str], labels: Array, strict: bool) -> None:
+    """Print the classes. If `strict`, refuse a target that can hardly be meant as classes."""
     sizes = np.bincount(labels.astype(int), minlength=len(classes))
     listed = [f"{name} ({size:,})" for name, size in zip(classes, sizes, strict=True)]
     print(f"Classes: {some(listed, 12)}.")
