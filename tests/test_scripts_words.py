@@ -358,25 +358,24 @@ def test_spellings_of_one_word_are_one_word(call):
 def test_a_number_that_may_stand_for_a_gap(others, code, noted, call):
     values = [*others, code, code]
     save("t.csv", {"a": np.arange(len(values)) / 2, "level": values[::-1], "t": np.cos(values)})
-    assert (f"took {code} in level for a gap" in call(train, "adaline", "t.csv")) == noted
+    assert (f"as missing values: {code} in level" in call(train, "adaline", "t.csv")) == noted
 
 
-@pytest.mark.parametrize("unit", ["", "%"])
+@pytest.mark.parametrize("unit", ["", " mm"])
 def test_a_code_for_a_gap_is_learned_and_answered_as_an_empty_cell_is(unit, call):
-    def readings(gap):
-        level = [f"{i}{unit}" for i in range(40)] + [gap, gap, f"7{unit}"]
-        return {"level": level, "flow": [*np.arange(42) / 4, gap and -200]}
-
-    save("coded.csv", readings(f"-200{unit}"))
-    save("empty.csv", readings(""))
+    rows = [f"{i}{unit},{i / 4}" for i in range(40)]
+    rows += [f"GAP{unit},5", f"GAP{unit},4", f"7{unit},GAP"]
+    text = "\n".join(["level,flow", *rows])
+    Path("coded.csv").write_text(text.replace("GAP", "-200"))
+    Path("empty.csv").write_text(text.replace(f"GAP{unit}", "").replace("GAP", ""))
     scores = []
     for name in ("coded", "empty"):
         call(train, "adaline", f"{name}.csv", "-o", name)
         printed = call(run, name, f"{name}.csv", "-o", f"{name}.out")
-        scores.append(figure(printed, "Score"))
+        scores.append(figure(printed, "Score on the rows that it was trained on"))
     assert Path("coded.out").read_text() == Path("empty.out").read_text()
     assert scores[0] == scores[1] > 0.5
-    assert "gap" not in call(train, "adaline", "coded.csv", "--target", "2", "--keep", "1-2")
+    assert "missing" not in call(train, "adaline", "coded.csv", "--target", "2", "--keep", "1-2")
 
 
 def test_a_code_that_only_the_target_has_is_for_the_user_to_judge(call):

@@ -29,10 +29,11 @@ class Answers:
         inputs = dict.fromkeys(model.diagram.inputs, x)
         self.trace = cbd.simulate(model.diagram, inputs=inputs, backend=backend)
 
-    @property
-    def seen(self) -> bool:
-        """Whether these are the very rows that the model was trained on."""
-        return self.model.facts.get("rows") == fingerprint(self.x)
+    def are_training_rows(self, t: Array) -> bool:
+        """Whether these are the rows that the model was trained on, with any that lack a target."""
+        has_target = np.isfinite(t).all(axis=1)
+        marks = fingerprint(self.x), fingerprint(self.x[has_target])
+        return self.model.facts.get("rows") in marks
 
     @property
     def y(self) -> Array:

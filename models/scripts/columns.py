@@ -207,7 +207,8 @@ def by_place(table: Table, facts: Facts, free: list[int], options: Namespace) ->
             f"Say which, with --target {numbered(fits[0][1])} or --ignore {numbered(extra)}."
         )
     if table.names != facts["columns"]:
-        table.notes.append(f"{table.path}: matched columns by place, as only one file had names.")
+        order = some(facts["features"], 8)
+        table.notes.append(f"{table.path}: took the inputs in training's order: {order}.")
     return fits[0]
 
 

@@ -30,8 +30,9 @@ def read_gap_codes(table: Table, inputs: list[int], targets: list[int]) -> dict[
             read_gap_code(table, column, codes[column])
     if codes:
         listed = some([f"{code:g} in {table.title(column)}" for column, code in codes.items()])
+        first = next(iter(codes))
         table.notes.append(
-            f"took {listed} for a gap. If it is a true value, add --keep {min(codes) + 1}."
+            f"took as missing values: {listed}. To keep one as a number, add --keep {first + 1}."
         )
     return codes
 

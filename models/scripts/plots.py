@@ -38,7 +38,7 @@ def plot_answers(
     names: list[str] | None = None,
 ) -> None:
     """`t` is NaN where a target is not known. `held` is of a model trained without those rows."""
-    view = view_of(answers, t, "training rows" if answers.seen else "rows")
+    view = view_of(answers, t, "training rows" if answers.are_training_rows(t) else "rows")
     view.names = names
     view.errors, view.validation_errors = curves
     held_out = view_of(*held, "held-out rows") if held else None

@@ -59,7 +59,8 @@ def run(model: Model, options: Namespace) -> Array:
         write(options.output, whole, ids, table, answers)
     else:
         display(table, ids, answers, numbered=len(whole) > 1)
-    answers.report("Score on the rows that it was trained on" if answers.seen else "Score", t)
+    is_seen = answers.are_training_rows(t)
+    answers.report("Score on the rows that it was trained on" if is_seen else "Score", t)
     if options.plot:
         from cbd.models.scripts.plots import plot_answers
 
