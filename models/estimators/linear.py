@@ -97,7 +97,9 @@ class Perceptron(Classifier, Layer):
         super()._choose_start(columns)
         # A sum such as 0.1 + 0.2 - 0.3 is not quite 0, and its sign may differ between back ends.
         rate = positive("learning_rate", self.learning_rate)
-        self._tolerance = ROUNDING * rate * float(squared_lengths(columns["x"]).max())
+        effect = rate * squared_lengths(columns["x"]).max()
+        # A power of ten, so that similar data give the same diagram, which is compiled only once.
+        self._tolerance = ROUNDING * float(10 ** np.floor(np.log10(effect)))
 
     def _training(self, batch: int | None) -> cbd.Diagram:
         return perceptron.training(*self._start, self.at_zero, self._tolerance)

@@ -8,11 +8,12 @@ from numpy.typing import ArrayLike
 import cbd
 from cbd.models import instar, outstar
 from cbd.models.estimators.base import USUAL_EPOCHS, Decaying
-from cbd.models.estimators.batches import Columns
+from cbd.models.estimators.batches import Columns, samples_in
 from cbd.models.estimators.checks import given
 from cbd.models.estimators.targets import Classifier, Regressor
 
 UPDATES = 1000  # at the default rates, this many make a unit forget its starting weights
+MOST_STEPS = 5_000_000  # so that one rare class cannot make a large table fifty times slower
 
 
 class Star(Decaying):
@@ -29,7 +30,9 @@ class Star(Decaying):
             return super()._epochs_for(columns)
         updates = columns[self._activity].sum(axis=0)  # of each unit, in one epoch
         fewest = updates[updates > 0].min(initial=UPDATES)
-        return max(USUAL_EPOCHS, ceil(UPDATES / max(fewest, 1)))
+        needed = ceil(UPDATES / max(fewest, 1))
+        affordable = MOST_STEPS // samples_in(columns)
+        return max(USUAL_EPOCHS, min(needed, affordable))
 
     def _choose_start(self, columns: Columns) -> None:
         shape = columns["t"].shape[1], columns["x"].shape[1]
