@@ -1,10 +1,12 @@
-"""A bouncing ball. Each bounce is an event, located between the ticks, that turns its speed."""
+"""A bouncing ball. Each bounce is an event, located between the ticks, that reverses its speed."""
 
 import cbd
 
 d = cbd.Diagram("ball")
-height, speed = d.integrator("height", initial=10), d.integrator("speed")
-height.derivative, speed.derivative = speed, -9.81
+height = d.integrator("height", initial=10)
+speed = d.integrator("speed")
+height.derivative = speed
+speed.derivative = -9.81
 d.event("bounce", height, "falling", reset={speed: -0.8 * speed})
 d.output("height", height)
 

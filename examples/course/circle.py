@@ -1,4 +1,7 @@
-"""The circle test: x' = y and y' = -x trace a circle, which Euler's two methods both leave."""
+"""The circle test: x' = y and y' = -x trace a circle.
+
+Euler's explicit method spirals out from it, and his implicit method spirals in.
+"""
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -6,15 +9,23 @@ from matplotlib.figure import Figure
 import cbd
 
 explicit = cbd.Diagram("explicit")
-x, y, h = explicit.delay("x", initial=0), explicit.delay("y", initial=1), explicit.dt
-x.next, y.next = x + h * y, y - h * x
+x = explicit.delay("x", initial=0)
+y = explicit.delay("y", initial=1)
+h = explicit.dt
+x.next = x + h * y
+y.next = y - h * x
 
 # The new values depend on each other: an algebraic loop, which is linear and so solved exactly.
 implicit = cbd.Diagram("implicit")
-x, y, h = implicit.delay("x", initial=0), implicit.delay("y", initial=1), implicit.dt
-new_x, new_y = implicit.unknown("new x"), implicit.unknown("new y")
-new_x.equals, new_y.equals = x + h * new_y, y - h * new_x
-x.next, y.next = new_x, new_y
+x = implicit.delay("x", initial=0)
+y = implicit.delay("y", initial=1)
+h = implicit.dt
+new_x = implicit.unknown("new x")
+new_y = implicit.unknown("new y")
+new_x.equals = x + h * new_y
+new_y.equals = y - h * new_x
+x.next = new_x
+y.next = new_y
 
 ax = Figure(figsize=(6, 6), layout="constrained").subplots()
 for d in explicit, implicit:

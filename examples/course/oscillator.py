@@ -6,8 +6,10 @@ from matplotlib.figure import Figure
 import cbd
 
 integrators = cbd.Diagram("integrators", method="euler")
-x, v = integrators.integrator("x", initial=0), integrators.integrator("v", initial=1)
-x.derivative, v.derivative = v, -x
+x = integrators.integrator("x", initial=0)
+v = integrators.integrator("v", initial=1)
+x.derivative = v
+v.derivative = -x
 
 derivators = cbd.Diagram("derivators", method="euler")
 x = derivators.unknown("x")  # a derivator passes its input straight on, so this is a loop
@@ -23,7 +25,8 @@ for d in integrators, derivators:
     errors = [trace["error"][-1] for trace in traces]
     left.plot(traces[0].time, traces[0]["x"], label=d.name)
     right.loglog(steps, errors, "o-", label=d.name)
-    print(f"Order of convergence, {d.name}: {np.log10(errors[-3] / errors[-1]):.3f}")
+    order = np.log10(errors[-3] / errors[-1])  # a tenth of dt divides the error by 10 ** order
+    print(f"Order of convergence, {d.name}: {order:.3f}")
 
 left.plot(traces[0].time, np.sin(traces[0].time), "k--", linewidth=1, label="sin t")
 left.set(title="x'' = -x, with dt = 0.1", xlabel="time", ylabel="x")

@@ -7,12 +7,20 @@ from matplotlib.figure import Figure
 
 import cbd
 
-TOTAL, PASSENGER, DRAG = 6073, 73, 3.2832  # kg, kg, N s^2 / m^2
-SPRING, DAMPER, FALLS = 300, 150, 0.4  # N / m, N s / m, m
+TOTAL = 6073  # kg, the train with its passenger
+PASSENGER = 73  # kg
+DRAG = 3.2832  # N s^2 / m^2
+SPRING = 300  # N / m; the passenger sways like a mass on a spring and a damper
+DAMPER = 150  # N s / m
+FALLS = 0.4  # m, the sway at which the passenger falls
 
 d = cbd.Diagram("train", method="euler")
-kp, ki, kd = d.parameter("Kp", 570), d.parameter("Ki", 9), d.parameter("Kd", 180)
-speed, sway, sway_rate = d.integrator("speed"), d.integrator("sway"), d.integrator("sway rate")
+kp = d.parameter("Kp", 570)
+ki = d.parameter("Ki", 9)
+kd = d.parameter("Kd", 180)
+speed = d.integrator("speed")
+sway = d.integrator("sway")
+sway_rate = d.integrator("sway rate")
 ideal = cbd.lookup(d.time, [0, 10, 160, 200, 260], [0, 10, 4, 14, 6], interpolate=False)
 error = ideal.named("ideal") - speed
 force = kp * error + ki * cbd.integral(error) + kd * cbd.derivator(error)
@@ -20,7 +28,7 @@ speed.derivative = (force - DRAG * speed * speed) / TOTAL
 sway.derivative = sway_rate
 sway_rate.derivative = -(SPRING * sway + DAMPER * sway_rate) / PASSENGER - force / TOTAL
 
-# A fall is only noted, so that all runs are of one length and can go side by side.
+# A fall does not stop the run. Runs of equal length are computed side by side, which is faster.
 fell = d.delay("fell", initial=0)
 fell.next = d.output("fallen", fell | (abs(sway) > FALLS))
 d.output("cost", cbd.integral(abs(error)))

@@ -21,7 +21,8 @@ cbd.draw(d, "bidirectional_memory.svg")
 
 figure = Figure((5, 4.5), dpi=150, layout="constrained")
 for row, name, letter in zip(figure.subplots(2, 3), "AC", LETTERS, strict=True):
-    damaged = np.where(np.isin(np.arange(15), [0, 4, 9]), -letter, letter)
+    damaged = letter.copy()
+    damaged[[0, 4, 9]] *= -1  # flip three pixels
     trace = cbd.simulate(d, steps=3, inputs={"p": damaged})
     print(f"Wrong pixels in {name}, of 3 at first: {np.sum(trace['x'][-1] != letter)}")
     pictures = {

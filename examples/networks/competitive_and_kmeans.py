@@ -18,13 +18,17 @@ layer = Competitive(
     final_learning_rate=0.001,
     decay_steps=10 * len(x),
 )
-# Twenty samples at a time, to see the units move.
-path = [start] + [layer.partial_fit(part).weights_ for part in np.split(np.tile(x, (10, 1)), 500)]
+# Ten passes over the data, twenty samples at a time, to see the units move.
+path = [start]
+for _ in range(10):
+    for part in np.split(x, 50):
+        layer.partial_fit(part)
+        path.append(layer.weights_)
 
 gap = np.linalg.norm(layer.weights_ - kmeans.cluster_centers_, axis=1).max()
 same = np.mean(layer.predict(x) == kmeans.labels_)
 print(f"The largest gap from a unit to its mean, where a cluster's spread is 1: {gap:.4f}")
-print(f"The share of samples in the same cluster: {same:.3f}")
+print(f"The fraction of samples in the same cluster: {same:.3f}")
 
 figure = Figure((6, 6), dpi=150, layout="constrained")
 axes = figure.subplots()

@@ -5,22 +5,28 @@ from matplotlib.figure import Figure
 
 from cbd.models import MLPClassifier
 
-PRIORS, MEANS, SPREADS = np.array([[0.3, 0.5, 0.2], [-1.5, 0, 1.5], [0.8, 0.7, 0.8]])
+# Three classes, each a normal distribution on a line.
+PRIORS = np.array([0.3, 0.5, 0.2])
+MEANS = np.array([-1.5, 0, 1.5])
+SPREADS = np.array([0.8, 0.7, 0.8])
 random = np.random.default_rng(0)
 
 
 def draw(samples):
+    """Random points, and the class of each."""
     labels = random.choice(3, samples, p=PRIORS)
     return random.normal(MEANS[labels], SPREADS[labels])[:, None], labels
 
 
 def posteriors(x):
+    """The probability of each class at each point, by Bayes' rule."""
     joint = PRIORS * np.exp(-(((x - MEANS) / SPREADS) ** 2) / 2) / SPREADS
     return joint / joint.sum(axis=1, keepdims=True)
 
 
 figure = Figure((11, 3.5), dpi=150, layout="constrained")
-line, (unseen, _) = np.linspace(-3, 3, 300)[:, None], draw(10_000)
+line = np.linspace(-3, 3, 300)[:, None]
+unseen, _ = draw(10_000)
 for axes, samples in zip(figure.subplots(1, 3, sharey=True), [100, 1000, 30_000], strict=True):
     mlp = MLPClassifier(
         hidden_layer_sizes=8,

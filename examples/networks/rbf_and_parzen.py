@@ -18,13 +18,14 @@ unseen, _ = make_moons(5000, noise=0.25, random_state=1)
 
 
 def parzen(points):
-    """The second class's density, less the first's. The classes are equally large."""
+    """The second class's density minus the first's. The classes are equally large."""
     windows = (KernelDensity(bandwidth=SIGMA).fit(x[labels == label]) for label in (0, 1))
     first, second = (np.exp(window.score_samples(points)) for window in windows)
     return second - first
 
 
 def untrained(points):
+    """The output of a network whose weights are the targets, scaled."""
     weights = (2 * labels - 1) / (len(x) / 2 * 2 * np.pi * SIGMA**2)  # each density sums to 1
     return cbd.simulate(rbf.recall(x, SIGMA, [weights], [0]), inputs={"x": points})["y"][:, 0]
 
@@ -33,7 +34,7 @@ trained = RBFClassifier(centres=x, sigma=SIGMA, ridge=10, bias=False).fit(x, lab
 gap = abs(untrained(unseen) - parzen(unseen)).max()
 same = np.mean(trained.predict(unseen) == (parzen(unseen) >= 0))
 print(f"With the targets as weights, the largest gap from Parzen's estimate: {gap:.1e}")
-print(f"With trained weights, the share of new points in Parzen's class: {same:.3f}")
+print(f"With trained weights, the fraction of new points in Parzen's class: {same:.3f}")
 
 figure = Figure((11, 3.2), dpi=150, layout="constrained")
 grid = np.mgrid[-1.7:2.7:100j, -1.3:1.8:100j]
