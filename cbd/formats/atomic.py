@@ -29,6 +29,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
 
 @contextmanager
 def drafting(target: Path) -> Iterator[BinaryIO]:
+    """Write to a hidden file in the same folder, and then rename it, which takes one step."""
     draft = target.with_name(f".{os.urandom(8).hex()}.part")
     try:
         with draft.open("xb") as stream:

@@ -12,17 +12,18 @@ from cbd.formats.atomic import replacing
 from cbd.lazy import Lazy
 
 if TYPE_CHECKING:
-    from cbd.formats import drawio, fmu, model, text
+    from cbd.formats import drawio, fmu, json_files, model
     from cbd.formats.exports.latex.forms import Form
 else:
     drawio = Lazy("cbd.formats.drawio")
     fmu = Lazy("cbd.formats.fmu")
+    json_files = Lazy("cbd.formats.json_files")
     model = Lazy("cbd.formats.model")
-    text = Lazy("cbd.formats.text")
 
 File = str | os.PathLike[str]
 EXPORTS = {".c": "c", ".fmu": "fmu", ".py": "python", ".tex": "latex"}
-# A drawing has to be laid out, which is an outer package's job. That hands its writer in here.
+# Writers that need a layout, by suffix. This package may not import cbd.drawing, so they are
+# registered from outside.
 DRAWINGS: dict[str, Callable[[Diagram], bytes]] = {}
 
 
@@ -35,22 +36,36 @@ def load(
 ) -> Diagram:
     """Read a draw.io drawing, our JSON, a trained network's recall diagram, or an FMU.
 
-    For a drawing, `diagram` picks the class, `library` lists other files to take classes from, and
-    `blocks` supplies, by name, the blocks that no file defines.
+    Loading never runs code. An FMU holds code, which runs when the diagram is simulated. So an FMU
+    is used only if you name it here, as `path` or in `library`.
 
-    No code is run. A simulation runs that of an .fmu file, but only of one that is named here:
-    as `path`, or in `library` for a drawing's FMU block.
+    Parameters
+    ----------
+    path
+        The file to read.
+    diagram
+        Which class of a drawing to load. By default, the only one that no other class uses.
+    library
+        Other drawings to take classes from, and the FMUs that the drawing's FMU blocks may run.
+    blocks
+        Diagrams or functions of signals, by class name, for the blocks that no drawing defines.
+
+    Raises
+    ------
+    DataError
+        If the file is damaged, or is past a limit of size.
     """
     if is_fmu(path):
         loaded = fmu.load_fmu(path)
     elif is_model(path):
         loaded = model.load_model(path).diagram
     elif Path(path).suffix.lower() == ".json":
-        loaded = text.load_json(path)
+        loaded = json_files.load_json(path)
     else:
         named = [library] if isinstance(library, str | os.PathLike) else list(library)
         drawings = [file for file in named if not is_fmu(file)]
-        supplied = {"FMUBlock": fmu.drawn_fmu(list(filter(is_fmu, named))), **(blocks or {})}
+        fmus = [file for file in named if is_fmu(file)]
+        supplied = {"FMUBlock": fmu.drawn_fmu(fmus), **(blocks or {})}
         return drawio.load_drawio(path, diagram, drawings, supplied)
     if library or blocks:
         raise DataError(f"{path} is not a drawing, so it takes no library of classes.")
@@ -60,7 +75,7 @@ def load(
 
 
 def is_fmu(path: File) -> bool:
-    """By its suffix alone, so that no other kind of file can turn out to be a program."""
+    """Only the suffix counts, so that no other kind of file can turn out to be a program."""
     return Path(path).suffix.lower() == ".fmu"
 
 
@@ -70,10 +85,20 @@ def is_model(path: File) -> bool:
 
 
 def save(diagram: Diagram, path: File) -> None:
-    """Write a diagram as JSON. Loading it gives the same names, hierarchy and bits."""
+    """Write a diagram as JSON, which this release and every later one can load.
+
+    The loaded diagram has the same names and groups, and gives exactly the same numbers.
+
+    Parameters
+    ----------
+    diagram
+        What to save. It cannot contain a Python block, such as a `@cbd.function`.
+    path
+        A name that ends in .json. The file is replaced whole or not at all.
+    """
     if Path(path).suffix.lower() != ".json":
         raise DiagramError(f"a diagram is saved as .json, not as {path}. See also export and draw.")
-    text.save_json(diagram, path)
+    json_files.save_json(diagram, path)
 
 
 def export(
@@ -86,18 +111,31 @@ def export(
 ) -> None:
     """Write a diagram as equations (.tex), code (.py, .c), an FMU (.fmu), .drawio or .json.
 
-    Equations have a `form`: "continuous", which is the default, "discrete" or "sorted". `dt` is 1
-    by default, but an FMU then follows its master's steps. With `binary=False`, an FMU holds only
-    its sources.
+    Parameters
+    ----------
+    diagram
+        What to export.
+    path
+        The file to write. Its suffix picks the format.
+    dt
+        The time between ticks, 1 by default. An FMU with no `dt` follows the steps of the program
+        that runs it.
+    method
+        How integrators are solved. By default, the diagram's own method.
+    form
+        For equations: "continuous" (the default), "discrete" or "sorted".
+    binary
+        For an FMU: False leaves out the compiled library, so that no C compiler is needed.
     """
-    suffix, stem = Path(path).suffix.lower(), Path(path).stem
+    suffix = Path(path).suffix.lower()
     if form is not None and suffix != ".tex":
         raise DiagramError(f"only equations have a form, so name a .tex file, not {path}.")
     if not binary and suffix != ".fmu":
         raise DiagramError(f"only an FMU has a binary, so name an .fmu file, not {path}.")
+    method = require_method(method or diagram.method)
     if suffix == ".json" or suffix in DRAWINGS:
         diagram = diagram.copy()
-        diagram.method = require_method(method or diagram.method)
+        diagram.method = method
         if suffix == ".json":
             return save(diagram, path)
         return write_bytes(DRAWINGS[suffix](diagram), path)
@@ -111,9 +149,7 @@ def export(
     options: dict[str, Any] = {} if form is None else {"form": form}
     if suffix == ".fmu":
         options |= {"is_chosen": dt is not None, "binary": binary}
-    content = writer(
-        diagram, stem, float(dt or 1), require_method(method or diagram.method), **options
-    )
+    content = writer(diagram, Path(path).stem, float(dt or 1), method, **options)
     write_bytes(content if isinstance(content, bytes) else content.encode(), path)
 
 

@@ -14,7 +14,7 @@ MOST_NUMBERS = 250 * 10**6
 
 
 def require_limits(d: Diagram) -> None:
-    """They hold for writing too, so that what is saved can be read."""
+    """Refuse a diagram that is too large. Writers check too, so that what is saved can be read."""
     depth = max((group.depth for group in d.groups.values()), default=0)
     ports = max((len(node.inputs) for node in d.nodes), default=0)
     sizes = {node: prod(node.shape or ()) for node in d.nodes}
@@ -35,6 +35,7 @@ def require_depth(depth: int) -> None:
 
 
 def rounds(d: Diagram, depth: int = 0) -> int:
+    """The most rounds that any one loop can make in a step, counting the loops around it."""
     require_depth(depth)
     loops = [node.block for node in d.nodes if isinstance(node.block, Loop)]
     return max((loop.limit * rounds(loop.body, depth + 1) for loop in loops), default=1)

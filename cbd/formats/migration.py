@@ -1,8 +1,9 @@
 """From the record of a diagram in format version 1 to the same in version 2.
 
-Version 1 did not say which groups are library blocks, nor what their pictures show: its readers
-went by a group's kind and by its wiring. That is done here, once, so the tables describe the
-library as it was then, and must not follow it. What is malformed is left for the reader to report.
+Version 1 did not say which groups are library blocks, nor what their pictures show. This module
+works that out from each group's kind and contents. The tables below describe the library as it was
+in release 0.1.0, so do not update them when the library changes. A malformed entry is skipped here,
+and reported when the record is read.
 """
 
 from collections import defaultdict
@@ -11,12 +12,13 @@ from typing import Any
 
 import numpy as np
 
+from cbd.blocks import Array
 from cbd.build.composites import LONGEST_SETTING
 from cbd.formats.limits import require_depth
 from cbd.formats.records import GetArray, Record
 from cbd.formats.settings import group_setting_to_record
 
-# What each block with an icon always held. A block of the user's with the same name does not.
+# The parts that each standard block always had. They tell it from a user's block of the same name.
 STANDARD = {
     "clip": {"maximum", "minimum"},
     "dead_zone": {"clip", "Adder"},
@@ -45,6 +47,7 @@ STANDARD = {
     "transfer_function": {"x1"},
 }
 BORROWED_ICONS = {"clip": "saturation", "difference": "derivator", "running_sum": "integral"}
+# These counted ticks with a Tick block. An Age block does too, and goes on in a resumed run.
 COUNT_THEIR_AGE = {"delay_by", "derivator", "difference", "sample_and_hold"}
 TRUTH_VALUES = {"discrete", "interpolate"}  # settings of standard blocks, written as "0" and "1"
 COURSE = {
@@ -57,15 +60,16 @@ ROUNDING = 1e-14  # of a coefficient that is worked out again, relative to the l
 
 
 def migrate(record: Any, get_array: GetArray, depth: int = 0) -> None:
-    """In place. Each block keeps its number and its `id`, so every path in the record holds."""
+    """Change the record in place. Each block keeps its number and `id`, so paths stay valid."""
     require_depth(depth)
     old = OldDiagram(record, get_array)
     for block in old.blocks.values():
         if block.get("block") == "Piecewise" and isinstance(block.get("inputs"), list):
-            block["inputs"] = block["inputs"][:1]  # the time of its next jump, which is now located
+            # Its second input was the time of its next jump, which the solver now finds itself.
+            block["inputs"] = block["inputs"][:1]
         if "body" in block:
             migrate(block["body"], get_array, depth + 1)
-    for path in old.groups:  # each before the groups in it, which it is judged by
+    for path in old.groups:  # outer groups first, as they are judged by their unchanged contents
         old.declare(path)
 
 
@@ -85,6 +89,7 @@ class OldDiagram:
 
     def __init__(self, record: Any, get_array: GetArray) -> None:
         self.get_array = get_array
+        self.arrays: dict[str, Array] = {}  # the Constants that were read, by path
         self.groups = dict(entries(record, "groups"))
         self.blocks = dict(entries(record, "blocks"))
         self.members: dict[str, dict[str, Record]] = defaultdict(dict)  # blocks, by their group
@@ -184,14 +189,16 @@ class OldDiagram:
         """The setting that an unnamed Constant in a group stands for, or else None."""
         match self.members[within].get(str(at)):
             case {"block": "Constant", "id": _, "value": stored}:
-                value = self.get_array(stored)
+                if at not in self.arrays:  # many blocks may read one large Constant
+                    self.arrays[at] = self.get_array(stored)
+                value = self.arrays[at]
                 if value.size <= LONGEST_SETTING:
                     setting = tuple(value.ravel().tolist()) if value.ndim else float(value)
                     return group_setting_to_record(setting)
         return None
 
     def _limits(self, path: str) -> Record:
-        """They were built as minimum(high, maximum(low, u))."""
+        """The `low` and `high` of a group that computes minimum(high, maximum(low, u))."""
         limits = {}
         for block in self.members[path].values():
             match block:
@@ -221,7 +228,11 @@ class OldDiagram:
         return settings
 
     def _fraction(self, path: str) -> Record:
-        """From the controllable form, a chain of states. The denominator leads with 1."""
+        """A transfer function's numerator and denominator, read back from its blocks.
+
+        It was built in controllable form: a chain of states, with a weighted sum of them fed back
+        to the first, and another as the output. The denominator that this gives starts with 1.
+        """
         members = self.members[path]
         states = [at for at, x in members.items() if x.get("block") in ("Integrator", "Delay")]
         result = self.groups[path].get("outputs", {}).get("out")
@@ -234,7 +245,7 @@ class OldDiagram:
         if len(feedback | output) != 1:  # only its input should be left
             return {}
         with np.errstate(all="ignore"):
-            top += sum(output.values()) * bottom
+            top += sum(output.values()) * bottom  # what went straight from input to output
         top[abs(top) <= ROUNDING * abs(top).max()] = 0
         fraction = {"numerator": np.trim_zeros(top, "f"), "denominator": bottom}
         settings = {name: group_setting_to_record(tuple(x)) for name, x in fraction.items()}

@@ -17,6 +17,7 @@ from cbd.blocks import Array
 from cbd.build.diagram import Diagram
 from cbd.core.errors import DataError
 from cbd.formats.atomic import replacing
+from cbd.formats.json_files import parse_json, require_size
 from cbd.formats.migration import migrate
 from cbd.formats.records import VERSION, blaming, from_record, to_record, version_of
 
@@ -26,13 +27,28 @@ INDEX = "model.json"
 
 @dataclass
 class Model:
+    """What a model file holds.
+
+    Attributes
+    ----------
+    network
+        The network's name on the command line, such as "mlp".
+    diagram
+        The recall diagram, which goes from the user's values to the answer.
+    facts
+        What is known of the training table, such as the names of its "features" and "classes".
+    arrays
+        Numbers that only reports and plots need, such as the range of each column.
+    """
+
     network: str
-    diagram: Diagram  # recall, from the user's values to the answer
-    facts: dict[str, Any] = field(default_factory=dict)  # names, classes and the like
-    arrays: dict[str, Array] = field(default_factory=dict)  # for reports
+    diagram: Diagram
+    facts: dict[str, Any] = field(default_factory=dict)
+    arrays: dict[str, Array] = field(default_factory=dict)
 
 
 def save_model(model: Model, path: str | os.PathLike[str]) -> None:
+    """Write a model file. It is replaced whole or not at all."""
     with replacing(path) as stream, ZipFile(stream, "w") as archive:
 
         def put(array: Array) -> str:
@@ -49,10 +65,13 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
             "arrays": {name: put(array) for name, array in model.arrays.items()},
             "diagram": to_record(model.diagram, put),
         }
-        archive.writestr(ZipInfo(INDEX), json.dumps(index, indent=1))
+        text = json.dumps(index, indent=1)
+        require_size(len(text), path)
+        archive.writestr(ZipInfo(INDEX), text)
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:
+    """Read a model file of this release or an earlier one. No code is run."""
     file = os.fspath(path)
     with Path(path).open("rb") as stream:
         try:
@@ -68,7 +87,8 @@ def read_model(archive: ZipFile, file: str) -> Model:
     unread = set(archive.namelist())
     if INDEX not in unread or any(member.compress_type for member in archive.filelist):
         raise BadZipFile
-    index = json.loads(archive.read(INDEX))
+    require_size(archive.getinfo(INDEX).file_size, file)
+    index = parse_json(archive.read(INDEX), file)
     read = cache(partial(read_array, archive))
     if version_of(index, FORMAT, file) < VERSION:
         migrate(index["diagram"], read)
@@ -85,11 +105,12 @@ def read_model(archive: ZipFile, file: str) -> Model:
 
 
 def read_array(archive: ZipFile, member: str) -> Array:
+    """Unlike np.load, this never reserves the memory that a header merely asks for."""
     file = io.BytesIO(archive.read(member))  # which tests the checksum before anything is parsed
     np.lib.format.read_magic(file)
     try:
         shape, fortran, dtype = np.lib.format.read_array_header_1_0(file)
-    except (SyntaxError, TokenError):
+    except (MemoryError, SyntaxError, TokenError):  # the first is Python's parser giving up
         raise BadZipFile from None
     data = file.read()
     if fortran or dtype != "<f8" or len(data) != 8 * prod(shape):

@@ -1,4 +1,10 @@
-"""A diagram as plain dicts and lists, and back. Reading one never runs code."""
+"""A diagram as a record (plain dicts and lists), and back. Reading one never runs code.
+
+JSON files and model files hold the same record, and differ in where they keep arrays. So the caller
+gives a function that stores an array, or fetches one. A block's entry looks like this:
+
+    {"name": "total", "block": "Adder", "inputs": ["u", "plant/y"], "signs": "+-"}
+"""
 
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
@@ -26,7 +32,8 @@ DIAGRAM_KEYS = ("format", "version", "name", "method", "is_block", "groups", "bl
 GROUP_TRAITS = {"kind": str, "is_block": bool, "generated": bool, "icon": str}
 GROUP_KEYS = ("name", "group", *GROUP_TRAITS, "inputs", "outputs", "settings")
 BLOCK_KEYS = ("id", "block", "name", "group", "role", "inputs")
-MOST_FAULTS = 100  # that are listed
+MOST_FAULTS = 100  # an error lists no more than these
+LONGEST_FAULT = 600  # characters; a fault quotes the file, whose names may be of any length
 
 
 def to_record(d: Diagram, put_array: PutArray) -> Record:
@@ -91,18 +98,18 @@ def paths(nodes: dict[str, Node]) -> dict[str, str]:
 
 
 def from_record(record: Any, get_array: GetArray, file: str, depth: int = 0) -> Diagram:
-    """`depth` counts the loops that it is the body of."""
+    """Build a record's diagram. A loop's body is a record too, at a `depth` of one more."""
     with blaming(file, "the diagram"):
         d = Diagram(text(record["name"]), record.get("method", "auto"))
         require_keys(record, DIAGRAM_KEYS)
         require_depth(depth)
         d.is_block = settings.checked("is_block", record.get("is_block", False), bool)
         reader = Reader(d, get_array, file, depth)
-        boxes = record.get("groups", [])
+        boxes = objects(record.get("groups", []), "groups")
         groups = [reader.place_group(box, number) for number, box in enumerate(boxes, 1)]
-        reader.place_blocks(record["blocks"])
+        reader.place_blocks(objects(record["blocks"], "blocks"))
         for group, box in zip(groups, boxes, strict=True):
-            with blaming(file, f'group "{group.path}"'):
+            with blaming(file, f'group "{group.path:.200}"'):
                 d.set_ports(group, reader.ports(box, "inputs"), reader.ports(box, "outputs"))
         for name, node in reader.ports(record, "outputs").items():
             d.output(name, Signal(d, node))
@@ -111,7 +118,7 @@ def from_record(record: Any, get_array: GetArray, file: str, depth: int = 0) -> 
 
 
 class Reader:
-    """Fills one diagram. It goes on past a faulty block, so as to list them all."""
+    """Fills one diagram from its record. It goes on past a faulty block, to list every fault."""
 
     def __init__(self, d: Diagram, get_array: GetArray, file: str, depth: int) -> None:
         self.d = d
@@ -119,7 +126,7 @@ class Reader:
         self.file = file
         self.depth = depth
         self.nodes: dict[str, Node] = {}  # by their paths in the file
-        self.sources: dict[str, list[Any]] = {}  # of the faulty blocks too
+        self.sources: dict[str, list[Any]] = {}  # each block's inputs, even if it is faulty
         self.faults: list[DataError] = []
 
     def place_group(self, box: Record, number: int) -> Group:
@@ -140,8 +147,8 @@ class Reader:
                 self._place(entry)
         for path, node in self.nodes.items():
             for port, source in enumerate(self.sources[path]):
-                with self._attempt(f'block "{path}"'):
-                    self._close(source, node, port)
+                with self._attempt(f'block "{path:.200}"'):
+                    self._wire_late(source, node, port)
         if self.faults:
             raise self._all_faults()
         for path, node in self.nodes.items():
@@ -166,11 +173,11 @@ class Reader:
         with self.d.inside(group):
             node = self.d.place(block, inputs, entry.get("name"))
         if node.shape:
-            require_size(node.shape)  # it may only be declared, so far
+            require_size(node.shape)  # a shape that is only declared has not been checked yet
         self.d.set_role([node], text(entry.get("role", "")))
         self.nodes[path] = node
 
-    def _close(self, source: str | None, node: Node, port: int) -> None:
+    def _wire_late(self, source: str | None, node: Node, port: int) -> None:
         """Wire a port whose source came after its block."""
         if source is not None and source not in self.sources:
             raise ValueError(f'its input "{source}" is not a block of the diagram')
@@ -203,6 +210,7 @@ class Reader:
 
     @contextmanager
     def _attempt(self, place: str) -> Iterator[None]:
+        """Note a fault at this place, and go on."""
         try:
             with blaming(self.file, place):
                 yield
@@ -231,6 +239,12 @@ def require_keys(record: Record, known: Collection[str]) -> None:
             raise ValueError(f'"{key}" has no meaning here.{choices(key, known)}')
 
 
+def objects(value: Any, key: str) -> list[Record]:
+    if not isinstance(value, list) or not all(isinstance(item, dict) for item in value):
+        raise ValueError(f'"{key}" must be a list of objects, as in [{{...}}, {{...}}]')
+    return value
+
+
 def text(value: Any) -> str:
     if not isinstance(value, str):
         raise ValueError(f"expected text, not {value!r:.40}")
@@ -239,7 +253,11 @@ def text(value: Any) -> str:
 
 @contextmanager
 def blaming(file: str, place: str) -> Iterator[None]:
-    """Whatever is wrong in a record shows as a missing key or as a value of the wrong kind."""
+    """Turn an error into a DataError that names the file and the place in it.
+
+    Whatever is wrong in a record shows up as a missing key or as a value of the wrong type. So the
+    readers need not test each value before they use it.
+    """
     try:
         yield
     except DataError:
@@ -248,12 +266,16 @@ def blaming(file: str, place: str) -> Iterator[None]:
         problem = f"{file}, {place}: {sentence(error.problem)}"
         raise DataError(problem, remedy=error.remedy, file=file) from None
     except KeyError as error:
-        raise DataError(f"{file}, {place}: {error} is missing.", file=file) from None
+        raise DataError(f"{file}, {place}: {sentence(f'{error} is missing')}", file=file) from None
     except (ArithmeticError, AttributeError, IndexError, TypeError, ValueError) as error:
         raise DataError(f"{file}, {place}: {sentence(str(error))}", file=file) from None
 
 
 def sentence(words: str) -> str:
+    """The words with a full stop, and without their middle if they are very long."""
+    if len(words) > LONGEST_FAULT:
+        half = LONGEST_FAULT // 2
+        words = f"{words[:half]} ... {words[-half:]}"
     return words if words.endswith((".", "?")) else f"{words}."
 
 
@@ -262,8 +284,8 @@ def version_of(index: Any, format: str, file: str) -> int:
     if not isinstance(index, dict) or index.get("format") != format:
         raise DataError(f"{file} is not a {format}.", file=file)
     version = index["version"]
-    if type(version) is not int:
-        raise ValueError("its version must be a whole number")
+    if type(version) is not int or version < 1:
+        raise ValueError("its version must be a whole number above 0")
     if version > VERSION:
         problem = f"{file} has format version {version}, and this release reads up to {VERSION}."
         raise DataError(problem, remedy="Upgrade causal-blocks.", file=file)

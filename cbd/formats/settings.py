@@ -18,7 +18,7 @@ from cbd import blocks
 from cbd.blocks import Array, Block
 from cbd.build.diagram import Diagram
 
-BASES = (
+BASE_CLASSES = (
     Block,
     blocks.Clock,
     blocks.Elementwise,
@@ -27,20 +27,20 @@ BASES = (
     blocks.State,
     blocks.Verdict,
 )
-WORDS = ("inf", "-inf", "nan")  # JSON has no such numbers
-FEW_PORTS = 100  # that a block may leave open without listing them
+NOT_FINITE = ("inf", "-inf", "nan")  # JSON has no such numbers
+FEW_PORTS = 100  # a block may have this many ports without listing its inputs
 
 
 def block_class(kind: str) -> Any:
-    """The class of the primitive of that name, or None unless data alone can make one."""
+    """The primitive's class. It is None for an unknown name, and for a block that holds code."""
     found = vars(blocks).get(kind)
-    is_primitive = isclass(found) and issubclass(found, Block) and found not in BASES
+    is_primitive = isclass(found) and issubclass(found, Block) and found not in BASE_CLASSES
     return found if is_primitive and is_made_of_data(found) else None
 
 
 @cache
 def is_made_of_data(cls: Any) -> bool:
-    """Whether each of its arguments is a setting, or else may be left at None."""
+    """Whether a file can give every argument of the class, except those that default to None."""
     types = setting_types(cls)
     return all(name in types or x.default is None for name, x in signature(cls).parameters.items())
 
@@ -72,7 +72,10 @@ def as_plain(value: Any) -> Any:
 
 
 def checked(name: str, value: Any, hint: Any) -> Any:
-    """Settings end up in generated code, so each must be just what its block expects."""
+    """A file's value for a setting, if it is of the type `hint`. A list becomes a tuple.
+
+    Settings end up in generated code, so each must be exactly what its block expects.
+    """
     options = get_args(hint) if get_origin(hint) in (Union, UnionType) else [hint]
     if any(fits(value, option) for option in options):
         return value
@@ -100,10 +103,11 @@ def fits_tuple(items: list[Any], hints: tuple[Any, ...]) -> bool:
 
 
 def constructed(cls: type[Block], settings: Mapping[str, Any], inputs: int) -> Block:
-    """A block for so many listed inputs.
+    """Make a block whose entry in the file lists this many `inputs`.
 
-    A setting may count ports, and a billion would fill the memory. So large settings are tried
-    at a harmless size first.
+    Some settings give the number of ports, as in Product(2) and Adder("+-"), and a billion ports
+    would fill the memory. So a trial block is made first, with each large setting cut down. If
+    even that has too many ports, the file is refused.
     """
     most = max(inputs, FEW_PORTS)
     trial = dict(settings)
@@ -115,12 +119,12 @@ def constructed(cls: type[Block], settings: Mapping[str, Any], inputs: int) -> B
     block = cls(**trial)
     if len(block.ports) > most:
         raise ValueError(f"its settings do not fit the {inputs} inputs that are listed")
-    is_real = all(trial[name] is value for name, value in settings.items())
-    return block if is_real else cls(**settings)
+    was_cut = any(trial[name] is not value for name, value in settings.items())
+    return cls(**settings) if was_cut else block
 
 
 def group_setting_to_record(value: Any) -> Any:
-    """A truth value, a number or a tuple of numbers, exactly."""
+    """A truth value, a number or a tuple of numbers, as JSON can hold it with no digit lost."""
     if isinstance(value, tuple):
         return [group_setting_to_record(item) for item in value]
     return as_plain(value) if isfinite(value) else str(float(value))
@@ -133,7 +137,7 @@ def group_setting_from_record(value: Any) -> Any:
 
 
 def number_from_record(value: Any) -> float:
-    if value in WORDS:
+    if value in NOT_FINITE:
         return float(value)
     if type(value) not in (int, float) or not isfinite(value):
         raise ValueError(f"a setting is a number or a list of numbers, not {value!r:.40}")

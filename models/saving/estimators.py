@@ -51,15 +51,16 @@ def save(
     DataError
         If the estimator cannot be written as a diagram, or a list has the wrong length.
     """
-    steps = (
-        [step for _, step in estimator.steps] if isinstance(estimator, Pipeline) else [estimator]
-    )
+    steps = [estimator]
+    if isinstance(estimator, Pipeline):
+        steps = [step for _, step in estimator.steps]
     *scalers, last = (step for step in steps if step not in (None, "passthrough"))
     network = network_of(last)
     check_is_fitted(last)
     scale = combined(scalers, last.n_features_in_)
     if features is None:
-        features = getattr([*scalers, last][0], "feature_names_in_", None)
+        first = scalers[0] if scalers else last
+        features = getattr(first, "feature_names_in_", None)
     if features is not None:
         features = listed("features", features, last.n_features_in_)
 
@@ -85,6 +86,7 @@ def network_of(estimator: Any) -> str:
 
 
 def listed(what: str, names: Any, length: int) -> list[str]:
+    """The names given for the argument `what`, as a list of text of the right length."""
     texts = [names] if isinstance(names, str) else [str(name) for name in names]
     if len(texts) != length:
         raise DataError(f"{what} has {len(texts)} names, but the estimator needs {length}.")
@@ -162,10 +164,11 @@ def combined(scalers: list[Any], width: int) -> Scale:
 
 
 def centre_and_spread(scaler: Any) -> tuple[Any, Any]:
-    """The two for which the scaler gives (x - centre) / spread."""
+    """The numbers for which the scaler gives (x - centre) / spread."""
     match scaler:
         case StandardScaler():
-            return scaler.mean_ if scaler.with_mean else 0, scaler.scale_ if scaler.with_std else 1
+            centre = scaler.mean_ if scaler.with_mean else 0
+            return centre, scaler.scale_ if scaler.with_std else 1
         case RobustScaler():
             centre = scaler.center_ if scaler.with_centering else 0
             return centre, scaler.scale_ if scaler.with_scaling else 1

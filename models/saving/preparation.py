@@ -1,8 +1,8 @@
 """The steps from a table's row to a network's inputs.
 
 A row has one number for each column. A word is its place in the column's vocabulary, a date is a
-year, and a gap is NaN. Each step gives its result `of` a whole table, for training, and as a box of
-`blocks`, for the saved diagram. A step with nothing to do adds no box.
+year, and a gap is NaN. Each step has two methods: `of` works on a whole table, for training, and
+`blocks` builds the same step in the saved diagram. A step with nothing to do adds no blocks.
 """
 
 from dataclasses import dataclass
