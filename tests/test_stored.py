@@ -1,15 +1,18 @@
 """What a release saved must open in every later one, and give what it gave then."""
 
+import csv
 import json
 import random
 from contextlib import suppress
 from pathlib import Path
+from zipfile import ZipFile
 
 import numpy as np
 import pytest
 
 import cbd
 from cbd import course
+from cbd.formats import json_files, migration
 from cbd.models import hopfield
 from cbd.models.scripts import run
 
@@ -30,6 +33,42 @@ def test_a_stored_file(path, case, backend, tmp_path):
     if path.suffix == ".model":
         assert run.main([str(path), case["row"], "-o", str(tmp_path / "out.csv")]) == 0
         assert (tmp_path / "out.csv").read_text().splitlines()[0] == case["header"]
+
+
+RUNS = [
+    pytest.param(folder, case, id=f"{folder.name}/{case['file']}/{case['arguments']['method']}")
+    for folder in FOLDERS
+    for case in json.loads((folder / "runs.json").read_text())
+]
+TABLE_MODELS = [path for folder in FOLDERS for path in sorted(folder.glob("tables/*.model"))]
+
+
+@pytest.mark.parametrize("folder, case", RUNS)
+def test_a_stored_diagram_is_saved_again_and_runs_as_it_did(folder, case, tmp_path):
+    cbd.save(cbd.load(folder / case["file"]), tmp_path / "again.json")
+    trace = cbd.simulate(cbd.load(tmp_path / "again.json"), backend="python", **case["arguments"])
+    assert list(trace) == list(case["last"])
+    for name, values in trace.items():
+        np.testing.assert_allclose(values[-1], case["last"][name], rtol=1e-6, atol=1e-7)
+        np.testing.assert_allclose(values.sum(0), case["sums"][name], rtol=1e-6, atol=1e-6)
+    events = [[event.name, pytest.approx(event.time)] for event in trace.events]
+    assert events == case["events"]
+
+
+def cells(path):
+    def value(cell):
+        with suppress(ValueError):
+            return float(cell)
+        return cell
+
+    return [value(cell) for row in csv.reader(path.read_text("utf-8").splitlines()) for cell in row]
+
+
+@pytest.mark.parametrize("model", TABLE_MODELS, ids=lambda path: path.stem)
+def test_a_stored_model_answers_its_table_as_it_did(model, tmp_path):
+    answers = tmp_path / "answers.csv"
+    assert run.main([str(model), str(model.with_suffix(".csv")), "-o", str(answers)]) == 0
+    assert cells(answers) == pytest.approx(cells(model.with_suffix(".answers.csv")))
 
 
 def declarations(d):
@@ -163,3 +202,59 @@ def test_a_damaged_file_of_version_1_gives_a_message_and_never_a_crash(tmp_path)
             cbd.drawing.to_dot(cbd.load(tmp_path / "d.json"))
             opened += 1
     assert 5 < opened < 150
+
+
+def diagram_file(path, blocks, **heading):
+    record = {"format": "causal-blocks diagram", "version": 1, "name": "d", "blocks": blocks}
+    path.write_text(json.dumps(record | heading))
+    return path
+
+
+@pytest.mark.parametrize(
+    "block, version, message",
+    [
+        ({"block": "Constant", "value": json.loads("[" * 40 + "1" + "]" * 40)}, 2, "16 axes"),
+        ({"block": "x" * 10**5}, 2, "no block called"),
+        ({"block": "Wire", "inputs": ["x" * 10**5]}, 2, "not a block of the diagram"),
+        ({"block": "Wire", "group": "x" * 10**5}, 2, "is missing"),
+        ({"block": "Time"}, 0, "above 0"),
+    ],
+)
+def test_an_absurd_file_gets_a_short_message(block, version, message, tmp_path):
+    path = diagram_file(tmp_path / "d.json", [block | {"name": "a"}], version=version)
+    with pytest.raises(cbd.DataError, match=message) as caught:
+        cbd.load(path)
+    assert len(str(caught.value)) < 1000
+
+
+@pytest.mark.parametrize("blocks", [3, [[1]], {"a": 1}])
+def test_the_blocks_are_a_list_of_objects(blocks, tmp_path):
+    with pytest.raises(cbd.DataError, match='"blocks" must be a list of objects'):
+        cbd.load(diagram_file(tmp_path / "d.json", blocks))
+
+
+def test_a_migration_reads_a_constant_once_however_many_blocks_use_it():
+    limit = {"id": "k", "block": "Constant", "value": [1, 2], "group": "g"}
+    users = [
+        {"id": f"m{i}", "function": name, "inputs": ["g/k", "g/k"], "group": "g"}
+        for i, name in enumerate(["minimum", "maximum"] * 10)
+    ]
+    read = []
+
+    def get_array(value):
+        read.append(value)
+        return np.array(value)
+
+    record = {"groups": [{"name": "g", "kind": "clip"}], "blocks": [limit, *users]}
+    migration.migrate(record, get_array)
+    assert read == [[1, 2]]
+
+
+def test_a_models_json_is_checked_as_a_diagrams_is(tmp_path, monkeypatch):
+    with ZipFile(tmp_path / "m.model", "w") as archive:
+        archive.writestr("model.json", '{"version": 1, "version": 2}')
+    with pytest.raises(cbd.DataError, match="'version' is given twice"):
+        cbd.load(tmp_path / "m.model")
+    monkeypatch.setattr(json_files, "LARGEST", 100)
+    with pytest.raises(cbd.DataError, match="may have 100 bytes"):
+        cbd.load(FOLDERS[0] / "mlp.model")
