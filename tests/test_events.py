@@ -142,3 +142,77 @@ def test_a_signal_that_switches_from_zero_is_a_trigger(level, direction, times, 
     trace = cbd.simulate(d, until=4.2, backend=backend)
     assert [event.time for event in trace.events] == pytest.approx(times)
     assert trace.final["x"] == pytest.approx(4.2 - times[-1])
+
+
+@pytest.mark.parametrize("method", ["euler", "auto"])
+def test_an_event_that_an_input_sets_off_shows_in_its_own_row(method, backend):
+    d = cbd.Diagram()
+    d.event("zero", d.input("u"))
+    d.output("fired", d["zero"])
+    trace = cbd.simulate(d, inputs={"u": [-1, 1, 1, -1, -1]}, method=method, backend=backend)
+    assert trace["fired"].tolist() == [0, 1, 0, 1, 0]
+
+
+def test_an_event_that_feeds_the_flow_shows_a_row_later_and_is_not_lost():
+    d = cbd.Diagram()
+    d.event("zero", d.input("u"))
+    d.output("x", cbd.integral(d["zero"]))
+    trace = cbd.simulate(d, inputs={"u": [-1, 1, 1, -1, -1, -1, -1]})
+    assert trace["x"] == pytest.approx([0, 0, 0, 1, 1, 2, 2])
+
+
+def test_an_events_signal_outlasts_a_pause_of_the_solver():
+    d = cbd.Diagram()
+    x, v = d.integrator("x", 1), d.integrator("v")
+    x.derivative, v.derivative = v, -x
+    d.event("early", d.time - 1)
+    d.output("fired", d["early"])
+    assert cbd.simulate(d, steps=3, dt=5000, backend="native")["fired"].tolist() == [0, 1, 0]
+
+
+def test_no_event_has_fired_in_an_initial_value():
+    d = cbd.Diagram()
+    d.event("late", d.time - 1.5)
+    d.output("y", cbd.delay(d.time, initial=d["late"] + 7))
+    assert cbd.simulate(d, 3)["y"].tolist() == [7, 0, 1]
+
+
+@pytest.mark.parametrize("method", ["euler", "heun", "rk4"])
+def test_a_crossing_that_changes_nothing_does_not_split_a_fixed_step(method, backend):
+    def swing(watched):
+        d = cbd.Diagram(method=method)
+        x, v = d.integrator("x", 1), d.integrator("v")
+        x.derivative, v.derivative = v, -x
+        d.output("x", x)
+        watched(d, x)
+        return cbd.simulate(d, until=3, dt=0.1, backend=backend)
+
+    plain = swing(lambda d, x: None)["x"]
+    for watched in (
+        lambda d, x: d.event("up", x - 0.5, "rising"),
+        lambda d, x: d.output("relay", cbd.relay(x, low=-5, high=0.5)),
+    ):
+        assert swing(watched)["x"] == pytest.approx(plain, rel=1e-13)
+
+
+def test_an_event_still_fires_after_a_crossing_that_was_passed():
+    d = cbd.Diagram(method="euler")
+    d.event("up", cbd.cos(d.time), "rising")
+    times = [event.time for event in cbd.simulate(d, until=12, dt=0.1).events]
+    assert times == pytest.approx([1.5 * np.pi, 3.5 * np.pi])
+
+
+@pytest.mark.parametrize("method", ["euler", "auto"])
+@pytest.mark.parametrize("reached", [lambda x: x > 0.73, lambda x: x >= 0.73, cbd.sign])
+def test_a_reset_does_not_hide_its_crossing_from_a_comparison(reached, method, backend):
+    d = cbd.Diagram(method=method)
+    x = d.integrator("x")
+    x.derivative = 1
+    d.event("a", x - 0.73, "rising", reset={x: 0})
+    signal = reached(x - 0.73) if reached is cbd.sign else reached(x)
+    d.event("b", signal, "rising", reset={x: 0.1})
+    d.output("on", cbd.relay(x, low=-1, high=0.73))
+    trace = cbd.simulate(d, until=1.5, dt=0.1, backend=backend)
+    assert [name for name, _ in trace.events] == ["a", "b", "relay/on", "a", "b"]
+    assert [time for _, time in trace.events] == pytest.approx([0.73] * 3 + [1.36] * 2)
+    assert trace["on"].tolist() == [0] * 8 + [1] * 8

@@ -52,7 +52,7 @@ def choices(wanted: object, names: Iterable[str]) -> str:
     """The sentence that follows "there is no such name"."""
     known = list(names)
     if len(known) > 8:
-        close = get_close_matches(str(wanted), known, n=1)
+        close = get_close_matches(str(wanted)[:60], known[:2000], n=1)  # more would be slow
         return f' Did you mean "{close[0]}"?' if close else ""
     listed = ", ".join(f'"{name}"' for name in known)
     return f" The choices are {listed}." if known else ""

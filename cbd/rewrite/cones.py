@@ -3,6 +3,9 @@
 from collections.abc import Callable, Collection, Iterable, Sequence
 
 from cbd.blocks import (
+    Block,
+    Constant,
+    Event,
     Parameter,
     Piecewise,
     Sample,
@@ -85,17 +88,23 @@ def separate_start(d: Diagram, others: Sequence[Node] = ()) -> list[Node]:
     shared = unchanging(d)
 
     def needs(node: Node) -> Sequence[Node]:
-        return () if node in shared else needed_at_start(node)
+        return () if node in shared or isinstance(node.block, Event) else needed_at_start(node)
 
     needed = ancestors([*(node.inputs[1] for node in states), *others], needs)
     copies = {}
     with d.instance("start", is_block=True, icon="start"):
         for node in sorted(needed - shared, key=by_number):
             if not isinstance(node.block, Source):
-                block = Wire() if isinstance(node.block, State | Sample) else node.block
-                copies[node] = d.duplicate(node, block)
+                copies[node] = d.duplicate(node, at_the_start(node.block))
     for node, copy in copies.items():
         d.replace(copy, copy.block, [copies.get(x, x) for x in needs(node)])
     for node in states:
         d.rewire(node, 1, copies.get(node.inputs[1], node.inputs[1]))
     return [copies.get(node, node) for node in others]
+
+
+def at_the_start(block: Block) -> Block:
+    """A state only passes on its initial value then, and no event has fired."""
+    if isinstance(block, Event):
+        return Constant(0)
+    return Wire() if isinstance(block, State | Sample) else block

@@ -229,7 +229,7 @@ class Expansion:
         return {at: chosen(where(i < 0, i + size, i), numbers) for at, i in indices.items()}
 
     def loop(self, block: blocks.Loop, x: Sequence[Wires]) -> Rule:
-        given = {}
+        given: dict[str, Any] = {}
         for (port, node), wires in zip(block.body.inputs.items(), x, strict=True):
             given |= zip(element_names(port, node.shape), wires.flat, strict=True)
         body = expand(block.body)

@@ -20,7 +20,7 @@ from cbd.build.diagram import Diagram
 from cbd.build.naming import first_names, state_names
 from cbd.build.signals import Signal, apply
 from cbd.core.node import Node
-from cbd.core.schedule import ancestors
+from cbd.core.schedule import ancestors, needed_in_step
 from cbd.rewrite.cones import separate_start, unchanging
 from cbd.rewrite.control_flow import leaves, quieten, rebuilt, when
 from cbd.solvers import history, solver
@@ -62,6 +62,7 @@ class Rewrite:
     arrived: Signal  # whether the solver reached the step's own time
     now: Signal  # that time or, if it did not, the time at which it stopped
     x: Vector  # the states to go on from at that time
+    fired: list[Any]  # the signal of each event
 
     def __init__(self, d: Diagram, standalone: bool, in_lanes: bool) -> None:
         self.d = d
@@ -184,7 +185,6 @@ class Rewrite:
         memory = rebuilt(first, iter(self.holds))
         self.memory = memory._replace(
             discrete=[Signal(d, node) for node in flow.discrete_states],
-            instants=memory.instants._replace(fired=self.wiring.surfaces.full(0)),
             status=memory.status._replace(ended=0.0),
         )
         self.is_first = not_(d.put(Hold(0), 1))
@@ -269,13 +269,32 @@ class Rewrite:
             control=memory.control._replace(stop_at_ticks=stop_at_ticks),
         )
 
-        # The events that a held value sets off belong to this tick, so they cannot wait.
-        self.fired = self.memory.instants.fired
+        # Each event's own signal is 1 in the first row after it has fired.
+        fired = self.memory.instants.fired
+        self.fired = self.wiring.of_events(fired)
+        self.set_unshown(fired & not_(self.is_row))
         watched = ancestors(surface.g for surface in flow.surfaces if surface.is_event)
         if any(copy in watched and node in flow.changing for node, copy in flow.held.items()):
-            task = self.task._replace(held=[held.get(x, self.signal(x)) for x in flow.held])
-            self.memory = settle(task, self.memory, restarts, self.log)
-            self.x = where(restarts, self.memory.x, self.x)
+            self.fire_on_tick(held, restarts, sources=[x.node for x in new])
+
+    def fire_on_tick(self, held: dict[Node, Signal], wanted: Signal, sources: list[Node]) -> None:
+        """The events that a new held value sets off belong to this tick, so they cannot wait."""
+        flow = self.flow
+        task = self.task._replace(held=[held.get(node, self.signal(node)) for node in flow.held])
+        self.memory = settle(task, self.memory, wanted, self.log)
+        self.x = where(wanted, self.memory.x, self.x)
+
+        # An event that the new values depend on would close a loop, so it shows a row later.
+        read = ancestors(sources, needed_in_step)
+        fired = self.memory.instants.fired
+        for i, flag in enumerate(self.wiring.of_events(fired)):
+            if flow.events[i] not in read:
+                self.fired[i] = any_of(self.fired[i], flag)
+        is_shown = self.wiring.surfaces.pack([x.user not in read for x in flow.surfaces])
+        self.set_unshown(fired & ~(is_shown & self.is_row))
+
+    def set_unshown(self, fired: Vector) -> None:
+        self.memory = self.memory._replace(instants=self.memory.instants._replace(fired=fired))
 
     def is_over_budget(self) -> Any:
         """Whether it is time to give the driver a chance to hear Ctrl-C."""
@@ -304,7 +323,7 @@ class Rewrite:
                 d.replace(node, Wire())
         for node in flow.delays:
             d.replace(node, Wire(), [self.wires[node]])
-        for node, fired in zip(flow.events, self.wiring.of_events(self.fired), strict=True):
+        for node, fired in zip(flow.events, self.fired, strict=True):
             d.replace(node, Wire(), [d.node_of(fired)])
 
     def report(self, is_over_budget: Any) -> Report[Node]:

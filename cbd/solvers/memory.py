@@ -43,7 +43,7 @@ class Instants(NamedTuple):
 
     g: Vector  # its signal as last seen, by which a jump is known
     came_from: Vector  # an event's last side other than 0
-    fired: Vector  # whether an event has fired since the last row
+    fired: Vector  # whether an event has fired, and no row has shown that yet
     last_crossed: Vector  # a time; this and the rest are for `zeno`
     longest_gap: Vector  # between two crossings
     largest_swing: Vector  # of its signal, between two crossings

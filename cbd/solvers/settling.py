@@ -19,7 +19,17 @@ from cbd.solvers.memory import Instants, Memory, Status, failing
 from cbd.solvers.report import Failure
 from cbd.solvers.sides import UNSEEN, Marks, Sides
 from cbd.solvers.task import SAME_TIME, Task
-from cbd.solvers.vectors import Vector, all_of, any_of, finite_or, minimum, not_, spread, where
+from cbd.solvers.vectors import (
+    Vector,
+    all_of,
+    any_of,
+    finite_or,
+    minimum,
+    not_,
+    sign,
+    spread,
+    where,
+)
 
 MOST_PASSES = 100  # and four more for each event, since they may set each other off in a row
 
@@ -57,6 +67,7 @@ class Pass:
             self.sides = Sides(task, self.system, memory, marks)
         with d.group("events", generated=True):
             self.read_events()
+            self.read_before_reset()
             self.reset_states()
             if log:
                 self.add_to(log)
@@ -85,6 +96,27 @@ class Pass:
         former = where(old != 0, old, -new)
         self.side = where(self.sent_back, former, where(self.is_read, new, old))
 
+    def read_before_reset(self) -> None:
+        """A reset may undo a crossing at once, so first show the new sides to all that read them.
+
+        Otherwise an event on `x > 1`, or a relay, would miss that a reset at x = 1 was reached.
+        """
+        wiring = self.wiring
+        flow = wiring.flow
+        memory = self.memory
+        self.latched = self.sides.latched
+        readers = [*(x.g for x in flow.surfaces if x.is_event), *flow.next_discrete]
+        if not (any(flow.resets) and any(map(wiring.reads_switch, readers))):
+            return
+        after = self.system.at(memory.t, memory.x, "new sides", self.sides.side)
+        self.latched = where(self.any_reset, Vector(after.values(flow.next_discrete)), self.latched)
+        way = sign(self.system.signals(after))
+        jumps_across = (way * self.sides.g < 0) & (way * self.side < 0)
+        may_fire = wiring.is_switched_event & ~self.fired & ~self.marks.silent & self.any_reset
+        fires = may_fire & jumps_across & (way * wiring.direction >= 0)
+        self.fired = self.fired | fires
+        self.side = where(fires, way * 0.5, self.side)
+
     def reset_states(self) -> None:
         """The states after this pass. Of two events that set one, the later in the diagram wins."""
         memory = self.memory
@@ -92,7 +124,7 @@ class Pass:
         states = self.wiring.states
         here = self.system.at(memory.t, memory.x, "resets")
         values = dict(zip(flow.x, states.unpack(memory.x), strict=True))
-        values |= zip(flow.discrete, self.sides.latched, strict=True)
+        values |= zip(flow.discrete, self.latched, strict=True)
         for fired, resets in zip(self.wiring.of_events(self.fired), flow.resets, strict=True):
             for state, value in resets:
                 values[state] = where(fired, here.value(value), values[state])

@@ -8,6 +8,7 @@ import numpy as np
 
 from cbd.build.functions import sqrt
 from cbd.build.signals import Signal, diagram_of
+from cbd.rewrite.control_flow import when
 from cbd.solvers import controller, history, locator, stiffness
 from cbd.solvers.controller import finest_step
 from cbd.solvers.history import History
@@ -47,6 +48,7 @@ class Attempt:
         with self.d.group("locator", generated=True):
             self.measure_surfaces()
             self.judge()
+            self.pass_harmless_crossings()
             self.locate()
         with self.d.group("controller"):
             memory = self.outcome()
@@ -174,6 +176,34 @@ class Attempt:
         is_good = all_of(self.is_accurate, any_of(self.roughness <= 1, self.leaps))
         self.accepted = any_of(is_good, all_of(self.is_smallest, self.is_finite))
 
+    def pass_harmless_crossings(self) -> None:
+        """A fixed step is not split for a crossing that changes nothing, and only notes its side.
+
+        Such is an event's in the direction that does not fire, or a relay's that is on already.
+        """
+        switches = self.memory.switches
+        self.side = switches.side
+        if self.task.adaptive or not self.flow.surfaces:
+            return
+        wiring = self.task.wiring
+        way = self.bounds.crossed(self.reading.value)
+        crossed = abs(way)
+        fires = wiring.is_event & (way * wiring.direction >= 0)
+        is_plain = ~fires & ~wiring.is_stairs & ~switches.sliding & (switches.side != 0)
+        flipped = where(crossed, -switches.side, switches.side)
+
+        def changes_nothing(_: Any) -> Any:
+            system = self.system.afresh()
+            nodes = [*self.flow.results, *wiring.gs]
+            old = Vector(system.at(self.end, self.trial.x).values(nodes))
+            new = Vector(system.at(self.end, self.trial.x, side=flipped).values(nodes))
+            return not_((~(new == old)).any())
+
+        might_pass = all_of(self.accepted, self.crosses, not_((crossed & ~is_plain).any()))
+        passes = when("harmless", might_pass, 0.0, changes_nothing)
+        self.side = where(passes, flipped, switches.side)
+        self.crosses = all_of(self.crosses, not_(passes))
+
     def locate(self) -> None:
         """Cut the step short at its first crossing, if it has one. It then ends at `t` and `x`."""
         memory = self.memory
@@ -201,7 +231,7 @@ class Attempt:
         is_first_try = memory.control.stop_at == NEVER
         self.too_early = all_of(found, is_early, is_first_try, not_(self.is_smallest))
         self.accepted = all_of(self.accepted, not_(self.too_early))
-        self.crossed = self.bounds.crossed(bracket.after) * self.accepted
+        self.crossed = self.bounds.crossed(bracket.after) * all_of(self.accepted, self.crosses)
 
     def kept(self, new: Any, old: Any) -> Any:
         """`new` if the step is accepted, and otherwise `old`."""
@@ -213,6 +243,9 @@ class Attempt:
         x = self.kept(self.x, memory.x)
         control = self.next_control(t, x)
         reading = Reading(*map(self.kept, self.reading, memory.switches.reading))
+        came_from = memory.instants.came_from
+        if self.side is not memory.switches.side:
+            came_from = where(self.side != 0, self.side, came_from)
         histories = []
         for new, old in zip(self.histories, memory.histories, strict=True):
             peak = self.kept(new.peak, old.peak)
@@ -226,7 +259,10 @@ class Attempt:
             slope=self.kept(self.trial.slope, memory.slope),
             curve=self.trial.curve,
             control=control,
-            switches=memory.switches._replace(reading=reading, crossed=self.crossed),
+            switches=memory.switches._replace(
+                side=self.side, reading=reading, crossed=self.crossed
+            ),
+            instants=memory.instants._replace(came_from=came_from),
             histories=histories,
             smoothness=smoothness,
             status=self.with_failures(self.next_status(t), t, control, histories),

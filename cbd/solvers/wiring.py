@@ -32,6 +32,7 @@ class Wiring:
         self.states = Packing(node.shape for node in flow.x)
         self.surfaces = Packing(surface.g.shape for surface in flow.surfaces)
         self.gs = [surface.g for surface in flow.surfaces]
+        self._sides = set(self.side_nodes)
         self.is_stairs = self.marked("is_stairs")
         self.jumps = self.marked("jumps")
         self.has_equality = self.marked("has_equality")
@@ -131,13 +132,19 @@ class Wiring:
         pairs = zip(pattern, pushed, strict=True)
         return [row.union(*(extra[side] for side in sides)) for row, sides in pairs]
 
+    def reads_switch(self, node: Node) -> bool:
+        return not self._sides.isdisjoint(ancestors([node]))
+
+    @cached_property
+    def is_switched_event(self) -> Vector:
+        """The events whose signal comes through a switch, as a comparison does."""
+        surfaces = self.flow.surfaces
+        return self.surfaces.pack([x.is_event and self.reads_switch(x.g) for x in surfaces])
+
     @cached_property
     def may_lie_flat(self) -> Vector:
         """All but the events on smooth signals, which stay on their side while they touch 0."""
-        sides = set(self.side_nodes)
-        return self.surfaces.pack(
-            [not (x.is_event and sides.isdisjoint(ancestors([x.g]))) for x in self.flow.surfaces]
-        )
+        return Vector(~self.is_event | self.is_switched_event)
 
     @cached_property
     def is_bounce(self) -> Vector:
