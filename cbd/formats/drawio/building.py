@@ -1,6 +1,6 @@
 """From a class to a Diagram, noting each fault and going on to find the rest."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import count
 from typing import Any, TypeAlias, cast
@@ -19,7 +19,6 @@ from cbd.formats.drawio.placing import Placed, place_block, place_class, place_p
 Supplied: TypeAlias = Diagram | Callable[..., Any]
 MOST_PIECES = 200_000  # blocks, ports, arrows and the size of settings, counted at every use
 MOST_FAULTS = 100  # also counted at every use, since finding a fault takes time too
-LONGEST_HINT = 1000  # characters, in all the names that a mistyped one is compared with
 
 
 class LimitError(Exception):
@@ -236,7 +235,7 @@ class Instance:
             port = Port(part, name, drives=False)
             if placed and name not in placed.inputs:
                 if port in self.drawn.wires:
-                    self.fault(f'{part} has no input "{name}".{hint(name, placed.inputs)}')
+                    self.fault(f'{part} has no input "{name}".{choices(name, placed.inputs)}')
             elif (node := self.driver(port)) and placed:
                 self.d.wire(node, *placed.inputs[name])
 
@@ -254,7 +253,7 @@ class Instance:
             if placed := self.placed.get(part):
                 if name in placed.outputs:
                     return placed.outputs[name]
-                self.fault(f'{part} has no output "{name}".{hint(name, placed.outputs)}')
+                self.fault(f'{part} has no output "{name}".{choices(name, placed.outputs)}')
         return None
 
     def record_collectors(self) -> None:
@@ -277,11 +276,6 @@ def entries(table: list[Any]) -> int:
     return len(table) + sum(entries(row) for row in table if isinstance(row, list))
 
 
-def hint(name: str, known: Collection[str]) -> str:
-    """What a mistyped name may have meant, unless the search for it would be slow."""
-    return choices(name, known) if sum(map(len, known)) <= LONGEST_HINT else ""
-
-
 def parameter_name(drawn: Class, name: str) -> str:
     """A parameter and an input may have one name in a drawing, but not in a Diagram."""
     return f"{name} (parameter)" if name in drawn.inputs else name
@@ -290,4 +284,4 @@ def parameter_name(drawn: Class, name: str) -> str:
 def require_known(given: Mapping[str, Any], parameters: Mapping[str, Any]) -> None:
     for name in given:
         if name not in parameters:
-            raise DataError(f'its class has no parameter "{name}".{hint(name, parameters)}')
+            raise DataError(f'its class has no parameter "{name}".{choices(name, parameters)}')
