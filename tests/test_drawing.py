@@ -835,3 +835,9 @@ def test_pixels_take_the_shape_of_their_picture():
 
 def test_an_empty_diagram():
     assert Picture(cbd.Diagram("nothing")).texts == ["nothing"]
+
+
+def test_a_hard_limit_shows_a_tolerance_that_matters():
+    d = cbd.Diagram()
+    d.output("y", cbd.hardlimit(d.input("u"), at_zero=0, tolerance=0.5))
+    assert "0 within ±0.5" in cbd.drawing.to_svg(d)

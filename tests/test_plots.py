@@ -441,3 +441,11 @@ def test_letters_that_no_font_has_get_one_note(call):
     Path("t.csv").write_text("x,kind\n0,赤\n1,赤\n2,緑\n3,緑\n", "utf-8")
     assert call(train, "hebb", "t.csv", "--plot", "p.png").count("no font here has 緑,") == 1
     assert "font" not in call(train, "hebb", "t.csv", "--plot", "p.svg")
+
+
+def test_a_map_of_named_rows_still_shows_their_classes():
+    X, y = IRIS[::5], np.repeat(["a", "b", "c"], 10)
+    som = models.SOM(shape=(3, 3), random_state=0).fit(X)
+    figure = plots.summary(som, X, y, names=[f"row {i}" for i in range(30)])
+    written = " ".join(text.get_text() for text in figure.findobj(lambda x: hasattr(x, "get_text")))
+    assert "row 29" in written and "commonest class" in written

@@ -452,3 +452,23 @@ def test_a_recording_is_refused_under_a_memory_cap():
     )
     error = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
     assert "SimulationError: the recording needs 8.0 GB" in error
+
+
+def test_a_trace_answers_to_a_signal(tmp_path):
+    d = cbd.Diagram()
+    x = d.delay("x", 1)
+    doubled = d.output("y", 2 * x)
+    x.next = doubled
+    trace = cbd.simulate(d, 3, record=[x])
+    assert trace[x].tolist() == [1, 2, 4] and trace[doubled].tolist() == [2, 4, 8]
+    legend = trace.plot(doubled, x, path=tmp_path / "plot.png").get_legend()
+    assert [text.get_text() for text in legend.get_texts()] == ["y", "x"]
+
+
+def test_a_state_given_as_a_parameter_is_pointed_to_initial():
+    d = cbd.Diagram()
+    d.integrator("x").derivative = 1
+    with pytest.raises(cbd.DiagramError, match="initial="):
+        cbd.simulate(d, 1, parameters={"x": 3})
+    with pytest.raises(cbd.DiagramError, match=r'no parameter "k"\.$'):
+        cbd.simulate(d, 1, parameters={"k": 3})

@@ -126,7 +126,8 @@ class Event(Block):
 
     def __post_init__(self) -> None:
         if self.direction not in CROSSINGS:
-            raise DiagramError(f"an event's direction is 1, -1 or 0, not {self.direction!r}.")
+            known = '"rising" or 1, "falling" or -1, or 0 for both'
+            raise DiagramError(f"an event's direction is {known}, not {self.direction!r}.")
         pairs = [f"{part}{i + 1}" for i in range(self.resets) for part in ("state", "value")]
         self.ports = ("in", *pairs)
         self.port_labels = ("", *("set", "to") * self.resets)

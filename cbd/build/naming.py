@@ -1,6 +1,7 @@
 """The names that users know signals and states by. A library block counts as one block."""
 
 from cbd.build.hierarchy import NestedGraph
+from cbd.build.signals import Signal
 from cbd.core.node import Group, Node
 
 
@@ -21,6 +22,11 @@ def signal_name(node: Node) -> str:
     block = node.group.outermost_block
     outputs = outputs_of(block) if block and not node.name else {}
     return first_names(outputs).get(node, node.path)
+
+
+def name_in_trace(signal: Signal) -> str:
+    """The name of the output that a signal is or, failing that, its own."""
+    return first_names(signal.diagram.outputs).get(signal.node) or signal_name(signal.node)
 
 
 def user_signals(graph: NestedGraph) -> dict[str, Node]:

@@ -120,7 +120,8 @@ def drafts(
             with Path(getattr(options, name)).open("rb") as draft, replacing(path) as stream:
                 shutil.copyfileobj(draft, stream)
     if paths:
-        say(f"Saved {' and '.join(paths.values())}.")
+        *others, last = paths.values()
+        say(f"Saved {', '.join(others)} and {last}." if others else f"Saved {last}.")
 
 
 def note(text: str) -> None:

@@ -33,7 +33,6 @@ class Block:
     rearranges = False  # it only moves elements about
     selects = False  # some elements of its inputs may have no effect on its output, as in max
     hides_nan = False  # it does not even pass on a NaN in those elements
-
     symbol = ""  # what a drawing writes on it, if not its kind
     icon = ""  # or the picture that stands for it
     port_labels: tuple[str, ...] = ()  # what a drawing writes at its ports, if not their names

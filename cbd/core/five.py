@@ -103,7 +103,9 @@ class HardLimit(Elementwise):
     def __post_init__(self) -> None:
         if not (abs(self.at_zero) < inf and 0 <= self.tolerance < inf):
             raise DiagramError("a HardLimit needs a finite at_zero and a tolerance of 0 or more.")
-        if self.at_zero != 1:
+        if self.tolerance > 1e-6:  # a smaller one only allows for rounding
+            self.notes = (f"{self.at_zero:g} within ±{self.tolerance:g}",)
+        elif self.at_zero != 1:
             self.notes = (f"{self.at_zero:g} at 0",)
 
     def compute(self, u: Any) -> Any:

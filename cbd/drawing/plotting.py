@@ -11,6 +11,8 @@ import numpy as np
 
 from cbd.blocks import Array
 from cbd.build.elements import element_names
+from cbd.build.naming import name_in_trace
+from cbd.build.signals import Signal
 from cbd.core.errors import DataError, DiagramError
 from cbd.formats.atomic import replacing
 from cbd.run.ensemble import Sweep
@@ -28,7 +30,7 @@ MOST_CURVES = 2000  # in one panel of a sweep
 
 
 def plot(
-    trace: Trace, *names: str, path: str | os.PathLike[str] | None = None, ax: Any = None
+    trace: Trace, *names: str | Signal, path: str | os.PathLike[str] | None = None, ax: Any = None
 ) -> Any:
     """Plot signals against time, with a vertical line at each event.
 
@@ -37,7 +39,7 @@ def plot(
     Parameters
     ----------
     names
-        The signals; by default, all.
+        The signals or their names; by default, all.
     path, ax
         A file to write, or the axes to draw on. With neither, it makes a pyplot figure.
 
@@ -46,7 +48,8 @@ def plot(
     Axes
         The top panel. The others are in its `figure.axes`.
     """
-    signals = {name: trace[name] for name in names or trace}
+    labels = [name_in_trace(x) if isinstance(x, Signal) else x for x in names or trace]
+    signals = {label: trace[label] for label in labels}
     if ax is None:
         panels = grouped_by_size(signals)
         figure = new_figure(height=2.5 + 1.5 * len(panels), shown=path is None)

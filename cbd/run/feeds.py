@@ -19,6 +19,7 @@ from cbd.core.node import Node
 from cbd.lazy import hashlib
 from cbd.rewrite.constants import settable_names
 from cbd.run.timeline import Chunk, Timeline
+from cbd.solvers.report import SOLVER
 
 
 def parameter_values(program: Program, parameters: Mapping[str, ArrayLike]) -> dict[str, Array]:
@@ -37,7 +38,10 @@ def parameter_values(program: Program, parameters: Mapping[str, ArrayLike]) -> d
 
 
 def refuse_parameter(program: Program, name: str) -> None:
-    known = settable_names(program.diagram)
+    known = [x for x in settable_names(program.diagram) if not x.startswith(SOLVER)]
+    if name in program.states:
+        problem = f'"{name}" is a state, and not a parameter.'
+        raise DiagramError(problem, remedy="Give its first value in initial=.", block=name)
     if name in known:
         problem = f'"{name}" is a Constant, which this run has built into its code.'
         remedy = "To change it on the way, name it in the Simulation's own parameters= too."

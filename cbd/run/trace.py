@@ -9,6 +9,8 @@ import numpy as np
 from cbd.backends.layout import Layout
 from cbd.blocks import Array
 from cbd.build.elements import element_name, element_names, shape_among
+from cbd.build.naming import name_in_trace
+from cbd.build.signals import Signal
 from cbd.core.errors import choices
 from cbd.lazy import html
 from cbd.run.events import EventRecord
@@ -48,7 +50,9 @@ class Trace(Mapping[str, Array]):
         self.backend = backend  # the one that ran the last step
         self.recipe = recipe
 
-    def __getitem__(self, name: str) -> Array:
+    def __getitem__(self, name: str | Signal) -> Array:
+        if isinstance(name, Signal):
+            name = name_in_trace(name)
         if name in self._layout.shapes:
             return self._layout.view(self.rows, name)
         if shape := shape_among(name, self._layout.shapes):

@@ -93,6 +93,8 @@ def map_panels(view: View) -> list[Panel]:
         panels.append(Panel(partial(maps.colour_map, view), *maps.map_size(view)))
         view = bare
     panels.append(Panel(partial(maps.u_matrix, view), *maps.map_size(view)))
+    if maps.name_blocks(view) and view.known.any():  # the names leave no room for the classes
+        panels.append(Panel(partial(maps.u_matrix, bare), *maps.map_size(bare)))
     if len(view.features) <= 2:
         panels.append(Panel(partial(space.lattice, bare)))
     if images.pixel_shape(view):
