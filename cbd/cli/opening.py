@@ -96,7 +96,8 @@ def run_program(file: str) -> dict[str, Any]:
 
 def blame(file: str, error: BaseException) -> str | None:
     """A message with the line of `file` that led to the error, or None if no line of it did."""
-    lines = [f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == file]
+    frames = traceback.walk_tb(error.__traceback__)
+    lines = [line for frame, line in frames if frame.f_code.co_filename == file]
     text = ", ".join([f"{type(error).__name__}: {error}", *getattr(error, "__notes__", [])])
     return f"{file}, line {lines[-1]}: {text}" if lines else None
 
