@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import KW_ONLY, dataclass, field, replace
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -68,7 +67,9 @@ class Cells:
         if not self.in_bulk:
             return np.column_stack([self.column(i) for i in range(len(self.words))])
         rows = (row.cells for row in split_rows("", self.text, self.separator))
-        return packed(chain.from_iterable(rows)).reshape(len(self.text), -1)[:, self.places]
+        # The columns are picked here, as NumPy 2.2 can garble text that a list indexes in a matrix.
+        cells = (row[place] for row in rows for place in self.places)
+        return packed(cells).reshape(len(self.text), len(self.places))
 
     def as_words(self) -> "Cells":
         """The same cells, all held as text."""
