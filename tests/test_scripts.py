@@ -300,7 +300,7 @@ def test_fuzz_models(stored, damage, capsys):
     rng = random.Random(path.stem)
     right = 0
     refused = 0
-    for _ in range(60):
+    for _ in range(100):
         damage(path, rng)
         Path("out.csv").write_text("old")
         status = run.main(["m", row, "-o", "out.csv"])
@@ -314,7 +314,7 @@ def test_fuzz_models(stored, damage, capsys):
         else:
             assert damage is damaged_field  # which may make another valid model
     assert right >= 3
-    assert refused >= 20
+    assert refused >= 33
 
 
 def test_a_read_only_folder_is_refused_before_training(call, monkeypatch):
