@@ -5,14 +5,13 @@ import json
 import random
 from contextlib import suppress
 from pathlib import Path
-from zipfile import ZipFile
 
 import numpy as np
 import pytest
 
 import cbd
 from cbd import course
-from cbd.formats import json_files, migration
+from cbd.formats import migration
 from cbd.models import hopfield
 from cbd.models.scripts import run
 
@@ -248,13 +247,3 @@ def test_a_migration_reads_a_constant_once_however_many_blocks_use_it():
     record = {"groups": [{"name": "g", "kind": "clip"}], "blocks": [limit, *users]}
     migration.migrate(record, get_array)
     assert read == [[1, 2]]
-
-
-def test_a_models_json_is_checked_as_a_diagrams_is(tmp_path, monkeypatch):
-    with ZipFile(tmp_path / "m.model", "w") as archive:
-        archive.writestr("model.json", '{"version": 1, "version": 2}')
-    with pytest.raises(cbd.DataError, match="'version' is given twice"):
-        cbd.load(tmp_path / "m.model")
-    monkeypatch.setattr(json_files, "LARGEST", 100)
-    with pytest.raises(cbd.DataError, match="may have 100 bytes"):
-        cbd.load(FOLDERS[0] / "mlp.model")

@@ -17,7 +17,6 @@ from cbd.blocks import Array
 from cbd.build.diagram import Diagram
 from cbd.core.errors import DataError
 from cbd.formats.atomic import replacing
-from cbd.formats.json_files import parse_json, require_size
 from cbd.formats.migration import migrate
 from cbd.formats.records import VERSION, blaming, from_record, to_record, version_of
 
@@ -65,9 +64,7 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
             "arrays": {name: put(array) for name, array in model.arrays.items()},
             "diagram": to_record(model.diagram, put),
         }
-        text = json.dumps(index, indent=1)
-        require_size(len(text), path)
-        archive.writestr(ZipInfo(INDEX), text)
+        archive.writestr(ZipInfo(INDEX), json.dumps(index, indent=1))
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:
@@ -80,6 +77,8 @@ def load_model(path: str | os.PathLike[str]) -> Model:
         except (BadZipFile, EOFError, OSError, RuntimeError, UnicodeError):
             problem = f"{file} is not a model file, or is damaged."
             raise DataError(problem, remedy="Make one with train-nn.", file=file) from None
+        except MemoryError:
+            raise DataError(f"{file} does not fit in the memory.", file=file) from None
 
 
 def read_model(archive: ZipFile, file: str) -> Model:
@@ -87,8 +86,7 @@ def read_model(archive: ZipFile, file: str) -> Model:
     unread = set(archive.namelist())
     if INDEX not in unread or any(member.compress_type for member in archive.filelist):
         raise BadZipFile
-    require_size(archive.getinfo(INDEX).file_size, file)
-    index = parse_json(archive.read(INDEX), file)
+    index = json.loads(archive.read(INDEX))
     read = cache(partial(read_array, archive))
     if version_of(index, FORMAT, file) < VERSION:
         migrate(index["diagram"], read)
