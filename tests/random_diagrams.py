@@ -570,11 +570,11 @@ class Solution:
             yield brentq(distance, times[i], times[i + 1], xtol=1e-15), sides[i + 1], event
 
     def advance(self, t, end):
-        """A step is cut short at each crossing, even one in the direction that does not fire."""
+        """A step in which an event fires ends at its first crossing, in either direction."""
         while True:
             curve = self.curve(t, end)
             found = [x for event in self.plan.events for x in self.crossings(event, curve, t, end)]
-            if not found:
+            if not any(event.direction in (0, way) for _, way, event in found):
                 self.x = curve(end)
                 return
             t, way, event = min(found)
