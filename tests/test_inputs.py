@@ -7,6 +7,7 @@ import pytest
 from openpyxl import Workbook
 
 from cbd import cli
+from cbd.cli.inputs import common_step
 from cbd.models.scripts import run, train
 
 PROGRAM = "import cbd; d = cbd.Diagram('d'); d.output('y', d.input('u') - d.input('v'))"
@@ -113,3 +114,8 @@ def test_a_network_takes_words_and_gaps_as_in_run_nn(feed):
     )
     assert ours == pytest.approx(theirs)
     assert ours == pytest.approx([11, 2, 3], abs=0.5)
+
+
+@pytest.mark.parametrize("times, step", [([0, 2.5, 10], 2.5), ([0, 0.4, 1], 0.2), ([-1, 3, 5], 1)])
+def test_the_step_that_is_advised_divides_every_time(times, step):
+    assert common_step(np.array(times)) == step

@@ -8,7 +8,8 @@ step, so it becomes part of the diagram: each input is replaced by a lookup of t
 import re
 from argparse import Namespace
 from collections.abc import Collection
-from math import prod
+from fractions import Fraction
+from math import gcd, lcm, prod
 from typing import Any
 
 import numpy as np
@@ -62,6 +63,12 @@ def run_arguments(d: Diagram, options: Namespace) -> dict[str, Any]:
     return arguments
 
 
+def common_step(times: Array) -> float:
+    """The longest step that divides every time, as the times are written."""
+    exact = [Fraction(f"{time:.12g}") for time in times if time > 0]
+    return gcd(*(x.numerator for x in exact)) / lcm(*(x.denominator for x in exact))
+
+
 def table_arguments(d: Diagram, options: Namespace) -> dict[str, Any]:
     """The arguments that the table settles: the inputs, or else the time at which to stop."""
     table, clock, values = read_inputs(d, options)
@@ -75,11 +82,11 @@ def table_arguments(d: Diagram, options: Namespace) -> dict[str, Any]:
     if not options.interpolate and are_ticks(times, options.dt):
         return {"inputs": by_input(d, values_at_ticks(times, values, options))}
     if not options.interpolate and not moves_between_ticks(d):
-        shortest = np.diff(times).min(initial=options.dt)
+        dt = common_step(times)
         raise DataError(
             f"{table.path} has rows between ticks of {options.dt:g}, and this run reads inputs "
             "only at ticks.",
-            remedy=f"Give --dt {shortest:g}, or another that divides every time; or --interpolate.",
+            remedy=f"Give --dt {dt:.12g}, or another that divides every time; or --interpolate.",
             file=table.path,
         )
 
