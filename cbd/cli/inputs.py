@@ -65,7 +65,7 @@ def run_arguments(d: Diagram, options: Namespace) -> dict[str, Any]:
 
 def common_step(times: Array) -> float:
     """The longest step that divides every time, as the times are written."""
-    exact = [Fraction(f"{time:.12g}") for time in times if time > 0]
+    exact = [Fraction(f"{time:.12g}") for time in times]
     return gcd(*(x.numerator for x in exact)) / lcm(*(x.denominator for x in exact))
 
 
