@@ -6,6 +6,7 @@ right, wrong or faulty.
 Example:  cbd mark solution.drawio handed-in --until 10 --dt 0.1 -o marks.csv
 """
 
+import os
 import sys
 import time
 from argparse import ArgumentParser, Namespace
@@ -14,6 +15,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from math import inf
 from pathlib import Path
+from unittest.mock import patch
 
 import cbd
 from cbd.cli import arguments
@@ -87,6 +89,8 @@ def declare(parser: ArgumentParser) -> None:
     )
 
 
+# A progress bar may start a Python process too. It must not import from the students' folder.
+@patch.dict(os.environ, PYTHONSAFEPATH="1")
 def act(options: Namespace) -> None:
     require_sensible(options)
     forbidden = forbidden_kinds(options.forbid)
