@@ -70,6 +70,11 @@ def test_a_row_labelled_sum_is_kept(read, text):
     assert (len(table), table.labels(0)[-1]) == (3, "sum")
 
 
+def test_a_last_row_that_is_like_the_others_is_data_whatever_its_name(read):
+    text = "company,revenue,staff\nShell,260,80\nBP,160,65\nExxon,280,62\nTotal,180,100\n"
+    assert len(read(text)) == 4
+
+
 def test_sums_under_names_may_be_totals_or_data(read):
     with pytest.raises(DataError, match="line 3 may be a row of totals, or data named 'Sum'"):
         read("Left;1,5;0\nRight;0;1\nSum;1,5;1\n")
@@ -144,6 +149,7 @@ def test_thousands_are_not_guessed(read, text):
         "1,360;2,6\n950;2,5\n",
         "1,360;2,6;1,046\n1,292;2,5;955\n",  # the third column casts doubt on the first
         "1,000;2,6\n500;2,5\n",
+        "1,361;2,6\n950;2,5\n",
         "1.360\t2\n950\t3\n",
         "1,360 g;2,6\n950 g;2,5\n",
     ],
@@ -155,6 +161,13 @@ def test_a_decimal_mark_that_may_separate_thousands_is_refused(read, text):
         table.numbers([0])
     cell = text[:5]
     assert read(text.replace(cell, cell + "0")).numbers([0])[0, 0] == float(cell.replace(",", "."))
+
+
+@pytest.mark.parametrize("text", ["100\t1\n95.123\t2\n", "100;0,5\n95,123;1\n110,517;1,5\n"])
+def test_a_whole_number_among_decimals_of_its_size_is_no_reason_for_doubt(read, text):
+    assert values(read(text))[1][0] == 95.123
+    with pytest.raises(DataError, match="may have a thousands separator"):
+        values(read(text.replace("123", "120")))
 
 
 def test_thousands_far_below_the_first_rows_are_found(read):
@@ -205,6 +218,28 @@ def test_a_header_of_numbers_is_not_taken_for_data(read, text):
 )
 def test_data_may_count_up_by_chance(read, text):
     assert len(read(text)) == 3
+
+
+def test_rows_of_years_and_the_start_of_a_curve_are_data(read):
+    assert len(read("1901,1950,a\n1985,2010,b\n1990,2005,a\n1988,2011,b\n")) == 4
+    t = np.arange(30) / 10
+    rows = np.column_stack([t, np.exp(-t), 2 + np.sin(t)])
+    text = "".join(f"{a:g},{b:g},{c:g}\n" for a, b, c in rows)
+    assert text.startswith("0,1,2\n")
+    assert len(read(text)) == 30
+    with pytest.raises(DataError, match="line 1 may be a header"):
+        read("0,1,2\n" + text.replace("0,1,2\n", "", 1).split("\n", 5)[-1])
+
+
+@pytest.mark.parametrize("width", [1, 2, 5])
+@pytest.mark.parametrize("extra", [{}, {"target": 1}])
+def test_an_array_as_pandas_saves_it(read, width, extra):
+    pandas = pytest.importorskip("pandas")
+    array = np.random.default_rng(0).integers(0, 4, (6, width))
+    table = read(pandas.DataFrame(array).assign(**extra).to_csv(lineterminator="\n"))
+    assert table.names == ["", *map(str, range(width)), *extra]
+    assert table.numbers(range(1, width + 1)).tolist() == array.tolist()
+    assert len(read(",0,1\n5,1,0\n5,0,0\n")) == 3  # a gap, since no index repeats
 
 
 def test_missing_values(read):

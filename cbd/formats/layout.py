@@ -7,6 +7,7 @@ from itertools import takewhile
 from statistics import mode
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cbd.formats.dialect import (
     COMMENT_MARK,
@@ -138,6 +139,8 @@ class Layout:
 
     def _find_header(self) -> int | None:
         """The row above the numbers that names the most columns."""
+        if self._has_pandas_header():
+            return 0
         best = None
         best_score = (0, 0)
         for i, row in enumerate(self.sample):
@@ -152,6 +155,15 @@ class Layout:
             if not self.numeric and len(row) == self.width and all(row):
                 break  # with no numbers to go by, the table has begun by its first full row
         return best
+
+    def _has_pandas_header(self) -> bool:
+        """Whether it begins as pandas saves an array: ",0,1,2", over an index with no gaps."""
+        first, *rest = self.sample
+        numbers = [cell for cell in first if NUMERAL.fullmatch(cell)]
+        if first[0] or not numbers or numbers != [str(i) for i in range(len(numbers))]:
+            return False
+        index = {row[0] for row in rest} - {""}
+        return all(first[1:]) and len(first) == self.width and len(index) == len(rest) > 1
 
     def _commented_header(self, comments: list[int]) -> Row | None:
         """The last comment with a name for each column, as NumPy's savetxt and gnuplot have it."""
@@ -233,11 +245,11 @@ def counts_up(cells: list[str]) -> bool:
 def may_be_numbered_header(rows: list[Row]) -> bool:
     """Whether the first row counts up, and is unlike the rows under it."""
     first = rows[0].cells
-    if not counts_up(first):
+    if len(rows) < 2 or not counts_up(first) or counts_up(rows[1].cells):
         return False
     numbered = [i for i, cell in enumerate(first) if NUMERAL.fullmatch(cell)]
-    if len(numbered) >= 10 and len(rows) > 1:  # so long a count is no accident
-        return not counts_up(rows[1].cells)
+    if len(numbered) >= 10:  # so long a count is no accident
+        return True
     unlike = 0
     for i in numbered:
         below = [row.cells[i] for row in rows[1:] if i < len(row.cells)]
@@ -255,7 +267,14 @@ def _stands_out(number: int, cells: list[str]) -> bool:
     spread = np.ptp(values)
     is_far = not values.min() - 2 * spread <= number <= values.max() + 2 * spread
     has_fractions = len(values) >= 10 and np.mean(values % 1 != 0) > 0.5
-    return bool(is_far or has_fractions)
+    return bool(is_far or (has_fractions and not _starts_curve(number, values)))
+
+
+def _starts_curve(number: int, values: NDArray[np.float64]) -> bool:
+    """Whether the values lie on a smooth curve that begins at the number, as a run's results do."""
+    bends = abs(np.diff([number, *values], n=2))
+    is_smooth = bends[1:].max() < np.ptp(values) / 4
+    return bool(is_smooth and bends[0] <= 2 * bends[1:].max() + 1e-9)
 
 
 def _columns_where(test: Callable[[str], object], rows: list[list[str]]) -> set[int]:

@@ -101,9 +101,21 @@ def _mixes_hundreds_and_thousands(table: Table, mark: str) -> bool:
         table.body = table.body.as_words()
     for column in suspects:
         cells = set(table.numerals(column))
-        if has_thousands(cells, mark) and any(map(HUNDREDS.fullmatch, cells)):
+        if has_thousands(cells, mark) and _fits_thousands_better(cells, mark):
             return True
     return False
+
+
+def _fits_thousands_better(cells: set[str], mark: str) -> bool:
+    """950 is more like 1360 than like 1.36, but 100 is more like 95.123 than like 95123."""
+    hundreds = [int(cell[-3:]) for cell in cells if HUNDREDS.fullmatch(cell)]
+    marked = [cell for cell in cells if mark in cell]
+    if not hundreds:
+        return False
+    if any(cell.endswith("0") for cell in marked):
+        return True  # what writes 45.12 as 45.120 would write 950 as 950.000
+    smallest = min(abs(dialect.to_number(cell, decimal_comma=mark == ",")) for cell in marked)
+    return max(hundreds) / smallest > 1000 * smallest / max(hundreds)
 
 
 def _may_mix(table: Table, column: int, first_cells: list[str], mark: str) -> bool:

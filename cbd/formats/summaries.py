@@ -31,8 +31,10 @@ def without_summaries(table: Table) -> Table:
     values = np.column_stack([table.values(column) for column in range(table.width)])
     agreement = _agreement(values[end], values[:end], kinds[end])
     if agreement < 1:
-        # "Sum" and "Average" may well be names or classes. A last row named "Total" hardly is.
-        if agreement >= 0.5 or ("total" in label.lower() and len(table) - 1 in kinds):
+        # Any of the labels may be a name or a class, but a last "Total" needs less evidence.
+        is_last_total = "total" in label.lower() and len(table) - 1 in kinds
+        may_be_sums = agreement > 0 or _is_larger(values[end], values[:end])
+        if agreement >= 0.5 or (is_last_total and may_be_sums):
             raise _doubt(table, end, kinds[end], "Some of its numbers do not fit the rows above.")
         line = table.lines[end]
         table.notes.append(f"{table.path}: took line {line} as data, as it holds no {kinds[end]}.")
@@ -68,6 +70,12 @@ def _agreement(row: NDArray[np.float64], above: NDArray[np.float64], kind: str) 
         if kind == "totals":  # such a row often has a mean where a sum makes no sense
             fits |= _is_rounded(row[given], sums)
     return float(fits.mean())
+
+
+def _is_larger(row: NDArray[np.float64], above: NDArray[np.float64]) -> bool:
+    """Whether some number is far larger than any above it, as a sum that is out of date is."""
+    largest = np.max(abs(above), axis=0, where=np.isfinite(above), initial=0)
+    return bool((np.isfinite(row) & (abs(row) / 1.5 > largest)).any())
 
 
 def _is_rounded(shown: NDArray[np.float64], exact: NDArray[np.float64]) -> NDArray[np.bool_]:
