@@ -341,24 +341,46 @@ def test_spellings_of_one_word_are_one_word(call):
     assert load_model("m").facts["words"] == [["own", "rent"], ["AA", "Aa", "aa"], ["A", "B", "a"]]
 
 
+def save_levels(others, code):
+    values = [*others, code, code]
+    save("t.csv", {"a": np.arange(len(values)) / 2, "level": values[::-1], "t": np.cos(values)})
+
+
 @pytest.mark.parametrize(
-    "others, code, noted",
+    "others, code, is_gap",
     [
-        (range(50), -200, True),
-        (range(50), 999, True),
         (range(-25, 25), -999, True),
+        (range(0, 5000, 100), -9999, True),
+        (range(-990, 0, 20), -999, False),
         (range(-25, 25), -30, False),
         (range(950, 998), 999, False),
         (range(1, 50), 0, False),
-        ([1, 2, 3, 4, 5] * 5, 99, True),
         ([9, 19, 25, 29] * 5, 99, False),
-        (range(50), -10, False),
+        (range(5, 30), 99, False),  # prices
+        (range(30, 330, 10), 999, False),
+        (range(30), -9, False),  # temperatures
+        (range(-10, 20), -100, False),  # changes in per cent
+        (range(0, 5000, 100), -200, False),  # balances
     ],
 )
-def test_a_number_that_may_stand_for_a_gap(others, code, noted, call):
-    values = [*others, code, code]
-    save("t.csv", {"a": np.arange(len(values)) / 2, "level": values[::-1], "t": np.cos(values)})
-    assert (f"as missing values: {code} in level" in call(train, "adaline", "t.csv")) == noted
+def test_only_a_number_that_is_surely_a_code_becomes_a_gap(others, code, is_gap, call):
+    save_levels(others, code)
+    assert (f"as missing values: {code} in level" in call(train, "adaline", "t.csv")) == is_gap
+
+
+@pytest.mark.parametrize("others, code", [(range(50), -200), (range(50), 999), (range(1, 6), 99)])
+def test_a_far_number_that_may_be_a_code_is_for_the_user_to_judge(others, code, call):
+    save_levels(others, code)
+    refusal = call(train, "adaline", "t.csv", status=1)
+    assert f"--gap-code {code}. If it is a true value, add --keep 2" in refusal
+    assert "missing" not in call(train, "adaline", "t.csv", "--keep", "2")
+    assert f"values: {code} in level" in call(train, "adaline", "t.csv", "--gap-code", str(code))
+
+
+def test_a_far_negative_that_three_columns_share_is_a_code(call):
+    columns = {f"x{scale}": [*(scale * np.arange(30)), -200, -200] for scale in (1, 10, 100)}
+    save("t.csv", columns | {"t": np.cos(np.arange(32))})
+    assert "-200 in x1, -200 in x10, -200 in x100" in call(train, "adaline", "t.csv")
 
 
 @pytest.mark.parametrize("unit", ["", " mm"])
@@ -366,7 +388,7 @@ def test_a_code_for_a_gap_is_learned_and_answered_as_an_empty_cell_is(unit, call
     rows = [f"{i}{unit},{i / 4}" for i in range(40)]
     rows += [f"GAP{unit},5", f"GAP{unit},4", f"7{unit},GAP"]
     text = "\n".join(["level,flow", *rows])
-    Path("coded.csv").write_text(text.replace("GAP", "-200"))
+    Path("coded.csv").write_text(text.replace("GAP", "-999"))
     Path("empty.csv").write_text(text.replace(f"GAP{unit}", "").replace("GAP", ""))
     scores = []
     for name in ("coded", "empty"):
@@ -379,7 +401,7 @@ def test_a_code_for_a_gap_is_learned_and_answered_as_an_empty_cell_is(unit, call
 
 
 def test_a_code_that_only_the_target_has_is_for_the_user_to_judge(call):
-    save("t.csv", {"stake": np.arange(42) / 2, "gain": [*range(40), -100, -100]})
+    save("t.csv", {"stake": np.arange(42) / 2, "gain": [*range(40), 999, 999]})
     assert "--target 2 --keep 2" in call(train, "adaline", "t.csv", status=1)
     assert "42 rows" in call(train, "adaline", "t.csv", "--target", "2", "--keep", "2")
 

@@ -55,7 +55,8 @@ def dataset_of(table: Table, options: Namespace) -> Dataset:
     supervised = "clustering" not in ESTIMATORS[options.network]
     roles = columns.choose(table, options, supervised)
     read_as_numbers(table, roles, options)
-    codes = read_gap_codes(table, *measurements(table, roles, options, supervised))
+    inputs, outputs = measurements(table, roles, options, supervised)
+    codes = read_gap_codes(table, inputs, outputs, given=options.gap_code or [])
     if options.skip_missing:
         table = table.without_missing(roles.inputs + roles.targets)
     elif supervised:

@@ -1,4 +1,10 @@
-"""Numbers such as -999, which many tables write where a measurement is missing."""
+"""Numbers such as -999, which many tables write where a measurement is missing.
+
+A price may well be 99, and a temperature -9. So a number becomes a gap only if the table leaves no
+doubt, or if the user says so.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -7,27 +13,52 @@ from cbd.formats.tables import Table, some
 from cbd.formats.vocabularies import read_gap_code
 from cbd.models.scripts.kinds import FEW
 
-NINES = (99, 999, 9999, 99999)
+SURE_CODES = (-999, -9999, -99999)
+OTHER_CODES = (-200, -99, -9, 99, 999, 9999, 99999)
 FEWEST_VALUES = 5  # different ones in a column, for one of them to lie far from the others
 
 
-def read_gap_codes(table: Table, inputs: list[int], targets: list[int]) -> dict[int, float]:
+@dataclass
+class Suspect:
+    """The lowest or the highest value of a column, which is also a common code."""
+
+    column: int
+    value: float
+    repeats: bool
+    is_far: bool  # from the other values, by several times their range
+
+
+def read_gap_codes(
+    table: Table, inputs: list[int], targets: list[int], given: list[float]
+) -> dict[int, float]:
     """Make gaps of the codes in these columns of numbers, and return each column's code.
 
-    A code looks like one, repeats, and lies far outside the rest of its column. Once a number is
-    known to be a code, it need not repeat in another column.
+    A `given` code counts wherever it stands. A column has only one: that furthest from 0.
     """
-    outliers = {column: far_ends(table.values(column)) for column in inputs + targets}
-    in_inputs = repeated_codes([outliers[column] for column in inputs])
-    for column in targets:
-        if doubtful := repeated_codes([outliers[column]]) - in_inputs:
-            raise doubtful_target(table, column, min(doubtful))
-
     codes = {}
-    for column, ends in outliers.items():
-        if found := in_inputs.intersection(ends):
-            codes[column] = min(found)
-            read_gap_code(table, column, codes[column])
+    suspects = []
+    for column in inputs + targets:
+        values = table.values(column)
+        if present := [code for code in given if code in values]:
+            codes[column] = max(present, key=abs)
+        else:
+            suspects += suspects_in(column, values)
+
+    # Once a number is known to be a code, it need not repeat in another column.
+    sure = {code for code in SURE_CODES + OTHER_CODES if is_proven(code, suspects)}
+    for suspect in suspects:
+        if suspect.value in sure:
+            codes[suspect.column] = suspect.value
+        elif suspect.repeats and suspect.is_far:
+            raise doubtful(table, suspect, is_target=suspect.column in targets)
+        elif suspect.repeats:
+            table.notes.append(
+                f"took {suspect.value:g} in {table.title(suspect.column)} as a true value. "
+                f"If it marks a gap, add --gap-code {suspect.value:g}."
+            )
+
+    for column, code in codes.items():
+        read_gap_code(table, column, code)
     if codes:
         listed = some([f"{code:g} in {table.title(column)}" for column, code in codes.items()])
         first = next(iter(codes))
@@ -37,40 +68,42 @@ def read_gap_codes(table: Table, inputs: list[int], targets: list[int]) -> dict[
     return codes
 
 
-def far_ends(values: Array) -> dict[float, int]:
-    """The lowest and highest values, with their counts, if they look like codes and lie far out."""
+def suspects_in(column: int, values: Array) -> list[Suspect]:
+    """The column's ends, if they are common codes and stand apart from its other values."""
+    codes = SURE_CODES + OTHER_CODES
     values = values[np.isfinite(values)]
-    if not len(values) or not (looks_like_code(values.min()) or looks_like_code(values.max())):
-        return {}  # with no need to sort the column
+    if not len(values) or not (values.min() in codes or values.max() in codes):
+        return []  # with no need to sort the column
     different, counts = np.unique(values, return_counts=True)
     if len(different) < FEWEST_VALUES:
-        return {}
+        return []
     times_further = 3 if len(different) > FEW else 10  # few values say less about their range
-    ends = {}
-    for end, neighbour in [(0, 1), (-1, -2)]:
+    suspects = []
+    for end, others in [(0, different[1:]), (-1, different[:-1])]:
         value = float(different[end])
-        is_only_negative = value < 0 <= different[1]
-        is_far = is_only_negative or abs(value) > times_further * abs(different[neighbour])
-        if is_far and looks_like_code(value):
-            ends[value] = int(counts[end])
-    return ends
+        is_far = abs(value - others[end]) > times_further * np.ptp(others)
+        is_only_negative = value < 0 <= others[0]
+        if value in codes and (is_far or is_only_negative):
+            suspects.append(Suspect(column, value, counts[end] > 1, is_far))
+    return suspects
 
 
-def looks_like_code(value: float) -> bool:
-    """Such as 999, -9 or -200."""
-    return bool(abs(value) in NINES or value == -9 or (value < 0 and value % 100 == 0))
+def is_proven(code: float, suspects: list[Suspect]) -> bool:
+    """Whether a number is surely a code. Several columns hardly share a true, far negative."""
+    repeated = [suspect for suspect in suspects if suspect.value == code and suspect.repeats]
+    if code in SURE_CODES:
+        return bool(repeated)
+    return code < 0 and len(repeated) >= 3 and any(suspect.is_far for suspect in repeated)
 
 
-def repeated_codes(columns: list[dict[float, int]]) -> set[float]:
-    return {code for ends in columns for code, count in ends.items() if count > 1}
-
-
-def doubtful_target(table: Table, column: int, code: float) -> DataError:
-    """A wrong guess here would drop rows or spoil every answer, so the user must decide."""
-    row = int(np.argmax(table.values(column) == code))
-    place = table.locate(row, column)
+def doubtful(table: Table, suspect: Suspect, is_target: bool) -> DataError:
+    """A wrong guess would lose true values or spoil every answer, so the user must decide."""
+    code = suspect.value
+    row = int(np.argmax(table.values(suspect.column) == code))
+    place = table.locate(row, suspect.column)
+    number = suspect.column + 1
+    keep = f"--target {number} --keep {number}" if is_target else f"--keep {number}"
     return place.error(
-        f"{place}: {code:g} repeats far outside the target's other values, so it may mark a gap.",
-        "If it does, empty those cells. If it is a true value, add "
-        f"--target {column + 1} --keep {column + 1}.",
+        f"{place}: {code:g} repeats far outside the column's other values, so it may mark a gap.",
+        f"If it does, add --gap-code {code:g}. If it is a true value, add {keep}.",
     )

@@ -40,7 +40,7 @@ examples:
   %(prog)s mlp -o xor.model --plot xor.png
   %(prog)s mlp penguins.csv --target species -o penguins.model
   %(prog)s som flowers.csv --shape 8x12 --plot map.png"""
-FOR_TABLES = ["target", "keep", "skip_missing", "task", "no_scale", "set"]
+FOR_TABLES = ["target", "keep", "gap_code", "skip_missing", "task", "no_scale", "set"]
 FOR_TABLES += [name for name in SETTINGS if name not in ("rule", "shape")]
 
 
@@ -53,7 +53,7 @@ def train(options: Namespace) -> None:
     if network != "mlp":
         refuse(options, ["starts"], network)
     if not options.data:
-        refuse(options, ["ignore", "keep", "header"], "the classic example")
+        refuse(options, ["ignore", "keep", "gap_code", "header"], "the classic example")
     asked = options.data, options.output, options.rule, options.shape, options.plot, options.weights
     with drafts(options, options.data):
         if network == "autoassociator" and not any(asked):
@@ -93,6 +93,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         metavar="COLUMNS",
         help="use these columns as they are, though they look like ids or free text, or hold a "
         "number such as -999 that looks like a missing value",
+    )
+    add(
+        "--gap-code",
+        type=float,
+        action="append",
+        metavar="NUMBER",
+        help="a number, such as 99, that stands for a missing value; may be repeated",
     )
     add(
         "--task",
