@@ -236,9 +236,10 @@ def test_rows_of_years_and_the_start_of_a_curve_are_data(read):
 def test_an_array_as_pandas_saves_it(read, width, extra):
     pandas = pytest.importorskip("pandas")
     array = np.random.default_rng(0).integers(0, 4, (6, width))
-    table = read(pandas.DataFrame(array).assign(**extra).to_csv(lineterminator="\n"))
-    assert table.names == ["", *map(str, range(width)), *extra]
-    assert table.numbers(range(1, width + 1)).tolist() == array.tolist()
+    text = pandas.DataFrame(array).assign(**extra).to_csv(lineterminator="\n")
+    for table in map(read, [text, "My results\n" + text, text.replace("\n", ",\n")]):
+        assert table.names == ["", *map(str, range(width)), *extra]
+        assert table.numbers(range(1, width + 1)).tolist() == array.tolist()
     assert len(read(",0,1\n5,1,0\n5,0,0\n")) == 3  # a gap, since no index repeats
 
 

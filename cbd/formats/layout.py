@@ -139,11 +139,11 @@ class Layout:
 
     def _find_header(self) -> int | None:
         """The row above the numbers that names the most columns."""
-        if self._has_pandas_header():
-            return 0
         best = None
         best_score = (0, 0)
         for i, row in enumerate(self.sample):
+            if best is None and self._is_pandas_header(row, self.sample[i + 1 :]):
+                return i
             if self._is_data(row):
                 break
             is_units = best == i - 1 and self._is_units(row)
@@ -156,14 +156,14 @@ class Layout:
                 break  # with no numbers to go by, the table has begun by its first full row
         return best
 
-    def _has_pandas_header(self) -> bool:
-        """Whether it begins as pandas saves an array: ",0,1,2", over an index with no gaps."""
-        first, *rest = self.sample
-        numbers = [cell for cell in first if NUMERAL.fullmatch(cell)]
-        if first[0] or not numbers or numbers != [str(i) for i in range(len(numbers))]:
+    def _is_pandas_header(self, row: list[str], below: list[list[str]]) -> bool:
+        """Whether it is the ",0,1,2" that pandas writes over an array and its index."""
+        numbers = [cell for cell in row if NUMERAL.fullmatch(cell)]
+        if row[0] or not numbers or numbers != [str(i) for i in range(len(numbers))]:
             return False
-        index = {row[0] for row in rest} - {""}
-        return all(first[1:]) and len(first) == self.width and len(index) == len(rest) > 1
+        names_the_rest = _count_filled(row) == len(self.used) - 1
+        index = {other[0] for other in below} - {""}
+        return names_the_rest and len(index) == len(below) > 1
 
     def _commented_header(self, comments: list[int]) -> Row | None:
         """The last comment with a name for each column, as NumPy's savetxt and gnuplot have it."""
