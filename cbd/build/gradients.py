@@ -10,7 +10,7 @@ from math import nan
 from sys import float_info
 from typing import Any, overload
 
-from cbd.blocks import Clock, Elementwise, Finite, Given, Shape, State
+from cbd.blocks import Block, Clock, Elementwise, Finite, Given, Math, Shape, State
 from cbd.build.diagram import Diagram
 from cbd.build.functions import broadcast_to, clip, where
 from cbd.build.hierarchy import Condition
@@ -103,6 +103,7 @@ class Backward:
             if node in self.rules:
                 require_only_arguments(self.rules[node], node, targets)
         self.maybe_unselected = self.upstream_of([x for x in self.order if x.block.selects])
+        self.maybe_steep = self.upstream_of([x for x in self.order if has_steep_edge(x.block)])
         self.maybe_nan = self.upstream_of([x for x in self.order if x.block.hides_nan])
 
     def inputs(self, node: Node) -> Sequence[Node]:
@@ -147,12 +148,19 @@ class Backward:
         if masked and not elementwise and node in self.maybe_nan:
             g, y, x = without_nan(g, y, x)
 
-        for source, build in zip(sources, self.slopes(node, g, y, x), strict=True):
+        is_min_or_max = node.block.selects and isinstance(node.block, Math)
+        slopes = self.slopes(node, g, y, x)
+        for port, (source, build) in enumerate(zip(sources, slopes, strict=True)):
             if build is None or source not in self.varying:
                 continue
             part = build()
             if masked and elementwise and part.shape == g.shape:
                 part = finite_or(part, where(g, part, 0))
+            # In sqrt(maximum(x, 0)) it is the other way round: g is infinite, and the slope is 0.
+            if is_min_or_max and node in self.maybe_steep and node not in self.rules:
+                is_selected = node.block.gradient(y.filled(1), y, x)[port]
+                assert is_selected
+                part = where(is_selected(), part, 0)
             yield source, summed_to(part, source.shape) if elementwise else part
 
     def may_have_bad_slope(self, node: Node) -> bool:
@@ -177,6 +185,11 @@ class Backward:
             return node.block.gradient(g, y, x)
         except NotImplementedError:
             raise DiagramError(f"{node} has no gradient.", block=node.owner.path) from None
+
+
+def has_steep_edge(block: Block) -> bool:
+    """Whether its slope can be infinite where its value is finite."""
+    return isinstance(block, Math) and block.function in ("sqrt", "power", "arcsin", "arccos")
 
 
 def finite_or(x: Signal, otherwise: Value) -> Signal:

@@ -113,7 +113,9 @@ def directional_derivative(f: Function, x: Pieces, direction: Sequence[Value]) -
     order, _ = sort(ancestors([piece.node for piece in y], needs), needs)
     values = {node: Signal(d, node) for node in order}
     seeds = {piece.node: move for piece, move in zip(point, direction, strict=True)}
-    changes = tangents([node for node in order if node.number >= first], values, seeds)
+    changes = tangents(
+        [node for node in order if node.number >= first], values, seeds, careful=True
+    )
     return [changes[piece.node] if piece.node in changes else piece.filled(0) for piece in y]
 
 

@@ -3,15 +3,19 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from cbd.blocks import Array, Compare, Delay, Integrator, Piecewise, Sample, State
+import numpy as np
+
+from cbd.blocks import Array, Compare, Delay, Finite, Integrator, Piecewise, Sample, State
 from cbd.build.diagram import Diagram
 from cbd.build.elements import element_names
+from cbd.build.gradients import finite_or
 from cbd.build.signals import Signal
-from cbd.core.errors import DiagramError
+from cbd.core.errors import DiagramError, SimulationError
 from cbd.core.node import Node
 from cbd.core.schedule import ancestors, by_number, needed_in_step
 from cbd.rewrite.cones import descendants
 from cbd.rewrite.periods import has_period
+from cbd.rewrite.pieces import joined
 from cbd.run.instant import Instant, driving, is_counter
 from cbd.run.setup import Values
 
@@ -73,10 +77,21 @@ def linearise(
     discrete = any(isinstance(node.block, Delay) for node in states)
     instant.freeze()
     results = [driving(Signal(d, x)) for x in states] + [Signal(d, x) for x in d.outputs.values()]
-    instant.set_outputs({"Jacobian": instant.jacobian(results, [*states, *ports])})
-    whole = instant.values(state, inputs, parameters)["Jacobian"]
+    jacobian = instant.jacobian(results, [*states, *ports])
+    outputs = {"values": joined(results), "slopes": finite_or(jacobian, 0)}
+    instant.set_outputs(outputs | {"finite": jacobian.through(Finite())})
+    found = instant.values(state, inputs, parameters)
+    require_finite(found["finite"], [*labels[0], *labels[2]], [*labels[0], *labels[1]])
+    whole = found["slopes"]
     n = len(labels[0])
     return Linear(whole[:n, :n], whole[:n, n:], whole[n:, :n], whole[n:, n:], *labels, discrete)
+
+
+def require_finite(is_finite: Array, rows: list[str], columns: list[str]) -> None:
+    if not is_finite.all():
+        row, column = np.argwhere(is_finite == 0)[0]
+        problem = f'at this point, "{rows[row]}" has no finite slope by "{columns[column]}".'
+        raise SimulationError(problem, remedy="Linearise at a point nearby.", block=rows[row])
 
 
 def require_one_rate(d: Diagram, states: list[Node]) -> None:

@@ -21,6 +21,8 @@ Read `fixed` first: it is all that Euler's method needs, where there is no event
     flow, wiring        x' = f(t, x), copied out of the user's diagram, and what its wires show
     system              f as the solver calls it, sliding along a surface where it must
     memory, task        the solver's variables, and what it is asked to do
+    solver, stepping    the loop above, and one attempt at a step
+    settling, sides     what happens at a crossing
     continuous          wires all that into the diagram, and `report`s to the driver
 
 `choice` picks between `fixed` and `continuous`. The other files are their tools.

@@ -61,6 +61,7 @@ class Rewrite:
     is_first: Signal  # whether this is step 0
     arrived: Signal  # whether the solver reached the step's own time
     now: Signal  # that time or, if it did not, the time at which it stopped
+    stopped_here: Signal  # whether its last step ended at that very time
     x: Vector  # the states to go on from at that time
     fired: list[Any]  # the signal of each event
 
@@ -190,7 +191,11 @@ class Rewrite:
         self.is_first = not_(d.put(Hold(0), 1))
 
     def sample(self) -> None:
-        """Show the user's blocks the states at the step's time, or where the solver stopped."""
+        """Show the user's blocks the states at the step's time, or where the solver stopped.
+
+        The solver is often ahead of that time. `shown` is the states for the row, and `self.x` is
+        those to go on from. They differ only just after a reset.
+        """
         d = self.d
         flow = self.flow
         memory = self.memory
@@ -206,12 +211,15 @@ class Rewrite:
         as_before = states.pack([Signal(d, node) for node in flow.integrators])
         shown = where(reads_curve, on_curve, as_before)
         # A row at the very time of a reset shows the states before it, but the run goes on after.
-        stopped_here = all_of(reads_curve, memory.t <= target * (1 + SAME_TIME))
-        self.x = where(stopped_here, memory.x, shown)
+        self.stopped_here = all_of(reads_curve, memory.t <= target * (1 + SAME_TIME))
+        self.x = where(self.stopped_here, memory.x, shown)
 
         for node, value in zip(flow.integrators, states.unpack(shown), strict=True):
             self.drive(node, value)
-        for node, value in zip(flow.discrete_states, memory.discrete, strict=True):
+        discrete = dict(zip(flow.discrete_states, memory.discrete, strict=True))
+        for node, value in zip(flow.modes, memory.modes_on_curve, strict=True):
+            discrete[node] = where(reads_curve, value, discrete[node])
+        for node, value in discrete.items():
             self.drive(node, value)
         for node, line in zip(flow.delays, self.task.delay_lines(memory), strict=True):
             window = line.moved_on(self.now * (1 + SAME_TIME)).window
@@ -250,7 +258,7 @@ class Rewrite:
         flow = self.flow
         memory = self.memory
         new_held = [self.signal(node) for node in self.last_held]
-        new_discrete = [Signal(self.d, node.inputs[0]) for node in flow.discrete_states]
+        new_discrete = self.discrete_at_tick()
         old = Vector([*self.last_held.values(), *memory.discrete])
         new = Vector([*new_held, *new_discrete])
         changed = all_of((~(new == old)).any(), self.arrived)  # unlike !=, this holds of a NaN
@@ -270,12 +278,25 @@ class Rewrite:
         )
 
         # Each event's own signal is 1 in the first row after it has fired.
-        fired = self.memory.instants.fired
+        fired = self.memory.instants.unshown
         self.fired = self.wiring.of_events(fired)
         self.set_unshown(fired & not_(self.is_row))
         watched = ancestors(surface.g for surface in flow.surfaces if surface.is_event)
         if any(copy in watched and node in flow.changing for node, copy in flow.held.items()):
             self.fire_on_tick(held, restarts, sources=[x.node for x in new])
+
+    def discrete_at_tick(self) -> list[Any]:
+        """Each Hold takes its input at a tick, unless that was computed from before a reset."""
+        flow = self.flow
+        memory = self.memory
+        is_stale: Any = 0.0
+        if any(flow.resets):
+            has_settled = (memory.instants.last_crossed == memory.t).any()
+            is_stale = all_of(self.stopped_here, has_settled)
+        return [
+            old if node in flow.modes else where(is_stale, old, Signal(self.d, node.inputs[0]))
+            for node, old in zip(flow.discrete_states, memory.discrete, strict=True)
+        ]
 
     def fire_on_tick(self, held: dict[Node, Signal], wanted: Signal, sources: list[Node]) -> None:
         """The events that a new held value sets off belong to this tick, so they cannot wait."""
@@ -284,9 +305,10 @@ class Rewrite:
         self.memory = settle(task, self.memory, wanted, self.log)
         self.x = where(wanted, self.memory.x, self.x)
 
-        # An event that the new values depend on would close a loop, so it shows a row later.
+        # If an event's own signal feeds a held value, showing it now would make an algebraic
+        # loop. So that one shows a row later.
         read = ancestors(sources, needed_in_step)
-        fired = self.memory.instants.fired
+        fired = self.memory.instants.unshown
         for i, flag in enumerate(self.wiring.of_events(fired)):
             if flow.events[i] not in read:
                 self.fired[i] = any_of(self.fired[i], flag)
@@ -294,7 +316,7 @@ class Rewrite:
         self.set_unshown(fired & ~(is_shown & self.is_row))
 
     def set_unshown(self, fired: Vector) -> None:
-        self.memory = self.memory._replace(instants=self.memory.instants._replace(fired=fired))
+        self.memory = self.memory._replace(instants=self.memory.instants._replace(unshown=fired))
 
     def is_over_budget(self) -> Any:
         """Whether it is time to give the driver a chance to hear Ctrl-C."""

@@ -7,7 +7,6 @@ import numpy as np
 from cbd import blocks
 from cbd.blocks import (
     Constant,
-    Elementwise,
     Event,
     Hold,
     Integrator,
@@ -56,6 +55,7 @@ class Flow:
         self.d = d
         self.integrators = [node for node in d.nodes if isinstance(node.block, Integrator)]
         self.discrete_states = list(filter(is_discrete, d.nodes))
+        self.modes = [node for node in self.discrete_states if isinstance(node.block, Mode)]
         self.delays = [node for node in d.nodes if isinstance(node.block, blocks.TransportDelay)]
         self.events = [node for node in d.nodes if isinstance(node.block, Event)]
         self.model = SharingDiagram("flow")
@@ -133,8 +133,8 @@ class Flow:
         self.watch.is_complete = True
         for node in sort(nodes & self._flowing, needed_in_step)[0]:
             sources = [x for x in node.inputs if x not in self.copies]
-            is_known = all(isinstance(self.d.driver_of(x).block, Constant) for x in sources)
-            if node not in self.copies and is_known and isinstance(node.block, Elementwise):
+            is_known = self.changing.isdisjoint(sources)
+            if node not in self.copies and is_known and not node.block.opaque:
                 self.watch.user = node
                 self.copies[node] = self._copy(node, switching=True)
 
@@ -235,8 +235,8 @@ class Flow:
         self.watch.user = node
         x = self.signal(self.copies[node])
         self.confined[x.node] = self._confine(node)
-        at_high = self.watch.frozen(x - high, Kind.CORNER) >= 0
-        at_low = self.watch.frozen(x - low, Kind.CORNER) <= 0
+        at_high = self.watch.limit(x - high, is_upper=True) >= 0
+        at_low = self.watch.limit(x - low, is_upper=False) <= 0
         self.on_limits[x.node] = where(at_high, high, where(at_low, low, x)).node
         direction = self.watch.corner(slope)
         slope = where(at_low, where(direction <= 0, 0, slope), slope)
@@ -288,4 +288,6 @@ class Flow:
             order = self.cone([u])
             rates = tangents(order, {node: self.signal(node) for node in order}, seeds)
             if u in rates:
-                self.watch.frozen(rates[u], Kind.CORNER)
+                read = ancestors([self.watch.frozen(rates[u], Kind.CORNER).node])
+                for surface in self.surfaces:
+                    surface.is_turn = surface.is_turn or surface.side in read

@@ -76,6 +76,21 @@ def bounds_for_step(
     return Bounds(low - noise, high + noise), noise
 
 
+def arrivals(
+    wiring: Wiring, switches: Switches, end: Reading, finest: Signal, leeway: Vector | None
+) -> Vector:
+    """Crossings at a step's very end, which its bounds cannot show: 1 upward, or -1 downward."""
+    low, high = bounds_of(wiring, switches.side)
+    margin = end.noise + abs(end.rate) * finest
+    up = (abs(end.value - high) <= margin) & (end.rate > end.rate_noise)
+    down = (abs(end.value - low) <= margin) & (end.rate < -end.rate_noise)
+    if leeway is not None:
+        # A value may have crept past within its leeway, and then have lost that leeway.
+        up = up | ((leeway == 0) & (end.value > high + margin))
+        down = down | ((leeway == 0) & (end.value < low - margin))
+    return Vector((up - down) * ~switches.sliding)
+
+
 def toward_pole(start: Reading, end: Reading, finest: Signal) -> tuple[Any, Any]:
     """Whether a step rushed at a value's pole, and whether rounding is about to blur its sign."""
     before = abs(start.value / start.rate)  # about the time that is left until the pole
@@ -94,7 +109,11 @@ def bend_ratios(
     noise: Vector,
     size: Signal,
 ) -> Vector:
-    """Above 1 if a value strays so far from its chord that it might have crossed and come back."""
+    """Above 1 if a value strays so far from its chord that it might have crossed and come back.
+
+    One that only rises, or only falls, may stray by half its change. One that turns may stray by a
+    quarter of its distance from the surface.
+    """
     start = switches.reading
     chord = end.value - start.value
     strays = [abs(x - start.value - chord * s) for x, s in zip(probes, PROBES, strict=True)]

@@ -43,7 +43,7 @@ class Instants(NamedTuple):
 
     g: Vector  # its signal as last seen, by which a jump is known
     came_from: Vector  # an event's last side other than 0
-    fired: Vector  # whether an event has fired, and no row has shown that yet
+    unshown: Vector  # whether an event has fired, and no row has shown that yet
     last_crossed: Vector  # a time; this and the rest are for `zeno`
     longest_gap: Vector  # between two crossings
     largest_swing: Vector  # of its signal, between two crossings
@@ -69,6 +69,7 @@ class Memory(NamedTuple):
     slope: Vector  # x' at that point
     discrete: Sequence[Any]  # the modes, and memories such as a relay's
     curve: Curve  # through the last step
+    modes_on_curve: Sequence[Any]  # the modes during that step, before any reset at its end
     control: Control
     switches: Switches
     instants: Instants

@@ -73,7 +73,11 @@ class Pass:
                 self.add_to(log)
 
     def read_events(self) -> None:
-        """Find which events fire, and the `side` that each surface is left on."""
+        """Find which events fire, and the `side` that each surface is left on.
+
+        An event's side is the sign that its signal last had. It fires when that changes in its
+        direction. After its reset, it is sent back to the side that it came from.
+        """
         wiring = self.wiring
         memory = self.memory
         sides = self.sides
@@ -86,7 +90,7 @@ class Pass:
         was_pushed = sides.jumped | self.marks.was_reset
         is_pushed_off = was_pushed & (new * memory.instants.came_from >= 0)
         goes_its_way = (new != old) & ((new - old) * wiring.direction >= 0)
-        comes_to_rest = (new == 0) & self.marks.touching
+        comes_to_rest = (new == 0) & self.marks.touching  # on 0, where it was already
         crosses = goes_its_way & ((old != 0) | is_pushed_off) & ~comes_to_rest
         self.fired = wiring.is_event & self.is_read & ~self.marks.silent & crosses
 
@@ -99,7 +103,7 @@ class Pass:
     def read_before_reset(self) -> None:
         """A reset may undo a crossing at once, so first show the new sides to all that read them.
 
-        Otherwise an event on `x > 1`, or a relay, would miss that a reset at x = 1 was reached.
+        If a reset sets x to 0 at x = 1, no later pass would see that `x >= 1` was true.
         """
         wiring = self.wiring
         flow = wiring.flow
@@ -111,11 +115,12 @@ class Pass:
         after = self.system.at(memory.t, memory.x, "new sides", self.sides.side)
         self.latched = where(self.any_reset, Vector(after.values(flow.next_discrete)), self.latched)
         way = sign(self.system.signals(after))
-        jumps_across = (way * self.sides.g < 0) & (way * self.side < 0)
-        may_fire = wiring.is_switched_event & ~self.fired & ~self.marks.silent & self.any_reset
-        fires = may_fire & jumps_across & (way * wiring.direction >= 0)
-        self.fired = self.fired | fires
-        self.side = where(fires, way * 0.5, self.side)
+        changes_sign = way * self.sides.g < 0
+        is_out_of_date = way * self.side < 0
+        may_cross = wiring.is_switched_event & ~self.fired & ~self.marks.silent & self.any_reset
+        crosses = may_cross & changes_sign & is_out_of_date
+        self.fired = self.fired | (crosses & (way * wiring.direction >= 0))
+        self.side = where(crosses, way * 0.5, self.side)
 
     def reset_states(self) -> None:
         """The states after this pass. Of two events that set one, the later in the diagram wins."""
@@ -201,7 +206,7 @@ class Pass:
         return instants._replace(
             g=where(self.is_read, sides.g, unread),
             came_from=where(is_off_surface, self.side, instants.came_from),
-            fired=instants.fired | self.fired,
+            unshown=instants.unshown | self.fired,
             longest_gap=instants.longest_gap * not_(self.any_reset),  # a reset is a fresh start
         )
 

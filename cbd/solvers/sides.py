@@ -27,7 +27,7 @@ UNSEEN = -2 * HUGE  # as a signal's last value: whatever it is next, it has jump
 class Marks(NamedTuple):
     """What the earlier passes of this instant found. Each vector has an element a surface."""
 
-    touching: Vector  # its signal is on it
+    touching: Vector  # its signal was on it, in the last pass
     followed: Vector  # it has followed its rate once already
     tried_surface: Vector  # it has tried the surface itself, as a side of its own
     silent: Vector  # it is an event that must not fire: at the start, or after its own reset
@@ -62,7 +62,10 @@ class Sides:
         self.stable = not_(unstable)
 
     def has_jumped(self, old_overshoot: Vector) -> Vector:
-        """Whether each signal got here by a jump, and not by moving."""
+        """Whether each signal changed while no time passed: by a reset, a held value or a switch.
+
+        One that nobody was watching counts too, since its side may be out of date.
+        """
         memory = self.memory
         may_jump = any_of(not_(self.is_first_pass), memory.status.rewound)
         change = abs(self.g - memory.instants.g)
@@ -125,7 +128,7 @@ class Sides:
         # Rule 4.
         turns_back = wiring.can_slide & self.followed & self.marks.followed & ~sliding
         lies_flat = wiring.may_lie_flat & may_follow & (self.g == level) & (self.reading.rate == 0)
-        meets_equality = wiring.has_equality & abs(switches.crossed)
+        meets_equality = wiring.has_equality & self.followed
         may_try = ~self.marks.tried_surface & ~sliding & (side != level)
         self.tries_surface = may_try & ((lies_flat & ~self.followed) | meets_equality | turns_back)
 
@@ -136,4 +139,5 @@ class Sides:
 
         side = where(up, level + 0.5, side)
         side = where(down | starts_sliding, level - 0.5, side)
-        self.side = where(self.tries_surface, level, side)
+        is_past_limit = (wiring.never_above & (side > 0)) | (wiring.never_below & (side < 0))
+        self.side = where(self.tries_surface | is_past_limit, level, side)

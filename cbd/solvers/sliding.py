@@ -6,7 +6,7 @@ from cbd.blocks import Compare, Select
 from cbd.build.diagram import Diagram
 from cbd.build.signals import Signal
 from cbd.core.node import Node
-from cbd.core.schedule import ancestors, by_number, needed_in_step
+from cbd.core.schedule import ancestors, by_number, needed_in_step, sort
 from cbd.solvers.sampling import sampled_blocks
 from cbd.solvers.system import System
 from cbd.solvers.vectors import Vector, all_of, where
@@ -14,7 +14,7 @@ from cbd.solvers.wiring import Wiring
 
 
 class VisibleSliders:
-    """The user's blocks that may slide, and that an output or a sampled state can see."""
+    """The user's blocks that chatter while a switch slides, and that an output or a Delay sees."""
 
     def __init__(self, d: Diagram, wiring: Wiring) -> None:
         self.d = d
@@ -27,15 +27,23 @@ class VisibleSliders:
         visible = ancestors([*d.outputs.values(), *sampled], needed_in_step)
         flow.share_surfaces(visible)
         stale = {flow.held[node] for node in flow.held if node in flow.changing}  # a tick behind
-        for node in sorted(visible & flow.copies.keys(), key=by_number):
-            if node in flow.watch.jumping_blocks or isinstance(node.block, Compare):
+        switched: set[Node] = set()  # the user's blocks whose values chatter
+        for node in sort(visible & flow.copies.keys(), needed_in_step)[0]:
+            ports = [i for i, source in enumerate(needed_in_step(node)) if source in switched]
+            is_switch = node in flow.watch.jumping_blocks or isinstance(node.block, Compare)
+            if ports:
+                switched.add(node)
+            # A linear block makes the mean from its inputs' means, but any other needs its own.
+            if is_switch or (ports and not node.block.is_linear(ports)):
                 copy = flow.copies[node]
-                if any(wiring.switched([copy]).pattern) and stale.isdisjoint(flow.cone([copy])):
-                    self.switches.append(node)
+                if any(wiring.switched([copy]).pattern):
+                    switched.add(node)
+                    if stale.isdisjoint(flow.cone([copy])):
+                        self.switches.append(node)
         comparisons = {node for node in self.switches if isinstance(node.block, Compare)}
-        self.selects = [
+        self.selects = [  # those that choose among held values, which the flow has a tick late
             node
-            for node in sorted(visible, key=by_number)
+            for node in sorted(visible.difference(self.switches), key=by_number)
             if isinstance(node.block, Select) and d.driver_of(node.inputs[0]) in comparisons
         ]
 

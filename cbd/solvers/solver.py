@@ -17,7 +17,7 @@ from cbd.solvers.sides import UNSEEN
 from cbd.solvers.stepping import Attempt
 from cbd.solvers.system import Reading
 from cbd.solvers.task import SAME_TIME, Task
-from cbd.solvers.vectors import Vector, all_of, any_of, not_, where
+from cbd.solvers.vectors import Vector, all_of, any_of, not_, spread, where
 from cbd.solvers.wiring import Wiring
 
 FIRST_STEP = 2.0**-10  # as a fraction of dt
@@ -94,6 +94,7 @@ def at_the_start(task: Task, histories: Sequence[history.History]) -> Memory:
         slope=per_state,
         discrete=[],
         curve=Curve(start=0.0, size=1.0, origin=per_state, terms=[per_state] * task.method.terms),
+        modes_on_curve=[spread(0, node.shape) for node in task.wiring.flow.modes],
         control=control,
         switches=Switches(per_surface, per_surface, reading, per_surface),
         instants=Instants(*[per_surface] * len(Instants._fields)),

@@ -138,6 +138,9 @@ class Attempt:
         self.bounds, self.noise = locator.bounds_for_step(
             self.task.wiring, switches, self.reading, drift, leeway, ignored
         )
+        is_on_tick = self.end == self.task.target
+        arrivals = locator.arrivals(self.task.wiring, switches, self.reading, self.finest, leeway)
+        self.arrivals = arrivals * ~ignored * (is_on_tick if leeway is None else 1.0)
         times = [memory.t + self.size * fraction for fraction in locator.PROBES]
         probes = [self.system.values(t, self.trial.curve.at(t)) for t in times]
         bends = locator.bend_ratios(
@@ -156,7 +159,10 @@ class Attempt:
             self.near_pole = all_of(near, not_(self.leaps))
 
     def margins(self) -> tuple[Vector, Vector | None]:
-        """How far rounding may have moved each surface's value, and how far past it must get."""
+        """For each surface, the drift from rounding in this step, and the leeway.
+
+        The leeway is how far past its surface a value must get. Only the stiff method has one.
+        """
         trial = self.trial
         if trial.damping is None:
             rates = maximum(self.memory.switches.reading.rate_noise, self.reading.rate_noise)
@@ -188,9 +194,13 @@ class Attempt:
         wiring = self.task.wiring
         way = self.bounds.crossed(self.reading.value)
         crossed = abs(way)
-        fires = wiring.is_event & (way * wiring.direction >= 0)
-        is_plain = ~fires & ~wiring.is_stairs & ~switches.sliding & (switches.side != 0)
         flipped = where(crossed, -switches.side, switches.side)
+        fires = wiring.is_event & (way * wiring.direction >= 0)
+        must_stop = fires | wiring.is_turn | wiring.is_stairs | switches.sliding
+        # Two switches may undo each other. And an inactive one, which the step ignored, may wake.
+        is_alone = (crossed & ~wiring.is_event).sum() <= 1
+        is_wrong = abs(locator.bounds_of(wiring, flipped).crossed(self.reading.value))
+        objections = (crossed & must_stop) | is_wrong
 
         def changes_nothing(_: Any) -> Any:
             system = self.system.afresh()
@@ -199,7 +209,7 @@ class Attempt:
             new = Vector(system.at(self.end, self.trial.x, side=flipped).values(nodes))
             return not_((~(new == old)).any())
 
-        might_pass = all_of(self.accepted, self.crosses, not_((crossed & ~is_plain).any()))
+        might_pass = all_of(self.accepted, self.crosses, is_alone, not_(objections.any()))
         passes = when("harmless", might_pass, 0.0, changes_nothing)
         self.side = where(passes, flipped, switches.side)
         self.crosses = all_of(self.crosses, not_(passes))
@@ -231,7 +241,8 @@ class Attempt:
         is_first_try = memory.control.stop_at == NEVER
         self.too_early = all_of(found, is_early, is_first_try, not_(self.is_smallest))
         self.accepted = all_of(self.accepted, not_(self.too_early))
-        self.crossed = self.bounds.crossed(bracket.after) * all_of(self.accepted, self.crosses)
+        way = where(self.crosses, self.bounds.crossed(bracket.after), self.arrivals)
+        self.crossed = way * self.accepted
 
     def kept(self, new: Any, old: Any) -> Any:
         """`new` if the step is accepted, and otherwise `old`."""
@@ -243,6 +254,7 @@ class Attempt:
         x = self.kept(self.x, memory.x)
         control = self.next_control(t, x)
         reading = Reading(*map(self.kept, self.reading, memory.switches.reading))
+        discrete = dict(zip(self.flow.discrete_states, memory.discrete, strict=True))
         came_from = memory.instants.came_from
         if self.side is not memory.switches.side:
             came_from = where(self.side != 0, self.side, came_from)
@@ -258,6 +270,7 @@ class Attempt:
             x=x,
             slope=self.kept(self.trial.slope, memory.slope),
             curve=self.trial.curve,
+            modes_on_curve=[discrete[node] for node in self.flow.modes],
             control=control,
             switches=memory.switches._replace(
                 side=self.side, reading=reading, crossed=self.crossed

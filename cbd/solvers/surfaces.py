@@ -35,6 +35,9 @@ class Surface:
     is_stairs: bool = False
     jumps: bool = False  # a block jumps here, and does not only have a corner
     has_equality: bool = False  # an == or a != reads it
+    is_turn: bool = False  # the solver must stop here for a Hold to see a peak
+    never_above: bool = False  # it is an integrator's limit, so g cannot pass 0
+    never_below: bool = False
     is_event: bool = False
     direction: int = 0  # of an event
     has_reset: bool = False

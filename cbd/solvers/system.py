@@ -190,6 +190,8 @@ class System:
         noise = self.rounding(here.bounds(gs, self.seeds(abs(t), abs(x)), rounding=True))
         rate_noise = self.rate_noise(here, self.slope_terms(t, x))
         rate = or_zero(self.rates(here, field.slope))
+        if self.flow.may_switch_on_nan:  # log(h) has a slope even where it has no value
+            rate = where(is_nan(self.surfaces.pack(here.values(gs))), 0, rate)
         if not self.wiring.sliders:
             return Reading(g, noise, rate, rate_noise), g, noise
         sliding = self.context.sliding
@@ -222,7 +224,11 @@ class System:
         return {self.flow.t: t, **dict(zip(self.flow.x, self.states.unpack(x), strict=True))}
 
     def _slide(self, t: Signal, x: Vector, lower: Field) -> Field:
-        """From f on the lower sides, the mixture that keeps each sliding surface's rate at 0."""
+        """f = lower + weight (upper - lower), with the weight that keeps the surface's rate at 0.
+
+        `pushes` is upper - lower for each surface, and `responses` is its effect on their rates.
+        A weight above 1 or below 0 means that the solution leaves the surface on that side.
+        """
         sliding = self.context.sliding
         here = self.at(t, x)
         lower_rates = self.rates(here, lower.slope)

@@ -134,6 +134,9 @@ class Vector(list[Any]):
     def min(self, most: Any) -> Any:
         return reduce(np.minimum, [x.min() if is_array(x) else x for x in self], most)
 
+    def sum(self) -> Any:
+        return sum(x.sum() if is_array(x) else x for x in self)
+
     def any(self) -> Any:
         """Whether any of these truth values is 1."""
         return any_of(0.0, *[x.max() if is_array(x) else x for x in self])

@@ -52,6 +52,19 @@ class Watch:
             return side
         return where(Signal(self.model, self.any_slides), g, side)
 
+    def limit(self, g: Signal, is_upper: bool) -> Signal:
+        """The same, for an integrator's distance from a limit, which it can never pass."""
+        form = linear_form(g.node)
+        side = self.frozen(g, Kind.CORNER)
+        terms = self._moving_terms(form)
+        if terms and (known := self._known.get(key_of(g, form, form[terms[0]], Kind.CORNER))):
+            surface, its_scale = known
+            if is_upper == (its_scale * form[terms[0]] > 0):
+                surface.never_above = True
+            else:
+                surface.never_below = True
+        return side
+
     def stair(self, g: Signal) -> Signal:
         """A stand-in for g, between the same whole numbers."""
         return self.frozen(g, Kind.STAIRS)
@@ -61,7 +74,7 @@ class Watch:
 
     def cannot_see(self, y: Signal) -> Signal:
         """Note that the block of `y` chooses among too many elements to watch them all."""
-        if y.size < Signal(self.model, y.node.inputs[0]).size:
+        if not self.is_complete and y.size < Signal(self.model, y.node.inputs[0]).size:
             self.has_hidden_switches = True
         return y
 
@@ -89,11 +102,15 @@ class Watch:
         return self.surfaces[-1]
 
     def frozen(self, g: Signal, kind: Kind, splits: int = 0) -> Signal:
-        """The stand-in. Equal switches must find one surface, so g is simplified first."""
+        """The stand-in. Equal switches must find one surface, so g is simplified first.
+
+        For example, 3 x > 0 uses the surface of x. And with c frozen, where(c, a, b) > 0 becomes
+        where(c, a > 0, b > 0).
+        """
         if not self.moves(g.node):
             return g
         form: Form = {g.node: 1.0} if kind is Kind.STAIRS else linear_form(g.node)
-        terms = sorted((x for x in form if x and self.moves(x)), key=by_number)
+        terms = self._moving_terms(form)
         if not terms:
             return g
         if kind is not Kind.STAIRS:
@@ -109,6 +126,9 @@ class Watch:
                 ]
                 return where(Signal(self.model, choice.inputs[0]), *sides)
         return self._side_of(g, form, form[terms[0]], kind)
+
+    def _moving_terms(self, form: Form) -> list[Node]:
+        return sorted((x for x in form if x and self.moves(x)), key=by_number)
 
     def _without_factor(self, node: Node) -> tuple[Signal, Signal] | None:
         """For x k or x / k, where only x moves: x and k."""
@@ -134,7 +154,7 @@ class Watch:
 
     def _side_of(self, g: Signal, form: Form, scale: float, kind: Kind) -> Signal:
         """The side of g's surface, which is a new one unless a multiple of g has one already."""
-        key = kind is Kind.STAIRS, g.shape, frozenset((x, w / scale) for x, w in form.items())
+        key = key_of(g, form, scale, kind)
         if self.is_complete and not (key in self._known and kind is not Kind.CORNER):
             return g
         if key not in self._known:
@@ -165,3 +185,8 @@ class Watch:
             if node.block.may_give_nan and node in self._moving:
                 self._partial.add(node)
         self._classified = self.model.size
+
+
+def key_of(g: Signal, form: Form, scale: float, kind: Kind) -> Hashable:
+    """It is the same for signals that are multiples of each other."""
+    return kind is Kind.STAIRS, g.shape, frozenset((x, w / scale) for x, w in form.items())
