@@ -85,9 +85,10 @@ def arrivals(
     up = (abs(end.value - high) <= margin) & (end.rate > end.rate_noise)
     down = (abs(end.value - low) <= margin) & (end.rate < -end.rate_noise)
     if leeway is not None:
-        # A value may have crept past within its leeway, and then have lost that leeway.
-        up = up | ((leeway == 0) & (end.value > high + margin))
-        down = down | ((leeway == 0) & (end.value < low - margin))
+        # A value may creep past within its leeway and stay there, as a tank's level does at 0.
+        has_stopped = (leeway == 0) & (end.rate == 0)
+        up = up | (has_stopped & (end.value > high + margin))
+        down = down | (has_stopped & (end.value < low - margin))
     return Vector((up - down) * ~switches.sliding)
 
 
