@@ -167,3 +167,66 @@ def test_a_python_function_is_linearised_in_any_units(unit):
     c = d.integrator("c", unit)
     c.derivative = -cbd.function(lambda c: c / (unit + c))(c)
     assert np.allclose(cbd.linearise(d).A * unit, -0.25, rtol=1e-5)
+
+
+def test_rounding_in_a_python_function_is_not_taken_for_a_bend():
+    for start in np.logspace(-12, -7, 11):
+        d = cbd.Diagram()
+        x = d.integrator("x", start)
+        x.derivative = cbd.function(lambda x: 101325 + 0.7 * x)(x)
+        assert cbd.linearise(d).A.item() == pytest.approx(0.7, rel=0.01)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_state_that_is_put_past_its_limit_goes_on_from_the_limit(method):
+    d = cbd.Diagram(method=method)
+    d.output("x", d.integrator("x", 5, high=d.input("high"))).derivative = -0.5
+    assert cbd.simulate(d, inputs={"high": [10, 2, 2, 2]})["x"][2:] == pytest.approx([1.5, 1])
+
+    d = cbd.Diagram(method=method)
+    x = d.output("x", d.integrator("x", low=0))
+    x.derivative = 1
+    d.event("withdraw", d.time - 1.5, "rising", reset={x: x - 2})
+    assert cbd.simulate(d, until=3)["x"] == pytest.approx([0, 1, 0.5, 1.5])
+
+
+@pytest.mark.parametrize("method", METHODS[1:])
+def test_the_time_spent_at_a_limit(method):
+    d = cbd.Diagram(method=method)
+    x = d.integrator("x", 1, low=0)
+    x.derivative = d.time - 2
+    d.output("empty", cbd.integral(x == 0))
+    assert cbd.simulate(d, until=4)["empty"][-1] == pytest.approx(2**0.5)
+
+
+def test_two_tanks_level_out_under_the_stiff_method():
+    d = cbd.Diagram(method="stiff")
+    a, b = d.output("a", d.integrator("a", 2)), d.integrator("b")
+    flow = cbd.sign(a - b) * cbd.sqrt(abs(a - b))
+    a.derivative, b.derivative = -flow, flow
+    assert cbd.simulate(d, until=4)["a"][-1] == pytest.approx(1)
+
+
+def test_a_body_that_friction_holds_does_not_turn_again():
+    d = cbd.Diagram(method="stiff")
+    x, v = d.integrator("x", 5.3), d.integrator("v")
+    x.derivative, v.derivative = v, -x - 0.5 * cbd.sign(v)
+    d.event("turn", v)
+    times = [event.time for event in cbd.simulate(d, until=30, dt=0.1).events]
+    assert times == pytest.approx(np.pi * np.arange(1, 6))
+
+
+def test_the_product_of_two_sliding_switches_is_that_of_their_means():
+    d = cbd.Diagram()
+    x, y = d.integrator("x"), d.integrator("y")
+    a, b = x < 0, y < 0
+    x.derivative, y.derivative = a - 0.25, b - 0.5
+    d.output("product", a * b)
+    assert cbd.simulate(d, until=1)["product"][-1] == pytest.approx(0.125)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_peak_that_touches_a_threshold_on_a_tick_does_not_pass_it(method):
+    d, _ = sawtooth()
+    d.event("over", cbd.sin(np.pi * d.time / 2) > 1, "rising")
+    assert cbd.simulate(d, until=3, dt=0.5, method=method).events == []

@@ -145,6 +145,7 @@ def differenced(node: Node, values: Signals, changes: Changes, careful: bool) ->
         return slope
     # If the block is far from straight over that step, its inputs' own scale may be tiny.
     bend = abs(up - 2 * values[node] + down)
-    is_straight = finite_or(bend - STRAIGHT * abs(up - down), 1) <= 0
+    allowed = STRAIGHT * abs(up - down) + 1e-14 * abs(up)  # the second part is for rounding
+    is_straight = finite_or(bend - allowed, 1) <= 0
     step = step_for(lambda u: where(u, abs(u), SMALL))
     return where(is_straight, slope, (nudged(step) - nudged(-step)) / (2 * step))

@@ -18,6 +18,7 @@ from cbd.solvers.vectors import (
     floor,
     maximum,
     minimum,
+    not_,
     sign,
     sqrt,
     where,
@@ -77,16 +78,23 @@ def bounds_for_step(
 
 
 def arrivals(
-    wiring: Wiring, switches: Switches, end: Reading, finest: Signal, leeway: Vector | None
+    wiring: Wiring,
+    switches: Switches,
+    end: Reading,
+    size: Signal,
+    finest: Signal,
+    leeway: Vector | None,
 ) -> Vector:
     """Crossings at a step's very end, which its bounds cannot show: 1 upward, or -1 downward."""
     low, high = bounds_of(wiring, switches.side)
     margin = end.noise + abs(end.rate) * finest
-    up = (abs(end.value - high) <= margin) & (end.rate > end.rate_noise)
-    down = (abs(end.value - low) <= margin) & (end.rate < -end.rate_noise)
+    has_speed = abs(end.rate) * size > end.rate_noise * size + end.noise * 16  # or it only touches
+    up = has_speed & (end.rate > 0) & (abs(end.value - high) <= margin)
+    down = has_speed & (end.rate < 0) & (abs(end.value - low) <= margin)
     if leeway is not None:
-        # A value may creep past within its leeway and stay there, as a tank's level does at 0.
-        has_stopped = (leeway == 0) & (end.rate == 0)
+        # An event's signal may creep past within its leeway and stay there, as in an empty tank.
+        has_stopped = wiring.is_event & (leeway == 0) & (end.rate == 0)
+        has_stopped = has_stopped & not_(switches.sliding.any())
         up = up | (has_stopped & (end.value > high + margin))
         down = down | (has_stopped & (end.value < low - margin))
     return Vector((up - down) * ~switches.sliding)

@@ -140,4 +140,5 @@ class Sides:
         side = where(up, level + 0.5, side)
         side = where(down | starts_sliding, level - 0.5, side)
         is_past_limit = (wiring.never_above & (side > 0)) | (wiring.never_below & (side < 0))
-        self.side = where(self.tries_surface | is_past_limit, level, side)
+        stops_at_limit = is_past_limit & self.near & ~self.sliding
+        self.side = where(self.tries_surface | stops_at_limit, level, side)

@@ -9,7 +9,7 @@ from cbd.core.node import Node
 from cbd.core.schedule import ancestors, by_number, needed_in_step, sort
 from cbd.solvers.sampling import sampled_blocks
 from cbd.solvers.system import System
-from cbd.solvers.vectors import Vector, all_of, where
+from cbd.solvers.vectors import Vector, all_of, finite_or, where
 from cbd.solvers.wiring import Wiring
 
 
@@ -36,9 +36,11 @@ class VisibleSliders:
             # A linear block makes the mean from its inputs' means, but any other needs its own.
             if is_switch or (ports and not node.block.is_linear(ports)):
                 copy = flow.copies[node]
-                if any(wiring.switched([copy]).pattern):
+                sliders = max(map(len, wiring.switched([copy]).pattern))  # that one element reads
+                if sliders:
                     switched.add(node)
-                    if stale.isdisjoint(flow.cone([copy])):
+                    # `means` adds up each slider's own effect, which misses what two do together.
+                    if (is_switch or sliders == 1) and stale.isdisjoint(flow.cone([copy])):
                         self.switches.append(node)
         comparisons = {node for node in self.switches if isinstance(node.block, Compare)}
         self.selects = [  # those that choose among held values, which the flow has a tick late
@@ -63,7 +65,8 @@ class VisibleSliders:
         stuck = all_of(on_surface.any(), begun)
         means = system.means(t, x, [self.flow.copies[node] for node in self.switches])
         for node, mean in zip(self.switches, means, strict=True):
-            d.rewire(wires[node], 0, where(stuck, mean, Signal(d, node)).node)
+            plain = Signal(d, node)
+            d.rewire(wires[node], 0, where(stuck, finite_or(mean, plain), plain).node)
         for node in self.selects:
             weight, then, otherwise = (Signal(d, source) for source in node.inputs)
             blend = otherwise + weight * (then - otherwise)

@@ -139,7 +139,9 @@ class Attempt:
             self.task.wiring, switches, self.reading, drift, leeway, ignored
         )
         is_on_tick = self.end == self.task.target
-        arrivals = locator.arrivals(self.task.wiring, switches, self.reading, self.finest, leeway)
+        arrivals = locator.arrivals(
+            self.task.wiring, switches, self.reading, self.size, self.finest, leeway
+        )
         self.arrivals = arrivals * ~ignored * (is_on_tick if leeway is None else 1.0)
         times = [memory.t + self.size * fraction for fraction in locator.PROBES]
         probes = [self.system.values(t, self.trial.curve.at(t)) for t in times]
