@@ -15,9 +15,7 @@ from cbd.blocks.control import While
 from cbd.core.node import Node
 
 DEEPEST = 24  # blocks fused in a chain; generating them recurses once for each
-FURTHEST = (
-    6  # blocks that `nan_sources` looks back. More would take quadratic time, and find little.
-)
+FURTHEST = 6  # blocks that `nan_sources` looks back; with no limit it would take quadratic time
 MEMORY = None  # the "loop" of a reader that needs the array stored
 
 

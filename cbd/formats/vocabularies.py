@@ -56,8 +56,7 @@ def read_placeholders(table: Table, column: int) -> None:
         return
     cells = set(cells_of(table, column))
     if marks := sorted(cell for cell in cells if cell.lower() in PLACEHOLDERS):
-        bare = table.bare.get(column) or {cell: cell for cell in cells}
-        table.bare[column] = bare | dict.fromkeys(marks, "")
+        _take_for_gaps(table, column, marks)
         listed = some([quote(mark) for mark in marks])
         table.notes.append(f"{table.path}: took {listed} in {table.title(column)} for a gap.")
 
@@ -68,8 +67,12 @@ def read_gap_code(table: Table, column: int, code: float) -> None:
     if table.is_plain(column):
         table.body.numbers[is_code, column] = np.nan
     elif is_code.any():
-        bare = table.bare.get(column) or {cell: cell for cell in cells_of(table, column)}
-        table.bare[column] = bare | dict.fromkeys(table.body.column(column, is_code).tolist(), "")
+        _take_for_gaps(table, column, table.body.column(column, is_code).tolist())
+
+
+def _take_for_gaps(table: Table, column: int, gaps: list[str]) -> None:
+    bare = table.bare.get(column) or {cell: cell for cell in cells_of(table, column)}
+    table.bare[column] = bare | dict.fromkeys(gaps, "")
 
 
 def read_as_in_training(

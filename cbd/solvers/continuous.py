@@ -40,6 +40,7 @@ from cbd.solvers.vectors import (
     all_of,
     any_of,
     clip,
+    differs,
     finite_or,
     not_,
     spread,
@@ -261,7 +262,7 @@ class Rewrite:
         new_discrete = self.discrete_at_tick()
         old = Vector([*self.last_held.values(), *memory.discrete])
         new = Vector([*new_held, *new_discrete])
-        changed = all_of((~(new == old)).any(), self.arrived)  # unlike !=, this holds of a NaN
+        changed = all_of(differs(new, old).any(), self.arrived)
         restarts = any_of(self.is_first, changed)
         memory = solver.rewind(self.task, memory, restarts, self.now, self.x)
 

@@ -17,7 +17,17 @@ from cbd.solvers.report import Failure
 from cbd.solvers.system import HUGE, Reading
 from cbd.solvers.task import SAME_TIME, Task
 from cbd.solvers.tolerance import allowed_errors
-from cbd.solvers.vectors import Vector, all_of, any_of, finite_or, maximum, minimum, not_, where
+from cbd.solvers.vectors import (
+    Vector,
+    all_of,
+    any_of,
+    differs,
+    finite_or,
+    maximum,
+    minimum,
+    not_,
+    where,
+)
 
 TOO_EARLY = 0.01  # a crossing this early in a step needs a shorter step, to be located well
 MOST_FORCED = 20  # inaccurate steps in a row, each as short as a step can be
@@ -209,7 +219,7 @@ class Attempt:
             nodes = [*self.flow.results, *wiring.gs]
             old = Vector(system.at(self.end, self.trial.x).values(nodes))
             new = Vector(system.at(self.end, self.trial.x, side=flipped).values(nodes))
-            return not_((~(new == old)).any())
+            return not_(differs(new, old).any())
 
         might_pass = all_of(self.accepted, self.crosses, is_alone, not_(objections.any()))
         passes = when("harmless", might_pass, 0.0, changes_nothing)

@@ -15,7 +15,7 @@ from cbd.rewrite.tangents import NUDGE
 from cbd.solvers.evaluation import Evaluation
 from cbd.solvers.history import Window
 from cbd.solvers.matrices import by_colours
-from cbd.solvers.vectors import Vector, clip, finite_or, maximum, not_, or_zero, where
+from cbd.solvers.vectors import Vector, clip, finite_or, is_nan, maximum, not_, or_zero, where
 from cbd.solvers.wiring import Wiring
 
 EPSILON = 2.0**-49  # a few units in the last place
@@ -49,10 +49,6 @@ class Reading(NamedTuple):
     noise: Vector  # a bound on the rounding in that
     rate: Vector  # of g
     rate_noise: Vector
-
-
-def is_nan(x: Vector) -> Vector:
-    return Vector(~(x == x))  # in a solver, every comparison with NaN is false
 
 
 class System:

@@ -142,6 +142,15 @@ class Vector(list[Any]):
         return any_of(0.0, *[x.max() if is_array(x) else x for x in self])
 
 
+def differs(a: Vector, b: Vector) -> Vector:
+    """Unlike `a != b`, it holds of a NaN. In a solver, every comparison with NaN is false."""
+    return Vector(~(a == b))
+
+
+def is_nan(x: Vector) -> Vector:
+    return differs(x, x)
+
+
 def or_zero(x: Vector) -> Vector:
     """With 0 for each element that is not finite."""
     return Vector(finite_or(x, 0))
