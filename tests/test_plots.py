@@ -34,6 +34,7 @@ from sklearn.preprocessing import (
     StandardScaler,
 )
 
+import cbd
 from cbd import models
 from cbd.models import plots
 from cbd.models.plots.plane import plane_of
@@ -434,6 +435,20 @@ def test_japanese_names_are_drawn_in_a_font_that_has_them():
     plots.summary(models.LVQ().fit(X, y), X, y, names=y).canvas.draw()
     plots.summary(som, X, y, names=y).canvas.draw()
     plots.recall(models.Hopfield().fit(STORED), names=["赤", "青"]).canvas.draw()
+
+
+@pytest.mark.usefixtures("font_of_two_letters")
+@pytest.mark.filterwarnings("error:Glyph")
+@pytest.mark.parametrize("members", [2, 20])  # a legend, and a colour bar
+def test_plots_of_runs_draw_japanese_names_too(members, tmp_path):
+    d = cbd.Diagram()
+    d.output("赤", d.parameter("青", 1) * d.time)
+    path = tmp_path / "plot.png"
+    [name] = cbd.simulate(d, 3).plot(path=path).get_legend().get_texts()
+    assert name.get_fontfamily()[-1] == "Triangles"
+    runs = cbd.sweep(d, {"青": np.arange(members)}, steps=3)
+    runs.plot(path=path)
+    runs.plot(path=path, last=True)
 
 
 @pytest.mark.usefixtures("font_of_two_letters")

@@ -14,6 +14,7 @@ from cbd.build.elements import element_names
 from cbd.build.naming import name_in_trace
 from cbd.build.signals import Signal
 from cbd.core.errors import DataError, DiagramError
+from cbd.drawing.fonts import as_typed
 from cbd.formats.atomic import replacing
 from cbd.run.ensemble import Sweep
 from cbd.run.trace import Trace
@@ -176,13 +177,13 @@ def plot_sweep(
         order = np.argsort(x[0]) if last else slice(None)
         lines = panel.plot(x[:, order].T, y[:, order].T, marker="." if x.shape[1] <= 60 else None)
         tell_apart(panel, lines, keys, with_legend=panel is axes[0])
-        panel.set_ylabel(f"last {name}" if last else name, parse_math=False)
+        panel.set_ylabel(f"last {name}" if last else name, **as_typed(name))
         panel.grid(alpha=0.3)
         if last and is_geometric(x[0]):  # an error's order is then the slope of its line
             panel.set_xscale("log")
             if spans_decades(y):
                 panel.set_yscale("log")
-    axes[-1].set_xlabel(label, parse_math=False)
+    axes[-1].set_xlabel(label, **as_typed(label))
     if path is not None:
         save_figure(axes[0].figure, path)
     return ax
@@ -208,7 +209,7 @@ def tell_apart(ax: Any, lines: list[Any], keys: dict[str, Array], with_legend: b
         scale = ScalarMappable(LogNorm() if is_geometric(values) else Normalize())
         for line, colour in zip(lines, scale.to_rgba(values), strict=True):
             line.set(color=colour, linewidth=0.8)
-        ax.figure.colorbar(scale, ax=ax).set_label(name, parse_math=False)
+        ax.figure.colorbar(scale, ax=ax).set_label(name, **as_typed(name))
     elif keys and with_legend:
         settings = [[f"{name} = {x:g}" for x in values] for name, values in keys.items()]
         add_legend(ax, lines, [", ".join(each[:3]) for each in zip(*settings, strict=True)])
@@ -243,7 +244,7 @@ def new_figure(height: float, shown: bool) -> "Figure":
 def add_legend(ax: Any, handles: list[Any], labels: list[str]) -> None:
     legend = ax.legend(handles, labels, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     for text in legend.get_texts():
-        text.set_parse_math(False)
+        text.set(**as_typed(text.get_text()))
 
 
 def save_figure(figure: "Figure", path: str | os.PathLike[str]) -> None:
